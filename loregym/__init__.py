@@ -1,0 +1,46 @@
+"""Gymnasium environments for reinforcement learning on real text. Importing this package registers them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from loregym.errors import LoregymError
+
+if TYPE_CHECKING:
+    from loregym import wrappers
+    from loregym.benchmark.evaluation import evaluate
+    from loregym.benchmark.training import train
+    from loregym.wrappers.sb3_adapter import make_vec_env
+
+__version__ = "0.1.0"
+__all__ = ["ENVS", "LoregymError", "evaluate", "make_vec_env", "train", "wrappers"]
+
+_EVENTS = {
+    "entry_point": "loregym.envs.events.single:ExtractionEnv",
+    "vector_entry_point": "loregym.envs.events.vector:ExtractionVectorEnv",
+}
+
+ENVS: dict[str, dict[str, Any]] = {
+    "EventExtraction-v0": {**_EVENTS, "kwargs": {"goal": "events"}},
+    "EventDetection-v0": {**_EVENTS, "kwargs": {"goal": "triggers"}},
+    "ArgumentExtraction-v0": {**_EVENTS, "kwargs": {"goal": "arguments"}},
+}
+
+for _id, _spec in ENVS.items():
+    gymnasium.register(_id, **_spec)
+
+# These need torch, which takes seconds to import, so they load on first use.
+_LAZY = {
+    "evaluate": "loregym.benchmark.evaluation",
+    "train": "loregym.benchmark.training",
+    "make_vec_env": "loregym.wrappers.sb3_adapter",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "wrappers":
+        return importlib.import_module("loregym.wrappers")
+    if name in _LAZY:
+        return getattr(importlib.import_module(_LAZY[name]), name)
+    raise AttributeError(f"module 'loregym' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""SB3 agents, their tuned settings, and scripted baselines."""

@@ -1,0 +1,1 @@
+"""The one `train` and the one `evaluate` that the CLI and the experiments call."""

@@ -1,0 +1,54 @@
+"""Hugging Face models by name or folder: loading one, and telling one set of weights from another."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from loregym.errors import LoregymError
+
+
+def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
+    """The tokenizer and the model, in evaluation mode and on a GPU where there is one.
+
+    `auto_class` names a class of transformers, such as `AutoModel`.
+    """
+    import torch
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    # The commit that `fingerprint` names, so that what is cached under that key came from these weights.
+    source = {"trust_remote_code": False, "revision": None if Path(name).is_dir() else _commit(name)}
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+        model = getattr(transformers, auto_class).from_pretrained(name, dtype=torch.float32, **source)
+    except Exception as error:  # The hub, tokenizers and safetensors share no base class for their errors.
+        raise _unavailable(name, error) from error
+    return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+
+
+def fingerprint(name: str) -> str:
+    """A cache key for the model: the hub's commit, or a hash of the folder's files. Loads no weights."""
+    if Path(name).is_dir():
+        digest = hashlib.sha256()
+        for path in sorted(path for path in Path(name).iterdir() if path.is_file()):
+            with path.open("rb") as file:
+                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+    return f"{name}@{_commit(name)}"
+
+
+def _commit(name: str) -> str:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(name, "config.json")
+        if not isinstance(config, str):
+            config = hf_hub_download(name, "config.json")
+    except Exception as error:
+        raise _unavailable(name, error) from error
+    return Path(config).parent.name
+
+
+def _unavailable(name: str, error: Exception) -> LoregymError:
+    cause = str(error).strip().partition("\n")[0]
+    return LoregymError(f"cannot load the model {name!r} (give a Hugging Face name or a folder): {cause}")
