@@ -1,0 +1,69 @@
+"""The game's own monster table. It scores answers and lists the names; no answer is read from it."""
+
+import difflib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import MappingProxyType
+
+from loregym.errors import LoregymError
+
+PACKAGE_DATA = Path(__file__).with_name("data")
+
+# NetHack's AD_* damage types behind each kind of attack. Plain physical damage is no kind.
+_DAMAGE_TYPES = {
+    "fire": {"FIRE"},
+    "cold": {"COLD"},
+    "sleep": {"SLEE"},
+    "disintegration": {"DISN"},
+    "shock": {"ELEC"},
+    "poison": {"DRST", "DRDX", "DRCO"},
+    "acid": {"ACID"},
+    "stone": {"STON"},
+    "paralysis": {"PLYS"},
+    "blindness": {"BLND"},
+    "confusion": {"CONF", "STUN", "HALU"},
+    "drain": {"DRLI", "DREN", "DRIN"},
+    "theft": {"SITM", "SGLD", "SEDU", "SSEX", "SAMU"},
+    "erosion": {"RUST", "DCAY", "CORR", "ENCH"},
+    "disease": {"DISE", "PEST", "WERE", "SLIM"},
+    "holding": {"STCK", "WRAP", "DGST"},
+    "spell": {"SPEL", "CLRC", "MAGM"},
+}
+
+
+@dataclass(frozen=True)
+class Monster:
+    name: str  # as the game spells it
+    resists: frozenset[str]
+    confers: frozenset[str]  # empty if it leaves no corpse
+    attacks: frozenset[str]
+
+
+@cache
+def monster_table() -> Mapping[str, Monster]:
+    """Ground truth by lower-case name. A were-creature has two entries in the game; this is its animal form."""
+    table: dict[str, Monster] = {}
+    for row in json.loads((PACKAGE_DATA / "monster-truth.json").read_bytes()):
+        attacks = frozenset(kind for kind, types in _DAMAGE_TYPES.items() if types & set(row["damage_types"]))
+        confers = frozenset(() if row["no_corpse"] else row["conveys"])
+        monster = Monster(row["name"], frozenset(row["resistances"]), confers, attacks)
+        table.setdefault(monster.name.lower(), monster)
+    return MappingProxyType(table)
+
+
+def name_key(name: str) -> str:
+    """A name or a page title in the form that keys every table here."""
+    return " ".join(name.replace("_", " ").lower().split())
+
+
+def monster_key(name: str) -> str:
+    """The key of the monster called `name`, which must exist."""
+    key = name_key(name)
+    if key not in monster_table():
+        close = difflib.get_close_matches(key, monster_table())
+        advice = f"did you mean {' or '.join(map(repr, close))}?" if close else "use its name in NetHack 3.6"
+        raise LoregymError(f"unknown monster {name!r}; {advice}")
+    return key
