@@ -1,0 +1,116 @@
+"""The annotation model that every reader gives and every env takes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from loregym.errors import LoregymError
+
+SPLITS = ("train", "dev", "test")
+MAX_WINDOW_TOKENS = 20_000
+UNTYPED = "Entity"  # TextEE's type for the entities of a corpus that does not type them
+
+
+class Span(NamedTuple):
+    """Tokens `start` to `end` of a window; `end` is exclusive."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, order=True)
+class Entity:
+    span: Span
+    type: str
+
+
+@dataclass(frozen=True, order=True)
+class Argument:
+    """One role of one span. Arguments may overlap, share a span, and need not be entities."""
+
+    span: Span
+    role: str
+
+
+@dataclass(frozen=True, order=True)
+class Event:
+    trigger: Span
+    type: str
+    arguments: tuple[Argument, ...] = ()
+
+
+@dataclass(frozen=True)
+class Window:
+    """A sentence, or a few: the unit of an episode and of scoring."""
+
+    id: str
+    doc_id: str
+    tokens: tuple[str, ...]
+    entities: tuple[Entity, ...] = ()
+    events: tuple[Event, ...] = ()
+    sentence_starts: tuple[int, ...] = (0,)
+
+    def __post_init__(self) -> None:
+        if len(self.tokens) > MAX_WINDOW_TOKENS:
+            raise LoregymError(
+                f"window {self.id!r} has {len(self.tokens):,} tokens, past the limit of "
+                f"{MAX_WINDOW_TOKENS:,}; split it into sentences"
+            )
+        for entity in self.entities:
+            self._check(entity.span, f"{entity.type} entity")
+        for event in self.events:
+            self._check(event.trigger, f"{event.type} trigger")
+            for argument in event.arguments:
+                self._check(argument.span, f"{argument.role} argument")
+
+    def _check(self, span: Span, what: str) -> None:
+        if not 0 <= span.start < span.end <= len(self.tokens):
+            raise LoregymError(
+                f"window {self.id!r}: the span [{span.start}, {span.end}) of a {what} is empty "
+                f"or outside its {len(self.tokens)} tokens"
+            )
+
+    def text(self, span: Span) -> str:
+        return " ".join(self.tokens[span.start : span.end])
+
+    @property
+    def sentences(self) -> tuple[Span, ...]:
+        return tuple(map(Span, self.sentence_starts, (*self.sentence_starts[1:], len(self.tokens))))
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    windows: tuple[Window, ...]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    splits: Mapping[str, tuple[Window, ...]]
+    notes: tuple[str, ...] = field(default=())  # what a user should know about how it was read or split
+
+    def windows(self, split: str) -> tuple[Window, ...]:
+        """The windows of `train`, `dev`, `test` or `all`. An empty split is refused."""
+        if split not in (*SPLITS, "all"):
+            raise LoregymError(f"unknown split {split!r}; choose from train, dev, test, all")
+        parts = SPLITS if split == "all" else (split,)
+        windows = tuple(window for part in parts for window in self.splits.get(part, ()))
+        if not any(window.tokens for window in windows):
+            raise LoregymError(f"the {split} split of {self.name} is empty")
+        return windows
+
+
+def documents(windows: Iterable[Window]) -> list[Document]:
+    grouped: dict[str, list[Window]] = {}
+    for window in windows:
+        grouped.setdefault(window.doc_id, []).append(window)
+    return [Document(doc_id, tuple(members)) for doc_id, members in grouped.items()]
+
+
+def merge_events(events: Sequence[Event]) -> tuple[Event, ...]:
+    """One event for each trigger and type, in the text's order. The scorer sees no difference."""
+    arguments: dict[tuple[Span, str], set[Argument]] = {}
+    for event in events:
+        arguments.setdefault((event.trigger, event.type), set()).update(event.arguments)
+    return tuple(Event(*key, tuple(sorted(arguments[key]))) for key in sorted(arguments))
