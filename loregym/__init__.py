@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+from gymnasium.envs.registration import WrapperSpec
 
 from loregym.errors import LoregymError
 
@@ -20,11 +21,19 @@ _EVENTS = {
     "entry_point": "loregym.envs.events.single:ExtractionEnv",
     "vector_entry_point": "loregym.envs.events.vector:ExtractionVectorEnv",
 }
+_WEAPON = {"entry_point": "loregym.envs.nethack.weapon:WeaponEnv"}
+_QUERY_ACTION = WrapperSpec(
+    "QueryAction", "loregym.wrappers.query_action:QueryAction", {"questions": None, "idle_action": None}
+)
 
 ENVS: dict[str, dict[str, Any]] = {
     "EventExtraction-v0": {**_EVENTS, "kwargs": {"goal": "events"}},
     "EventDetection-v0": {**_EVENTS, "kwargs": {"goal": "triggers"}},
     "ArgumentExtraction-v0": {**_EVENTS, "kwargs": {"goal": "arguments"}},
+    "CorpseBandit-v0": {"entry_point": "loregym.envs.nethack.bandit:CorpseBanditEnv"},
+    "MiniHack-Weapon-v0": _WEAPON,
+    "MiniHack-WeaponQuery-v0": {**_WEAPON, "additional_wrappers": (_QUERY_ACTION,)},
+    "MiniHack-WeaponOracle-v0": {**_WEAPON, "kwargs": {"show_resistances": True}},
 }
 
 for _id, _spec in ENVS.items():

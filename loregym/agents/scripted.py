@@ -1,0 +1,49 @@
+"""Baselines that follow a rule. A policy maps (observation, info) to an action and keeps no state."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+from loregym.envs.nethack.situation import Situation
+from loregym.envs.nethack.weapon import APPROACH, ATTACK, SWITCH, WAIT, WeaponEnv
+from loregym.errors import LoregymError
+
+Policy = Callable[[Any, dict[str, Any]], int]
+
+
+def try_and_see(env: gym.Env) -> Policy:
+    """Never queries. It drops a wand that has failed on a type, and knows that one type resists each wand."""
+    level = env.unwrapped
+    if not isinstance(level, WeaponEnv) or level.action_space != gym.spaces.Discrete(APPROACH + 1):
+        name = env.spec.id if env.spec else type(level).__name__
+        raise LoregymError(
+            f"try-and-see plays the MiniHack-Weapon ids without free_movement, not this {name}"
+        )
+
+    def policy(observation: Any, info: dict[str, Any]) -> int:
+        now = Situation.read(observation["situation"] if isinstance(observation, dict) else observation)
+        if not now.adjacent:
+            return APPROACH if info["action_mask"][APPROACH] else WAIT
+        fire = _risk(
+            now.fire_hurt, now.fire_failed, now.cold_failed, now.fire_hurt_others, now.fire_failed_on_other
+        )
+        cold = _risk(
+            now.cold_hurt, now.cold_failed, now.fire_failed, now.cold_hurt_others, now.cold_failed_on_other
+        )
+        wielded, spare = (fire, cold) if now.wielding_fire else (cold, fire)
+        return SWITCH if wielded > spare else ATTACK
+
+    return policy
+
+
+def _risk(hurt: bool, failed: bool, spare_failed: bool, hurt_others: float, failed_on_other: bool) -> float:
+    """How sure it is that a wand will fail on the adjacent monster: 0, 1, or 0.5 for not known."""
+    if failed:
+        return 1.0
+    if hurt or spare_failed or failed_on_other:
+        return 0.0
+    return 1.0 if hurt_others == 1 else 0.5
+
+
+SCRIPTED: dict[str, Callable[[gym.Env], Policy]] = {"try-and-see": try_and_see}

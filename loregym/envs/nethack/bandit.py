@@ -1,0 +1,175 @@
+"""The corpse bandit: which of two corpses confers the wanted resistance."""
+
+import hashlib
+from collections import Counter
+from functools import cache
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from loregym.envs.actions import checked_action
+from loregym.envs.features import Featurizer
+from loregym.envs.nethack import rendering, representations
+from loregym.envs.nethack.representations import GOALS, REPRESENTATIONS
+from loregym.errors import LoregymError
+from loregym.wiki_cache import Oracle, load_oracle, monster_table
+
+HELD_OUT = 0.2
+_SIDES = ("first", "second")
+
+
+@cache
+def bandit_monsters() -> tuple[str, ...]:
+    """The monsters that have a page among the paper's, whatever the representation, oracle or page store."""
+    names = list(monster_table())
+    answers = load_oracle().answer(names, "confers")
+    return tuple(name for name, answer in zip(names, answers, strict=True) if answer.known)
+
+
+def split_monsters(seed: int) -> dict[str, tuple[str, ...]]:
+    """80:20, stratified by the rarest goal that a monster confers, so that each goal is on both sides."""
+    conferred = {name: monster_table()[name].confers.intersection(GOALS) for name in bandit_monsters()}
+    counts = Counter(goal for goals in conferred.values() for goal in goals)
+    strata: dict[str, list[str]] = {}
+    # Ordered by a hash, which unlike a numpy generator is the same in every version.
+    for name in sorted(conferred, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest()):
+        rarest = min(conferred[name], key=lambda goal: (counts[goal], goal), default="")
+        strata.setdefault(rarest, []).append(name)
+    test = {name for names in strata.values() for name in names[: max(1, round(HELD_OUT * len(names)))]}
+    return {
+        "train": tuple(name for name in conferred if name not in test),
+        "test": tuple(name for name in conferred if name in test),
+    }
+
+
+class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
+    """A contextual bandit. The goal is one of five resistances, and exactly one of two corpses confers it.
+
+    The goal is uniform, and so is each monster among those of the split that do, or do not, confer it.
+
+    ## Actions
+    0 eats the first corpse and 1 the second. Both are always legal.
+
+    ## Observations
+    The goal, one-hot over fire, shock, sleep, poison and cold, then each monster's representation.
+
+    ## Rewards
+    1 if the corpse confers the goal by the game's table, otherwise 0.
+
+    ## Episode end
+    Terminated after one step.
+
+    ## Arguments
+    - `representation`: "qa" (the oracle's answer for each goal), "truth" (the same from the game's table,
+      which reveals the answer), "one_hot", "tokens" (the page's hashed words, for `PageLSTM`) or
+      "language_model" (a frozen encoder's mean over the page). The last two need the page store.
+    - `split`: "train" or "test", 80% and 20% of the monsters.
+    - `split_seed`: picks the split.
+    - `oracle`: for "qa": packaged answers, a model's name or an `Oracle`.
+    - `encoder`: for "language_model": a model's name or folder, or a `Featurizer`.
+    - `max_tokens`: for "tokens": how much of a page is shown.
+    - `text`: add `text` and `action_names` to `info`.
+    - `render_mode`: "ansi" or "rgb_array". Both are a spectator's view and name the monsters.
+    """
+
+    metadata = rendering.METADATA
+
+    def __init__(
+        self,
+        representation: str = "qa",
+        split: str = "train",
+        split_seed: int = 0,
+        oracle: str | Oracle | None = None,
+        encoder: str | Featurizer = "sentence-transformers/all-MiniLM-L6-v2",
+        max_tokens: int = 512,
+        text: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        self.render_mode = rendering.checked_mode(render_mode)
+        self._names, self._text = bandit_monsters(), text
+        row_of = {name: row for row, name in enumerate(self._names)}
+        splits = split_monsters(split_seed)
+        if split not in tuple(splits):
+            raise LoregymError(f"split must be 'train' or 'test' for the corpse bandit, not {split!r}")
+        self.monsters = splits[split]
+        match representation:
+            case "one_hot":
+                shown = representations.one_hot(self._names)
+            case "tokens":
+                shown = representations.tokens(self._names, max_tokens)
+            case "language_model":
+                train = [row_of[name] for name in splits["train"]]
+                shown = representations.language_model(self._names, encoder, train)
+            case "qa":
+                oracle = load_oracle(oracle)
+                self.oracle_provenance = oracle.provenance
+                shown = representations.qa(self._names, oracle)
+            case "truth":
+                shown = representations.truth(self._names)
+            case _:
+                raise LoregymError(f"representation must be one of {REPRESENTATIONS}, not {representation!r}")
+        self._shown = shown
+        # For each goal, the rows of the monsters that confer it and of those that do not.
+        self._candidates = [
+            [
+                [row_of[name] for name in self.monsters if (goal in monster_table()[name].confers) == confers]
+                for confers in (True, False)
+            ]
+            for goal in GOALS
+        ]
+        self._goal_codes = np.eye(len(GOALS), dtype=np.float32)
+        self._eaten: int | None = None
+        self._running = False
+
+        self.action_space = gym.spaces.Discrete(len(_SIDES))
+        sizes = [len(GOALS), len(_SIDES) * shown.vectors.shape[1]]
+        low, high = np.array([[0, shown.low], [1, shown.high]], np.float32).repeat(sizes, axis=1)
+        self.observation_space = gym.spaces.Box(low, high)
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        goal, side, *picks = self.np_random.random(4).tolist()
+        self._goal, self._right = int(goal * len(GOALS)), int(side * len(_SIDES))
+        pair = [
+            rows[int(pick * len(rows))]
+            for rows, pick in zip(self._candidates[self._goal], picks, strict=True)
+        ]
+        self._pair = pair[::-1] if self._right else pair
+        self._eaten, self._running = None, True
+        return self._observe()
+
+    def step(self, action: np.int64 | int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        action = checked_action(action, len(_SIDES))
+        if not self._running:
+            raise LoregymError("no episode is running; call reset()")
+        self._eaten, self._running = action, False
+        observation, info = self._observe()
+        return observation, float(action == self._right), True, False, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return np.ones(len(_SIDES), np.bool_)
+
+    def expert_action(self) -> int:
+        """The right corpse, by the game's table."""
+        return self._right
+
+    def render(self) -> Any:
+        lines = self._describe([self._names[row] for row in self._pair])
+        if self._eaten is not None:
+            outcome = "confers it" if self._eaten == self._right else "does not confer it"
+            lines.append(f"You eat the {_SIDES[self._eaten]}, which {outcome}.")
+        return rendering.render_text(self.render_mode, lines)
+
+    def _describe(self, corpses: list[str]) -> list[str]:
+        lines = [f"The {side} corpse: {corpse}" for side, corpse in zip(_SIDES, corpses, strict=True)]
+        return [f"You want {GOALS[self._goal]} resistance.", *lines]
+
+    def _observe(self) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        info: dict[str, Any] = {"action_mask": self.action_masks()}
+        if self._text:
+            info["text"] = "\n".join(self._describe([self._shown.texts[row] for row in self._pair]))
+            info["action_names"] = [f"eat the {side}" for side in _SIDES]
+        vectors = [self._shown.vectors[row] for row in self._pair]
+        return np.concatenate([self._goal_codes[self._goal], *vectors]), info

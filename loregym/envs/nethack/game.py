@@ -1,0 +1,156 @@
+"""A MiniHack game played one command at a time. Only this module imports nle and minihack."""
+
+import functools
+import shutil
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from loregym.errors import LoregymError
+
+try:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*pkg_resources")
+        from minihack import base
+        from minihack.tiles import GlyphMapper
+        from nle import nethack
+except ImportError as error:
+    raise LoregymError(
+        f"the MiniHack ids need the game ({error}); run: pip install 'loregym[nethack]' "
+        "(nle has wheels for Linux and Python up to 3.13)"
+    ) from error
+
+COLUMNS: int = nethack.DUNGEON_SHAPE[1]
+# A hostile or peaceful monster's glyph is its row in the game's table.
+MONSTER_NAMES: tuple[str, ...] = tuple(nethack.permonst(row).mname.lower() for row in range(nethack.NUMMONS))
+_GROUND = {12, *range(19, 25)}  # The map symbols of doorways, floors, corridors and stairs.
+OBSTACLES = frozenset(nethack.GLYPH_CMAP_OFF + symbol for symbol in set(range(nethack.MAXPCHARS)) - _GROUND)
+DEFAULT_KEYS: tuple[str, ...] = tuple(base.MH_DEFAULT_OBS_KEYS)
+_KEYS = {*dict(base.NLE_SPACE_ITEMS), *base.MINIHACK_SPACE_FUNCS, "pixel"}
+_KEYS -= {"internal", "misc", "program_state"}
+_SPACE, _ESCAPE = 32, 27
+
+
+class Game(base.MiniHack):
+    """MiniHack without its per-key costs: it fills only the arrays in use and crops only on request.
+
+    `glyphs`, `cell` and `health` hold the last state of a running game, since nle blanks its arrays at death.
+    """
+
+    def __init__(self, des: str, source: str, observation_keys: Sequence[str]) -> None:
+        if unknown := sorted(set(observation_keys) - _KEYS):
+            raise LoregymError(f"unknown observation_keys {unknown}; choose from {sorted(_KEYS)}")
+        self._archive = _compile(des, source)
+        self._premapped = "premapped" in des
+        super().__init__(
+            des_file=des, observation_keys=observation_keys, character="rog-hum-cha-mal", fix_moon_phase=True
+        )
+        # MiniHack has nle fill every array after each key, whatever `observation_keys` says.
+        used = {"glyphs", "blstats", "message", "internal", "program_state", "inv_strs", "inv_letters"}
+        used |= {key.removesuffix("_crop") for key in observation_keys} | {"chars"}
+        if any(key.startswith("tty") for key in used):
+            used.add("tty_cursor")
+        self._arrays = {key: array for key, array in self.nethack._obs_buffers.items() if key in used}
+        self.nethack._pynethack.set_buffers(**self._arrays)
+        self._internal, self._stats = self._arrays["internal"].data, self._arrays["blstats"].data
+        self.glyphs = self._arrays["glyphs"].copy()  # (rows, columns)
+        self.chars = self._arrays["chars"].copy()
+        self.cell = 0  # The hero's place in the flattened map.
+        self.health = 1.0
+        self.over = False
+
+    def update(self, des_file: str) -> None:
+        """Install the checked level. MiniHack's own method ignores the compiler's errors."""
+        archive = Path(self.nethack._vardir, "nhdat")
+        archive.unlink()  # It is a link to nle's own archive, which must not be written through.
+        archive.write_bytes(self._archive)
+
+    def start(self, seed: int) -> None:
+        self.seed(seed, seed, reseed=False)
+        self.reset()
+        self.over = False
+        self._read_messages()
+        self._look()
+
+    @functools.cached_property
+    def extent(self) -> tuple[slice, slice]:
+        """The rows and columns that a picture needs: those of a premapped level, otherwise all."""
+        if not self._premapped:
+            return slice(None), slice(None)
+        rows, columns = np.nonzero(self.chars != _SPACE)
+        return slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
+
+    def command(self, keys: str) -> str:
+        """Type one command, decline any further question, and return all the messages that it led to."""
+        messages = ""
+        for key in keys:
+            self.nethack.step(ord(key))
+            messages = self._read_messages()
+            if not self._is_asking():
+                break  # Done or refused. A further key would start another command.
+        while self._is_asking():
+            self.nethack.step(_ESCAPE)
+            messages += self._read_messages()
+        self._look()
+        return messages
+
+    def observe(self) -> dict[str, np.ndarray]:
+        """MiniHack's observation, copied because nle reuses its arrays."""
+        return {key: array.copy() for key, array in self._get_observation(self.last_observation).items()}
+
+    def _is_asking(self) -> bool:
+        return not self.over and bool(self._internal[1] or self._internal[2])
+
+    def _read_messages(self) -> str:
+        pages = b""
+        while True:
+            pages += self._arrays["message"].tobytes().partition(b"\0")[0] + b"  "
+            self.over = not self.nethack.in_normal_game()
+            if self.over or not self._internal[3]:  # No --More-- is waiting.
+                return pages.decode("latin-1")
+            self.nethack.step(_SPACE)
+
+    def _look(self) -> None:
+        if self.over:
+            self.health = 0.0
+            return
+        stats = self._stats
+        self.glyphs[:] = self._arrays["glyphs"]
+        self.chars[:] = self._arrays["chars"]
+        self.cell = stats[nethack.NLE_BL_Y] * COLUMNS + stats[nethack.NLE_BL_X]
+        self.health = stats[nethack.NLE_BL_HP] / stats[nethack.NLE_BL_HPMAX]
+
+
+def tiles(glyphs: np.ndarray) -> np.ndarray:
+    """MiniHack's picture of a map: (rows, columns) to (16 rows, 16 columns, 3)."""
+    return _glyph_mapper().to_rgb(glyphs)
+
+
+@functools.cache
+def _glyph_mapper() -> GlyphMapper:
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        return GlyphMapper()
+
+
+@functools.lru_cache(maxsize=16)
+def _compile(des: str, source: str) -> bytes:
+    """The game's data archive with this level as its first, built as MiniHack builds it."""
+    with tempfile.TemporaryDirectory(prefix="loregym-level-") as scratch:
+        folder = Path(shutil.copytree(base.LIB_DIR, Path(scratch, "lib"), copy_function=shutil.copyfile))
+        folder.chmod(0o700)
+        parts = [*sorted(path.name for path in folder.iterdir()), "mylevel.lev"]
+        (folder / "mylevel.des").write_text(des, encoding="utf-8")
+        compiler = subprocess.run(
+            [Path(base.HACKDIR, "lev_comp"), "mylevel.des"], cwd=folder, capture_output=True, errors="replace"
+        )
+        complaints = (compiler.stdout + compiler.stderr).replace("mylevel.des: ", "").strip()
+        if compiler.returncode or complaints:
+            raise LoregymError(f"{source} does not compile: {complaints or 'the level compiler crashed'}")
+        if not (folder / "mylevel.lev").exists():
+            raise LoregymError(f'{source} must define the level "mylevel": MAZE: "mylevel", \' \'')
+        subprocess.run([Path(base.HACKDIR, "dlb"), "cf", "nhdat", *parts], cwd=folder, check=True)
+        return (folder / "nhdat").read_bytes()

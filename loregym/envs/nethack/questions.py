@@ -1,0 +1,67 @@
+"""Questions to the wiki about a monster, for `loregym.wrappers.QueryAction`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from loregym.envs.nethack.level import WANDS, resisted_wands
+from loregym.wiki_cache import Oracle, load_oracle, monster_table
+from loregym.wiki_cache.kinds import kinds_of
+
+
+class NearestMonster:
+    """Asks what the nearest monster in sight "resists", "confers" or "attacks" with, on any MiniHack env."""
+
+    def __init__(self, question: str = "resists", oracle: str | Oracle | None = None) -> None:
+        self.name = question
+        self.labels = tuple(kinds_of(question))
+        self._oracle = load_oracle(oracle)
+        self._answers: dict[str, frozenset[str] | None] = {}
+
+    @property
+    def provenance(self) -> str:
+        return self._oracle.provenance
+
+    def subject(self, env: Any) -> str | None:
+        from loregym.envs.nethack.game import MONSTER_NAMES
+
+        glyphs = env.last_observation[env._glyph_index]
+        column, row = env.last_observation[env._blstats_index][:2]
+        rows, columns = np.nonzero(glyphs < len(MONSTER_NAMES))
+        distances = np.maximum(abs(rows - row), abs(columns - column))
+        # The hero's own glyph is a monster's, and so is every cell of the blank map after the game.
+        others = np.flatnonzero(distances)
+        if not (others.size and env.nethack.in_normal_game()):
+            return None
+        nearest = others[distances[others].argmin()]
+        return MONSTER_NAMES[glyphs[rows[nearest], columns[nearest]]]
+
+    def answer(self, subject: str) -> frozenset[str] | None:
+        if subject not in self._answers:
+            self.prepare([subject])
+        return self._answers[subject]
+
+    def prepare(self, monsters: Sequence[str]) -> None:
+        """Get these monsters' answers now, in one batch."""
+        for monster, answer in zip(monsters, self._oracle.answer(monsters, self.name), strict=True):
+            self._answers[monster] = answer.kinds.intersection(self.labels) if answer.known else None
+
+    def matters(self, env: Any, subject: str) -> bool:
+        return bool(getattr(monster_table()[subject], self.name))
+
+
+class WandResistance(NearestMonster):
+    """Asks which wand the adjacent monster of the weapon level resists."""
+
+    def __init__(self, oracle: str | Oracle | None, pool: Sequence[str]) -> None:
+        super().__init__("resists", oracle)
+        self.labels = WANDS
+        self.prepare(pool)
+
+    def subject(self, env: Any) -> str | None:
+        return env.monster
+
+    def matters(self, env: Any, subject: str) -> bool:
+        """One wand is wrong for this type, and no attack has shown the agent which."""
+        return bool(resisted_wands(subject)) and not any((subject, wand) in env.trials for wand in WANDS)

@@ -1,0 +1,92 @@
+"""The five ways in which the corpse bandit shows a monster (the query paper's Figure 1)."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loregym.envs.features import Featurizer, load_featurizer
+from loregym.errors import LoregymError
+from loregym.wiki_cache import Oracle, load_pages, monster_table
+
+GOALS = ("fire", "shock", "sleep", "poison", "cold")
+REPRESENTATIONS = ("one_hot", "tokens", "language_model", "qa", "truth")
+VOCABULARY = 2**13  # Words are hashed, so that both splits share their ids. 0 is padding.
+_CLIP = 5.0
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+
+
+@dataclass(frozen=True)
+class Representation:
+    vectors: NDArray[np.float32]  # (monsters, width)
+    texts: Sequence[str]  # The same facts in words.
+    low: float = 0.0
+    high: float = 1.0
+
+
+def one_hot(monsters: Sequence[str]) -> Representation:
+    return Representation(np.eye(len(monsters), dtype=np.float32), monsters)
+
+
+def truth(monsters: Sequence[str]) -> Representation:
+    return _conferred([monster_table()[monster].confers for monster in monsters])
+
+
+def qa(monsters: Sequence[str], oracle: Oracle) -> Representation:
+    return _conferred([answer.kinds for answer in oracle.answer(monsters, "confers")])
+
+
+def tokens(monsters: Sequence[str], max_tokens: int) -> Representation:
+    if not isinstance(max_tokens, int) or max_tokens < 1:
+        raise LoregymError(f"max_tokens must be a whole number of at least 1, not {max_tokens!r}")
+    return _hashed(_pages(monsters), max_tokens)
+
+
+def language_model(
+    monsters: Sequence[str], encoder: str | Featurizer, train: Sequence[int]
+) -> Representation:
+    """The mean of a page's token features, standardised over the monsters whose indices are `train`."""
+    pages = _pages(monsters)
+    means = (_cached_means if isinstance(encoder, str) else _means)(pages, encoder)
+    # Pages' means lie close together, and unscaled they would give the learner little to tell them apart by.
+    seen = means[list(train)]
+    scores = (means - seen.mean(0)) / (seen.std(0) + 1e-6)
+    return Representation(scores.clip(-_CLIP, _CLIP), pages, -_CLIP, _CLIP)
+
+
+def _conferred(kinds: Sequence[frozenset[str]]) -> Representation:
+    vectors = np.array([[goal in conferred for goal in GOALS] for conferred in kinds], np.float32)
+    listed = [", ".join(goal for goal in GOALS if goal in conferred) for conferred in kinds]
+    return Representation(vectors, [f"confers {names or 'none of the five resistances'}" for names in listed])
+
+
+def _pages(monsters: Sequence[str]) -> tuple[str, ...]:
+    """A page that the user's store lacks is empty."""
+    pages = load_pages()
+    return tuple(pages.get(monster, "") for monster in monsters)
+
+
+# The caches let the envs of a vector share one table.
+@lru_cache(maxsize=2)
+def _hashed(pages: tuple[str, ...], max_tokens: int) -> Representation:
+    vectors, texts = np.zeros((len(pages), max_tokens), np.float32), []
+    for row, page in zip(vectors, pages, strict=True):
+        words = _TOKEN.findall(page.lower())[:max_tokens]
+        row[: len(words)] = [1 + zlib.crc32(word.encode()) % (VOCABULARY - 1) for word in words]
+        texts.append(" ".join(words))
+    return Representation(vectors, texts, high=VOCABULARY - 1)
+
+
+def _means(pages: tuple[str, ...], encoder: str | Featurizer) -> NDArray[np.float32]:
+    words = {page: _TOKEN.findall(page) or ["."] for page in pages}
+    features = load_featurizer(encoder).encode(list(words.values()))
+    parts = np.split(features, np.cumsum([len(page) for page in words.values()])[:-1])
+    means = {page: part.mean(0) for page, part in zip(words, parts, strict=True)}
+    return np.stack([means[page] for page in pages]).astype(np.float32)
+
+
+_cached_means = lru_cache(maxsize=2)(_means)

@@ -1,0 +1,209 @@
+"""The weapon level: two wands, and monsters that each resist at most one of them."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from loregym.envs.actions import checked_action
+from loregym.envs.nethack import rendering
+from loregym.envs.nethack.level import WANDS, load_level, resisted_wands
+from loregym.envs.nethack.questions import WandResistance
+from loregym.envs.nethack.situation import Situation, experience
+from loregym.errors import LoregymError
+from loregym.wiki_cache import Oracle
+
+ATTACK, SWITCH, WAIT, APPROACH = range(4)
+_COMPASS = {"north": "k", "east": "l", "south": "j", "west": "h"}
+_COMPASS |= {"northeast": "u", "southeast": "n", "southwest": "b", "northwest": "y"}
+
+
+class WeaponEnv(gym.Env[Any, np.int64]):
+    """A corridor of 12 sleeping monsters, 3 each of four types, and a hero with wands of fire and cold.
+
+    One type resists fire, one cold and two neither; each reset draws the types and their places. The wrong
+    wand wakes a monster without hurting it. NetHack decides hits, damage, kills and death.
+
+    ## Actions
+    0 attack (zap the adjacent monster), 1 switch wands, 2 wait, 3 approach (one step towards the next
+    monster). Each takes one turn. Attack needs an adjacent monster and approach needs none; an illegal
+    action waits. With `free_movement`, actions 3 to 10 are the compass, legal towards a free cell.
+
+    ## Observations
+    The 16 fields of `Situation`, in [0, 1]: the wand, health, and what attacks have shown. They do not say
+    which monster it is. With `observation_keys`, a Dict of those MiniHack arrays, which do, and `situation`.
+
+    ## Rewards
+    1 for each kill.
+
+    ## Episode end
+    Terminated at death or the last kill, truncated after `horizon` steps. The last `info["rates"]` has
+    [hits, total] for `weapon_choice`, over attacks on monsters that resist a wand, and for
+    `first_attack_choice`, over the first attack on each such type.
+
+    ## Arguments
+    - `pool`: "default", "wild" or a list of monsters' names.
+    - `horizon`: the steps in an episode, which sets the price of a query.
+    - `hint`: reveal from the game's table whether the adjacent monster resists a wand, but not which.
+    - `show_resistances`: reveal from the game's table which wand it resists.
+    - `oracle`: what answers queries under `QueryAction`: packaged answers, a model's name or an `Oracle`.
+    - `free_movement`: compass moves, and by default MiniHack's own observations.
+    - `observation_keys`: the MiniHack arrays to observe; an empty list keeps the flat observation.
+    - `des_file`: the path of a level to play in place of `weapon.des`.
+    - `text`: add `text` and `action_names` to `info`.
+    - `render_mode`: "ansi" or "rgb_array". Both are a spectator's view and show the monsters.
+    """
+
+    metadata = rendering.METADATA
+    idle_action = WAIT
+
+    def __init__(
+        self,
+        pool: str | Sequence[str] = "default",
+        horizon: int = 42,
+        hint: bool = False,
+        show_resistances: bool = False,
+        oracle: str | Oracle | None = None,
+        free_movement: bool = False,
+        observation_keys: Sequence[str] | None = None,
+        des_file: str | Path | None = None,
+        text: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        from loregym.envs.nethack import game, hero  # Here, so that this module loads without the extra.
+
+        if not isinstance(horizon, int) or horizon < 1:
+            raise LoregymError(f"horizon must be a whole number of at least 1, not {horizon!r}")
+        if observation_keys is None:
+            observation_keys = game.DEFAULT_KEYS if free_movement else ()
+        self.render_mode = rendering.checked_mode(render_mode)
+        self.level = load_level(pool, des_file)
+        self._oracle = oracle
+        self.game = game.Game(self.level.des, self.level.source, observation_keys)
+        self.trials: dict[tuple[str, str], bool] = {}
+        self._horizon, self._hint, self._show_resistances, self._text = horizon, hint, show_resistances, text
+        self._compass = tuple(_COMPASS.values()) if free_movement else ()
+        self._action_names = ("attack", "switch", "wait", *(_COMPASS if free_movement else ["approach"]))
+        self._arrays = bool(observation_keys)
+        self._new_hero = hero.Hero
+        self._running = False
+
+        self.action_space = gym.spaces.Discrete(len(self._action_names))
+        self.observation_space = gym.spaces.Box(0, 1, (len(Situation._fields),), np.float32)
+        if self._arrays:
+            spaces = {**self.game.observation_space, "situation": self.observation_space}
+            self.observation_space = gym.spaces.Dict(spaces)
+
+    @cached_property
+    def questions(self) -> tuple[WandResistance]:
+        """For `QueryAction`. Without it the oracle is never loaded."""
+        return (WandResistance(self._oracle, self.level.pool),)
+
+    @property
+    def monster(self) -> str | None:
+        """The adjacent monster's name, which the agent does not observe."""
+        return self._hero.monster
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.game.start(int(self.np_random.integers(2**63)))
+        self._hero = self._new_hero(self.game, WANDS[self.np_random.integers(len(WANDS))])
+        self.trials = {}
+        self._attacked: set[str] = set()
+        self._rates = {name: np.zeros(2, np.int64) for name in ("weapon_choice", "first_attack_choice")}
+        self._steps, self._running = 0, True
+        return self._observe()
+
+    def step(self, action: np.int64 | int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        action = checked_action(action, len(self._action_names))
+        if not self._running:
+            raise LoregymError("no episode is running; call reset()")
+        hero, kills = self._hero, self._hero.kills
+        if action == WAIT or not self._legal[action]:
+            hero.wait()
+        elif action == ATTACK:
+            self._attack()
+        elif action == SWITCH:
+            hero.switch()
+        else:
+            hero.move(self._compass[action - APPROACH] if self._compass else self._route)
+        self._steps += 1
+        terminated = self.game.over or hero.kills >= self.level.monsters > 0
+        truncated = not terminated and self._steps >= self._horizon
+        observation, info = self._observe()
+        if terminated or truncated:
+            self._running = False
+            info["rates"] = self._rates
+        return observation, float(hero.kills - kills), terminated, truncated, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return np.array(self._legal)
+
+    def expert_action(self) -> int:
+        """The play of an expert that knows the game's table."""
+        return self._play(resisted_wands(self.monster) if self.monster else frozenset())
+
+    def informed_action(self, answers: Mapping[str, frozenset[str] | None]) -> int | str:
+        """For `QueryAction`: the play of an expert that has only the observation. It asks about each new type."""
+        if self.monster is None or self._show_resistances or (self._hint and not self._situation.hint):
+            return self.expert_action()
+        tried = {
+            wand: self.trials[self.monster, wand] for wand in WANDS if (self.monster, wand) in self.trials
+        }
+        if not tried and "resists" not in answers:
+            return "resists"
+        failed = frozenset(wand for wand, worked in tried.items() if not worked)
+        return self._play(failed or (answers.get("resists") or frozenset()).difference(tried))
+
+    def render(self) -> Any:
+        caption = self._situation.describe(self._hint, self._show_resistances)
+        return rendering.render_level(self.render_mode, self.game, caption, self._hero.messages)
+
+    def close(self) -> None:
+        self._running = False
+        self.game.close()
+
+    def _play(self, resisted: frozenset[str]) -> int:
+        if self.monster is not None:
+            return SWITCH if resisted == {self._hero.wand} else ATTACK
+        if not self._route:
+            return WAIT
+        return APPROACH + (self._compass.index(self._route) if self._compass else 0)
+
+    def _attack(self) -> None:
+        monster, wand = self._hero.monster, self._hero.wand
+        assert monster is not None
+        if len(resisted := resisted_wands(monster)) == 1:
+            self._rates["weapon_choice"] += (wand not in resisted, 1)
+            if monster not in self._attacked:
+                self._rates["first_attack_choice"] += (wand not in resisted, 1)
+        self._attacked.add(monster)
+        if (hurt := self._hero.zap()) is not None:
+            # A hit that hurts can be too weak to show, so one that showed is never overruled.
+            self.trials[monster, wand] = hurt or self.trials.get((monster, wand), False)
+
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
+        hero, monster = self._hero, self._hero.monster
+        self._route = "" if monster else hero.route()
+        moves = [*map(hero.can_move, self._compass)] or [bool(self._route)]
+        self._legal = (monster is not None, True, True, *moves)
+        resisted = resisted_wands(monster) if monster else frozenset()
+        self._situation = Situation(
+            monster is not None,
+            *(hero.wand == wand for wand in WANDS),
+            self.game.health,
+            max(0.0, 1 - hero.kills / max(1, self.level.monsters)),
+            *experience(self.trials, monster),
+            self._hint and bool(resisted),
+            *(self._show_resistances and wand in resisted for wand in WANDS),
+        )
+        flat = np.array(self._situation, np.float32)
+        info: dict[str, Any] = {"action_mask": self.action_masks()}
+        if self._text:
+            info["text"] = self._situation.describe(self._hint, self._show_resistances)
+            info["action_names"] = list(self._action_names)
+        return ({**self.game.observe(), "situation": flat} if self._arrays else flat), info

@@ -1,0 +1,182 @@
+"""Queries as actions: the query paper's way to let an agent decide when to ask."""
+
+from collections.abc import Collection, Hashable, Sequence
+from typing import Any, Protocol, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from loregym.envs.actions import checked_action
+from loregym.errors import LoregymError
+
+Reply = Collection[str] | None  # The labels that hold, or None if the source does not know.
+
+
+class Question(Protocol):
+    """Something to ask about whatever the agent faces. `env` is the unwrapped env."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """All that an answer can hold."""
+
+    @property
+    def provenance(self) -> str:
+        """Where the answers come from."""
+
+    def subject(self, env: Any) -> Hashable | None:
+        """What a query would now be about, or None if there is nothing."""
+
+    def answer(self, subject: Any) -> Reply: ...
+
+    def matters(self, env: Any, subject: Any) -> bool:
+        """Whether a true answer bears on the agent's choice. Only `query_relevance` uses it."""
+
+
+class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Adds one action per question to an env with discrete actions.
+
+    ## Actions
+    The env's own, then `query_actions`. A query plays `idle_action`, so it costs a real step. One with no
+    subject is illegal: it costs the step and tells nothing.
+
+    ## Observations
+    For each question `[asked, known, *labels]` about the current subject, zeros until it has been asked. An
+    answer lasts the episode and shows whenever its subject is back. These values are appended to a flat Box.
+    A Dict gains the key `answers`, and any other space becomes a Dict of `observation` and `answers`.
+
+    ## Rewards
+    The env's.
+
+    ## Episode end
+    The env's. `info["queries"]` counts the episode's queries. The last `info["rates"]["query_relevance"]`
+    is [hits, queries], where a hit is the first query about a subject for which the answer matters.
+
+    ## Arguments
+    - `questions`: by default the env's attribute `questions`.
+    - `idle_action`: the env's action that lets a step pass; by default its attribute `idle_action`.
+    """
+
+    def __init__(
+        self, env: gym.Env, questions: Sequence[Question] | None = None, idle_action: int | None = None
+    ) -> None:
+        gym.utils.RecordConstructorArgs.__init__(
+            self, questions=questions, idle_action=idle_action, _disable_deepcopy=True
+        )
+        gym.Wrapper.__init__(self, env)
+        if not isinstance(env.action_space, gym.spaces.Discrete) or env.action_space.start != 0:
+            raise LoregymError(f"QueryAction needs Discrete actions that start at 0, not {env.action_space}")
+        self._moves = int(env.action_space.n)
+        self._informed = self._inner("informed_action") if questions is None else None
+        self._expert, self._masks = self._inner("expert_action"), self._inner("action_masks")
+        self._questions: tuple[Question, ...] = tuple(questions or self._inner("questions") or ())
+        idle_action = self._inner("idle_action") if idle_action is None else idle_action
+        if not self._questions or idle_action is None:
+            raise LoregymError("QueryAction needs `questions`, and the `idle_action` that a query plays")
+        self._idle = checked_action(idle_action, self._moves)
+        self._base = env.unwrapped
+
+        self.query_actions = tuple(range(self._moves, self._moves + len(self._questions)))
+        self.oracle_provenance = "; ".join(dict.fromkeys(question.provenance for question in self._questions))
+        self.action_space = gym.spaces.Discrete(self.query_actions[-1] + 1)
+        self._blanks = [np.zeros(2 + len(question.labels), np.float32) for question in self._questions]
+        self.observation_space = _extended(env.observation_space, sum(map(len, self._blanks)))
+        self._flat = isinstance(self.observation_space, gym.spaces.Box)
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
+        self._replies: dict[tuple[int, Hashable], tuple[Reply, NDArray[np.float32]]] = {}
+        self._queries = self._relevant = 0
+        return self._observe(*self.env.reset(seed=seed, options=options))
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        action = checked_action(action, self.query_actions[-1] + 1)
+        if not hasattr(self, "_replies"):
+            raise gym.error.ResetNeeded("call reset() before step()")
+        if action >= self._moves:
+            self._ask(action - self._moves)
+            action = self._idle
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        observation, info = self._observe(observation, info)
+        if terminated or truncated:
+            relevance = np.array([self._relevant, self._queries])
+            info["rates"] = {**info.get("rates", {}), "query_relevance": relevance}
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        mask = np.empty(self.query_actions[-1] + 1, np.bool_)
+        mask[: self._moves] = self._masks() if self._masks else True
+        for action, subject in zip(self.query_actions, self._subjects, strict=True):
+            mask[action] = subject is not None
+        return mask
+
+    def expert_action(self) -> int:
+        """Asks about each new subject, and otherwise plays as the env's expert.
+
+        An env that brings its own questions may define `informed_action(answers)`, which gets the replies
+        about the current subjects by question name and returns its action or a question's name.
+        """
+        names = [question.name for question in self._questions]
+        asked = [key for key in enumerate(self._subjects) if key in self._replies]
+        if self._informed:
+            choice = self._informed({names[key[0]]: self._replies[key][0] for key in asked})
+            return self.query_actions[names.index(choice)] if isinstance(choice, str) else choice
+        if not self._expert:
+            raise LoregymError(f"{self._base} has no expert_action for QueryAction to extend")
+        for index, subject in enumerate(self._subjects):
+            if subject is not None and (index, subject) not in asked:
+                return self.query_actions[index]
+        return self._expert()
+
+    def _inner(self, name: str) -> Any:
+        return self.env.get_wrapper_attr(name) if self.env.has_wrapper_attr(name) else None
+
+    def _ask(self, index: int) -> None:
+        question, subject = self._questions[index], self._subjects[index]
+        self._queries += 1
+        if subject is None or (index, subject) in self._replies:
+            return
+        reply = question.answer(subject)
+        values = [True, reply is not None, *(label in (reply or ()) for label in question.labels)]
+        self._replies[index, subject] = reply, np.array(values, np.float32)
+        self._relevant += question.matters(self._base, subject)
+
+    def _observe(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        self._subjects = [question.subject(self._base) for question in self._questions]
+        answers = [
+            self._replies[key][1] if key in self._replies else self._blanks[key[0]]
+            for key in enumerate(self._subjects)
+        ]
+        info = {**info, "action_mask": self.action_masks(), "queries": self._queries}
+        if "text" in info:
+            info["text"] = " ".join([info["text"], *self._describe()])
+        if "action_names" in info:
+            info["action_names"] = [*info["action_names"], *(f"query {q.name}" for q in self._questions)]
+        if self._flat:
+            return np.concatenate([observation, *answers], dtype=self.observation_space.dtype), info
+        if not isinstance(self.env.observation_space, gym.spaces.Dict):
+            observation = {"observation": observation}
+        return {**observation, "answers": np.concatenate(answers)}, info
+
+    def _describe(self) -> list[str]:
+        sentences = []
+        for question, key in zip(self._questions, enumerate(self._subjects), strict=True):
+            if key in self._replies:
+                reply = self._replies[key][0]
+                labels = ", ".join(label for label in question.labels if label in (reply or ()))
+                said = "unknown" if reply is None else labels or f"none of {', '.join(question.labels)}"
+                sentences.append(f'The answer to "{question.name}" is: {said}.')
+        return sentences
+
+
+def _extended(space: gym.Space, size: int) -> gym.Space:
+    answers = gym.spaces.Box(0, 1, (size,), np.float32)
+    if isinstance(space, gym.spaces.Box) and len(space.shape) == 1:
+        low, high = np.append(space.low, answers.low), np.append(space.high, answers.high)
+        return gym.spaces.Box(low, high, dtype=low.dtype.type)
+    spaces = space.spaces if isinstance(space, gym.spaces.Dict) else {"observation": space}
+    if "answers" in spaces:
+        raise LoregymError("the observation already has `answers`; give one QueryAction all the questions")
+    return gym.spaces.Dict({**spaces, "answers": answers})
