@@ -87,6 +87,8 @@ class Game(base.MiniHack):
     def command(self, keys: str) -> str:
         """Type one command, decline any further question, and return all the messages that it led to."""
         messages = ""
+        if self.over:  # A level of the user's may kill the hero during the opening commands.
+            return messages
         for key in keys:
             self.nethack.step(ord(key))
             messages = self._read_messages()
@@ -101,6 +103,11 @@ class Game(base.MiniHack):
     def observe(self) -> dict[str, np.ndarray]:
         """MiniHack's observation, copied because nle reuses its arrays."""
         return {key: array.copy() for key, array in self._get_observation(self.last_observation).items()}
+
+    def _crop_observation(self, obs: np.ndarray, loc: np.ndarray) -> np.ndarray:
+        """MiniHack also pads the text axis of `screen_descriptions`, which then leaves its own space."""
+        crop, margin = super()._crop_observation(obs, loc), self.obs_crop_w // 2
+        return crop[..., margin:-margin] if crop.ndim == 3 else crop
 
     def _is_asking(self) -> bool:
         return not self.over and bool(self._internal[1] or self._internal[2])

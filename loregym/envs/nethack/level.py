@@ -13,7 +13,7 @@ from loregym.wiki_cache.monsters import monster_key
 WANDS = ("fire", "cold")
 
 # Each resistant monster is dangerous once woken, and none hides, changes shape or revives.
-# In `default`, its wiki page states or implies the resistance; `wild` adds silent, misleading and missing pages.
+# In `default` its page states or implies the resistance; `wild` adds silent, misleading and missing pages.
 _DEFAULT = (
     *("fire ant", "salamander", "pyrolisk"),
     *("human mummy", "ettin mummy", "giant mummy", "yeti"),
@@ -43,11 +43,15 @@ def resisted_wands(monster: str) -> frozenset[str]:
 
 
 def load_level(pool: str | Sequence[str], des_file: str | Path | None) -> Level:
-    path = Path(des_file or Path(__file__).with_name("weapon.des"))
     names = _pool_names(pool)
+    if isinstance(des_file, str) and "\n" in des_file:
+        source, text = "des_file", des_file
+    else:
+        path = Path(des_file or Path(__file__).with_name("weapon.des"))
+        source, text = str(path), read_text(path, max_bytes=2**20)
     # On one line, so that the compiler's line numbers are those of the file.
-    des = _POOL_LINE.sub(" ".join(_arrays(names)), read_text(path, max_bytes=2**20))
-    return Level(des, str(path), names, len(_MONSTER_LINE.findall(des)))
+    des = _POOL_LINE.sub(" ".join(_arrays(names)), text)
+    return Level(des, source, names, len(_MONSTER_LINE.findall(des)))
 
 
 def _pool_names(pool: str | Sequence[str]) -> tuple[str, ...]:

@@ -51,7 +51,7 @@ def language_model(
 ) -> Representation:
     """The mean of a page's token features, standardised over the monsters whose indices are `train`."""
     pages = _pages(monsters)
-    means = (_cached_means if isinstance(encoder, str) else _means)(pages, encoder)
+    means = _cached_means(pages, encoder) if isinstance(encoder, str) else _means(pages, encoder)
     # Pages' means lie close together, and unscaled they would give the learner little to tell them apart by.
     seen = means[list(train)]
     scores = (means - seen.mean(0)) / (seen.std(0) + 1e-6)

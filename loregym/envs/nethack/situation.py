@@ -13,7 +13,7 @@ _OTHER_TYPES = 3
 
 
 class Situation(NamedTuple):
-    """Nothing here names a monster. Pairs are (fire, cold), and all about a monster are 0 with none adjacent."""
+    """Nothing here names a monster. The fields from `fire_hurt` on are 0 when none is adjacent."""
 
     adjacent: bool
     wielding_fire: bool

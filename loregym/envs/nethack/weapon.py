@@ -1,7 +1,7 @@
 """The weapon level: two wands, and monsters that each resist at most one of them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +53,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     - `oracle`: what answers queries under `QueryAction`: packaged answers, a model's name or an `Oracle`.
     - `free_movement`: compass moves, and by default MiniHack's own observations.
     - `observation_keys`: the MiniHack arrays to observe; an empty list keeps the flat observation.
-    - `des_file`: the path of a level to play in place of `weapon.des`.
+    - `des_file`: a level to play in place of `weapon.des`, as a path or as text.
     - `text`: add `text` and `action_names` to `info`.
     - `render_mode`: "ansi" or "rgb_array". Both are a spectator's view and show the monsters.
     """
@@ -83,14 +83,15 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         self.render_mode = rendering.checked_mode(render_mode)
         self.level = load_level(pool, des_file)
         self._oracle = oracle
-        self.game = game.Game(self.level.des, self.level.source, observation_keys)
+        self._new_game = partial(game.Game, self.level.des, self.level.source, observation_keys)
+        self.game = self._new_game()
         self.trials: dict[tuple[str, str], bool] = {}
         self._horizon, self._hint, self._show_resistances, self._text = horizon, hint, show_resistances, text
         self._compass = tuple(_COMPASS.values()) if free_movement else ()
         self._action_names = ("attack", "switch", "wait", *(_COMPASS if free_movement else ["approach"]))
         self._arrays = bool(observation_keys)
         self._new_hero = hero.Hero
-        self._running = False
+        self._running = self._closed = False
 
         self.action_space = gym.spaces.Discrete(len(self._action_names))
         self.observation_space = gym.spaces.Box(0, 1, (len(Situation._fields),), np.float32)
@@ -110,6 +111,8 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
+        if self._closed:  # SB3's checker, for one, goes on with an env that it has closed.
+            self.game, self._closed = self._new_game(), False
         self.game.start(int(self.np_random.integers(2**63)))
         self._hero = self._new_hero(self.game, WANDS[self.np_random.integers(len(WANDS))])
         self.trials = {}
@@ -148,7 +151,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         return self._play(resisted_wands(self.monster) if self.monster else frozenset())
 
     def informed_action(self, answers: Mapping[str, frozenset[str] | None]) -> int | str:
-        """For `QueryAction`: the play of an expert that has only the observation. It asks about each new type."""
+        """For `QueryAction`: an expert that has only the observation, and asks about each new type."""
         if self.monster is None or self._show_resistances or (self._hint and not self._situation.hint):
             return self.expert_action()
         tried = {
@@ -164,7 +167,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         return rendering.render_level(self.render_mode, self.game, caption, self._hero.messages)
 
     def close(self) -> None:
-        self._running = False
+        self._running, self._closed = False, True
         self.game.close()
 
     def _play(self, resisted: frozenset[str]) -> int:
@@ -192,7 +195,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         moves = [*map(hero.can_move, self._compass)] or [bool(self._route)]
         self._legal = (monster is not None, True, True, *moves)
         resisted = resisted_wands(monster) if monster else frozenset()
-        self._situation = Situation(
+        fields = (
             monster is not None,
             *(hero.wand == wand for wand in WANDS),
             self.game.health,
@@ -201,7 +204,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
             self._hint and bool(resisted),
             *(self._show_resistances and wand in resisted for wand in WANDS),
         )
-        flat = np.array(self._situation, np.float32)
+        self._situation, flat = Situation._make(fields), np.array(fields, np.float32)
         info: dict[str, Any] = {"action_mask": self.action_masks()}
         if self._text:
             info["text"] = self._situation.describe(self._hint, self._show_resistances)

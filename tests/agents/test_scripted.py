@@ -1,0 +1,55 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from loregym import LoregymError
+from loregym.agents.scripted import SCRIPTED
+from loregym.envs.nethack.situation import Situation
+from loregym.envs.nethack.weapon import ATTACK, SWITCH
+
+try_and_see = SCRIPTED["try-and-see"]
+
+
+@pytest.fixture
+def level():
+    pytest.importorskip("nle", reason="needs the nethack extra")
+    with gym.make("MiniHack-WeaponQuery-v0") as env:
+        yield env
+
+
+@pytest.mark.parametrize(
+    ("evidence", "action"),
+    [
+        ({}, ATTACK),
+        ({"fire_failed": 1}, SWITCH),
+        ({"cold_failed": 1}, ATTACK),
+        ({"cold_hurt": 1}, SWITCH),
+        ({"fire_hurt": 1, "cold_failed_on_other": 1}, ATTACK),
+        ({"cold_failed_on_other": 1}, SWITCH),  # Cold has had its one resistant type.
+        ({"fire_failed_on_other": 1}, ATTACK),
+        ({"fire_hurt_others": 2 / 3}, ATTACK),
+        ({"fire_hurt_others": 1}, SWITCH),  # This is the only type left to resist fire.
+    ],
+)
+def test_try_and_see_eliminates(level, evidence, action):
+    fields = dict.fromkeys(Situation._fields, 0) | {"adjacent": 1, "wielding_fire": 1} | evidence
+    assert try_and_see(level)(np.float32(Situation(**fields)), {}) == action
+
+
+def test_try_and_see_learns_only_after_a_first_guess(level):
+    policy, kills, rates = try_and_see(level), 0, {}
+    for seed in range(100):
+        observation, info = level.reset(seed=seed)
+        while "rates" not in info:
+            observation, reward, _, _, info = level.step(policy(observation, info))
+            kills += reward
+        rates = {name: rates.get(name, 0) + rate for name, rate in info["rates"].items()}
+    assert 4 < kills / 100 < 7.5
+    assert np.divide(*rates["weapon_choice"]) > 0.75
+    assert np.divide(*rates["first_attack_choice"]) < 0.65
+    assert rates["query_relevance"][1] == 0
+
+
+def test_try_and_see_refuses_another_env():
+    with pytest.raises(LoregymError, match="not this CorpseBandit-v0"):
+        try_and_see(gym.make("CorpseBandit-v0"))

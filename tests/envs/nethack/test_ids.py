@@ -1,0 +1,168 @@
+"""What every NetHack id promises: the checkers, the same game for the same seed, and nothing left behind."""
+
+import gc
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from stable_baselines3.common.env_checker import check_env as check_for_sb3
+
+from loregym import ENVS, LoregymError
+
+needs_game = pytest.mark.skipif(not find_spec("minihack"), reason="needs the nethack extra")
+WEAPON_IDS = [env_id for env_id in ENVS if env_id.startswith("MiniHack")]
+IDS = ["CorpseBandit-v0", *(pytest.param(env_id, marks=needs_game) for env_id in WEAPON_IDS)]
+
+PLAY = """
+import hashlib, sys
+import gymnasium as gym, loregym
+digest = hashlib.sha256()
+for env_id in sys.argv[1:]:
+    env = gym.make(env_id, text=True)
+    env.reset(seed=3)
+    env.action_space.seed(3)
+    for step in range(600):
+        result = env.step(env.get_wrapper_attr("expert_action")() if step % 4 else env.action_space.sample())
+        digest.update(repr(result).encode())
+        if result[2] or result[3]:
+            env.reset()
+    env.close()
+print(digest.hexdigest())
+"""
+CLOCK = """
+#include <stdlib.h>
+#include <time.h>
+time_t time(time_t *out) { time_t now = atol(getenv("NOW")); if (out) *out = now; return now; }
+"""
+
+
+def run(code, *arguments, cwd=None, **variables):
+    command = [sys.executable, "-c", code, *arguments]
+    done = subprocess.run(command, cwd=cwd, env={**os.environ, **variables}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_both_checkers_pass_without_a_warning(env_id):
+    with gym.make(env_id, render_mode="rgb_array") as env, warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", message=".*different from the unwrapped version")
+        check_env(env.unwrapped)
+        check_env(env)
+        check_for_sb3(env, skip_render_check=False)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_the_expert_is_legal_and_the_mask_is_in_info(env_id):
+    with gym.make(env_id) as env:
+        _, info = env.reset(seed=0, options={})
+        env.action_space.seed(0)
+        for _ in range(300):
+            mask = env.get_wrapper_attr("action_masks")()
+            assert mask.dtype == bool
+            assert np.array_equal(mask, info["action_mask"])
+            assert mask[env.get_wrapper_attr("expert_action")()]
+            observation, _, terminated, truncated, info = env.step(env.action_space.sample())
+            assert observation in env.observation_space
+            if terminated or truncated:
+                _, info = env.reset()
+        for action in (-1, env.action_space.n, 0.5):
+            with pytest.raises(LoregymError, match="not a whole number from 0"):
+                env.step(action)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_a_vector_plays_the_games_of_single_envs(env_id):
+    vector, single = gym.make_vec(env_id, num_envs=2), gym.make(env_id)
+    assert np.array_equal(vector.reset(seed=7)[0][1], single.reset(seed=8)[0])
+    done = False
+    while not done:
+        action = single.get_wrapper_attr("expert_action")()
+        observation, _, terminated, truncated, _ = single.step(action)
+        assert np.array_equal(vector.step(np.array([0, action]))[0][1], observation)
+        done = terminated or truncated
+    vector.close()
+    single.close()
+
+
+@needs_game
+def test_a_seed_repeats_whatever_the_process_folder_or_hash_seed(tmp_path):
+    ids = ["CorpseBandit-v0", *WEAPON_IDS]
+    assert run(PLAY, *ids, PYTHONHASHSEED="1") == run(PLAY, *ids, cwd=tmp_path, PYTHONHASHSEED="2")
+
+
+@needs_game
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler to set the game's clock")
+def test_a_seed_repeats_whatever_the_date(tmp_path):
+    clock = tmp_path / "clock.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", clock], input=CLOCK, text=True, check=True)
+    # Friday 13 June 2014 just after midnight, with a full moon, and noon on an ordinary day.
+    dates = [{"LD_PRELOAD": str(clock), "NOW": now, "TZ": "UTC"} for now in ("1402618200", "1403265600")]
+    unfixed = "import minihack; made = minihack.MiniHack.__init__\n"
+    unfixed += "minihack.MiniHack.__init__ = lambda s, **k: made(s, **{**k, 'fix_moon_phase': False})\n"
+    assert len({run(PLAY, WEAPON_IDS[1], **date) for date in dates}) == 1
+    assert (
+        len({run(unfixed + PLAY, WEAPON_IDS[1], **date) for date in dates}) == 2
+    )  # The clock does reach it.
+
+
+@needs_game
+def test_100_envs_leave_no_files_or_descriptors(tmp_path, monkeypatch):
+    def use(index):
+        env = gym.make(WEAPON_IDS[index % 3], render_mode="rgb_array")
+        for _ in range(index % 3):
+            env.reset(seed=index)
+            env.step(env.get_wrapper_attr("expert_action")())
+        env.close()
+        env.close()
+        return env
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    use(1)
+    gc.collect()
+    descriptors = len(list(Path("/proc/self/fd").iterdir()))
+    closed = [
+        use(index) for index in range(100)
+    ]  # Kept, so that it is close() that frees and not the collector.
+    assert len(list(Path("/proc/self/fd").iterdir())) == descriptors
+    assert not list(tmp_path.iterdir())
+    del closed
+
+
+def test_without_the_extra_the_bandit_works_and_the_level_says_what_to_install():
+    code = """
+import sys
+sys.modules["nle"] = sys.modules["minihack"] = None
+import gymnasium as gym, loregym, loregym.agents.scripted
+env = gym.make("CorpseBandit-v0", render_mode="rgb_array")
+env.reset()
+env.render()
+for env_id in sys.argv[1:]:
+    try:
+        gym.make(env_id)
+    except loregym.LoregymError as error:
+        print(error)
+"""
+    assert run(code, *WEAPON_IDS).count("pip install 'loregym[nethack]'") == 3
+
+
+@needs_game
+def test_the_game_loads_on_first_use_and_torch_not_at_all():
+    code = """
+import sys, gymnasium as gym, loregym
+print("nle" in sys.modules)
+for env_id in ("CorpseBandit-v0", "MiniHack-WeaponQuery-v0"):
+    gym.make(env_id).close()
+print("torch" in sys.modules)
+"""
+    assert run(code).split() == ["False", "False"]
