@@ -17,10 +17,11 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
 
     transformers.logging.disable_progress_bar()
     # The commit that `fingerprint` names, so that what is cached under that key came from these weights.
-    source = {"trust_remote_code": False, "revision": None if Path(name).is_dir() else _commit(name)}
+    path, revision = (name, None) if Path(name).is_dir() else _commit(name)
+    source = {"trust_remote_code": False, "revision": revision}
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
-        model = getattr(transformers, auto_class).from_pretrained(name, dtype=torch.float32, **source)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(path, **source)
+        model = getattr(transformers, auto_class).from_pretrained(path, dtype=torch.float32, **source)
     except Exception as error:  # The hub, tokenizers and safetensors share no base class for their errors.
         raise _unavailable(name, error) from error
     return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
@@ -34,19 +35,26 @@ def fingerprint(name: str) -> str:
             with path.open("rb") as file:
                 digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
-    return f"{name}@{_commit(name)}"
+    return "@".join(_commit(name))
 
 
-def _commit(name: str) -> str:
+def pinned(name: str) -> str:
+    """A name that means the same model later and from another working folder."""
+    return str(Path(name).resolve()) if Path(name).is_dir() else fingerprint(name)
+
+
+def _commit(name: str) -> tuple[str, str]:
+    """The repository and the commit of `owner/model` or `owner/model@revision`."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    repository, _, revision = name.partition("@")
     try:
-        config = try_to_load_from_cache(name, "config.json")
+        config = try_to_load_from_cache(repository, "config.json", revision=revision or None)
         if not isinstance(config, str):
-            config = hf_hub_download(name, "config.json")
+            config = hf_hub_download(repository, "config.json", revision=revision or None)
     except Exception as error:
         raise _unavailable(name, error) from error
-    return Path(config).parent.name
+    return repository, Path(config).parent.name
 
 
 def _unavailable(name: str, error: Exception) -> LoregymError:

@@ -5,4 +5,15 @@ from loregym.corpora.loading import load_corpus
 from loregym.corpora.schema import Schema
 from loregym.corpora.scoring import score
 
-__all__ = ["Argument", "Corpus", "Document", "Entity", "Event", "Schema", "Span", "Window", "load_corpus", "score"]
+__all__ = [
+    "Argument",
+    "Corpus",
+    "Document",
+    "Entity",
+    "Event",
+    "Schema",
+    "Span",
+    "Window",
+    "load_corpus",
+    "score",
+]

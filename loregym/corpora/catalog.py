@@ -36,7 +36,9 @@ class PublicCorpus:
 
     def load(self, fold: str) -> Corpus:
         if fold not in map(str, range(1, self.folds + 1)):
-            raise LoregymError(f"{self.name} has no split {fold!r}; choose {self.name}:1 to {self.name}:{self.folds}")
+            raise LoregymError(
+                f"{self.name} has no split {fold!r}; choose {self.name}:1 to {self.name}:{self.folds}"
+            )
         for file in self.files:
             if not file.is_intact(self.folder):
                 raise LoregymError(
@@ -48,7 +50,9 @@ class PublicCorpus:
 CATALOG = {
     corpus.name: corpus
     for corpus in (
-        PublicCorpus("phee", "PHEE by Sun et al. (2022), with the splits of TextEE (Huang et al. 2024)", 5, load_phee),
+        PublicCorpus(
+            "phee", "PHEE by Sun et al. (2022), with the splits of TextEE (Huang et al. 2024)", 5, load_phee
+        ),
     )
 }
 

@@ -40,7 +40,9 @@ def derive_layers(groups: Sequence[Sequence[Labelled]]) -> Layers:
             layers.append([label])
     # A label that nests within itself needs a place in several layers.
     while len(layers) < MAX_LAYERS:
-        lost = counts - Counter(label for group in groups for layer in assign(group, layers) for _, label in layer)
+        lost = counts - Counter(
+            label for group in groups for layer in assign(group, layers) for _, label in layer
+        )
         if lost.total() <= LOST_SHARE * counts.total():
             break
         layers.append(list(lost))

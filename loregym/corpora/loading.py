@@ -30,7 +30,9 @@ def load_corpus(source: CorpusSource = EMBEDDED) -> Corpus:
         note = "The corpus has no split, so its documents were split 80:10:10 with a fixed seed."
         return Corpus(str(path), _split_by_document(read_textee(path)), (note,))
     names = ", ".join((EMBEDDED, *CATALOG))
-    raise LoregymError(f"unknown corpus {str(source)!r}: there is no such file or folder, and the names are {names}")
+    raise LoregymError(
+        f"unknown corpus {str(source)!r}: there is no such file or folder, and the names are {names}"
+    )
 
 
 def _read_folder(folder: Path) -> dict[str, tuple[Window, ...]]:
@@ -45,3 +47,10 @@ def _split_by_document(windows: list[Window]) -> dict[str, tuple[Window, ...]]:
     held = max(1, len(ranked) // 10) if len(ranked) >= 3 else 0
     part_of = {d.id: "test" if i < held else "dev" if i < 2 * held else "train" for i, d in enumerate(ranked)}
     return {part: tuple(window for window in windows if part_of[window.doc_id] == part) for part in SPLITS}
+
+
+def lasting_name(source: str) -> str:
+    """A name for the same corpus from any working folder."""
+    if source == EMBEDDED or source.partition(":")[0] in CATALOG:
+        return source
+    return str(Path(source).expanduser().resolve()) if Path(source).expanduser().exists() else source

@@ -34,6 +34,10 @@ def _window(line: _Line) -> Window:
 
 
 def load_phee(folder: Path, fold: int) -> dict[str, tuple[Window, ...]]:
-    pool = {window.doc_id: window for part in SPLITS for window in read_phee(folder / "eeqa" / f"{part}.json")}
+    pool = {
+        window.doc_id: window for part in SPLITS for window in read_phee(folder / "eeqa" / f"{part}.json")
+    }
     lists = folder / "textee_splits" / f"split{fold}"
-    return {part: tuple(pool[doc_id] for doc_id in read_text(lists / f"{part}.txt").split()) for part in SPLITS}
+    return {
+        part: tuple(pool[doc_id] for doc_id in read_text(lists / f"{part}.txt").split()) for part in SPLITS
+    }

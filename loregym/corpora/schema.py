@@ -57,7 +57,9 @@ class Schema:
             entity_roles={name: tuple(sorted(entity_roles[name])) for name in sorted(entity_roles)},
             multi_type=multi_type,
             strategy="entities" if by_entity else "tagging",
-            tag_layers=derive_layers([tag_labels(w.events, w.entities if tags_entities else ()) for w in windows]),
+            tag_layers=derive_layers(
+                [tag_labels(w.events, w.entities if tags_entities else ()) for w in windows]
+            ),
             role_layers=() if by_entity else derive_layers([argument_labels(event) for event in all_events]),
             reach=reach,
         )
@@ -68,7 +70,9 @@ def _check_size(roles: dict[str, set[str]], entity_roles: dict[str, set[str]]) -
         raise LoregymError("the training data has no events, so there is no schema to extract")
     labels = len(roles) + len(entity_roles) + len(set().union(*roles.values()))
     if labels > MAX_LABELS:
-        raise LoregymError(f"the training data has {labels:,} types and roles, past the limit of {MAX_LABELS:,}")
+        raise LoregymError(
+            f"the training data has {labels:,} types and roles, past the limit of {MAX_LABELS:,}"
+        )
 
 
 def distinct_entities(entities: Iterable[Entity]) -> list[Entity]:

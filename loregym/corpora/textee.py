@@ -82,7 +82,9 @@ def _tokens(line: _Line, name: str, gold: Mapping[str, Window] | None) -> tuple[
     if name not in gold:
         raise LoregymError(f"window {name!r} is not in the gold data")
     if line.tokens is not None and tuple(line.tokens) != gold[name].tokens:
-        raise LoregymError(f"window {name!r} has other tokens than in the gold data, so its spans do not compare")
+        raise LoregymError(
+            f"window {name!r} has other tokens than in the gold data, so its spans do not compare"
+        )
     return gold[name].tokens
 
 
@@ -96,11 +98,15 @@ def _window(line: _Line, name: str, tokens: tuple[str, ...]) -> Window:
             return Span(mention.start, mention.end)
         entity_id = getattr(mention, "entity_id", None)
         if entity_id not in by_id:
-            raise LoregymError(f"window {name!r}: an argument has no offsets, and no entity has its id {entity_id!r}")
+            raise LoregymError(
+                f"window {name!r}: an argument has no offsets, and no entity has its id {entity_id!r}"
+            )
         return span(by_id[entity_id])
 
     events = tuple(
-        Event(span(event.trigger), event.event_type, tuple(Argument(span(a), a.role) for a in event.arguments))
+        Event(
+            span(event.trigger), event.event_type, tuple(Argument(span(a), a.role) for a in event.arguments)
+        )
         for event in line.event_mentions
     )
     entities = tuple(Entity(span(entity), entity.entity_type or UNTYPED) for entity in line.entity_mentions)

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 from loregym.envs.features import Texts
 from loregym.errors import LoregymError
-from loregym.pretrained import fingerprint, load_pretrained
+from loregym.pretrained import load_pretrained
 from loregym.storage import atomic, cache_dir
 
 RECIPE = 1  # Part of the cache key: raise it when `_compute` gives other values.
@@ -36,9 +36,10 @@ class EncoderFeaturizer:
     """
 
     name: str
+    weights: str  # the model's fingerprint
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
-        key = json.dumps([RECIPE, fingerprint(self.name), [list(text) for text in texts]])
+        key = json.dumps([RECIPE, self.weights, [list(text) for text in texts]])
         path = cache_dir() / "features" / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
         try:
             features = load_file(path)["features"]
@@ -79,9 +80,13 @@ class EncoderFeaturizer:
 
     def _chunks(self, tokenizer: Any, model: Any, texts: Texts) -> Iterator[_Chunk]:
         if not tokenizer.is_fast:
-            raise LoregymError(f"the tokenizer of {self.name!r} gives no character offsets; use another encoder")
+            raise LoregymError(
+                f"the tokenizer of {self.name!r} gives no character offsets; use another encoder"
+            )
         # RoBERTa's table of positions has two rows that no piece can use.
-        window = min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 514) - 2, 512)
+        window = min(
+            tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 514) - 2, 512
+        )
         first_row = 0
         for text in texts:
             ends = np.cumsum([len(token) + 1 for token in text])
@@ -97,5 +102,7 @@ class EncoderFeaturizer:
             for pieces, offsets in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
                 start, end = np.array(offsets, np.int64).reshape(-1, 2).T
                 if (end > start).any():
-                    yield _Chunk(pieces, np.where(end > start, first_row + np.searchsorted(ends, end, "right"), -1))
+                    yield _Chunk(
+                        pieces, np.where(end > start, first_row + np.searchsorted(ends, end, "right"), -1)
+                    )
             first_row += len(text)

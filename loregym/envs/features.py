@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol, runtime_checkable
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loregym.errors import LoregymError
+from loregym.pretrained import fingerprint
 
 Texts = Sequence[Sequence[str]]
 
@@ -20,6 +22,7 @@ class Featurizer(Protocol):
         """One row for each token of each text, in order: (tokens, width)."""
 
 
+@dataclass(frozen=True)
 class LexicalFeaturizer:
     """Fixed random codes for a token's word, stem, ending and shape. No vocabulary is needed or kept."""
 
@@ -35,7 +38,9 @@ def _code(token: str) -> bytes:
     word = token.lower()
     shape = f"{token[:1].isupper()}{token.isupper()}{token.isalpha()}{any(map(str.isdigit, token))}"
     parts = ((word, 6), (word[:4], 6), (word[-3:], 2), (shape, 2))
-    return b"".join(hashlib.shake_128(json.dumps([i, part]).encode()).digest(n) for i, (part, n) in enumerate(parts))
+    return b"".join(
+        hashlib.shake_128(json.dumps([i, part]).encode()).digest(n) for i, (part, n) in enumerate(parts)
+    )
 
 
 def load_featurizer(encoder: str | Featurizer) -> Featurizer:
@@ -45,7 +50,7 @@ def load_featurizer(encoder: str | Featurizer) -> Featurizer:
     if isinstance(encoder, str):
         from loregym.envs.encoder import EncoderFeaturizer
 
-        return EncoderFeaturizer(encoder)
+        return EncoderFeaturizer(encoder, fingerprint(encoder))
     if not isinstance(encoder, Featurizer):
         raise LoregymError(f"encoder must be 'lexical', a model's name or a Featurizer, not {encoder!r}")
     return encoder

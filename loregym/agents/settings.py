@@ -1,0 +1,81 @@
+"""An agent's settings: the tuned ones of `presets.toml`, under a user's overrides."""
+
+import tomllib
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, ValidationError
+
+from loregym.errors import LoregymError, describe_invalid
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Schedule = NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat]  # constant, or from start to end
+
+
+def value_at(schedule: Schedule, progress: float) -> float:
+    if isinstance(schedule, tuple):
+        return schedule[0] + min(progress, 1.0) * (schedule[1] - schedule[0])
+    return schedule
+
+
+class Settings(BaseModel):
+    """Any other name is an argument of SB3's `MaskablePPO` or `DQN`."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    steps: PositiveInt
+    n_envs: PositiveInt
+    checkpoints: PositiveInt = 10  # how often dev is scored and the run is saved
+    dev_episodes: PositiveInt | None = None  # by default, as `evaluate`
+    net_arch: list[PositiveInt]
+    value_arch: list[PositiveInt] | None = None  # ppo's value network, if not as net_arch
+    features: Literal["flat", "page_lstm"] = "flat"
+    learning_rate: Schedule = 3e-4
+    weight_decay: NonNegativeFloat = 0.0
+    ent_coef: Schedule = 0.0  # ppo
+    epsilon: Schedule = 0.05  # dqn
+    forced_query: Share = 0.0  # the share of actions that are forced queries at the start
+    forced_query_end: Annotated[float, Field(gt=0, le=1)] = (
+        0.5  # the share of the run over which it falls to 0
+    )
+    demonstrations: str | None = None  # a file for the GAIL reward, in place of the live expert
+    gail: dict[str, Any] = {}  # see GAILSettings; the discriminator's learning rate falls as the agent's does
+
+
+def tuned(
+    env_id: str, agent: str, reward: str, arguments: Mapping[str, Any], overrides: Mapping[str, Any]
+) -> tuple[Settings, dict[str, Any]]:
+    """The settings for a run, and the env arguments that `train` uses unless told otherwise."""
+    settings: dict[str, Any] = {}
+    env_defaults: dict[str, Any] = {}
+    for preset in tomllib.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))[
+        "preset"
+    ]:
+        if (
+            any(fnmatchcase(env_id, pattern) for pattern in preset.get("envs", ["*"]))
+            and (preset.get("agent", agent), preset.get("reward", reward)) == (agent, reward)
+            and all(arguments.get(name) == value for name, value in preset.get("when", {}).items())
+        ):
+            settings = _merged(settings, preset.get("settings", {}))
+            env_defaults |= preset.get("env_defaults", {})
+    return overridden(settings, overrides), env_defaults
+
+
+def overridden(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings(**_merged(settings, overrides))
+    except ValidationError as error:
+        raise LoregymError(f"wrong setting {describe_invalid(error)}") from error
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`{"gail": {"dropout": 0}}` and `{"gail.dropout": 0}` both change that one value."""
+    merged = dict(base)
+    for name, value in changes.items():
+        outer, dot, inner = name.partition(".")
+        value = {inner: value} if dot else value
+        nested = isinstance(value, dict) and isinstance(merged.get(outer), dict)
+        merged[outer] = merged[outer] | value if nested else value
+    return merged

@@ -1,0 +1,101 @@
+"""From what a user asks of `train` to a full `RunConfig`, for a new run or a resumed one."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from stable_baselines3.common.vec_env import VecEnv
+
+from loregym.agents.settings import overridden, tuned
+from loregym.benchmark.runs import RunConfig, encoder_weights
+from loregym.corpora.loading import EMBEDDED, lasting_name
+from loregym.envs.making import env_spec, is_extraction
+from loregym.errors import LoregymError, describe_invalid
+from loregym.pretrained import pinned
+
+_PACKAGES = ("loregym", "gymnasium", "stable-baselines3", "sb3-contrib", "torch", "numpy")
+
+
+def new_config(
+    env_id: str, choices: Mapping[str, Any], arguments: Mapping[str, Any], overrides: Mapping[str, Any]
+) -> RunConfig:
+    """`choices` may hold `agent`, `reward` and `seed`."""
+    env_id = env_spec(env_id).id
+    extraction = is_extraction(env_id)
+    chosen = {"agent": "ppo", "reward": "gail" if extraction else "env", "seed": 0, **choices}
+    arguments = _lasting({"corpus": EMBEDDED, **arguments} if extraction else arguments)
+    settings, env_defaults = tuned(env_id, chosen["agent"], chosen["reward"], arguments, _lasting(overrides))
+    arguments = _lasting(env_defaults | arguments)
+    try:
+        return RunConfig(
+            format=1,
+            env=env_id,
+            env_arguments=arguments,
+            settings=settings,
+            versions={name: version(name) for name in _PACKAGES},
+            encoder_weights=encoder_weights(arguments.get("encoder")),
+            **chosen,
+        )
+    except ValidationError as error:
+        raise LoregymError(f"wrong {describe_invalid(error)}, not {error.errors()[0]['input']!r}") from error
+
+
+def with_data(config: RunConfig, venv: VecEnv) -> RunConfig:
+    """The config with what the training envs say of their data."""
+    facts: dict[str, Any] = {}
+    if is_extraction(config.env):
+        task = venv.get_attr("task")[0]
+        annotated = [(window.tokens, window.entities, window.events) for window in task.windows]
+        digest = hashlib.sha256(
+            json.dumps(annotated, default=lambda part: list(vars(part).values())).encode()
+        )
+        facts = {"training_schema": task.schema, "data_hash": digest.hexdigest()}
+    if venv.has_attr("oracle_provenance"):
+        facts["oracle"] = venv.get_attr("oracle_provenance")[0]
+    return config.model_copy(update=facts)
+
+
+def check_same_request(
+    stored: RunConfig,
+    env_id: str,
+    choices: Mapping[str, Any],
+    arguments: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+) -> None:
+    """A resumed run keeps its settings: whatever the user repeats must agree with them."""
+    settings = stored.settings.model_dump()
+    pairs = (
+        ({"env": env_spec(env_id).id, **choices}, dict(stored)),
+        (_lasting(arguments), stored.env_arguments),
+        (overridden(settings, _lasting(overrides)).model_dump(), settings),
+    )
+    for asked, kept in pairs:
+        for name, value in asked.items():
+            if kept.get(name) != value:
+                was = repr(kept[name]) if name in kept else "left at its default"
+                raise LoregymError(f"cannot resume with {name}={value!r}: in this run it is {was}")
+
+
+def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values as JSON, with names that mean the same from any working folder."""
+    lasting = {}
+    for name, value in values.items():
+        try:
+            value = json.loads(json.dumps(str(value) if isinstance(value, Path) else value))
+        except TypeError as error:
+            raise LoregymError(
+                f"a run stores its arguments as JSON, so give {name} as a name or a path"
+            ) from error
+        if isinstance(value, str):
+            if name == "corpus":
+                value = lasting_name(value)
+            elif name == "encoder" and value != "lexical":
+                value = pinned(value)
+            elif name in ("demonstrations", "des_file") and "\n" not in value:
+                value = str(Path(value).resolve())
+        lasting[name] = value
+    return lasting

@@ -1,0 +1,93 @@
+"""Whatever a user offers as a policy, as one function from a vector env's step to its actions."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium.vector.utils import iterate
+
+from loregym.agents.scripted import SCRIPTED
+from loregym.envs.making import split_info
+from loregym.errors import LoregymError
+
+Act = Callable[[Any, dict[str, Any], np.ndarray], Any]  # observations, info, which episodes have just begun
+BATCHED = ("random", "expert")
+
+
+def is_named(policy: Any) -> bool:
+    """Whether this names a built-in agent or a `module:factory`, and not a run's folder."""
+    if not isinstance(policy, str):
+        return False
+    return policy in (*BATCHED, *SCRIPTED) or (":" in policy and not Path(policy).exists())
+
+
+def takes_batches(policy: Any) -> bool:
+    return policy in BATCHED if isinstance(policy, str) else hasattr(policy, "observation_space")
+
+
+def bind(policy: Any, envs: Any, seed: int) -> Act:
+    """Unless the policy `takes_batches`, `envs` must hold one ordinary env."""
+    if isinstance(policy, str):
+        if policy == "expert":
+            return lambda *_: np.array(envs.call("expert_action"))
+        if policy == "random":
+            rng = np.random.default_rng(seed)
+            size = (envs.num_envs, envs.single_action_space.n)
+            return lambda _, info, __: np.where(info.get("action_mask", True), rng.random(size), -1).argmax(1)
+        policy = _factory(policy)(envs.envs[0])
+    if hasattr(policy, "predict"):
+        return _bind_sb3(policy, envs)
+    if not callable(policy):
+        raise LoregymError(f"a policy needs a predict method or must be callable, and {policy!r} is neither")
+    parameters = inspect.signature(policy).parameters
+    required = [p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+    wants_info = len(required) > 1 or "info" in parameters
+
+    def act(observations: Any, info: dict[str, Any], _: np.ndarray) -> Any:
+        (observation,) = iterate(envs.observation_space, observations)
+        return np.reshape(policy(observation, *split_info(info, 1)) if wants_info else policy(observation), 1)
+
+    return act
+
+
+def _bind_sb3(policy: Any, envs: Any) -> Act:
+    for name in ("observation_space", "action_space"):
+        own, given = getattr(policy, name, None), getattr(envs, f"single_{name}")
+        if own is not None and (own != given if name == "action_space" else own.shape != given.shape):
+            raise LoregymError(
+                f"the policy's {name} does not fit the env's ({getattr(own, 'n', own.shape)} against "
+                f"{getattr(given, 'n', given.shape)}); pass the env arguments that it was trained with"
+            )
+    parameters, state = inspect.signature(policy.predict).parameters, None
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+
+    def act(observations: Any, info: dict[str, Any], starts: np.ndarray) -> Any:
+        nonlocal state
+        offered = {
+            "state": state,
+            "episode_start": starts,
+            "deterministic": True,
+            "action_masks": info.get("action_mask"),
+        }
+        actions, state = policy.predict(
+            observations, **{k: v for k, v in offered.items() if takes_any or k in parameters}
+        )
+        return np.reshape(actions, envs.num_envs)
+
+    return act
+
+
+def _factory(name: str) -> Callable[[Any], Any]:
+    if name in SCRIPTED:
+        return SCRIPTED[name]
+    module, _, attribute = name.partition(":")
+    if "" not in sys.path:
+        sys.path.append("")  # A console script does not look in the working folder by itself.
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise LoregymError(f"cannot load the agent {name!r}: {error}") from error

@@ -1,0 +1,133 @@
+"""A run's folder: JSON and safetensors, each file written whole or not at all."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, NonNegativeInt, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from loregym.agents.settings import Settings
+from loregym.corpora.schema import Schema
+from loregym.errors import LoregymError, describe_invalid
+from loregym.pretrained import fingerprint
+from loregym.storage import atomic, read_text, write_json
+
+
+def encoder_weights(name: str | None) -> str | None:
+    return None if name is None or name == "lexical" else fingerprint(name)
+
+
+class RunConfig(BaseModel, frozen=True):
+    """`run.json`: all that is needed to repeat, resume or evaluate a run."""
+
+    format: Literal[1]
+    env: str
+    env_arguments: dict[str, Any]
+    agent: Literal["ppo", "dqn"]
+    reward: Literal["gail", "env"]
+    seed: NonNegativeInt
+    settings: Settings
+    versions: dict[str, str]
+    encoder_weights: str | None = None
+    oracle: str | None = None
+    data_hash: str | None = None  # of the training windows
+    training_schema: Schema | None = None
+
+    def check_encoder(self, name: str | None) -> None:
+        if encoder_weights(name) != self.encoder_weights:
+            raise LoregymError(
+                f"the encoder {name} is not the one, or no longer the one, that this run was trained on"
+            )
+
+
+class Checkpoint(BaseModel, frozen=True):
+    """One point of the learning curve."""
+
+    steps: int
+    seconds: float
+    train_return: float | None  # the env's own, over the latest episodes
+    dev: dict[str, float]
+    score: float  # what picks the best checkpoint
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / "run.json").is_file()
+
+    def config(self) -> RunConfig:
+        path = self.folder / "run.json"
+        if not self.exists:
+            raise LoregymError(f"{self.folder} is not a run: it has no run.json")
+        try:
+            return RunConfig.model_validate_json(read_text(path))
+        except ValidationError as error:
+            hint = "; a newer loregym may have written it" if error.errors()[0]["loc"] == ("format",) else ""
+            raise LoregymError(f"{path}: {describe_invalid(error)}{hint}") from error
+
+    def check_unused(self) -> None:
+        if self.exists:
+            raise LoregymError(
+                f"{self.folder} already holds a run; resume it (--resume) or choose another folder"
+            )
+        if self.folder.exists() and any(not path.name.startswith(".") for path in self.folder.iterdir()):
+            raise LoregymError(f"{self.folder} is not empty; choose another folder")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder against other trainers. The system frees the lock if this process is killed."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.folder / ".lock").acquire(blocking=False)
+        except Timeout as error:
+            raise LoregymError(f"another process is training in {self.folder}") from error
+        with held:
+            for leftover in self.folder.glob(".partial-*"):
+                leftover.unlink()
+            yield
+
+    def create(self, config: RunConfig) -> None:
+        self.check_unused()
+        write_json(self.folder / "run.json", config.model_dump(mode="json"))
+
+    def save_best(self, weights: Mapping[str, Tensor]) -> None:
+        self._save("best.safetensors", weights, {})
+
+    def best(self) -> dict[str, Tensor]:
+        if not (self.folder / "best.safetensors").exists():
+            raise LoregymError(f"{self.folder} stopped before its first checkpoint; resume it (--resume)")
+        return self._load("best.safetensors")[0]
+
+    def save_checkpoint(self, state: Mapping[str, Tensor], history: list[Checkpoint]) -> None:
+        # The history goes inside the checkpoint too, so that no kill can leave the two out of step.
+        points = [point.model_dump() for point in history]
+        write_json(self.folder / "history.json", points)
+        self._save("checkpoint.safetensors", state, {"history": json.dumps(points)})
+
+    def checkpoint(self) -> tuple[dict[str, Tensor], list[Checkpoint]]:
+        """The latest state and the history up to it; both are empty before the first checkpoint."""
+        if not (self.folder / "checkpoint.safetensors").exists():
+            return {}, []
+        state, metadata = self._load("checkpoint.safetensors")
+        return state, [Checkpoint(**point) for point in json.loads(metadata["history"])]
+
+    def _save(self, name: str, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
+        with atomic(self.folder / name) as scratch:
+            scratch.write_bytes(save(dict(tensors), metadata or None))
+
+    def _load(self, name: str) -> tuple[dict[str, Tensor], dict[str, str]]:
+        try:
+            with safe_open(self.folder / name, "pt") as file:
+                return {key: file.get_tensor(key).clone() for key in file.keys()}, file.metadata()  # noqa: SIM118
+        except SafetensorError as error:
+            raise LoregymError(f"{self.folder / name} is damaged: {error}") from error

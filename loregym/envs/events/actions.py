@@ -1,0 +1,72 @@
+"""The numbering of actions, the menus of legal ones, and BIO tags to and from spans."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loregym.corpora.annotations import Span
+from loregym.corpora.layers import Labelled
+
+
+class Actions:
+    """Action 0 is "no label". Every other action has one meaning, whatever the kind of decision."""
+
+    def __init__(self) -> None:
+        self.names = ["none"]
+        self.labels = [""]
+        self._inside: list[int] = []
+        self._menus: dict[frozenset[int], int] = {frozenset(): 0}
+
+    def add_choices(self, prefix: str, labels: Iterable[str]) -> dict[str, int]:
+        return {label: self._add(f"{prefix}{label}", label) for label in labels}
+
+    def add_tags(self, prefix: str, labels: Iterable[str]) -> dict[str, int]:
+        """Add a B and an I action for each label, and return the B actions. I is always B + 1."""
+        begins = {}
+        for label in labels:
+            begins[label] = self._add(f"B-{prefix}{label.strip('<>')}", label)
+            self._inside.append(self._add(f"I-{prefix}{label.strip('<>')}", label))
+        return begins
+
+    def _add(self, name: str, label: str) -> int:
+        self.names.append(name)
+        self.labels.append(label)
+        return len(self.names) - 1
+
+    def menu(self, actions: Iterable[int]) -> int:
+        """The number of the menu that offers these actions beside action 0. Menu 0 offers no other."""
+        return self._menus.setdefault(frozenset(actions), len(self._menus))
+
+    def tag_menu(self, begins: Iterable[int]) -> int:
+        return self.menu(action for begin in begins for action in (begin, begin + 1))
+
+    def legality(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """An action is legal if both allow it: the menu (menus, actions) and the last action (actions, actions)."""
+        offered = np.zeros((len(self._menus), len(self.names)), bool)
+        for actions, menu in self._menus.items():
+            offered[menu, [0, *actions]] = True
+        follows = np.ones((len(self.names), len(self.names)), bool)
+        for inside in self._inside:
+            follows[:, inside] = False
+            follows[inside - 1 : inside + 1, inside] = True
+        return offered, follows
+
+    def spans(self, tags: Sequence[int], first: int = 0) -> list[Labelled]:
+        """The spans that a legal sequence of BIO tags marks; `tags[0]` is token `first`."""
+        found: list[Labelled] = []
+        inside = -1
+        for token, tag in enumerate(tags, first):
+            if tag == inside:
+                found[-1] = (Span(found[-1][0].start, token + 1), found[-1][1])
+            elif tag:
+                found.append((Span(token, token + 1), self.labels[tag]))
+                inside = tag + 1
+        return found
+
+
+def write_tags(tags: list[int], spans: Iterable[tuple[Span, int]], first: int = 0) -> list[int]:
+    """Write each span over `tags` as its B number followed by I numbers; `tags[0]` is token `first`."""
+    for (start, end), begin in spans:
+        tags[start - first : end - first] = [begin] + [begin + 1] * (end - start - 1)
+    return tags

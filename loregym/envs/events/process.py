@@ -1,0 +1,94 @@
+"""The decision process: tag the tokens, type each trigger, find each event's arguments.
+
+Nothing here sees a gold label beyond what `given` hands over.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from loregym.corpora.annotations import Entity, Event, Span, Window, merge_events
+from loregym.corpora.schema import TRIGGER, Schema, distinct_entities
+from loregym.envs.events.actions import Actions, write_tags
+from loregym.envs.events.arguments import STRATEGIES
+from loregym.envs.events.decisions import Extraction, Kind, Pass, Passes
+from loregym.errors import LoregymError
+
+Goal = Literal["events", "triggers", "arguments"]
+
+
+class Process:
+    def __init__(self, schema: Schema, goal: Goal = "events", gold_entities: bool = False) -> None:
+        if gold_entities and not schema.entity_roles:
+            raise LoregymError("gold_entities=True needs a corpus with entities, and this one has none")
+        self.schema, self.goal, self.gold_entities = schema, goal, gold_entities
+        tagged = set() if gold_entities or goal == "triggers" else set(schema.entity_roles)
+        if goal != "arguments":
+            tagged.add(TRIGGER)
+        layers = ([label for label in layer if label in tagged] for layer in schema.tag_layers)
+        self.tag_layers = [layer for layer in layers if layer]
+
+        self.actions = actions = Actions()
+        self.tags = actions.add_tags("", sorted({label for layer in self.tag_layers for label in layer}))
+        self.types = actions.add_choices("type:", () if goal == "arguments" else schema.roles)
+        self.strategy = None if goal == "triggers" else STRATEGIES[schema.strategy](schema, actions)
+        self._tag_menus = [actions.tag_menu(self.tags[label] for label in layer) for layer in self.tag_layers]
+        # A trigger's types come in the schema's order, so that none can be given twice.
+        self._type_menus = {
+            last: actions.menu(action for action in self.types.values() if action > last)
+            for last in (0, *(self.types.values() if schema.multi_type else ()))
+        }
+        self.offered, self.follows = actions.legality()
+        # Odd for a span's first token, the next even number for the rest. None is a type unseen in training.
+        self.marks = {label: 2 * i + 1 for i, label in enumerate((TRIGGER, None, *schema.entity_roles))}
+
+    def given(self, window: Window) -> Extraction:
+        """The gold annotations that this task hands to the agent."""
+        events = merge_events(window.events) if self.goal == "arguments" else ()
+        return Extraction(
+            entities=distinct_entities(window.entities) if self.gold_entities else [],
+            triggers=sorted({event.trigger for event in events}),
+            events=[Event(event.trigger, event.type) for event in events],
+        )
+
+    def play(self, length: int, found: Extraction) -> Passes[None]:
+        """Ask for every decision on a window of `length` tokens, adding the outcome to `found`."""
+        if not length or (self.goal == "arguments" and not found.events):
+            return
+        for layer, menu in enumerate(self._tag_menus):
+            marks = self._marks(length, found)
+            tags = yield Pass(Kind.TAG, range(length), range(1, length + 1), menu, marks, layer=layer)
+            self._add_spans(found, tags)
+        if not found.triggers:
+            return
+        marks = self._marks(length, found)
+        if self.goal != "arguments":
+            for trigger in found.triggers:
+                yield from self._type(trigger, marks[trigger.start], found)
+        if self.strategy:
+            for i in range(len(found.events)):
+                yield from self.strategy.play(found, i, marks, self.mark)
+
+    def _add_spans(self, found: Extraction, tags: Sequence[int]) -> None:
+        for span, label in self.actions.spans(tags):
+            if label == TRIGGER:
+                found.triggers.append(span)
+            else:
+                found.entities.append(Entity(span, label))
+        if len(self.tag_layers) > 1:
+            found.triggers, found.entities = sorted(set(found.triggers)), distinct_entities(found.entities)
+
+    def _type(self, trigger: Span, mark: int, found: Extraction) -> Passes[None]:
+        """Action 0 as a trigger's first type withdraws the trigger."""
+        last = 0
+        while menu := self._type_menus.get(last):
+            (last,) = yield Pass(Kind.TYPE, (trigger.start,), (trigger.end,), menu, mark, last)
+            if not last:
+                break
+            found.events.append(Event(trigger, self.actions.labels[last]))
+
+    def mark(self, label: str) -> int:
+        return self.marks.get(label, self.marks[None])
+
+    def _marks(self, length: int, found: Extraction) -> list[int]:
+        marks = write_tags([0] * length, [(entity.span, self.mark(entity.type)) for entity in found.entities])
+        return write_tags(marks, [(trigger, self.marks[TRIGGER]) for trigger in found.triggers])

@@ -1,0 +1,113 @@
+"""The extraction env for `gym.make`: a batch of one."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from loregym.envs.events.batch import GOLD
+from loregym.envs.events.task import METADATA, Task
+
+
+class ExtractionEnv(gym.Env):
+    """Extract the events of one window of text, a decision at a time.
+
+    The agent tags each token, marking triggers and entities; gives each of its triggers a type; then finds
+    each event's arguments. `EventDetection-v0` stops after the types, and `ArgumentExtraction-v0` is given
+    the typed triggers.
+
+    ## Actions
+
+    `Discrete`, named by `action_names`: "none" (action 0, always legal), BIO tags, event types and roles.
+    Type "none" withdraws a trigger. An illegal action has the effect of action 0 and counts as a mistake.
+
+    ## Observations
+
+    A flat `Box`. First the features of four tokens: the first of the span in question, those before and
+    after the span, and the trigger (or, with no trigger, the window's mean). Then flags for the kind of
+    decision, the layer, the event type, the entity or trigger known to stand there, the action that an earlier
+    layer took there, the last action, the distance from the trigger, and the actions taken in this pass.
+
+    ## Rewards
+
+    `reward="decision"`: +1 for the expert's action and -1 for any other. A decision that the expert never
+    faces, such as one under a false trigger or about a false entity, pays 0 in place of +1.
+
+    `reward="sparse"`: at the end, the F1 (0 to 1) over the window's TC and AC+ keys, or those of them that
+    the id decides; 1 for rightly finding nothing. An episode `n` steps shorter than the expert's earns at most
+    `0.99 ** n`, so that dropping an event to be paid sooner does not beat the expert under discounting.
+
+    ## Episode end
+
+    Terminates after the last decision, with an observation of zeros; never truncates. `info` then has
+    `window_id`, and the predicted `events` and `entities`.
+
+    ## Arguments
+
+    - `corpus="embedded"`: a catalog name, a path or a `Corpus`.
+    - `split="train"`: `train`, `dev`, `test` or `all`.
+    - `schema=None`: a `Schema` in place of the training split's, to run an agent on another corpus.
+    - `gold_entities=False`: reveal the gold entities, which are then not tagged.
+    - `encoder="lexical"`: or a Hugging Face encoder's name or folder, or a `Featurizer`.
+    - `reward="decision"`: or `"sparse"`.
+    - `shuffle=True`: draw windows at random; `False` goes through them in order, from the first at each seeding.
+    - `text=False`: add `text` and `action_names` to `info`.
+    - `render_mode=None`: `"ansi"` or `"rgb_array"`.
+
+    `reset(options={"window": ...})` starts on the window with that id or index.
+    """
+
+    metadata = METADATA
+
+    def __init__(self, **arguments: Any) -> None:
+        self.task = task = Task(1, **arguments)
+        self.observation_space, self.action_space = task.observer.space, task.action_space
+        self.action_names, self.discriminator_heads = task.action_names, task.head_count
+        self.render_mode = task.arguments.render_mode
+        self._running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self.task.rewind(0)
+        self.task.begin(0, self.np_random, options)
+        self._running = True
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise gym.error.ResetNeeded("the episode is over or has not begun; call reset()")
+        rewards, ended = self.task.batch.step([action])
+        observation, info = self._observe()
+        if ended:
+            self._running = False
+            observation[:] = 0
+            info.update(self.task.outcome(0))
+        return observation, rewards.item(), bool(ended), False, info
+
+    def _observe(self) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        task = self.task
+        task.batch.refresh()
+        info = {"action_mask": self.action_masks()}
+        if task.arguments.text:
+            info.update(task.text_info(0))
+        return task.observer.observe(task.batch)[0], info
+
+    def render(self) -> Any:
+        return self.task.render(0)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self.task.batch.masks[0].copy()
+
+    def expert_action(self) -> int:
+        return self.task.batch.expert.item()
+
+    def discriminator_head(self) -> int:
+        return self.task.batch.heads().item()
+
+    def on_expert_path(self) -> bool:
+        """Whether the expert's own episode has the current decision. For rewards only: it tells of the gold."""
+        return bool(self.task.batch.now[0, GOLD])

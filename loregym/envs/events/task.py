@@ -1,0 +1,105 @@
+"""An extraction env's arguments, and everything that its single and batched forms share."""
+
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from pydantic import ConfigDict, SkipValidation, ValidationError
+from pydantic.dataclasses import dataclass
+
+from loregym.corpora.annotations import Window
+from loregym.corpora.loading import EMBEDDED, CorpusSource, load_corpus
+from loregym.corpora.schema import Schema
+from loregym.envs.events import rendering
+from loregym.envs.events.batch import Batch
+from loregym.envs.events.observation import Observer
+from loregym.envs.events.process import Goal, Process
+from loregym.envs.features import Featurizer
+from loregym.errors import LoregymError, describe_invalid
+
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid", arbitrary_types_allowed=True))
+class Arguments:
+    """See `ExtractionEnv`."""
+
+    goal: Goal = "events"
+    corpus: SkipValidation[CorpusSource] = EMBEDDED
+    split: str = "train"
+    schema: Schema | None = None
+    gold_entities: bool = False
+    encoder: SkipValidation[str | Featurizer] = "lexical"
+    reward: Literal["decision", "sparse"] = "decision"
+    shuffle: bool = True
+    text: bool = False
+    render_mode: Literal["ansi", "rgb_array"] | None = None
+
+
+@lru_cache(maxsize=2)
+def _schema(windows: tuple[Window, ...]) -> Schema:
+    return Schema.from_windows(windows)
+
+
+class Task:
+    """`size` episodes side by side on one split of a corpus."""
+
+    def __init__(self, size: int, **arguments: Any) -> None:
+        try:
+            self.arguments = given = Arguments(**arguments)
+        except ValidationError as error:
+            raise LoregymError(f"wrong env argument {describe_invalid(error)}") from error
+        self.corpus = load_corpus(given.corpus)
+        self.windows = self.corpus.windows(given.split)
+        self.schema = given.schema or _schema(self.corpus.windows("all" if given.split == "all" else "train"))
+        process = Process(self.schema, given.goal, given.gold_entities)
+        self.batch = Batch(process, self.windows, size, sparse=given.reward == "sparse")
+        self.observer = Observer(process, self.windows, given.encoder, size)
+        self.action_names = tuple(process.actions.names)
+        self.action_space = Discrete(len(self.action_names))
+        self.head_count = 2 + len(self.schema.roles)
+        self._next = list(range(size))  # each env's next window, without shuffling
+        self._numbers = {window.id: i for i, window in enumerate(self.windows)}
+
+    def rewind(self, env: int) -> None:
+        self._next[env] = env
+
+    def begin(self, env: int, rng: np.random.Generator, options: dict[str, Any] | None = None) -> None:
+        """Start an episode on the window that `options` names, or else on the env's next."""
+        if options and "window" in options:
+            wanted = options["window"]
+            window = self._numbers.get(wanted) if isinstance(wanted, str) else wanted
+            if window not in range(len(self.windows)):
+                raise LoregymError(
+                    f"the {self.arguments.split} split of {self.corpus.name} has no window {wanted!r}"
+                )
+        elif self.arguments.shuffle:
+            window = rng.random() * len(self.windows)
+        else:
+            window = self._next[env] % len(self.windows)
+            self._next[env] += len(self._next)
+        self.batch.begin(env, int(window))
+
+    def outcome(self, env: int) -> dict[str, Any]:
+        """What `info` gains at an episode's end."""
+        episode = self.batch.episodes[env]
+        found = episode.found
+        return {
+            "window_id": episode.window.id,
+            "events": tuple(found.events),
+            "entities": tuple(found.entities),
+        }
+
+    def text_info(self, env: int) -> dict[str, Any]:
+        """What `info` gains with `text=True`."""
+        return {"text": self._view(env).text(), "action_names": self.action_names}
+
+    def render(self, env: int) -> Any:
+        if self.arguments.render_mode is None:
+            return None
+        view = self._view(env)
+        return view.text() if self.arguments.render_mode == "ansi" else view.picture()
+
+    def _view(self, env: int) -> rendering.View:
+        return rendering.View(self.batch.episodes[env], self.batch.taken(env))

@@ -1,0 +1,48 @@
+"""Making envs by id with clear errors, and reading a vector env's `info`."""
+
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from loregym.errors import LoregymError
+
+
+def env_spec(env_id: str) -> EnvSpec:
+    """The spec of a registered id. Unlike `gym.make`, this imports no module that the id names."""
+    try:
+        return gym.spec(env_id.removeprefix("loregym:"))
+    except gym.error.Error as error:
+        raise LoregymError(f"unknown env {env_id!r}: {error}") from error
+
+
+def is_extraction(env_id: str) -> bool:
+    return str(env_spec(env_id).entry_point).startswith("loregym.envs.events.")
+
+
+def make_envs(env_id: str, count: int, **arguments: Any) -> VectorEnv:
+    """A vector env that resets in the step that ends an episode: batched if there are several and the id can be."""
+    spec = env_spec(env_id)
+    same_step = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    try:
+        if count != 1 and is_extraction(env_id):
+            return gym.make_vec(spec.id, count, **(same_step | arguments))
+        return gym.make_vec(spec.id, count, "sync", same_step, **arguments)
+    except TypeError as error:
+        if "unexpected keyword argument" not in str(error):
+            raise
+        raise LoregymError(
+            f"wrong env argument for {spec.id}: {str(error).partition(' was raised')[0]}"
+        ) from error
+
+
+def split_info(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """A vector env's dict of arrays as one dict for each env."""
+    infos: list[dict[str, Any]] = [{} for _ in range(count)]
+    for key, values in info.items():
+        if (present := info.get(f"_{key}")) is not None:
+            each = split_info(values, count) if isinstance(values, dict) else values
+            for env in present.nonzero()[0].tolist():
+                infos[env][key] = each[env]
+    return infos

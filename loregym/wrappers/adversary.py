@@ -1,0 +1,137 @@
+"""Pays an agent from a discriminator, and trains that discriminator on what the agent does."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import flatdim
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, ValidationError
+from stable_baselines3.common.utils import get_device
+
+from loregym.errors import LoregymError, describe_invalid
+from loregym.wrappers.demonstrations import Demonstrations
+from loregym.wrappers.discriminator import Discriminator, Objective, agent_loss, expert_loss
+from loregym.wrappers.states import StateReader, States
+
+
+class GAILSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    objective: Objective = (
+        "steady"  # "paper" is the objective as printed, with no ceiling off the expert's path
+    )
+    hidden: tuple[PositiveInt, ...] = (256, 128)
+    dropout: float = Field(0.0, ge=0, lt=1)
+    learning_rate: NonNegativeFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.0
+    batch_size: PositiveInt = 256
+    train_every: PositiveInt = 32  # transitions, summed over envs; a step of all envs trains at most once
+    gradient_steps: PositiveInt = 1
+    memory: PositiveInt = 8192  # the latest transitions, from which batches are drawn
+    seed: int = 0
+    device: str = "auto"
+
+
+class Adversary:
+    """Call `observe` in each new state, then `reward` with the actions taken there."""
+
+    def __init__(
+        self,
+        reader: StateReader,
+        demonstrations: Demonstrations | None,
+        discriminator: Discriminator | None,
+        training: bool,
+        **settings: Any,
+    ) -> None:
+        try:
+            self.settings = given = GAILSettings(**settings)
+        except ValidationError as error:
+            raise LoregymError(f"wrong GAIL setting {describe_invalid(error)}") from error
+        if training and demonstrations is None and reader.expert_action is None:
+            raise LoregymError("the env has no expert_action(), so a GAIL reward needs demonstrations=")
+        self.reader, self.training = reader, training
+        if discriminator is None:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(given.seed)
+                discriminator = Discriminator(
+                    flatdim(reader.space), reader.actions, reader.head_count, given.hidden, given.dropout
+                )
+            discriminator.to(get_device(given.device))
+        self.discriminator = discriminator
+        self.optimizer = torch.optim.AdamW(
+            discriminator.parameters(), given.learning_rate, weight_decay=given.weight_decay, fused=True
+        )
+        self._demonstrations = demonstrations and demonstrations.completed(reader)
+        self.restart(given.seed)
+
+    def restart(self, seed: int) -> None:
+        """Forget the remembered transitions, so that what follows depends only on the weights and the seed."""
+        self._rng = np.random.default_rng(seed)
+        self._memory: list[NDArray[Any]] = []
+        self._seen = self._untrained = 0
+
+    def observe(self, observations: Any) -> None:
+        reader = self.reader
+        self._states = reader.read(observations)
+        count = len(self._states.heads)
+        self._expert = np.zeros(count, np.int64)
+        if self._demonstrations is None and reader.expert_action:
+            self._expert = np.array(reader.expert_action(), np.int64) - reader.first_action
+        # The expert's action earns more than 0, so states that only a mistake leads to must not pay.
+        self._ceilings = np.ones(count, np.float32)
+        if reader.on_expert_path and self.settings.objective == "steady":
+            self._ceilings = np.array(reader.on_expert_path(), np.float32)
+
+    def reward(self, actions: Any, true_rewards: Any, infos: list[dict[str, Any]]) -> NDArray[np.float32]:
+        """The learned rewards. `infos` gain the true ones, and what a replay buffer needs to pay afresh."""
+        states = self._states
+        actions = np.asarray(actions, np.int64).reshape(-1) - self.reader.first_action
+        ceilings = np.where(states.masks[np.arange(len(actions)), actions], self._ceilings, -1)
+        rewards = self.discriminator.reward(states.observations, states.heads, actions, ceilings)
+        for info, true, *state in zip(
+            infos, true_rewards, states.heads.tolist(), ceilings.tolist(), strict=True
+        ):
+            info["true_reward"], info["gail_state"] = true, tuple(state)
+        if self.training:
+            self._remember(states, actions)
+            if self._untrained >= self.settings.train_every:
+                self._untrained = 0
+                for _ in range(self.settings.gradient_steps):
+                    self._train()
+        return rewards
+
+    def _remember(self, states: States, actions: NDArray[np.int64]) -> None:
+        columns = (*states, self._expert, actions)
+        if not self._memory:
+            size = max(self.settings.memory, len(actions))
+            self._memory = [np.zeros((size, *column.shape[1:]), column.dtype) for column in columns]
+        places = (self._seen + np.arange(len(actions))) % len(self._memory[0])
+        for store, column in zip(self._memory, columns, strict=True):
+            store[places] = column
+        self._seen += len(actions)
+        self._untrained += len(actions)
+
+    def _train(self) -> None:
+        discriminator, objective = self.discriminator, self.settings.objective
+        observations, masks, heads, expert, agent = self._sample(
+            self._memory, min(self._seen, len(self._memory[0]))
+        )
+        discriminator.fit_scale(observations)
+        discriminator.train()
+        with torch.enable_grad():
+            logits = discriminator(observations, heads)
+            loss = agent_loss(logits, agent, objective)
+            if self._demonstrations:
+                observations, masks, heads, expert = self._sample(
+                    self._demonstrations, len(self._demonstrations[0])
+                )
+                logits = discriminator(observations, heads)
+            self.optimizer.zero_grad()
+            (loss + expert_loss(logits, expert, masks, objective)).mean().backward()
+        self.optimizer.step()
+        discriminator.eval()
+
+    def _sample(self, columns: Any, filled: int) -> list[torch.Tensor]:
+        rows = self._rng.integers(filled, size=self.settings.batch_size)
+        return [torch.as_tensor(column[rows], device=self.discriminator.scale.device) for column in columns]

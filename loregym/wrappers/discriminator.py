@@ -1,0 +1,67 @@
+"""The discriminator D(s, a): the probability that action a in state s is the expert's."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+Objective = Literal["steady", "paper"]
+
+
+class Discriminator(nn.Module):
+    """A shared trunk, and for each head an output layer with one logit for each action."""
+
+    scale: Tensor
+
+    def __init__(self, width: int, actions: int, heads: int, hidden: Sequence[int], dropout: float) -> None:
+        super().__init__()
+        sizes = (width, *hidden)
+        layers = ((nn.Linear(a, b), nn.ReLU(), nn.Dropout(dropout)) for a, b in pairwise(sizes))
+        self.trunk = nn.Sequential(*(module for layer in layers for module in layer))
+        self.heads = nn.ModuleList(nn.Linear(sizes[-1], actions) for _ in range(heads))
+        self.actions = actions
+        self.register_buffer("scale", torch.ones(width))
+        self.eval()
+
+    def fit_scale(self, observations: Tensor) -> None:
+        """Shrink inputs that exceed 10, such as pixels. Standardising would blow up rare flags."""
+        torch.minimum(self.scale, 10 / observations.abs().amax(0), out=self.scale)
+
+    def forward(self, observations: Tensor, heads: Tensor) -> Tensor:  # (batch, actions)
+        hidden = self.trunk(observations * self.scale)
+        logits = hidden.new_zeros(len(hidden), self.actions)
+        for head in heads.unique().tolist():
+            rows = (heads == head).nonzero()[:, 0]
+            logits[rows] = self.heads[head](hidden[rows])
+        return logits
+
+    @torch.no_grad()
+    def reward(self, observations: Any, heads: Any, actions: Any, ceilings: Any) -> NDArray[np.float32]:
+        """2D - 1 (equation 24), at most `ceilings`, for a batch of flat observations."""
+        observations, heads, actions = (
+            torch.as_tensor(x, device=self.scale.device) for x in (observations, heads, actions)
+        )
+        logits = self(observations, heads).gather(1, actions[:, None])[:, 0]
+        return np.minimum(torch.tanh(logits / 2).cpu().numpy(), ceilings, dtype=np.float32)
+
+
+def expert_loss(logits: Tensor, actions: Tensor, masks: Tensor, objective: Objective) -> Tensor:
+    """The expert's actions as positives (equation 21), for each state.
+
+    The steady objective adds every other legal action as a negative. Without them, D chases the agent's
+    shifting shares of labels and never learns to read the state.
+    """
+    loss = softplus(-logits.gather(1, actions[:, None]))[:, 0]
+    if objective == "paper":
+        return loss
+    return loss + 0.5 * (softplus(logits) * masks.scatter(1, actions[:, None], False)).sum(1)
+
+
+def agent_loss(logits: Tensor, actions: Tensor, objective: Objective) -> Tensor:
+    """The agent's actions as negatives, for each state."""
+    return (1.0 if objective == "paper" else 0.5) * softplus(logits.gather(1, actions[:, None]))[:, 0]

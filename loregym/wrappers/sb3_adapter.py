@@ -1,0 +1,83 @@
+"""Gymnasium's vector envs as Stable-Baselines3's `VecEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
+
+from loregym.envs.making import make_envs, split_info
+from loregym.errors import LoregymError
+
+
+def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **arguments: Any) -> VecEnv:
+    """An SB3 `VecEnv` of any id, batched in numpy where the id can be, that logs the env's own return."""
+    venv = VecMonitor(SB3Adapter(make_envs(env_id, n_envs, **arguments)))
+    if seed is not None:
+        venv.seed(seed)
+    return venv
+
+
+class SB3Adapter(VecEnv):
+    """Wraps a vector env that resets in the same step, as SB3 expects."""
+
+    def __init__(self, envs: VectorEnv) -> None:
+        if envs.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
+            raise LoregymError(
+                "SB3 would learn from the dummy step of next-step autoreset; use AutoresetMode.SAME_STEP"
+            )
+        self.envs: Any = envs
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+
+    def reset(self) -> VecEnvObs:
+        if any(options != self._options[0] for options in self._options):
+            raise LoregymError("a Gymnasium vector env takes the same reset options for every env")
+        observations, info = self.envs.reset(seed=list(self._seeds), options=self._options[0] or None)
+        self.reset_infos = split_info(info, self.num_envs)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
+        dones, infos = terminated | truncated, split_info(info, self.num_envs)
+        for env in dones.nonzero()[0].tolist():
+            self.reset_infos[env] = started = infos[env]
+            infos[env] = started.pop("final_info", {}) | {
+                "terminal_observation": started.pop("final_obs"),
+                "TimeLimit.truncated": bool(truncated[env] and not terminated[env]),
+            }
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return self.envs.render()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        owners = getattr(self.envs, "envs", [self.envs] * self.num_envs)
+        return [owners[env].get_wrapper_attr(attr_name) for env in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if not hasattr(self.envs, "envs"):
+            raise LoregymError(f"cannot set {attr_name!r} on a batched env; pass it to make_vec_env")
+        for env in self._get_indices(indices):
+            self.envs.envs[env].set_wrapper_attr(attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if hasattr(self.envs, "envs"):
+            return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        results = self.envs.call(method_name, *args, **kwargs)
+        return list(results) if indices is None else [results[env] for env in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
