@@ -6,10 +6,28 @@ from loregym.errors import LoregymError
 
 # In the order of the game's resistance bits.
 RESISTANCES = ("fire", "cold", "sleep", "disintegration", "shock", "poison", "acid", "stone")
-ATTACKS = (
-    *RESISTANCES,
-    *("paralysis", "blindness", "confusion", "drain", "theft", "erosion", "disease", "holding", "spell"),
-)
+
+# How the words for each kind begin.
+_WORDS = {
+    "fire": r"fire\b|fiery|flam(?:e|ing)",
+    "cold": r"cold|frost|freezing",
+    "sleep": r"sleep",
+    "disintegration": r"disintegrat",
+    "shock": r"shock|electri|lightning",
+    "poison": r"(?<!food )poison|venom",
+    "acid": r"acid",
+    "stone": r"ston(?:e\b|ing)|petrif",
+    "paralysis": r"paraly",
+    "blindness": r"blind(?!fold| yourself)",
+    "confusion": r"confus|stun|hallucin",
+    "drain": r"(?:life|level|energy|brain|intelligence)[- ]drain|drain\w* (?:\w+ )?(?:life|level|energy|intell)",
+    "theft": r"steal(?!th)|theft|seduc",
+    "erosion": r"rust|corro|rots\b|rotting|decay|disenchant",
+    "disease": r"disease|sickness|illness|lycanthropy|sliming",
+    "holding": r"stick|grab|drown|engulf|swallow|digest|holding",
+    "spell": r"spell(?!book)|magic missile",
+}
+ATTACKS = tuple(_WORDS)
 QUESTIONS = {"resists": RESISTANCES, "confers": RESISTANCES, "attacks": ATTACKS}
 
 
@@ -23,3 +41,8 @@ def kinds_of(question: str) -> tuple[str, ...]:
 def kinds_named(text: str, question: str) -> frozenset[str]:
     """The paper's way to read a prediction out of a text: the kinds whose own name it holds."""
     return frozenset(kind for kind in kinds_of(question) if re.search(rf"\b{kind}", text, re.IGNORECASE))
+
+
+def kinds_meant(text: str, question: str) -> frozenset[str]:
+    """Like `kinds_named`, but with the wiki's other words for each kind: "frost", "petrification"."""
+    return frozenset(kind for kind in kinds_of(question) if re.search(rf"\b(?:{_WORDS[kind]})", text, re.I))

@@ -1,7 +1,7 @@
 """Answers worked out once and kept as a table of facts, so that no model and no pages are needed."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,8 +10,10 @@ from pydantic import TypeAdapter
 from loregym.errors import LoregymError
 from loregym.storage import read_text, write_json
 from loregym.wiki_cache.kinds import QUESTIONS
+from loregym.wiki_cache.methods import Evidence, rules
 from loregym.wiki_cache.monsters import PACKAGE_DATA, monster_table
 from loregym.wiki_cache.oracle import UNKNOWN, Answer, query_keys
+from loregym.wiki_cache.pages import load_pages, page_hash
 from loregym.wiki_cache.records import parse_record
 
 PACKAGED_ANSWERS = PACKAGE_DATA / "answers.json"
@@ -61,6 +63,7 @@ class StoredOracle:
     def __init__(self, path: Path = PACKAGED_ANSWERS) -> None:
         file = read_answer_file(path)
         self.provenance = f"stored answers: {describe(file.method, file.model, file.pages)}"
+        self._page_hashes = {monster: facts.page for monster, facts in file.monsters.items()}
         self._answers = {
             (monster, question): Answer(frozenset(getattr(facts, question)))
             for monster, facts in file.monsters.items()
@@ -69,3 +72,18 @@ class StoredOracle:
 
     def answer(self, monsters: Sequence[str], question: str) -> list[Answer]:
         return [self._answers.get((key, question), UNKNOWN) for key in query_keys(monsters, question)]
+
+    def explain(self, monster: str, question: str) -> list[Evidence]:
+        """The file holds no text, so the sentences are found again in the page that the answer came from."""
+        [key] = query_keys([monster], question)
+        if key not in self._page_hashes:
+            return []
+        page = load_pages().get(key, "")
+        if page_hash(page) != self._page_hashes[key]:
+            raise LoregymError(f"the stored page on {key!r} is not the one that this answer came from")
+        kinds = self._answers[key, question].kinds
+        return [
+            replace(item, kinds=item.kinds & kinds)
+            for item in rules({key: page}, question)[key]
+            if item.kinds & kinds
+        ]

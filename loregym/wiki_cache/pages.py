@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -15,6 +14,7 @@ from loregym.downloads import GITHUB, PinnedFile
 from loregym.errors import LoregymError
 from loregym.storage import data_dir, read_text, write_json
 from loregym.wiki_cache.monsters import PACKAGE_DATA, monster_table
+from loregym.wiki_cache.names import is_part, mentions, split_title
 from loregym.wiki_cache.records import parse_record
 
 PAPER_PAGES = PinnedFile(
@@ -71,14 +71,19 @@ def usable_pages(source: str, pages: Mapping[str, Page]) -> PageStore:
 
 
 def is_about(monster: str, text: str) -> bool:
-    """Whether the page names the monster, or has a word of its name in the title, as a class's page does."""
-    title = text.partition("\n")[0]
+    """Whether `text` is the monster's own page, or one that it shares, and no disambiguation page."""
+    title, body = split_title(text)
     flagged = _flags()[monster]
-    if (title, len(text)) == (flagged["title"], flagged["chars"]):
-        return not {"wrong_page", "disambiguation"} & set(flagged["flags"])
-    return bool(set(_words(monster)) & set(_words(title))) or bool(
-        re.search(rf"\b{re.escape(monster)}", text, re.IGNORECASE)
-    )
+    if title == split_title(flagged["title"] + "\n")[0]:
+        if "disambiguation" in flagged["flags"]:  # The title may have a real page by now.
+            return len(text) > 2 * flagged["chars"]
+        return "wrong_page" not in flagged["flags"]
+    if title and is_part(title, monster):
+        return True
+    # Any page may mention a monster in passing, so only a class's page counts beyond its opening.
+    is_class = title and title not in monster_table()
+    named = [name for name, _ in mentions((body if is_class else body.strip().partition("\n")[0]).lower())]
+    return monster in named or not (title or named)
 
 
 def page_hash(text: str) -> str:
@@ -89,17 +94,22 @@ def store_path() -> Path:
     return data_dir() / "wiki" / "pages.json"
 
 
+def check_replaceable(replace: bool) -> None:
+    if store_path().exists() and not replace:
+        raise LoregymError(f"{store_path()} holds pages from an earlier run; pass --replace to discard them")
+
+
 def save_store(store: PageStore) -> None:
+    if not store.pages:
+        raise LoregymError(
+            f"{store.source}: no page is about a monster of NetHack 3.6, so nothing was stored"
+        )
     try:
         write_json(store_path(), asdict(store))
     except OSError as error:
         raise LoregymError(
             f"cannot write {store_path()}: {error.strerror}; set LOREGYM_DATA to a folder that you can write"
         ) from error
-
-
-def _words(text: str) -> list[str]:
-    return [word for word in re.findall(r"[a-z]+", text.lower()) if word not in ("of", "the")]
 
 
 @cache

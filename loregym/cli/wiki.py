@@ -1,0 +1,161 @@
+"""`loregym wiki`: the page store, and the oracle that reads it."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from loregym.cli.output import AsJson, messages, print_json, print_table, results
+from loregym.errors import LoregymError
+
+if TYPE_CHECKING:
+    from loregym.wiki_cache import LiveOracle
+    from loregym.wiki_cache.packaged import StoredOracle
+    from loregym.wiki_cache.pages import PageStore
+
+app = typer.Typer(
+    help="NetHack's wiki and the answers read from it.", no_args_is_help=True, rich_markup_mode=None
+)
+
+NETHACK_WIKI = "https://nethackwiki.com/api.php"
+BEFORE_NETHACK_5 = datetime(2026, 5, 2)  # From then on the wiki describes a later game than NLE's.
+
+Method = Annotated[
+    str | None, typer.Option(help="focused, paper or paper-cut; with no model, rules or keyword.")
+]
+Model = Annotated[str | None, typer.Option(help="A T5-style model's name or folder. Default: UnifiedQA.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Discard what an earlier run wrote.")]
+
+
+@app.command()
+def fetch(
+    live: Annotated[
+        bool, typer.Option("--live", help="Read the wiki itself, not the paper's pages.")
+    ] = False,
+    api: Annotated[str, typer.Option(help="With --live: the wiki's api.php.")] = NETHACK_WIKI,
+    as_of: Annotated[
+        datetime, typer.Option(help="With --live: the pages at this time, in UTC.")
+    ] = BEFORE_NETHACK_5,
+    interval: Annotated[float, typer.Option(min=0, help="With --live: seconds between requests.")] = 1.0,
+    replace: Replace = False,
+) -> None:
+    """Fill the page store."""
+    from rich.progress import track
+
+    from loregym.storage import data_dir
+    from loregym.wiki_cache import pages
+    from loregym.wiki_cache.mediawiki import Wiki
+
+    if not live and (api, as_of) != (NETHACK_WIKI, BEFORE_NETHACK_5):
+        raise LoregymError("--api and --as-of apply to the wiki itself; add --live")
+    pages.check_replaceable(replace)
+    if live:
+        wiki = Wiki(api, as_of.replace(tzinfo=UTC), interval)
+        pages.save_store(wiki.fetch(lambda names: track(names, "pages", console=messages, transient=True)))
+    else:
+        pages.PAPER_PAGES.fetch(data_dir())
+        if pages.store_path().exists():
+            pages.store_path().unlink()
+    _report(pages.load_store())
+
+
+@app.command("import")
+def import_pages(file: Path, replace: Replace = False) -> None:
+    """Fill the page store from MiniHack's JSON Lines, or from a JSON object of monster names and texts."""
+    from loregym.wiki_cache import pages
+    from loregym.wiki_cache.imports import read_pages
+
+    pages.check_replaceable(replace)
+    store = read_pages(file)
+    pages.save_store(store)
+    _report(store)
+
+
+@app.command()
+def ask(
+    monster: str,
+    question: Annotated[str, typer.Argument(help="resists, confers or attacks.")],
+    method: Method = None,
+    model: Model = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show an answer and the sentences behind it: the packaged one, unless --method or --model is given."""
+    from loregym.wiki_cache import QUESTIONS
+
+    oracle = _oracle(method, model)
+    [answer] = oracle.answer([monster], question)
+    kinds = [kind for kind in QUESTIONS[question] if kind in answer.kinds]
+    try:
+        evidence = oracle.explain(monster, question)
+    except LoregymError as error:  # The packaged answers stand without the pages.
+        messages.print(f"cannot show the sentences: {error}")
+        evidence = []
+    if as_json:
+        shown = [{**asdict(item), "kinds": sorted(item.kinds)} for item in evidence]
+        print_json({"kinds": kinds, "known": answer.known, "evidence": shown, "oracle": oracle.provenance})
+        return
+    results.print((", ".join(kinds) or "none found") if answer.known else "unknown: no usable page")
+    for item in evidence:
+        results.print(f"  {', '.join(sorted(item.kinds)) or 'none'} ({item.basis}): {item.text}")
+    messages.print(oracle.provenance)
+
+
+@app.command()
+def answers(
+    out: Path = Path("answers.json"), method: Method = None, model: Model = None, replace: Replace = False
+) -> None:
+    """Answer every question on every page, and write the facts to a file that `oracle=` accepts."""
+    if out.suffix != ".json":
+        raise LoregymError(f"{out}: the name must end in .json")
+    if out.exists() and not replace:
+        raise LoregymError(f"{out} exists; pass --replace to overwrite it")
+    file = _live_oracle(method, model).answer_all()
+    file.write(out)
+    results.print(f"wrote the answers on {len(file.monsters)} monsters to {out}")
+
+
+@app.command()
+def evaluate(
+    split: Annotated[
+        str, typer.Option(help="The test or the dev half of the paper's pages, or all.")
+    ] = "test",
+    method: Method = None,
+    model: Model = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score answers against the game's table: the packaged ones, unless --method or --model is given."""
+    from loregym.wiki_cache import QUESTIONS
+    from loregym.wiki_cache.scoring import monsters_of, score
+
+    monsters = monsters_of(split)
+    oracle = _oracle(method, model)
+    scores = {question: asdict(score(oracle, monsters, question)) for question in QUESTIONS}
+    if as_json:
+        print_json({**scores, "split": split, "oracle": oracle.provenance})
+        return
+    print_table(
+        ["question", *scores["resists"]], ([question, *row.values()] for question, row in scores.items())
+    )
+    messages.print(f"split {split}; {oracle.provenance}")
+
+
+def _oracle(method: str | None, model: str | None) -> "LiveOracle | StoredOracle":
+    from loregym.wiki_cache.packaged import StoredOracle
+
+    return StoredOracle() if method is None and model is None else _live_oracle(method, model)
+
+
+def _live_oracle(method: str | None, model: str | None) -> "LiveOracle":
+    from loregym.wiki_cache import LiveOracle
+
+    return LiveOracle(method or "focused", model)
+
+
+def _report(store: "PageStore") -> None:
+    from loregym.wiki_cache import monster_table
+
+    results.print(
+        f"{len(store.pages)} of {len(monster_table())} monsters have a usable page in {store.source}"
+    )
