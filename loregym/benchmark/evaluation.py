@@ -18,7 +18,7 @@ from loregym.errors import LoregymError
 from loregym.storage import atomic
 
 FilePath = str | os.PathLike[str]
-EXTRACTION_ENVS = 256
+EXTRACTION_ENVS = 64
 EPISODES = {"CorpseBandit-v0": 2000}  # elsewhere 200
 # Envs without a corpus have splits of seeds. Training's seeds lie below both.
 FIRST_SEEDS = {"train": 2**31, "dev": 2**32, "test": 2**33}
@@ -53,8 +53,7 @@ def evaluate(
 
         stored = StoredAgent(Path(policy))
         env_id, env_arguments = env_id or stored.config.env, stored.env_arguments(env_arguments)
-    if env_id is None:
-        raise LoregymError("name the env to evaluate on (--env)")
+    env_id = env_id or "EventExtraction-v0"
     extraction = is_extraction(env_id)
     if predictions and not extraction:
         raise LoregymError(f"{env_id} is not an extraction task, so it has no predictions to write")

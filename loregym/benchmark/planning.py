@@ -50,9 +50,7 @@ def with_data(config: RunConfig, venv: VecEnv) -> RunConfig:
     if is_extraction(config.env):
         task = venv.get_attr("task")[0]
         annotated = [(window.tokens, window.entities, window.events) for window in task.windows]
-        digest = hashlib.sha256(
-            json.dumps(annotated, default=lambda part: list(vars(part).values())).encode()
-        )
+        digest = hashlib.sha256(json.dumps(annotated).encode())
         facts = {"training_schema": task.schema, "data_hash": digest.hexdigest()}
     if venv.has_attr("oracle_provenance"):
         facts["oracle"] = venv.get_attr("oracle_provenance")[0]

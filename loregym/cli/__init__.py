@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from loregym.cli import agents, corpus, wiki
 from loregym.errors import LoregymError
 
 app = typer.Typer(
@@ -13,6 +14,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(agents.train)
+app.command()(agents.evaluate)
+app.command()(corpus.score)
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(wiki.app, name="wiki")
 
 
 def main() -> None:

@@ -1,8 +1,8 @@
 """Printing. Results go to standard output, everything else to standard error, and no text is read as markup."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Annotated
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -23,3 +23,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))
     results.print(table)
+
+
+def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
+    """Extraction's scores, with a row for each metric, or another env's figures."""
+    if as_json:
+        print_json(scores)
+    elif "TC" in scores:
+        print_table(["", *scores["TC"]], ([metric, *row.values()] for metric, row in scores.items()))
+    else:
+        print_table(["figure", "value"], scores.items())

@@ -1,7 +1,7 @@
 """The annotation model that every reader gives and every env takes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from loregym.errors import LoregymError
@@ -11,6 +11,7 @@ MAX_WINDOW_TOKENS = 20_000
 UNTYPED = "Entity"  # TextEE's type for the entities of a corpus that does not type them
 
 
+# Spans and what is made of them are tuples, because an env makes some at nearly every step.
 class Span(NamedTuple):
     """Tokens `start` to `end` of a window; `end` is exclusive."""
 
@@ -18,22 +19,19 @@ class Span(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True, order=True)
-class Entity:
+class Entity(NamedTuple):
     span: Span
     type: str
 
 
-@dataclass(frozen=True, order=True)
-class Argument:
+class Argument(NamedTuple):
     """One role of one span. Arguments may overlap, share a span, and need not be entities."""
 
     span: Span
     role: str
 
 
-@dataclass(frozen=True, order=True)
-class Event:
+class Event(NamedTuple):
     trigger: Span
     type: str
     arguments: tuple[Argument, ...] = ()
@@ -88,7 +86,7 @@ class Document:
 class Corpus:
     name: str
     splits: Mapping[str, tuple[Window, ...]]
-    notes: tuple[str, ...] = field(default=())  # what a user should know about how it was read or split
+    notes: tuple[str, ...] = ()  # what a user should know about how it was read or split
 
     def windows(self, split: str) -> tuple[Window, ...]:
         """The windows of `train`, `dev`, `test` or `all`. An empty split is refused."""

@@ -43,7 +43,7 @@ class Schema:
                 roles.setdefault(event.type, set()).update(argument.role for argument in event.arguments)
                 arguments += len(event.arguments)
                 among_entities += len({argument.span for argument in event.arguments} & entity_types.keys())
-                for span, role in argument_labels(event):
+                for span, role in event.arguments:
                     reach = max(reach, event.trigger.start - span.start, span.end - event.trigger.end)
                     if span in entity_types:
                         entity_roles[entity_types[span]].add(role)
@@ -60,7 +60,7 @@ class Schema:
             tag_layers=derive_layers(
                 [tag_labels(w.events, w.entities if tags_entities else ()) for w in windows]
             ),
-            role_layers=() if by_entity else derive_layers([argument_labels(event) for event in all_events]),
+            role_layers=() if by_entity else derive_layers([event.arguments for event in all_events]),
             reach=reach,
         )
 
@@ -83,8 +83,4 @@ def distinct_entities(entities: Iterable[Entity]) -> list[Entity]:
 def tag_labels(events: Iterable[Event], entities: Iterable[Entity]) -> list[Labelled]:
     """The spans of the tagging step. Triggers come first, so that they win a place over entities."""
     triggers = [(trigger, TRIGGER) for trigger in sorted({event.trigger for event in events})]
-    return triggers + [(entity.span, entity.type) for entity in distinct_entities(entities)]
-
-
-def argument_labels(event: Event) -> list[Labelled]:
-    return [(argument.span, argument.role) for argument in event.arguments]
+    return [*triggers, *distinct_entities(entities)]

@@ -1,6 +1,7 @@
 """The numbering of actions, the menus of legal ones, and BIO tags to and from spans."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,17 +57,33 @@ class Actions:
         """The spans that a legal sequence of BIO tags marks; `tags[0]` is token `first`."""
         found: list[Labelled] = []
         inside = -1
-        for token, tag in enumerate(tags, first):
+        for token in compress(range(len(tags)), tags):
+            tag, end = tags[token], first + token + 1
             if tag == inside:
-                found[-1] = (Span(found[-1][0].start, token + 1), found[-1][1])
-            elif tag:
-                found.append((Span(token, token + 1), self.labels[tag]))
+                found[-1] = (Span(found[-1][0].start, end), found[-1][1])
+            else:
+                found.append((Span(end - 1, end), self.labels[tag]))
                 inside = tag + 1
         return found
 
 
-def write_tags(tags: list[int], spans: Iterable[tuple[Span, int]], first: int = 0) -> list[int]:
-    """Write each span over `tags` as its B number followed by I numbers; `tags[0]` is token `first`."""
-    for (start, end), begin in spans:
-        tags[start - first : end - first] = [begin] + [begin + 1] * (end - start - 1)
+class Marks(dict[str, int]):
+    """B numbers for what is known to stand at a token. A given entity of a type unseen in training gets 1."""
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        super().__init__((label, 2 * i + 3) for i, label in enumerate(labels))
+        self.count = 2 * len(self) + 3
+
+    def __missing__(self, label: str) -> int:
+        return 1
+
+
+def write_tags(
+    tags: list[int], spans: Iterable[Labelled], begins: Mapping[str, int], first: int = 0
+) -> list[int]:
+    """Write each span over `tags` as its label's B number followed by I numbers; `tags[0]` is token `first`."""
+    for (start, end), label in spans:
+        tags[start - first] = begin = begins[label]
+        for token in range(start + 1, end):
+            tags[token - first] = begin + 1
     return tags

@@ -1,45 +1,42 @@
 """The two strategies for finding an event's arguments."""
 
+from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
 
 from loregym.corpora.annotations import Argument, Event, Span
-from loregym.corpora.layers import assign
-from loregym.corpora.schema import Schema, argument_labels
-from loregym.envs.events.actions import Actions, write_tags
-from loregym.envs.events.decisions import Extraction, Kind, Pass, Passes
+from loregym.corpora.layers import Labelled, assign
+from loregym.corpora.schema import Schema
+from loregym.envs.events.actions import Actions, Marks, write_tags
+from loregym.envs.events.decisions import Advice, Extraction, Kind, Pass, Passes
 
 
-class Strategy(Protocol):
-    def play(
-        self, found: Extraction, index: int, marks: list[int], mark: Callable[[str], int]
-    ) -> Passes[None]:
+class Strategy(ABC):
+    def __init__(self, schema: Schema, actions: Actions, marks: Marks) -> None:
+        self._schema, self._actions, self._marks = schema, actions, marks
+        self.numbers = {name: i for i, name in enumerate(schema.roles, 1)}
+
+    @abstractmethod
+    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes[None]:
         """Ask for the arguments of `found.events[index]`, and add them to it."""
 
-    def express(self, event: Event, asked: Pass, entities: Mapping[Span, str]) -> Sequence[int]:
-        """The actions in the pass `asked` that give `event` its arguments; `entities` are the gold ones."""
+    @abstractmethod
+    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Callable[[Pass], Advice]:
+        """How the expert answers the passes for a gold event, given the gold entities."""
+
+    def _reach(self, trigger: Span) -> tuple[int, int]:
+        """Where arguments are sought. A bound keeps an episode's length linear in the window's."""
+        return max(0, trigger.start - self._schema.reach), trigger.end + self._schema.reach
 
 
-def _reach(trigger: Span, tokens: int, length: int) -> range:
-    """Where arguments are sought. A bound keeps an episode's length linear in the window's."""
-    return range(max(0, trigger.start - tokens), min(length, trigger.end + tokens))
-
-
-def _add(found: Extraction, index: int, arguments: list[Argument]) -> None:
-    event = found.events[index]
-    found.events[index] = Event(
-        event.trigger, event.type, tuple(dict.fromkeys((*event.arguments, *arguments)))
-    )
-
-
-class AmongEntities:
+class AmongEntities(Strategy):
     """The paper's strategy: a role, or none, for each entity whose type can fill one of the event's roles."""
 
-    def __init__(self, schema: Schema, actions: Actions) -> None:
-        self._schema, self._labels = schema, actions.labels
+    def __init__(self, schema: Schema, actions: Actions, marks: Marks) -> None:
+        super().__init__(schema, actions, marks)
         self._roles = actions.add_choices("role:", schema.role_names)
-        self._numbers = {name: i for i, name in enumerate(schema.roles, 1)}
         # For each event type: the menu of each entity type, and under None that of a type unseen in training.
         self._menus = {
             event_type: {
@@ -49,48 +46,54 @@ class AmongEntities:
             for event_type, roles in schema.roles.items()
         }
 
-    def play(
-        self, found: Extraction, index: int, marks: list[int], mark: Callable[[str], int]
-    ) -> Passes[None]:
-        event = found.events[index]
-        if (menus := self._menus.get(event.type)) is None:
+    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes[None]:
+        trigger, event_type, _ = found.events[index]
+        if (menus := self._menus.get(event_type)) is None:
             return
-        near = _reach(event.trigger, self._schema.reach, len(marks))
-        low, high = (
-            bisect_left(found.entities, at, key=lambda e: e.span.start) for at in (near.start, near.stop)
-        )
+        entities = found.entities
+        if len(marks) > self._schema.reach:
+            low, high = (bisect_left(entities, at, key=lambda e: e.span.start) for at in self._reach(trigger))
+            entities = entities[low:high]
         candidates = [
-            (*entity.span, menu, mark(entity.type))
-            for entity in found.entities[low:high]
-            if (menu := menus.get(entity.type, menus[None]))
+            (span, span[0], span[1], menu, self._marks[entity_type], 0)
+            for span, entity_type in entities
+            if (menu := menus.get(entity_type, menus[None]))
         ]
         if candidates:
-            starts, ends, offered, types = zip(*candidates, strict=True)
+            spans, starts, ends, offered, types, blank = zip(*candidates, strict=False)
             roles = yield Pass(
-                Kind.ROLE, starts, ends, offered, types, 0, 0, event.trigger, self._numbers[event.type]
+                Kind.ROLE, starts, ends, offered, types, blank, 0, trigger, self.numbers[event_type]
             )
-            chosen = zip(starts, ends, roles, strict=True)
-            _add(found, index, [Argument(Span(i, j), self._labels[role]) for i, j, role in chosen if role])
+            if any(roles):
+                labels = self._actions.labels
+                arguments = [Argument(spans[i], labels[role]) for i, role in enumerate(roles) if role]
+                found.events[index] = Event(trigger, event_type, tuple(arguments))
 
-    def express(self, event: Event, asked: Pass, entities: Mapping[Span, str]) -> Sequence[int]:
+    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Callable[[Pass], Advice]:
         allowed = self._schema.roles[event.type]
         roles = {
-            argument.span: self._roles[argument.role]
-            for argument in event.arguments
-            if argument.role in allowed
-            and argument.span in entities
-            and argument.role in self._schema.entity_roles.get(entities[argument.span], allowed)
+            span: self._roles[role]
+            for span, role in event.arguments
+            if role in allowed
+            and span in entities
+            and role in self._schema.entity_roles.get(entities[span], allowed)
         }
-        return [roles.get(span, 0) for span in map(Span, asked.starts, asked.ends)]
+        return partial(self._advise, roles, entities)
+
+    def _advise(self, roles: Mapping[Any, int], entities: Mapping[Any, str], asked: Pass) -> Advice:
+        actions, gold = [], []
+        for i, span in enumerate(zip(asked.starts, asked.ends, strict=False)):
+            actions.append(roles.get(span, 0))
+            gold.append(span in entities and self._marks[entities[span]] == asked.marks[i])
+        return actions, gold
 
 
-class ByTagging:
+class ByTagging(Strategy):
     """A BIO pass for each layer of roles, for arguments that overlap, have several roles or are no entity."""
 
-    def __init__(self, schema: Schema, actions: Actions) -> None:
-        self._schema, self._actions = schema, actions
+    def __init__(self, schema: Schema, actions: Actions, marks: Marks) -> None:
+        super().__init__(schema, actions, marks)
         self._begins = actions.add_tags("role:", schema.role_names)
-        self._numbers = {name: i for i, name in enumerate(schema.roles, 1)}
         self._layers = {
             event_type: [set(layer) & set(roles) for layer in schema.role_layers]
             for event_type, roles in schema.roles.items()
@@ -100,42 +103,32 @@ class ByTagging:
             for event_type, layers in self._layers.items()
         }
 
-    def play(
-        self, found: Extraction, index: int, marks: list[int], mark: Callable[[str], int]
-    ) -> Passes[None]:
-        event = found.events[index]
-        near = _reach(event.trigger, self._schema.reach, len(marks))
-        ends, known, earlier = (
-            range(near.start + 1, near.stop + 1),
-            marks[near.start : near.stop],
-            [0] * len(near),
-        )
-        for layer, menu in enumerate(self._menus.get(event.type, ())):
-            if menu:
-                tags = yield Pass(
-                    Kind.ROLE,
-                    near,
-                    ends,
-                    menu,
-                    known,
-                    earlier,
-                    layer,
-                    event.trigger,
-                    self._numbers[event.type],
+    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes[None]:
+        trigger, event_type, arguments = found.events[index]
+        first, last = self._reach(trigger)
+        marks = marks[first:last]
+        count = len(marks)
+        starts, ends, earlier = range(first, first + count), range(first + 1, first + count + 1), [0] * count
+        for layer, menu in enumerate(self._menus.get(event_type, ())):
+            if not menu:
+                continue
+            number = self.numbers[event_type]
+            tags = yield Pass(Kind.ROLE, starts, ends, [menu] * count, marks, earlier, layer, trigger, number)
+            if any(tags):
+                arguments = tuple(
+                    dict.fromkeys((*arguments, *map(Argument._make, self._actions.spans(tags, first))))
                 )
-                _add(found, index, [Argument(*tagged) for tagged in self._actions.spans(tags, near.start)])
+                found.events[index] = Event(trigger, event_type, arguments)
                 earlier = [new or old for new, old in zip(tags, earlier, strict=True)]
 
-    def express(self, event: Event, asked: Pass, entities: Mapping[Span, str]) -> Sequence[int]:
-        first, last = asked.starts[0], asked.ends[-1]
-        near = [
-            (span, role) for span, role in argument_labels(event) if first <= span.start and span.end <= last
-        ]
-        spans = assign(near, self._layers[event.type])[asked.layer]
-        return write_tags([0] * (last - first), [(span, self._begins[role]) for span, role in spans], first)
+    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Callable[[Pass], Advice]:
+        first, last = self._reach(event.trigger)
+        near = [(span, role) for span, role in event.arguments if first <= span.start and span.end <= last]
+        return partial(self._advise, assign(near, self._layers[event.type]))
+
+    def _advise(self, layers: list[list[Labelled]], asked: Pass) -> Advice:
+        count = len(asked.starts)
+        return write_tags([0] * count, layers[asked.layer], self._begins, asked.starts[0]), [1] * count
 
 
-STRATEGIES: dict[str, Callable[[Schema, Actions], Strategy]] = {
-    "entities": AmongEntities,
-    "tagging": ByTagging,
-}
+STRATEGIES: dict[str, type[Strategy]] = {"entities": AmongEntities, "tagging": ByTagging}

@@ -1,20 +1,28 @@
 """The state of many episodes, as arrays. Python runs only where an episode moves on to its next pass."""
 
 from collections.abc import Sequence
+from itertools import starmap
+from struct import Struct
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from loregym.corpora.annotations import Window
-from loregym.envs.events.decisions import Kind
+from loregym.envs.events.decisions import Kind, Pass
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Process
 from loregym.envs.events.sparse import sparse_reward
-from loregym.errors import LoregymError
 
-# Columns of `Batch.now`. The first seven change with each decision, the next five with each pass.
-START, END, MENU, MARK, EARLIER, TARGET, GOLD, KIND, LAYER, TRIGGER, EVENT_TYPE, WINDOW, PREVIOUS = range(13)
+# Columns of `Batch.now`. The first seven change with each decision, and the rest with each pass.
+START, END, MENU, MARK, EARLIER, TARGET, GOLD, KIND, LAYER, TRIGGER, EVENT_TYPE, WINDOW, LENGTH = range(13)
+CURSOR, PREVIOUS = 13, 14  # counted from 0 in each pass
+
+# A pass goes into the arrays as bytes: for a few Python ints that is several times faster than numpy.
+_DECISION, _HEADER = Struct(f"{KIND}i"), Struct(f"{PREVIOUS + 1 - KIND}q")
+_DECISIONS = np.dtype((np.int32, KIND))
+_Packed = tuple[bytes, bytes]
+_OVER = (bytes(_HEADER.size), bytes(_DECISION.size))
 
 
 class Batch:
@@ -22,44 +30,49 @@ class Batch:
         self.process, self.windows, self.sparse = process, windows, sparse
         self.episodes: dict[int, Episode] = {}
         self._experts: dict[int, Expert] = {}
-        self._envs = np.arange(size)
-        # A pass has a decision for each token or each entity. One more slot is read after the last.
-        layers = len(process.tag_layers) + 1
-        longest = max(max(len(window.tokens) * layers, len(window.entities), 1) for window in windows)
-        self._decisions = np.zeros((size, KIND, longest + 1), np.int32)
-        self._counting = np.arange(longest + 1, dtype=np.int32)
-        self._taken = np.zeros((size, longest + 1), np.int32)
-        self._length = np.ones(size, np.int64)
-        self.cursor = np.zeros(size, np.int64)
+        self._first_passes: dict[int, _Packed] = {}  # A window always starts with the same pass.
+        # A pass has a decision for each token or for each entity.
+        layers = max(1, len(process.tag_layers))
+        longest = max(max(len(window.tokens) * layers, len(window.entities)) for window in windows)
+        self._stride = (longest + 1) * _DECISION.size
+        self._bytes = bytearray(size * self._stride)
+        self._first_rows = np.arange(size) * (longest + 1)
+        self._first_actions = np.arange(size) * len(process.actions.names)
+        self._taken = np.zeros((size, longest + 1), np.int64)
+        self._loaded: dict[int, bytes] = {}  # the header of each pass begun since `refresh`
         self.now = np.zeros((size, PREVIOUS + 1), np.int64)
         self.used = np.zeros((size, len(process.actions.names)), bool)  # the actions taken in this pass
         self.refresh()
 
     def begin(self, env: int, window: int) -> None:
         """Start an episode. Call `refresh` before the next step."""
+        episode = self.episodes[env] = Episode(self.process, self.windows[window])
         if window not in self._experts:
             self._experts[window] = Expert(self.process, self.windows[window])
-        self.episodes[env] = Episode(self.process, self.windows[window])
-        self._load_pass(env, window)
+            self._first_passes[window] = self._packed(episode.asked, window)
+        self._load(env, *self._first_passes[window])
 
-    def step(self, actions: ArrayLike) -> tuple[NDArray[np.float64], list[int]]:
+    def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[int]]:
         """Take one action in each env, and return the rewards and the envs whose episode it ended."""
-        actions = self._checked(actions)
         if self.sparse:
             rewards = np.zeros(len(actions))
         else:
             # A decision that the expert never faces pays at most 0, or inventing triggers would pay.
             rewards = np.where(actions == self.expert, self.now[:, GOLD], -1.0)
-        actions = actions * self.masks[self._envs, actions]  # An illegal action acts as action 0.
-        self._taken[self._envs, self.cursor] = self.now[:, PREVIOUS] = actions
-        self.used[self._envs, actions] = True
-        self.cursor += 1
+        actions = actions * self.masks.take(
+            self._first_actions + actions
+        )  # An illegal action acts as action 0.
+        cursors = self.now[:, CURSOR]
+        self.now[:, PREVIOUS] = actions
+        self._taken.put(self._rows, actions)
+        self.used.put(self._first_actions + actions, True)
+        cursors += 1
 
         ended = []
-        for env in (self.cursor == self._length).nonzero()[0].tolist():
+        for env in (cursors == self.now[:, LENGTH]).nonzero()[0].tolist():
             episode, window = self.episodes[env], self.now.item(env, WINDOW)
             episode.answer(self.taken(env))
-            self._load_pass(env, window)
+            self._load(env, *self._packed(episode.asked, window))
             if episode.asked is None:
                 ended.append(env)
                 if self.sparse:
@@ -69,16 +82,22 @@ class Batch:
     def refresh(self) -> None:
         """Bring `now`, `masks` and `expert` up to date, after `begin` or `step`."""
         now = self.now
-        now[:, :KIND] = self._decisions[self._envs, :, self.cursor]
+        if self._loaded:
+            envs = np.fromiter(self._loaded, np.int64)
+            now[envs, KIND:] = np.frombuffer(b"".join(self._loaded.values()), np.int64).reshape(len(envs), -1)
+            self.used[envs] = False
+            self._loaded.clear()
+        self._rows = self._first_rows + now[:, CURSOR]
+        now[:, :KIND] = np.frombuffer(self._bytes, _DECISIONS).take(self._rows, 0)
         self.masks = self.process.offered.take(now[:, MENU], 0) & self.process.follows.take(
             now[:, PREVIOUS], 0
         )
         # Where the agent has missed a span's start, no label beats a span that cannot match.
-        self.expert = now[:, TARGET] * self.masks[self._envs, now[:, TARGET]]
+        self.expert = now[:, TARGET] * self.masks.take(self._first_actions + now[:, TARGET])
 
     def taken(self, env: int) -> list[int]:
         """The actions taken so far in the env's current pass."""
-        return self._taken[env, : self.cursor[env]].tolist()
+        return self._taken[env, : self.now.item(env, CURSOR)].tolist()
 
     def heads(self) -> NDArray[np.int64]:
         """The paper's discriminators: one for tagging, one for types, and one for each event type's roles."""
@@ -86,29 +105,15 @@ class Batch:
             self.now[:, KIND] == Kind.ROLE, 1 + self.now[:, EVENT_TYPE], self.now[:, KIND] == Kind.TYPE
         )
 
-    def _load_pass(self, env: int, window: int) -> None:
-        asked = self.episodes[env].asked
-        self.cursor[env] = 0
-        self.used[env] = False
+    def _packed(self, asked: Pass | None, window: int) -> _Packed:
         if asked is None:
-            self._length[env] = 0
-            self._decisions[env, :, :2] = 0
-            return
-        self._length[env] = length = len(asked.starts)
-        self.now[env, KIND:] = (asked.kind, asked.layer, asked.trigger.start, asked.event_type, window, 0)
-        rows = self._decisions[env, :, :length]
-        for row, values in enumerate((*asked[1:6], *self._experts[window].advise(asked))):
-            rows[row] = self._counting[values.start : values.stop] if type(values) is range else values
+            return _OVER
+        kind, starts, ends, menus, marks, earlier, layer, trigger, event_type = asked
+        rows = zip(starts, ends, menus, marks, earlier, *self._experts[window].advise(asked), strict=False)
+        header = _HEADER.pack(kind, layer, trigger[0], event_type, window, len(starts), 0, 0)
+        return header, b"".join(starmap(_DECISION.pack, rows))
 
-    def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
-        given = np.asarray(actions)
-        if given.shape != self._envs.shape:
-            raise LoregymError(
-                f"expected one action for each of {len(self._envs)} env(s), not shape {given.shape}"
-            )
-        count = self.used.shape[1]
-        # Negative actions wrap round to large ones.
-        wrong = given[given.astype(np.uint64) >= count] if given.dtype.kind in "iu" else given
-        if len(wrong):
-            raise LoregymError(f"action {wrong.tolist()[0]!r} is not a whole number from 0 to {count - 1}")
-        return given.astype(np.int64, copy=False)
+    def _load(self, env: int, header: bytes, decisions: bytes) -> None:
+        self._loaded[env] = header
+        offset = env * self._stride
+        self._bytes[offset : offset + len(decisions)] = decisions

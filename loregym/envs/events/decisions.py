@@ -1,7 +1,7 @@
 """What the process asks of an agent, and what it has found so far."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
@@ -23,22 +23,24 @@ class Pass(NamedTuple):
     kind: Kind
     starts: Sequence[int]
     ends: Sequence[int]
-    menus: Sequence[int] | int  # the actions on offer; see Actions.menu
-    marks: Sequence[int] | int = 0  # the entity or trigger that is known to stand there; see Process.marks
-    earlier: Sequence[int] | int = 0  # the action that an earlier pass for this event took there
+    menus: Sequence[int]  # the actions on offer; see Actions.menu
+    marks: Sequence[int]  # the entity or trigger that is known to stand there; see Process.marks
+    earlier: Sequence[int]  # the action that an earlier pass for this event took there
     layer: int = 0
     trigger: Span = NO_TRIGGER
     event_type: int = 0  # counted from 1 in the schema's order
 
 
-@dataclass
+@dataclass(slots=True)
 class Extraction:
     """What the task gave, plus what finished passes have added."""
 
-    entities: list[Entity] = field(default_factory=list)
-    triggers: list[Span] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
+    entities: list[Entity]
+    triggers: list[Span]
+    events: list[Event]
 
 
+# For each decision of a pass: the expert's action, and whether the expert's own episode has that decision.
+Advice = tuple[Sequence[int], Sequence[int]]
 Result = TypeVar("Result")
 Passes = Generator[Pass, Sequence[int], Result]  # yields a pass, and is sent the actions taken in it

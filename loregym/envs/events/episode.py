@@ -8,7 +8,7 @@ from loregym.envs.events.decisions import Kind, Pass
 from loregym.envs.events.process import Process
 
 # An episode needs a step, even where there is nothing to decide.
-_NOTHING = Pass(Kind.NOTHING, (-1,), (0,), menus=0)
+_NOTHING = Pass(Kind.NOTHING, (-1,), (0,), (0,), (0,), (0,))
 
 
 class Episode:

@@ -49,26 +49,24 @@ class Observer:
             len(Kind),
             MAX_LAYERS,
             len(process.schema.roles) + 1,
-            2 * len(process.marks) + 1,
+            process.marks.count,
             actions,
             actions,
         )
-        self._text_width = len(_ROWS) * self._table.shape[1]
-        *firsts, self._used = self._text_width + np.cumsum([0, *flags, len(_DISTANCES) + 1])
-        self._shape = (size, int(self._used) + actions)
-        self._flag_places = np.arange(size)[:, None] * self._shape[1] + firsts
+        text_width = len(_ROWS) * self._table.shape[1]
+        *firsts, last = text_width + np.cumsum([0, *flags, len(_DISTANCES) + 1])
+        self._no_flags = np.zeros((size, last - text_width), np.float32)
+        self._flag_places = np.arange(size)[:, None] * (last + actions) + firsts
 
-        in_text = np.arange(self._shape[1]) < self._text_width
+        in_text = np.arange(last + actions) < text_width
         low, high = np.where(in_text, -FEATURE_LIMIT, 0), np.where(in_text, FEATURE_LIMIT, 1)
         self.space = Box(low.astype(np.float32), high.astype(np.float32))
 
     def observe(self, batch: Batch) -> NDArray[np.float32]:  # (envs, width)
         now = batch.now
-        observations = np.empty(self._shape, np.float32)
         rows = now.take(_ROWS, 1) + self._rows.take(now[:, column.WINDOW], 0)
-        observations[:, : self._text_width] = self._table.take(rows, 0).reshape(len(now), -1)
-        observations[:, self._text_width : self._used] = 0
-        observations[:, self._used :] = batch.used
+        text = self._table.take(rows, 0).reshape(len(now), -1)
+        observations = np.concatenate((text, self._no_flags, batch.used), 1)
         flags = now.take(_FLAGS, 1)
         flags[:, -1] = _DISTANCES.searchsorted(now[:, column.START] - now[:, column.TRIGGER], "right")
         observations.put(flags + self._flag_places, 1)

@@ -4,11 +4,12 @@ Nothing here sees a gold label beyond what `given` hands over.
 """
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Literal
 
 from loregym.corpora.annotations import Entity, Event, Span, Window, merge_events
 from loregym.corpora.schema import TRIGGER, Schema, distinct_entities
-from loregym.envs.events.actions import Actions, write_tags
+from loregym.envs.events.actions import Actions, Marks, write_tags
 from loregym.envs.events.arguments import STRATEGIES
 from loregym.envs.events.decisions import Extraction, Kind, Pass, Passes
 from loregym.errors import LoregymError
@@ -28,9 +29,12 @@ class Process:
         self.tag_layers = [layer for layer in layers if layer]
 
         self.actions = actions = Actions()
+        self.marks = Marks((TRIGGER, *schema.entity_roles))
         self.tags = actions.add_tags("", sorted({label for layer in self.tag_layers for label in layer}))
         self.types = actions.add_choices("type:", () if goal == "arguments" else schema.roles)
-        self.strategy = None if goal == "triggers" else STRATEGIES[schema.strategy](schema, actions)
+        self.strategy = (
+            None if goal == "triggers" else STRATEGIES[schema.strategy](schema, actions, self.marks)
+        )
         self._tag_menus = [actions.tag_menu(self.tags[label] for label in layer) for layer in self.tag_layers]
         # A trigger's types come in the schema's order, so that none can be given twice.
         self._type_menus = {
@@ -38,35 +42,32 @@ class Process:
             for last in (0, *(self.types.values() if schema.multi_type else ()))
         }
         self.offered, self.follows = actions.legality()
-        # Odd for a span's first token, the next even number for the rest. None is a type unseen in training.
-        self.marks = {label: 2 * i + 1 for i, label in enumerate((TRIGGER, None, *schema.entity_roles))}
 
     def given(self, window: Window) -> Extraction:
         """The gold annotations that this task hands to the agent."""
-        events = merge_events(window.events) if self.goal == "arguments" else ()
-        return Extraction(
-            entities=distinct_entities(window.entities) if self.gold_entities else [],
-            triggers=sorted({event.trigger for event in events}),
-            events=[Event(event.trigger, event.type) for event in events],
-        )
+        entities = distinct_entities(window.entities) if self.gold_entities else []
+        if self.goal != "arguments":
+            return Extraction(entities, [], [])
+        events = [Event(event.trigger, event.type) for event in merge_events(window.events)]
+        return Extraction(entities, sorted({event.trigger for event in events}), events)
 
     def play(self, length: int, found: Extraction) -> Passes[None]:
         """Ask for every decision on a window of `length` tokens, adding the outcome to `found`."""
         if not length or (self.goal == "arguments" and not found.events):
             return
+        tokens, ends, blank = range(length), range(1, length + 1), [0] * length
+        marks = self._marks(length, found) if found.entities or found.triggers else blank
         for layer, menu in enumerate(self._tag_menus):
-            marks = self._marks(length, found)
-            tags = yield Pass(Kind.TAG, range(length), range(1, length + 1), menu, marks, layer=layer)
-            self._add_spans(found, tags)
-        if not found.triggers:
-            return
-        marks = self._marks(length, found)
+            tags = yield Pass(Kind.TAG, tokens, ends, [menu] * length, marks, blank, layer)
+            if any(tags):
+                self._add_spans(found, tags)
+                marks = self._marks(length, found)
         if self.goal != "arguments":
             for trigger in found.triggers:
-                yield from self._type(trigger, marks[trigger.start], found)
+                yield from self._type(trigger, found)
         if self.strategy:
             for i in range(len(found.events)):
-                yield from self.strategy.play(found, i, marks, self.mark)
+                yield from self.strategy.play(found, i, marks)
 
     def _add_spans(self, found: Extraction, tags: Sequence[int]) -> None:
         for span, label in self.actions.spans(tags):
@@ -77,18 +78,17 @@ class Process:
         if len(self.tag_layers) > 1:
             found.triggers, found.entities = sorted(set(found.triggers)), distinct_entities(found.entities)
 
-    def _type(self, trigger: Span, mark: int, found: Extraction) -> Passes[None]:
+    def _type(self, trigger: Span, found: Extraction) -> Passes[None]:
         """Action 0 as a trigger's first type withdraws the trigger."""
         last = 0
         while menu := self._type_menus.get(last):
-            (last,) = yield Pass(Kind.TYPE, (trigger.start,), (trigger.end,), menu, mark, last)
+            (last,) = yield Pass(
+                Kind.TYPE, trigger[:1], trigger[1:], (menu,), (self.marks[TRIGGER],), (last,)
+            )
             if not last:
                 break
             found.events.append(Event(trigger, self.actions.labels[last]))
 
-    def mark(self, label: str) -> int:
-        return self.marks.get(label, self.marks[None])
-
     def _marks(self, length: int, found: Extraction) -> list[int]:
-        marks = write_tags([0] * length, [(entity.span, self.mark(entity.type)) for entity in found.entities])
-        return write_tags(marks, [(trigger, self.marks[TRIGGER]) for trigger in found.triggers])
+        marks = write_tags([0] * length, found.entities, self.marks)
+        return write_tags(marks, zip(found.triggers, repeat(TRIGGER)), self.marks)

@@ -87,7 +87,7 @@ class View:
         if asked.kind is Kind.TAG:
             return f"Which tag does {focus} take in layer {asked.layer + 1}?"
         if asked.kind is Kind.TYPE:
-            return f"Which {'further ' if asked.earlier else ''}type of event does {focus} trigger?"
+            return f"Which {'further ' if asked.earlier[0] else ''}type of event does {focus} trigger?"
         if asked.kind is Kind.ROLE:
             schema = self.episode.process.schema
             event = f'the {list(schema.roles)[asked.event_type - 1]} event "{self.episode.window.text(asked.trigger)}"'

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.envs.actions import checked_action
 from loregym.envs.events.batch import GOLD
 from loregym.envs.events.task import METADATA, Task
 
@@ -80,7 +81,7 @@ class ExtractionEnv(gym.Env):
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gym.error.ResetNeeded("the episode is over or has not begun; call reset()")
-        rewards, ended = self.task.batch.step([action])
+        rewards, ended = self.task.batch.step(np.array([checked_action(action, len(self.action_names))]))
         observation, info = self._observe()
         if ended:
             self._running = False

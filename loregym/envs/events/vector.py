@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from loregym.envs.actions import checked_action
 from loregym.envs.events.batch import GOLD
 from loregym.envs.events.task import METADATA, Task
 from loregym.errors import LoregymError
@@ -63,7 +64,7 @@ class ExtractionVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[NDArray[np.float32], Any, Any, Any, dict[str, Any]]:
         if not self._rngs:
             raise gym.error.ResetNeeded("call reset() before step()")
-        rewards, ended = self.task.batch.step(actions)
+        rewards, ended = self.task.batch.step(self._checked(actions))
         terminated = np.zeros(self.num_envs, bool)
         terminated[ended] = True
         if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
@@ -78,6 +79,16 @@ class ExtractionVectorEnv(VectorEnv):
         observations, info = self._observe(info)
         observations[self._waiting] = 0
         return observations, rewards, terminated, np.zeros(self.num_envs, bool), info
+
+    def _checked(self, actions: Any) -> NDArray[np.int64]:
+        given, count = np.asarray(actions), len(self.action_names)
+        if given.shape != (self.num_envs,):
+            raise LoregymError(
+                f"expected one action for each of {self.num_envs} envs, not shape {given.shape}"
+            )
+        if given.dtype.kind not in "iu" or not 0 <= given.min() <= given.max() < count:
+            return np.array([checked_action(action, count) for action in given.tolist()])
+        return given.astype(np.int64, copy=False)
 
     def _final_info(self, ended: list[int], terminated: NDArray[np.bool_]) -> dict[str, Any]:
         final = self._gather({env: self.task.outcome(env) for env in ended}) | self._text_info(ended)

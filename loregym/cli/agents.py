@@ -1,0 +1,114 @@
+"""`loregym train` and `loregym evaluate`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import progress as bars
+
+from loregym.cli.output import AsJson, messages, print_scores, results
+from loregym.errors import LoregymError
+
+if TYPE_CHECKING:
+    from loregym.benchmark.runs import Checkpoint
+
+Corpus = Annotated[
+    str | None, typer.Option(help="embedded, a catalog name such as phee or phee:2, or a path.")
+]
+Encoder = Annotated[str | None, typer.Option(help="lexical, or a Hugging Face encoder's name or folder.")]
+EnvArguments = Annotated[
+    list[str] | None, typer.Option("--env-arg", metavar="NAME=VALUE", help="An env argument. Repeatable.")
+]
+
+
+def train(
+    env: Annotated[str, typer.Argument(help="An env id, such as EventExtraction-v0.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the run.")],
+    agent: Annotated[str | None, typer.Option(help="ppo (the default) or dqn.")] = None,
+    reward: Annotated[str | None, typer.Option(help="gail (the default on extraction) or env.")] = None,
+    corpus: Corpus = None,
+    encoder: Encoder = None,
+    seed: Annotated[int | None, typer.Option(help="The default is 0.")] = None,
+    steps: Annotated[int | None, typer.Option(help="The same as --set steps=N.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An agent setting. Repeatable.")
+    ] = None,
+    env_arguments: EnvArguments = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder.")] = False,
+) -> None:
+    """Train an agent, keeping the checkpoint that scores best on dev."""
+    from loregym.benchmark import training
+
+    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    display = bars.Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal)
+    bar = display.add_task("", total=None)
+
+    def show(done: int, total: int, point: "Checkpoint | None") -> None:
+        display.update(bar, completed=done, total=total)
+        if point:
+            messages.print(_describe(point))
+
+    try:
+        with display:
+            history = training.train(
+                env,
+                out,
+                agent=agent,
+                reward=reward,
+                seed=seed,
+                env_arguments=_assignments(env_arguments, corpus=corpus, encoder=encoder),
+                settings=_assignments(settings, steps=steps),
+                resume=resume,
+                progress=show,
+            )
+    except KeyboardInterrupt:
+        messages.print("Stopped. To go on from the last checkpoint, run the same command with --resume.")
+        raise typer.Exit(130) from None
+    results.print(
+        f"Best: {_describe(max(reversed(history), key=lambda point: point.score))}\nThe run is in {out}"
+    )
+
+
+def evaluate(
+    agent: Annotated[
+        str, typer.Argument(help="A run's folder, random, expert, a baseline or module:factory.")
+    ],
+    env: Annotated[
+        str | None, typer.Option(help="An env id. By default the run's, or EventExtraction-v0.")
+    ] = None,
+    corpus: Corpus = None,
+    split: Annotated[str, typer.Option(help="train, dev, test or all.")] = "dev",
+    episodes: Annotated[int | None, typer.Option(help="On extraction, only the first N windows.")] = None,
+    seed: int = 0,
+    env_arguments: EnvArguments = None,
+    predictions: Annotated[Path | None, typer.Option(help="Write the events as TextEE JSON Lines.")] = None,
+    gif: Annotated[Path | None, typer.Option(help="Write a film of the first episode.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a run or an agent."""
+    from loregym.benchmark import evaluation
+
+    options = {"split": split, "episodes": episodes, "seed": seed, "predictions": predictions, "gif": gif}
+    print_scores(
+        evaluation.evaluate(agent, env, **(options | _assignments(env_arguments, corpus=corpus))), as_json
+    )
+
+
+def _assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
+    """A value is JSON where it reads as such, with Python's True, False and None too, and else text."""
+    values = {name: value for name, value in options.items() if value is not None}
+    for pair in pairs or ():
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise LoregymError(f"expected NAME=VALUE, not {pair!r}")
+        try:
+            values[name] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except ValueError:
+            values[name] = text
+    return values
+
+
+def _describe(point: "Checkpoint") -> str:
+    figures = ", ".join(f"{name} {value:.2f}" for name, value in point.dev.items())
+    return f"step {point.steps:,} ({point.seconds:.0f} s), dev {figures}"
