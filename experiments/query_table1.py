@@ -28,6 +28,7 @@ from loregym.wiki_cache.scoring import monsters_of, score
 
 METHODS = ("keyword", "paper-cut", "rules", "focused")
 PAGES_PER_TURN = 4
+RESULTS = Path(__file__).with_name("results")
 
 
 def oracle_for(method: str, model: QAModel, store: PageStore) -> LiveOracle:
@@ -39,7 +40,7 @@ def scores(oracle: Oracle, monsters: list[str], questions: list[str]) -> dict[st
 
 
 def pages_per_second(name: str, store: PageStore, count: int) -> dict[str, float]:
-    """Process CPU time for all three questions on a seeded sample of test pages. The two methods take turns."""
+    """By process CPU time, for all three questions on a seeded sample of test pages. Methods take turns."""
     model = QAModel(name, "float32")
     monsters = monsters_of("test")
     sample = random.Random(0).sample(sorted({store.texts[monster] for monster in monsters}), count)
@@ -76,14 +77,12 @@ def plot(results: dict, path: Path) -> None:
         bars = axes.bar([group + (index - 1.5) / 5 for group in range(3)], heights, width=0.19, label=method)
         axes.bar_label(bars, fmt="%.2f", fontsize=8)
     axes.set_xticks(range(3), ["own resistances", "conferred resistances", "attacks"])
-    axes.set(ylabel="micro F1", ylim=(0, 1), title=f"Held-out pages, {results['model'].partition('@')[0]}")
+    axes.set(ylabel="micro F1", ylim=(0, 1), title=f"Test half, {results['model'].partition('@')[0]}")
     axes.legend(ncols=len(METHODS), frameon=False, loc="upper center")
     figure.savefig(path, dpi=100)
 
 
-def main(
-    model: str = "google/flan-t5-base", timed_pages: int = 16, out: Path = Path(__file__).with_name("results")
-) -> None:
+def main(model: str = "google/flan-t5-base", timed_pages: int = 8, out: Path = RESULTS) -> None:
     store = paper_store()
     speed = pages_per_second(model, store, timed_pages)
     reader = QAModel(model, "float32")

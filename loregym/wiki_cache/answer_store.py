@@ -50,7 +50,7 @@ class AnswerStore:
             write_json(self._path(key), asdict(_Entry(reply, _digest([*key, reply]))))
         except OSError as error:
             raise LoregymError(
-                f"cannot write to {self.folder}: {error.strerror}; set LOREGYM_CACHE to a folder that you can write"
+                f"cannot write to {self.folder}: {error.strerror}; set LOREGYM_CACHE to another folder"
             ) from error
 
     def _path(self, key: Sequence[str]) -> Path:

@@ -27,7 +27,8 @@ _EATING = _words(r"corpses?|eat\w*|globs?|meat|tins?|tinned|consum\w+|food|meal"
 _GIVING = _words(r"(?:grant|giv|provid|gain|obtain|bestow|get)\w*|chance")
 _CONVEYING = _words(r"(?:convey|confer|impart)\w*|sources? of")
 _OWNING = _words(
-    r"resists?|immun\w+|unaffected|resistant|resistances? to|(?:^monster|has|have|possess\w*|their|its) .*resist\w+"
+    r"resists?|immun\w+|unaffected|resistant|resistances? to"
+    r"|(?:^monster|has|have|possess\w*|their|its) .*resist\w+"
 )
 _SAME = _words(
     r"(?:corresponding|respective|associated|matching|same|appropriate) (?:\w+ )?(?:resistance|intrinsic)s?"
@@ -38,13 +39,16 @@ _ATTACKING = _words(
 )
 _DONE_TO_IT = _words(r"(?:be|is|are)(?: \w+)? (?:\w+ed|hurt|dealt)|vulnerable|weak|them|him|her")
 _TOXIC = _words(r"(?:is|are|being)(?: \w+)? (?:poisonous|acidic)|(?:poisonous|acidic) (?:to eat|corpses?)")
-_NO_CORPSE = _words(r"(?:not|never|\w+n't)(?: \w+)? leaves?(?: \w+){0,2} corpses?|no corpses?|no intrinsics")
+_BARREN = _words(
+    r"(?:not|never|\w+n't)(?: \w+)? leaves?(?: \w+){0,2} corpses?|no corpses?|no intrinsics"
+    r"|(?:not|nor)(?: \w+){0,3} (?:grant|give|convey|confer)(?: any)? intrinsics"
+)
 _THREAT = _words(
     r"(?:if|unless|until|^ ?with|without|lack\w*)(?: [\w']+){0,5} (?:fire|cold|shock|poison)[ -]resist\w+"
 )
 
-# For each question, the findings that answer it and the kinds for which they do. A creature withstands what its
-# body holds and the element that it deals out, and these are also what its corpse tends to confer.
+# For each question, the findings that answer it and the kinds for which they do. A creature withstands what
+# its body holds and the element that it deals out, and these are also what its corpse tends to confer.
 _IMPLIED_BY: dict[str, dict[str, Iterable[str]]] = {
     "confers": {"confers": RESISTANCES, "flesh": ["poison"], "attacks": ["fire", "cold", "shock", "poison"]},
     "resists": {
@@ -59,8 +63,8 @@ _IMPLIED_BY: dict[str, dict[str, Iterable[str]]] = {
 
 @dataclass(frozen=True)
 class Finding:
-    # A question's name, "not " and that name for a denial, "flesh" for a poisonous or acidic body, or
-    # "confers own" where the corpse is said to give whatever the monster resists.
+    # A question's name, "not " and that name for a denial, "flesh" for a poisonous or acidic body,
+    # "barren" where eating gives nothing, or "confers own" where it gives whatever the monster resists.
     relation: str
     kinds: frozenset[str]
     sentence: Sentence
@@ -80,10 +84,14 @@ def conclude(findings: Sequence[Finding], question: str) -> list[Finding]:
     """The findings that answer `question`, each cut down to the kinds that it supports."""
     denied = {kind for finding in findings if finding.relation == f"not {question}" for kind in finding.kinds}
     stated = [finding for finding in findings if finding.relation == question]
-    if question == "confers" and any(finding.relation == "confers own" for finding in findings):
-        return conclude(findings, "resists")
-    if question == "confers" and stated:  # A page that tells what the corpse gives tells all of it.
-        return stated
+    if question == "confers":
+        relations = {finding.relation for finding in findings}
+        if "barren" in relations:
+            return []
+        if "confers own" in relations:
+            return conclude(findings, "resists")
+        if stated:  # A page that tells what the corpse gives tells all of it.
+            return stated
     implied = [
         replace(
             finding,
@@ -97,8 +105,8 @@ def conclude(findings: Sequence[Finding], question: str) -> list[Finding]:
 
 def _read_clause(clause: str, sentence: str) -> Iterator[tuple[str, frozenset[str]]]:
     denial = "not " if _NEGATION.search(clause) else ""
-    if _NO_CORPSE.search(clause):
-        yield "not confers", frozenset(RESISTANCES)
+    if _BARREN.search(clause):
+        yield "barren", frozenset(RESISTANCES)
     if (toxic := _TOXIC.search(clause)) and not denial:
         yield "flesh", kinds_meant(toxic[0], "resists")
     if _SAME.search(clause) and _EATING.search(clause) and not denial:

@@ -20,7 +20,9 @@ _WORDS = {
     "paralysis": r"paraly",
     "blindness": r"blind(?!fold| yourself)",
     "confusion": r"confus|stun|hallucin",
-    "drain": r"(?:life|level|energy|brain|intelligence)[- ]drain|drain\w* (?:\w+ )?(?:life|level|energy|intell)",
+    "drain": (
+        r"(?:life|level|energy|brain|intelligence)[- ]drain|drain\w* (?:\w+ )?(?:life|level|energy|intell)"
+    ),
     "theft": r"steal(?!th)|theft|seduc",
     "erosion": r"rust|corro|rots\b|rotting|decay|disenchant",
     "disease": r"disease|sickness|illness|lycanthropy|sliming",

@@ -12,7 +12,7 @@ from loregym.wiki_cache.packaged import StoredOracle
 def load_oracle(oracle: str | Oracle | None = None) -> Oracle:
     """None gives the packaged answers, "live" the default model, and "keyword" or "rules" that method.
 
-    A path that ends in .json is a file from `loregym wiki answers`. Any other string is a model's name or folder.
+    A path that ends in .json is a file from `loregym wiki answers`. Another string is a model or its folder.
     """
     if oracle is None:
         return StoredOracle()

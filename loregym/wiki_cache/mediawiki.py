@@ -69,7 +69,7 @@ class Wiki:
     interval: float = 1.0  # seconds between requests, and the unit of the wait before a retry
 
     def fetch(self, progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> PageStore:
-        """Every monster's page. Where a name means several things, the monster's title ends in "(monster)"."""
+        """Every monster's page. Where a name means several things, its title ends in "(monster)"."""
         titles = {
             key: [_title(f"{monster.name} (monster)"), _title(monster.name)]
             for key, monster in monster_table().items()

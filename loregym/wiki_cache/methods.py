@@ -22,7 +22,7 @@ class Evidence:
 Pages = Mapping[str, str]  # by monster
 Reading = dict[str, list[Evidence]]  # by monster
 
-# The paper's wordings, with its spelling. It has none for conferred resistances; this follows its authors' code.
+# The paper's wordings and spelling. It has none for conferred resistances; that one follows its code.
 _PAPER_QUESTIONS = {
     "resists": ("What is it resistant to?", "What is it's resistance?"),
     "confers": ("What resistance does eating its corpse confer?",),
@@ -103,8 +103,8 @@ def _focused_prompt(monster: str, finding: Finding) -> Prompt:
 
 
 def _confirmed(finding: Finding, reply: str | None) -> Finding:
-    """A reply names one item of a list, so it confirms the list, unless the sentence is on several monsters."""
-    if reply is None:
+    """A reply names one item of a list, so it confirms all, unless the sentence is on several monsters."""
+    if reply is None or reply == "intrinsic":  # The wiki's word for a resistance: a yes that names no kind.
         return finding
     named = finding.kinds & kinds_meant(reply, finding.relation)
     return finding if named and len(finding.sentence.subjects) <= 1 else replace(finding, kinds=named)

@@ -44,7 +44,7 @@ class Monster:
 
 @cache
 def monster_table() -> Mapping[str, Monster]:
-    """Ground truth by lower-case name. A were-creature has two entries in the game; this is its animal form."""
+    """Ground truth by lower-case name. Of a were-creature's two entries, this has the animal form."""
     table: dict[str, Monster] = {}
     for row in json.loads((PACKAGE_DATA / "monster-truth.json").read_bytes()):
         attacks = frozenset(kind for kind, types in _DAMAGE_TYPES.items() if types & set(row["damage_types"]))

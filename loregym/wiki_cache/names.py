@@ -9,7 +9,7 @@ _TITLE_CHARS = 60
 
 
 def mentions(text: str) -> list[tuple[str, int]]:
-    """Each name in a lower-case text, singular or plural, with its offset. The longest name at a place wins."""
+    """Each name in a lower-case text, singular or plural, with its offset. The longest name wins."""
     return [(_forms()[match[0]], match.start()) for match in _names().finditer(text)]
 
 

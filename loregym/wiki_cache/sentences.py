@@ -4,17 +4,21 @@ Many pages cover a whole class, so the subject is followed from headings and fro
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import takewhile
 
 from loregym.wiki_cache.monsters import monster_table
 from loregym.wiki_cache.names import any_form, is_part, mask_names, mentions, split_title
 
-# Variants of NetHack, whose monsters differ.
+# Variants of NetHack and its early versions, whose monsters differ.
 VARIANT = re.compile(
-    r"slash\W?(?:em|them|\d)|\b(?!nethack)\w+hack\b|nethack (?:brass|fourk|4\b)|hack'em|\bvariants\b|\bthe variant\b",
+    r"slash\W?(?:em|them|\d)|\b(?!nethack)\w+hack\b|nethack (?:brass|fourk|4\b)|hack'em"
+    r"|\bvariants\b|\bthe variant\b|^(?:in )?(?:net)?hack (?:[12]\.|3\.[0-3])",
     re.IGNORECASE,
 )
+_ROLE = re.compile(r"\b(?:is|are) (?:one of the|a)(?: \w+)? roles?\b")
 _HEADING = re.compile(r"(=+) *(.+?) *=+")
 _SENTENCE_END = re.compile(r"(?:(?<=[.!?])|(?<=[.!?][\"”)]))(?<!e\.g\.)(?<!i\.e\.)\s+(?=[\"“(]?[A-Z])")
 _COMPARISON = re.compile(r"\b(?:like|unlike|as with|than|similar to)(?: \w+){0,2} $")
@@ -45,23 +49,45 @@ def split_sentences(paragraph: str) -> list[str]:
 @lru_cache(maxsize=512)
 def _sentences(page: str) -> list[Sentence]:
     title, body = split_title(page)
+    if _ROLE.search(body.partition("\n")[0]):  # The page is about the player, not the monster of that name.
+        return []
     sentences = []
     sections = {0: _WHOLE_PAGE}  # the subjects of the open sections, by depth
-    for paragraph in body.splitlines():
+    for paragraph in _without_variants(_join_rows(body, title)):
         if heading := _HEADING.fullmatch(paragraph):
             depth = len(heading[1])
             sections = {outer: subjects for outer, subjects in sections.items() if outer < depth}
             sections[depth] = _subjects(heading[2].lower(), title, sections[max(sections)])
             continue
         subjects = sections[max(sections)]
-        for text in split_sentences(paragraph):
-            if VARIANT.search(text):
-                break
-            # The paper's pages run a table's cells together.
+        for text in takewhile(lambda text: not VARIANT.search(text), split_sentences(paragraph)):
+            # The paper's pages run some tables' cells together.
             plain = _spell_out_members(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower(), title)
             subjects = _subjects(plain, title, subjects)
             sentences.append(Sentence(text, mask_names(plain), subjects))
     return sentences
+
+
+def _join_rows(body: str, title: str) -> list[str]:
+    """The paper's pages give other tables one cell to a line. A cell that names a member begins a row."""
+    paragraphs: list[str] = []
+    in_row = False
+    for line in map(str.strip, body.splitlines()):
+        begins_row = line.lower() in _adjectives(title)
+        in_row = begins_row or (in_row and not line.endswith((".", ".)", ":", "=")))
+        paragraphs.append(f"{paragraphs.pop()} | {line}" if in_row and not begins_row else line)
+    return paragraphs
+
+
+def _without_variants(paragraphs: list[str]) -> Iterator[str]:
+    """The paper's pages have no headings, so a passage on a variant runs on until a monster is named."""
+    in_variant = False
+    for paragraph in paragraphs:
+        opening = split_sentences(paragraph)[0]
+        resumes = mentions(opening.lower()) or _HEADING.fullmatch(paragraph)
+        in_variant = bool(VARIANT.search(opening)) or (in_variant and not resumes)
+        if not in_variant:
+            yield paragraph
 
 
 def _subjects(text: str, title: str, previous: frozenset[str]) -> frozenset[str]:
@@ -70,18 +96,24 @@ def _subjects(text: str, title: str, previous: frozenset[str]) -> frozenset[str]
     if on_class or title in dict(found):
         return _WHOLE_PAGE
     named = {name for name, at in found if name in _members(title) or text.count(" ", 0, at) < _SUBJECT_WORDS}
+    if group := title and re.match(rf"(\w+ ){any_form(title)}\b", text):  # "Baby X" is every "baby ... X".
+        named |= {name for name in _members(title) if name.startswith(group[1])}
     return frozenset(named) or previous
 
 
 def _spell_out_members(text: str, title: str) -> str:
     """Give the class's name to each member in "red and blue X", and to one that heads a table's row."""
-    adjectives = [name.removesuffix(f" {title}") for name in _members(title) if name.endswith(f" {title}")]
-    if not adjectives:
+    if not _adjectives(title):
         return text
-    one = "|".join(map(re.escape, sorted(adjectives)))
+    one = "|".join(map(re.escape, _adjectives(title)))
     noun = any_form(title)
     listed = rf"\b(?:{one})(?=(?:(?:,? and|,? or|,) (?:{one}))+ {noun}\b)"
     return re.sub(rf"{listed}|^(?:{one})\b(?! {noun}| resist)", lambda match: f"{match[0]} {title}", text)
+
+
+@cache
+def _adjectives(title: str) -> list[str]:
+    return sorted(name.removesuffix(f" {title}") for name in _members(title) if name.endswith(f" {title}"))
 
 
 @cache

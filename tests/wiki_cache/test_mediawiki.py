@@ -1,0 +1,90 @@
+import time
+from datetime import UTC, datetime
+from itertools import pairwise
+
+import pytest
+
+from loregym import LoregymError
+from loregym.wiki_cache.mediawiki import Wiki
+
+AS_OF = datetime(2026, 5, 2, tzinfo=UTC)
+OLD, NEW = "2025-01-01T00:00:00Z", "2026-08-01T00:00:00Z"
+
+# Title to revisions, newest first.
+HISTORY = {
+    "Yeti": [(2, NEW, "It resists fire."), (1, OLD, "{{monster|resistances=cold}}It is [[fur]]ry.")],
+    "Killer bee": [(3, OLD, "It hums.")],
+    "Soldier ant": [(4, OLD, "It marches.")],
+    "Gnome": [(5, OLD, "A race.")],
+    "Gnome (monster)": [(6, OLD, "It digs.")],
+    "Red naga": [(8, NEW, "A page of its own."), (7, OLD, "#REDIRECT [[naga#Red naga]]")],
+    "Naga": [(9, OLD, "They coil.")],
+    "Newt": [(10, NEW, "Written later.")],
+    "Fox": [(11, NEW, "#REDIRECT [[Fox (animal)]]")],
+    "Fox (animal)": [(12, OLD, "It was renamed later.")],
+    "Orc": [(13, OLD, "Several things. {{disambig}}")],
+    "Ape": [(14, OLD, "#REDIRECT [[Ape]]")],
+    "Wolf": [(15, OLD, "#REDIRECT [[Killer bee]]")],
+}
+
+
+def mediawiki(query, headers):
+    """The revisions module, with one page's text to a reply, so that batches must be continued."""
+    titles = query["titles"].split("|")
+    assert headers["User-Agent"].startswith("loregym/")
+    if len(titles) > (1 if "rvstart" in query else 50):
+        return 200, {"error": {"info": "too many titles"}}
+    pages = {
+        title: {"title": title} if title in HISTORY else {"title": title, "missing": True} for title in titles
+    }
+    waiting = [title for title in titles if title in HISTORY][int(query.get("rvcontinue", 0)) :]
+    for title in waiting[:1]:
+        revisions = [
+            {"revid": revid, "timestamp": stamp, "slots": {"main": {"content": text}}}
+            for revid, stamp, text in HISTORY[title]
+            if stamp <= query.get("rvstart", "9")
+        ]
+        pages[title] |= {"revisions": revisions[:1]} if revisions else {}
+    more = {"continue": {"rvcontinue": str(int(query.get("rvcontinue", 0)) + 1), "continue": "||"}}
+    return 200, {"query": {"pages": list(pages.values())}, **(more if waiting[1:] else {})}
+
+
+def test_pages_as_they_stood(serve):
+    store = Wiki(serve(mediawiki), AS_OF, interval=0).fetch()
+    assert {monster: (page.revision, page.text) for monster, page in store.pages.items()} == {
+        "yeti": (1, "Yeti\nIt is furry."),
+        "killer bee": (3, "Killer bee\nIt hums."),
+        "soldier ant": (4, "Soldier ant\nIt marches."),
+        "gnome": (6, "Gnome (monster)\nIt digs."),
+        "red naga": (9, "Naga\nThey coil."),
+        "fox": (12, "Fox (animal)\nIt was renamed later."),
+    }
+    assert store.source.endswith("as of 2026-05-02T00:00:00Z")
+
+
+def test_requests_are_spaced_and_retried(serve):
+    failures, times = [503, 429], []
+
+    def flaky(query, headers):
+        if failures:
+            return failures.pop(), b""
+        times.append(time.monotonic())
+        return mediawiki(query, headers)
+
+    assert "killer bee" in Wiki(serve(flaky), AS_OF, interval=0.02).fetch().pages
+    assert min(later - earlier for earlier, later in pairwise(times)) >= 0.02
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((403, b""), "HTTP 403"),
+        ((503, b""), "too many 503"),
+        ((200, b"<html>Are you human?</html>"), "Invalid JSON.*api.php"),
+        ((200, {"error": {"code": "readapidenied", "info": "Log in."}}), "refused the query: Log in."),
+        ((200, {"query": {}, "continue": {"rvcontinue": "1"}}), "never ends"),
+    ],
+)
+def test_a_failing_wiki(serve, reply, message):
+    with pytest.raises(LoregymError, match=message):
+        Wiki(serve(lambda query, headers: reply), AS_OF, interval=0).fetch()
