@@ -15,7 +15,7 @@ WANDS = ("fire", "cold")
 # Each resistant monster is dangerous once woken, and none hides, changes shape or revives.
 # In `default` its page states or implies the resistance; `wild` adds silent, misleading and missing pages.
 _DEFAULT = (
-    *("fire ant", "salamander", "pyrolisk"),
+    *("fire ant", "salamander"),
     *("human mummy", "ettin mummy", "giant mummy", "yeti"),
     *("wolf", "jaguar", "ape", "tiger", "lynx", "bugbear", "crocodile", "leocrotta"),
 )

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from loregym.envs.nethack.game import Game
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
-_WIDTH, _LINE_HEIGHT, _LINES, _MARGIN = 832, 18, 4, 12
-_LINE_CHARACTERS = 115
+_WIDTH, _LINE_HEIGHT, _LINES, _MARGIN = 832, 18, 6, 12
+_LINE_CHARACTERS = 122
 
 
 def checked_mode(mode: str | None) -> str | None:
