@@ -3,7 +3,8 @@
     loregym wiki fetch
     OMP_NUM_THREADS=1 python experiments/query_table1.py
 
-Replies are stored, so a second run computes only the timings again.
+Replies are stored, so a second run computes only the timings again. The rules were revised after the
+test half was first scored; the held-out figures of that scoring are in results/query_table1_first.json.
 """
 
 import random
@@ -77,7 +78,11 @@ def plot(results: dict, path: Path) -> None:
         bars = axes.bar([group + (index - 1.5) / 5 for group in range(3)], heights, width=0.19, label=method)
         axes.bar_label(bars, fmt="%.2f", fontsize=8)
     axes.set_xticks(range(3), ["own resistances", "conferred resistances", "attacks"])
-    axes.set(ylabel="micro F1", ylim=(0, 1), title=f"Test half, {results['model'].partition('@')[0]}")
+    axes.set(
+        ylabel="micro F1",
+        ylim=(0, 1),
+        title=f"Test half (rules revised on it), {results['model'].partition('@')[0]}",
+    )
     axes.legend(ncols=len(METHODS), frameon=False, loc="upper center")
     figure.savefig(path, dpi=100)
 

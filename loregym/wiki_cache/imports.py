@@ -78,7 +78,8 @@ def _add(texts: dict[str, str], name: str, text: str, where: str) -> None:
 
 def _join(article: _Article) -> str:
     lines = [_heading(paragraph.strip()) for paragraph in article.text]
-    return "\n".join(lines if lines[:1] == [article.wikipedia_title] else [article.wikipedia_title, *lines])
+    title = article.wikipedia_title.strip()
+    return "\n".join(lines if lines[:1] == [title] else [title, *lines])
 
 
 def _heading(line: str) -> str:

@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from importlib.metadata import version
 
 import requests
 from pydantic import BaseModel, Field, TypeAdapter
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
-from loregym import __version__
 from loregym.errors import LoregymError
 from loregym.wiki_cache.monsters import monster_table
 from loregym.wiki_cache.pages import Page, PageStore, usable_pages
@@ -76,7 +76,9 @@ class Wiki:
         }
         pages = {}
         with requests.Session() as session:
-            session.headers["User-Agent"] = f"loregym/{__version__} (research on reading NetHack's wiki)"
+            session.headers["User-Agent"] = (
+                f"loregym/{version('loregym')} (research on reading NetHack's wiki)"
+            )
             retry = Retry(total=4, backoff_factor=self.interval, status_forcelist=(429, 500, 502, 503, 504))
             session.mount(self.api, HTTPAdapter(max_retries=retry))
             history = _History(self, session)
