@@ -30,9 +30,8 @@ def test_a_long_page_is_read_to_its_end(model):
 
 
 def test_a_batch_keeps_its_order_and_is_then_read_from_the_store(model):
-    prompts = [
-        Prompt(QUESTION, f"It is resistant to {end}.") for end in ("fire", "cold. It is large", "acid")
-    ]
+    texts = ["It is resistant to fire.", "The large yeti is resistant to cold.", "It is resistant to acid."]
+    prompts = [Prompt(QUESTION, text) for text in texts]
     replies = model.ask(prompts)
     assert [kinds_named(reply, "resists") for reply in replies] == [{"fire"}, {"cold"}, {"acid"}]
     second = QAModel(model.name, model.dtype)
