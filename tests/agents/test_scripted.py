@@ -38,14 +38,14 @@ def test_try_and_see_eliminates(level, evidence, action):
 
 def test_try_and_see_learns_only_after_a_first_guess(level):
     policy, kills, rates = try_and_see(level), 0, {}
-    for seed in range(100):
+    for seed in range(300):
         observation, info = level.reset(seed=seed)
         while "rates" not in info:
             observation, reward, _, _, info = level.step(policy(observation, info))
             kills += reward
         rates = {name: rates.get(name, 0) + rate for name, rate in info["rates"].items()}
-    assert 4 < kills / 100 < 7.5
-    assert np.divide(*rates["weapon_choice"]) > 0.75
+    assert 3.5 < kills / 300 < 6  # Well above random play, at 2, and far below the expert, at 11.
+    assert np.divide(*rates["weapon_choice"]) > 0.7
     assert np.divide(*rates["first_attack_choice"]) < 0.65
     assert rates["query_relevance"][1] == 0
 

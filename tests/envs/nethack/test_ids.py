@@ -30,8 +30,8 @@ for env_id in sys.argv[1:]:
     env = gym.make(env_id, text=True)
     env.reset(seed=3)
     env.action_space.seed(3)
-    for step in range(600):
-        result = env.step(env.get_wrapper_attr("expert_action")() if step % 4 else env.action_space.sample())
+    for step in range(2000):
+        result = env.step(env.get_wrapper_attr("expert_action")() if step % 2 else env.action_space.sample())
         digest.update(repr(result).encode())
         if result[2] or result[3]:
             env.reset()
@@ -105,7 +105,7 @@ def test_a_seed_repeats_whatever_the_process_folder_or_hash_seed(tmp_path):
 def test_a_seed_repeats_whatever_the_date(tmp_path):
     clock = tmp_path / "clock.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", clock], input=CLOCK, text=True, check=True)
-    # Friday 13 June 2014 just after midnight, with a full moon, and noon on an ordinary day.
+    # Friday 13 June 2014 just after midnight, when the undead hit harder, and noon on an ordinary day.
     dates = [{"LD_PRELOAD": str(clock), "NOW": now, "TZ": "UTC"} for now in ("1402618200", "1403265600")]
     unfixed = "import minihack; made = minihack.MiniHack.__init__\n"
     unfixed += "minihack.MiniHack.__init__ = lambda s, **k: made(s, **{**k, 'fix_moon_phase': False})\n"
