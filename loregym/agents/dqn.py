@@ -108,5 +108,5 @@ class MaskedDQN(DQN):
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm)
             self.policy.optimizer.step()
-            self.logger.record_mean("train/loss", loss.item())
+        self.logger.record("train/loss", loss.item())
         self._n_updates += gradient_steps

@@ -1,5 +1,6 @@
 """Pays an agent from a discriminator, and trains that discriminator on what the agent does."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -78,10 +79,13 @@ class Adversary:
         self._expert = np.zeros(count, np.int64)
         if self._demonstrations is None and reader.expert_action:
             self._expert = np.array(reader.expert_action(), np.int64) - reader.first_action
-        # The expert's action earns more than 0, so states that only a mistake leads to must not pay.
-        self._ceilings = np.ones(count, np.float32)
-        if reader.on_expert_path and self.settings.objective == "steady":
-            self._ceilings = np.array(reader.on_expert_path(), np.float32)
+        self._ceilings, self._teaching = np.ones(count, np.float32), np.ones(count, bool)
+        if self.settings.objective == "steady":
+            # The expert's action earns more than 0, so states that only a mistake leads to must not pay.
+            if reader.on_expert_path:
+                self._ceilings = np.array(reader.on_expert_path(), np.float32)
+            if reader.teaches_discriminator:
+                self._teaching = np.array(reader.teaches_discriminator(), bool)
 
     def reward(self, actions: Any, true_rewards: Any, infos: list[dict[str, Any]]) -> NDArray[np.float32]:
         """The learned rewards. `infos` gain the true ones, and what a replay buffer needs to pay afresh."""
@@ -106,11 +110,12 @@ class Adversary:
         if not self._memory:
             size = max(self.settings.memory, len(actions))
             self._memory = [np.zeros((size, *column.shape[1:]), column.dtype) for column in columns]
-        places = (self._seen + np.arange(len(actions))) % len(self._memory[0])
+        kept = self._teaching.nonzero()[0]
+        places = (self._seen + np.arange(len(kept))) % len(self._memory[0])
         for store, column in zip(self._memory, columns, strict=True):
-            store[places] = column
-        self._seen += len(actions)
-        self._untrained += len(actions)
+            store[places] = column[kept]
+        self._seen += len(kept)
+        self._untrained += len(kept)
 
     def _train(self) -> None:
         discriminator, objective = self.discriminator, self.settings.objective
@@ -132,6 +137,10 @@ class Adversary:
         self.optimizer.step()
         discriminator.eval()
 
-    def _sample(self, columns: Any, filled: int) -> list[torch.Tensor]:
+    def _sample(self, columns: Sequence[NDArray[Any]], filled: int) -> list[Any]:
+        """A batch of observations, masks, heads and actions, in the order of its heads."""
         rows = self._rng.integers(filled, size=self.settings.batch_size)
-        return [torch.as_tensor(column[rows], device=self.discriminator.scale.device) for column in columns]
+        rows = rows[columns[2][rows].argsort(kind="stable")]
+        batch: list[Any] = [column[rows] for column in columns]
+        device = self.discriminator.scale.device
+        return [part if i == 2 else torch.as_tensor(part).to(device, non_blocking=True) for i, part in enumerate(batch)]

@@ -24,7 +24,6 @@ class Discriminator(nn.Module):
         layers = ((nn.Linear(a, b), nn.ReLU(), nn.Dropout(dropout)) for a, b in pairwise(sizes))
         self.trunk = nn.Sequential(*(module for layer in layers for module in layer))
         self.heads = nn.ModuleList(nn.Linear(sizes[-1], actions) for _ in range(heads))
-        self.actions = actions
         self.register_buffer("scale", torch.ones(width))
         self.eval()
 
@@ -32,22 +31,20 @@ class Discriminator(nn.Module):
         """Shrink inputs that exceed 10, such as pixels. Standardising would blow up rare flags."""
         torch.minimum(self.scale, 10 / observations.abs().amax(0), out=self.scale)
 
-    def forward(self, observations: Tensor, heads: Tensor) -> Tensor:  # (batch, actions)
-        hidden = self.trunk(observations * self.scale)
-        logits = hidden.new_zeros(len(hidden), self.actions)
-        for head in heads.unique().tolist():
-            rows = (heads == head).nonzero()[:, 0]
-            logits[rows] = self.heads[head](hidden[rows])
-        return logits
+    def forward(self, observations: Tensor, heads: NDArray[np.int64]) -> Tensor:  # (batch, actions)
+        """`heads` must be sorted, so that each head reads one slice and a GPU is never waited for."""
+        present, counts = np.unique(heads, return_counts=True)
+        slices = self.trunk(observations * self.scale).split(counts.tolist())
+        return torch.cat([self.heads[head](rows) for head, rows in zip(present.tolist(), slices, strict=True)])
 
     @torch.no_grad()
-    def reward(self, observations: Any, heads: Any, actions: Any, ceilings: Any) -> NDArray[np.float32]:
+    def reward(
+        self, observations: NDArray[np.float32], heads: NDArray[np.int64], actions: NDArray[np.int64], ceilings: Any
+    ) -> NDArray[np.float32]:
         """2D - 1 (equation 24), at most `ceilings`, for a batch of flat observations."""
-        observations, heads, actions = (
-            torch.as_tensor(x, device=self.scale.device) for x in (observations, heads, actions)
-        )
-        logits = self(observations, heads).gather(1, actions[:, None])[:, 0]
-        return np.minimum(torch.tanh(logits / 2).cpu().numpy(), ceilings, dtype=np.float32)
+        order = heads.argsort(kind="stable")
+        logits = self(torch.as_tensor(observations[order], device=self.scale.device), heads[order]).cpu().numpy()
+        return np.minimum(np.tanh(logits[order.argsort(), actions] / 2), ceilings, dtype=np.float32)
 
 
 def expert_loss(logits: Tensor, actions: Tensor, masks: Tensor, objective: Objective) -> Tensor:

@@ -35,7 +35,7 @@ def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
 
 
 class StateReader:
-    """Reads the optional methods `action_masks`, `discriminator_head`, `on_expert_path` and `expert_action`."""
+    """Reads an env's optional methods: its masks, its expert, and what it tells a discriminator."""
 
     def __init__(self, env: gym.Env | VecEnv) -> None:
         if not isinstance(env.action_space, gym.spaces.Discrete):
@@ -51,6 +51,7 @@ class StateReader:
             self._method("on_expert_path"),
             self._method("expert_action"),
         )
+        self.teaches_discriminator = self._method("teaches_discriminator")
         self.head_count = 1
         if self._heads:
             name = "discriminator_heads"

@@ -105,6 +105,10 @@ class Batch:
             self.now[:, KIND] == Kind.ROLE, 1 + self.now[:, EVENT_TYPE], self.now[:, KIND] == Kind.TYPE
         )
 
+    def teaching(self) -> NDArray[np.bool_]:
+        """A false event or entity has no right roles. Learning "none" there would cost true ones theirs."""
+        return (self.now[:, GOLD] == 1) | (self.now[:, KIND] != Kind.ROLE)
+
     def _packed(self, asked: Pass | None, window: int) -> _Packed:
         if asked is None:
             return _OVER

@@ -109,6 +109,9 @@ class ExtractionEnv(gym.Env):
     def discriminator_head(self) -> int:
         return self.task.batch.heads().item()
 
+    def teaches_discriminator(self) -> bool:
+        return self.task.batch.teaching().item()
+
     def on_expert_path(self) -> bool:
         """Whether the expert's own episode has the current decision. For rewards only: it tells of the gold."""
         return bool(self.task.batch.now[0, GOLD])

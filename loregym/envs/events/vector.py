@@ -130,6 +130,9 @@ class ExtractionVectorEnv(VectorEnv):
     def discriminator_head(self) -> NDArray[np.int64]:
         return self.task.batch.heads()
 
+    def teaches_discriminator(self) -> NDArray[np.bool_]:
+        return self.task.batch.teaching()
+
     def on_expert_path(self) -> NDArray[np.bool_]:
         return self.task.batch.now[:, GOLD].astype(bool)
 
