@@ -1,13 +1,33 @@
-"""Pinned downloads: a file arrives whole and with the expected hash, or not at all."""
+"""Pinned downloads: a file or a folder arrives whole and with the expected hash, or not at all."""
 
 import hashlib
+import tarfile
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 from loregym.errors import LoregymError
 from loregym.storage import atomic
 
 GITHUB = "https://raw.githubusercontent.com"
+MAX_UNPACKED_BYTES = 2**29
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _has_hash(path: Path, sha256: str) -> bool:
+    return path.is_file() and _sha256(path.read_bytes()) == sha256
+
+
+def _retrieve(url: str, sha256: str | None, target: Path) -> None:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    pooch.retrieve(url, sha256 and f"sha256:{sha256}", fname=target.name, path=target.parent)
 
 
 @dataclass(frozen=True)
@@ -17,24 +37,86 @@ class PinnedFile:
     sha256: str
 
     def is_intact(self, folder: Path) -> bool:
-        if not (folder / self.path).is_file():
-            return False
-        with (folder / self.path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
+        return _has_hash(folder / self.path, self.sha256)
 
     def fetch(self, folder: Path) -> Path:
         """Download the file into `folder`, unless it is there and intact."""
-        import pooch
-
         target = folder / self.path
         if self.is_intact(folder):
             return target
-        pooch.get_logger().setLevel("WARNING")
         try:
             with atomic(target) as scratch:
-                pooch.retrieve(self.url, f"sha256:{self.sha256}", fname=scratch.name, path=scratch.parent)
+                _retrieve(self.url, self.sha256, scratch)
         except ValueError as error:
             raise LoregymError(f"{self.url} does not have the pinned hash, so it was not kept") from error
         except OSError as error:
             raise LoregymError(f"cannot download {self.url} to {target}: {error}") from error
         return target
+
+
+def digest(files: Mapping[str, bytes]) -> str:
+    """One hash for the names and contents of a folder's files: that of `sha256sum`'s sorted listing."""
+    listing = "".join(f"{_sha256(files[name])}  {name}\n" for name in sorted(files))
+    return _sha256(listing.encode(errors="backslashreplace"))
+
+
+@dataclass(frozen=True)
+class PinnedArchive:
+    """Folders from a repository's tar archive. Its own bytes vary, so the files inside are pinned."""
+
+    url: str
+    inside: str  # the folder of the repository that holds them
+    folders: Mapping[str, str]  # the digest of each
+    suffixes: list[str]  # of the files that are taken
+    licence: str  # the hash of a file named LICENSE, wherever in the archive it lies
+
+    def is_intact(self, folder: Path) -> bool:
+        return _has_hash(folder / "LICENSE", self.licence) and all(
+            self._digest(folder / name) == pinned for name, pinned in self.folders.items()
+        )
+
+    def _digest(self, folder: Path) -> str:
+        return digest({path.name: path.read_bytes() for path in folder.glob("*") if self._takes(path.name)})
+
+    def _takes(self, name: str) -> bool:
+        return name.endswith(tuple(self.suffixes)) and not name.startswith(".")
+
+    def fetch(self, folder: Path) -> None:
+        """Download and unpack the archive into `folder`, unless all is there and intact."""
+        if self.is_intact(folder):
+            return
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+                scratch = Path(name)
+                _retrieve(self.url, None, scratch / "archive")
+                self._unpack(scratch)
+                for item in (*self.folders, "LICENSE"):
+                    if (folder / item).exists():
+                        (folder / item).rename(scratch / f"replaced-{item}")
+                    (scratch / item).rename(folder / item)
+        except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+            raise LoregymError(f"cannot download {self.url} to {folder}: {error}") from error
+
+    def _unpack(self, scratch: Path) -> None:
+        """No name from the archive reaches the disk before the digests have vouched for it."""
+        contents: dict[str, dict[str, bytes]] = {name: {} for name in self.folders}
+        licence, size = None, 0
+        with tarfile.open(scratch / "archive") as archive:
+            for member in archive:
+                if (size := size + tarfile.BLOCKSIZE + member.size) > MAX_UNPACKED_BYTES:
+                    raise LoregymError(f"{self.url} unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes")
+                if not member.isfile() or (file := archive.extractfile(member)) is None:
+                    continue
+                match PurePosixPath(member.name).parts:
+                    case (*_, "LICENSE") if _sha256(content := file.read()) == self.licence:
+                        licence = content
+                    case (_, self.inside, part, name) if part in contents and self._takes(name):
+                        contents[part][name] = file.read()
+        if licence is None or any(digest(contents[part]) != pinned for part, pinned in self.folders.items()):
+            raise LoregymError(f"the files in {self.url} do not have the pinned hashes, so none was kept")
+        (scratch / "LICENSE").write_bytes(licence)
+        for part, files in contents.items():
+            (scratch / part).mkdir()
+            for name, content in files.items():
+                (scratch / part / name).write_bytes(content)

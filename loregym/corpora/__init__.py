@@ -1,9 +1,12 @@
 """Annotated corpora: the annotation model, readers, the catalog of public corpora and the scorer."""
 
+from loregym.corpora.alignment import text_windows
 from loregym.corpora.annotations import Argument, Corpus, Document, Entity, Event, Span, Window
 from loregym.corpora.loading import load_corpus
+from loregym.corpora.readers.textee import read_textee
 from loregym.corpora.schema import Schema
 from loregym.corpora.scoring import score
+from loregym.corpora.textee import write_textee
 
 __all__ = [
     "Argument",
@@ -15,5 +18,8 @@ __all__ = [
     "Span",
     "Window",
     "load_corpus",
+    "read_textee",
     "score",
+    "text_windows",
+    "write_textee",
 ]

@@ -1,7 +1,7 @@
 """The annotation model that every reader gives and every env takes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from loregym.errors import LoregymError
@@ -9,6 +9,8 @@ from loregym.errors import LoregymError
 SPLITS = ("train", "dev", "test")
 MAX_WINDOW_TOKENS = 20_000
 UNTYPED = "Entity"  # TextEE's type for the entities of a corpus that does not type them
+
+Characters = tuple[int, int]  # offsets in a document's text; the end is exclusive
 
 
 # Spans and what is made of them are tuples, because an env makes some at nearly every step.
@@ -47,6 +49,14 @@ class Window:
     entities: tuple[Entity, ...] = ()
     events: tuple[Event, ...] = ()
     sentence_starts: tuple[int, ...] = (0,)
+    source_text: str | None = None  # the text as it was written, where the tokens alone do not give it
+    token_offsets: tuple[Characters, ...] = ()
+    # The source's own offsets: of each entity, then of each trigger followed by its arguments.
+    gold_offsets: tuple[Characters | None, ...] = ()
+    # Gold that the scorer wants and no agent can give, because a span of it is not within these tokens.
+    unreachable: tuple[Event, ...] = ()
+    remarks: tuple[tuple[str, int], ...] = ()  # what reading dropped or changed, and how often
+    split: str | None = field(default=None, compare=False)  # where the file itself names one
 
     def __post_init__(self) -> None:
         if len(self.tokens) > MAX_WINDOW_TOKENS:
@@ -62,11 +72,20 @@ class Window:
                 self._check(argument.span, f"{argument.role} argument")
 
     def _check(self, span: Span, what: str) -> None:
-        if not 0 <= span.start < span.end <= len(self.tokens):
+        if not self.holds(span):
             raise LoregymError(
-                f"window {self.id!r}: the span [{span.start}, {span.end}) of a {what} is empty "
+                f"window {self.id!r}: the span [{span.start}, {span.end}) of the {what} is empty "
                 f"or outside its {len(self.tokens)} tokens"
             )
+
+    def holds(self, span: Span) -> bool:
+        return 0 <= span.start < span.end <= len(self.tokens)
+
+    def characters(self, span: Span) -> Characters | None:
+        """Where these tokens lie in the document's text, if the source has one."""
+        if not self.token_offsets:
+            return None
+        return self.token_offsets[span.start][0], self.token_offsets[span.end - 1][1]
 
     def text(self, span: Span) -> str:
         return " ".join(self.tokens[span.start : span.end])
@@ -88,14 +107,26 @@ class Corpus:
     splits: Mapping[str, tuple[Window, ...]]
     notes: tuple[str, ...] = ()  # what a user should know about how it was read or split
 
+    def parts(self) -> dict[str, tuple[Window, ...]]:
+        """The three splits, with the split's name before any id that an earlier split has too."""
+        parts: dict[str, tuple[Window, ...]] = {}
+        taken: set[str] = set()
+        for part in SPLITS:
+            parts[part] = tuple(
+                replace(w, id=f"{part}/{w.id}", doc_id=f"{part}/{w.doc_id}") if w.id in taken else w
+                for w in self.splits.get(part, ())
+            )
+            taken.update(window.id for window in parts[part])
+        return parts
+
     def windows(self, split: str) -> tuple[Window, ...]:
         """The windows of `train`, `dev`, `test` or `all`. An empty split is refused."""
         if split not in (*SPLITS, "all"):
             raise LoregymError(f"unknown split {split!r}; choose from train, dev, test, all")
-        parts = SPLITS if split == "all" else (split,)
-        windows = tuple(window for part in parts for window in self.splits.get(part, ()))
+        windows = sum(self.parts().values(), ()) if split == "all" else tuple(self.splits.get(split, ()))
         if not any(window.tokens for window in windows):
-            raise LoregymError(f"the {split} split of {self.name} is empty")
+            advice = "" if split == "all" else "; the split `all` takes the whole corpus"
+            raise LoregymError(f"the {split} split of {self.name} is empty{advice}")
         return windows
 
 

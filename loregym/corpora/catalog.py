@@ -1,64 +1,50 @@
-"""The public corpora that loregym can download, each pinned to a commit and to its files' hashes."""
+"""The public corpora that loregym knows by name, and the protocol under which each is read."""
 
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
-from loregym.corpora.annotations import Corpus, Window
+from loregym.corpora import pins
+from loregym.corpora.annotations import Corpus
+from loregym.corpora.genia import load_genia
+from loregym.corpora.options import Options
 from loregym.corpora.phee import load_phee
-from loregym.downloads import PinnedFile
+from loregym.corpora.reading import read_corpus
+from loregym.corpora.splitting import Splits
 from loregym.errors import LoregymError
-from loregym.storage import data_dir
+
+TEXTEE_FOLDS = ("1", "2", "3", "4", "5")
 
 
 @dataclass(frozen=True)
 class PublicCorpus:
-    name: str
-    credit: str
-    folds: int
-    read: Callable[[Path, int], Mapping[str, tuple[Window, ...]]]
+    download: pins.Download
+    protocol: Callable[[Path, int], Splits] | None = None  # TextEE's; without one, it is read as any folder
 
-    @property
-    def folder(self) -> Path:
-        return data_dir() / self.name
-
-    @property
-    def files(self) -> list[PinnedFile]:
-        pins = json.loads(Path(__file__).with_name("pins.json").read_bytes())
-        return [PinnedFile(**pin) for pin in pins[self.name]]
-
-    def download(self) -> str:
-        """Fetch the files that are missing or damaged, and return the licence."""
-        for file in self.files:
-            file.fetch(self.folder)
-        return (self.folder / "LICENSE").read_text(encoding="utf-8")
-
-    def load(self, fold: str) -> Corpus:
-        if fold not in map(str, range(1, self.folds + 1)):
+    def load(self, fold: str, options: Options) -> Corpus:
+        name, folds = self.download.name, TEXTEE_FOLDS if self.protocol else TEXTEE_FOLDS[:1]
+        if fold not in folds:
             raise LoregymError(
-                f"{self.name} has no split {fold!r}; choose {self.name}:1 to {self.name}:{self.folds}"
+                f"{name} has no split {fold!r}; choose {', '.join(f'{name}:{f}' for f in folds)}"
             )
-        for file in self.files:
-            if not file.is_intact(self.folder):
-                raise LoregymError(
-                    f"{self.folder / file.path} is missing or changed; run `loregym corpus get {self.name}`"
-                )
-        return Corpus(f"{self.name}:{fold}", self.read(self.folder, int(fold)))
+        if self.protocol:
+            options.allow_only((), f"{name}, whose windows TextEE's protocol fixes")
+        return _read(self, self.download.checked(), fold, options)
+
+
+@lru_cache(maxsize=2)  # Training makes envs again and again, and the files have just been found unchanged.
+def _read(corpus: PublicCorpus, folder: Path, fold: str, options: Options) -> Corpus:
+    if corpus.protocol:
+        return Corpus(f"{corpus.download.name}:{fold}", corpus.protocol(folder, int(fold)))
+    return read_corpus(corpus.download.name, folder, None, options)
 
 
 CATALOG = {
-    corpus.name: corpus
+    corpus.download.name: corpus
     for corpus in (
-        PublicCorpus(
-            "phee", "PHEE by Sun et al. (2022), with the splits of TextEE (Huang et al. 2024)", 5, load_phee
-        ),
+        PublicCorpus(pins.PHEE, load_phee),
+        PublicCorpus(pins.GENIA, load_genia),
+        PublicCorpus(pins.CG),
     )
 }
-
-
-def public_corpus(name: str) -> PublicCorpus:
-    """The catalog's entry for `phee`, `phee:2` and the like."""
-    if (corpus := CATALOG.get(name.partition(":")[0])) is None:
-        raise LoregymError(f"{name!r} is not in the catalog, which has: {', '.join(CATALOG)}")
-    return corpus

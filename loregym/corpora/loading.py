@@ -1,56 +1,62 @@
 """From what a user names, a catalog name or a path, to a corpus with its splits."""
 
-import hashlib
 import os
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from loregym.corpora.annotations import SPLITS, Corpus, Window, documents
+from loregym.corpora.annotations import SPLITS, Corpus
 from loregym.corpora.catalog import CATALOG
-from loregym.corpora.textee import read_textee
+from loregym.corpora.options import Options
+from loregym.corpora.readers.textee import read_textee
+from loregym.corpora.reading import read_corpus
+from loregym.corpora.remarks import unlearnable
 from loregym.errors import LoregymError
 
 EMBEDDED = "embedded"
 CorpusSource = str | os.PathLike[str] | Corpus
 
 
-def load_corpus(source: CorpusSource = EMBEDDED) -> Corpus:
-    """Read `"embedded"`, a catalog name such as `"phee"` or `"phee:2"`, a file, or a folder."""
+def load_corpus(
+    source: CorpusSource = EMBEDDED, format: str | None = None, options: Mapping[str, Any] | None = None
+) -> Corpus:
+    """Read `"embedded"`, a catalog name such as `"phee"` or `"phee:2"`, a file, or a folder.
+
+    `format` overrides what a path and its keys suggest. `options` are the fields of `Options`.
+    """
+    chosen = Options.checked(options)
+    if not isinstance(source, str | os.PathLike | Corpus):
+        raise LoregymError(f"a corpus is a name, a path or a Corpus, not {source!r}")
+    if format is not None and (isinstance(source, Corpus) or is_named(source)):
+        raise LoregymError(f"format={format!r} applies only to a corpus given by its path")
     if isinstance(source, Corpus):
+        chosen.allow_only((), "a corpus that is already read")
         return source
     if source == EMBEDDED:
-        return Corpus(EMBEDDED, _read_folder(Path(__file__).with_name(EMBEDDED)))
-    if isinstance(source, str):
-        name, colon, fold = source.partition(":")
-        if name in CATALOG:
-            return CATALOG[name].load(fold if colon else "1")
-    path = Path(source).expanduser().resolve()
-    if path.is_dir():
-        return Corpus(str(path), _read_folder(path))
-    if path.exists():
-        note = "The corpus has no split, so its documents were split 80:10:10 with a fixed seed."
-        return Corpus(str(path), _split_by_document(read_textee(path)), (note,))
-    names = ", ".join((EMBEDDED, *CATALOG))
-    raise LoregymError(
-        f"unknown corpus {str(source)!r}: there is no such file or folder, and the names are {names}"
-    )
+        chosen.allow_only((), "the embedded corpus")
+        folder = Path(__file__).with_name(EMBEDDED)
+        return Corpus(EMBEDDED, {part: tuple(read_textee(folder / f"{part}.jsonl")) for part in SPLITS})
+    if is_named(source):
+        name, colon, fold = str(source).partition(":")
+        corpus = CATALOG[name].load(fold if colon else "1", chosen)
+    elif source and (path := Path(source).expanduser()).exists():
+        corpus = read_corpus(str(path.resolve()), path.absolute(), format, chosen)
+    else:
+        names = ", ".join((EMBEDDED, *CATALOG))
+        raise LoregymError(
+            f"unknown corpus {str(source)!r}: there is no such file or folder, and the names are {names}"
+        )
+    return replace(corpus, notes=(*corpus.notes, *unlearnable(chain(*corpus.splits.values()))))
 
 
-def _read_folder(folder: Path) -> dict[str, tuple[Window, ...]]:
-    files = {part: sorted(folder.glob(f"{part}.json*")) for part in SPLITS}
-    if not any(files.values()):
-        raise LoregymError(f"{folder} has no train, dev or test file ending in .json or .jsonl")
-    return {part: tuple(window for path in files[part] for window in read_textee(path)) for part in SPLITS}
-
-
-def _split_by_document(windows: list[Window]) -> dict[str, tuple[Window, ...]]:
-    ranked = sorted(documents(windows), key=lambda document: hashlib.sha256(document.id.encode()).digest())
-    held = max(1, len(ranked) // 10) if len(ranked) >= 3 else 0
-    part_of = {d.id: "test" if i < held else "dev" if i < 2 * held else "train" for i, d in enumerate(ranked)}
-    return {part: tuple(window for window in windows if part_of[window.doc_id] == part) for part in SPLITS}
+def is_named(source: str | os.PathLike[str]) -> bool:
+    """Whether this is a corpus's name. A folder that has such a name is reached as `./name`."""
+    return isinstance(source, str) and (source == EMBEDDED or source.partition(":")[0] in CATALOG)
 
 
 def lasting_name(source: str) -> str:
     """A name for the same corpus from any working folder."""
-    if source == EMBEDDED or source.partition(":")[0] in CATALOG:
-        return source
-    return str(Path(source).expanduser().resolve()) if Path(source).expanduser().exists() else source
+    path = Path(source).expanduser()
+    return str(path.resolve()) if not is_named(source) and path.exists() else source

@@ -1,43 +1,21 @@
 """PHEE under TextEE's protocol: its three `eeqa` files pooled, then split by TextEE's lists of ids."""
 
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import BaseModel, Field
-
-from loregym.corpora.annotations import SPLITS, Argument, Event, Span, Window
-from loregym.corpora.records import read_lines
-from loregym.storage import read_text
+from loregym.corpora.annotations import SPLITS, Argument, Event, Window
+from loregym.corpora.readers.dygie import read_eeqa
+from loregym.corpora.splitting import Splits, textee_splits
 
 
-class _Line(BaseModel):
-    id: str
-    sentence: list[str]
-    # The trigger and its type, then each argument and its role. Ends are inclusive.
-    event: list[Annotated[list[tuple[int, int, str]], Field(min_length=1)]]
+def load_phee(folder: Path, fold: int) -> Splits:
+    pool = [_renamed(window) for part in SPLITS for window in read_eeqa(folder / "eeqa" / f"{part}.json")]
+    return textee_splits(pool, folder, fold)
 
 
-def read_phee(path: Path) -> list[Window]:
-    return read_lines(path, _Line, _window)
-
-
-def _window(line: _Line) -> Window:
+def _renamed(window: Window) -> Window:
+    """With the window's id and the roles as TextEE writes them."""
     events = tuple(
-        Event(
-            Span(start, last + 1),
-            event_type,
-            tuple(Argument(Span(i, j + 1), role.replace(".", "_")) for i, j, role in arguments),
-        )
-        for (start, last, event_type), *arguments in line.event
+        Event(trigger, event_type, tuple(Argument(span, role.replace(".", "_")) for span, role in arguments))
+        for trigger, event_type, arguments in window.events
     )
-    return Window(f"{line.id}_1", line.id, tuple(line.sentence), events=events)
-
-
-def load_phee(folder: Path, fold: int) -> dict[str, tuple[Window, ...]]:
-    pool = {
-        window.doc_id: window for part in SPLITS for window in read_phee(folder / "eeqa" / f"{part}.json")
-    }
-    lists = folder / "textee_splits" / f"split{fold}"
-    return {
-        part: tuple(pool[doc_id] for doc_id in read_text(lists / f"{part}.txt").split()) for part in SPLITS
-    }
+    return Window(f"{window.id}_1", window.id, window.tokens, events=events)

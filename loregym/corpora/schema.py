@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from loregym.corpora.annotations import UNTYPED, Entity, Event, Window, merge_events
+from loregym.corpora.annotations import UNTYPED, Entity, Event, Span, Window, merge_events
 from loregym.corpora.layers import Labelled, Layers, derive_layers
 from loregym.errors import LoregymError
 
 TRIGGER = "<trigger>"  # the label of a trigger, beside the entity types
 ENTITY_SHARE = 0.98  # Arguments are chosen among entities if that can express this share of them.
 MIN_REACH = 100
+MAX_REACH = 500  # Without a bound, one far argument would make episodes quadratic in a window's length.
 MAX_LABELS = 2_000
 
 
@@ -44,7 +45,8 @@ class Schema:
                 arguments += len(event.arguments)
                 among_entities += len({argument.span for argument in event.arguments} & entity_types.keys())
                 for span, role in event.arguments:
-                    reach = max(reach, event.trigger.start - span.start, span.end - event.trigger.end)
+                    if reach < (far := distance(event.trigger, span)) <= MAX_REACH:
+                        reach = far
                     if span in entity_types:
                         entity_roles[entity_types[span]].add(role)
         _check_size(roles, entity_roles)
@@ -73,6 +75,11 @@ def _check_size(roles: dict[str, set[str]], entity_roles: dict[str, set[str]]) -
         raise LoregymError(
             f"the training data has {labels:,} types and roles, past the limit of {MAX_LABELS:,}"
         )
+
+
+def distance(trigger: Span, argument: Span) -> int:
+    """The reach that this argument needs."""
+    return max(trigger.start - argument.start, argument.end - trigger.end)
 
 
 def distinct_entities(entities: Iterable[Entity]) -> list[Entity]:

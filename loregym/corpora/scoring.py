@@ -23,12 +23,15 @@ def keys(events: Sequence[Event]) -> dict[str, set[Hashable]]:
 
 
 def score(gold: Iterable[Window], predictions: Mapping[str, Sequence[Event]]) -> Scores:
-    """Precision, recall and F1 in percent, with their counts. A window left out has no predictions."""
+    """Precision, recall and F1 in percent, with their counts.
+
+    A window left out has no predictions. Gold that lies outside its window counts against recall.
+    """
     counts = {metric: {"predicted": 0, "gold": 0, "matched": 0} for metric in METRICS}
     unknown = set(predictions)
     for window in gold:
         unknown.discard(window.id)
-        wanted, found = keys(window.events), keys(predictions.get(window.id, ()))
+        wanted, found = keys((*window.events, *window.unreachable)), keys(predictions.get(window.id, ()))
         for metric, count in counts.items():
             count["predicted"] += len(found[metric])
             count["gold"] += len(wanted[metric])

@@ -1,6 +1,7 @@
 """An extraction env's arguments, and everything that its single and batched forms share."""
 
-from functools import lru_cache
+import logging
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -27,6 +28,8 @@ class Arguments:
 
     goal: Goal = "events"
     corpus: SkipValidation[CorpusSource] = EMBEDDED
+    format: str | None = None
+    corpus_options: dict[str, Any] | None = None
     split: str = "train"
     schema: Schema | None = None
     gold_entities: bool = False
@@ -42,6 +45,11 @@ def _schema(windows: tuple[Window, ...]) -> Schema:
     return Schema.from_windows(windows)
 
 
+@cache
+def _tell_once(corpus: str, note: str) -> None:
+    logging.getLogger("loregym").warning("%s: %s", corpus, note)
+
+
 class Task:
     """`size` episodes side by side on one split of a corpus."""
 
@@ -50,7 +58,9 @@ class Task:
             self.arguments = given = Arguments(**arguments)
         except ValidationError as error:
             raise LoregymError(f"wrong env argument {describe_invalid(error)}") from error
-        self.corpus = load_corpus(given.corpus)
+        self.corpus = load_corpus(given.corpus, given.format, given.corpus_options)
+        for note in self.corpus.notes:
+            _tell_once(self.corpus.name, note)
         self.windows = self.corpus.windows(given.split)
         self.schema = given.schema or _schema(self.corpus.windows("all" if given.split == "all" else "train"))
         process = Process(self.schema, given.goal, given.gold_entities)
@@ -69,7 +79,7 @@ class Task:
         """Start an episode on the window that `options` names, or else on the env's next."""
         if options and "window" in options:
             wanted = options["window"]
-            window = self._numbers.get(wanted) if isinstance(wanted, str) else wanted
+            window = self._numbers.get(wanted, -1) if isinstance(wanted, str) else wanted
             if window not in range(len(self.windows)):
                 raise LoregymError(
                     f"the {self.arguments.split} split of {self.corpus.name} has no window {wanted!r}"

@@ -1,0 +1,169 @@
+"""Which files below a path hold a corpus, and in which format."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from loregym.corpora.readers.ace import APF
+from loregym.corpora.readers.records import json_values
+from loregym.corpora.splitting import named_part
+from loregym.errors import LoregymError
+
+MAX_FILES = 500_000
+# What `format=` may say, and the reader that it means.
+FORMATS = {
+    "textee": "textee",
+    "oneie": "textee",
+    "dygie": "dygie",
+    "nlpcl": "nlpcl",
+    "brat": "standoff",
+    "bionlp": "standoff",
+    "standoff": "standoff",
+    "ace": "ace",
+}
+_JSON = (".json", ".jsonl", ".jsonlines", ".ndjson")
+# For each format with two files to a document: the endings of its annotations, and of its other files.
+_PAIRED = {"ace": ((APF,), (".sgm",)), "standoff": ((".ann", ".a2"), (".txt", ".a1"))}
+_KNOWN = (
+    "loregym reads ACE (.sgm with .apf.xml), brat (.txt with .ann), BioNLP (.txt with .a1 and .a2), and JSON "
+    "with the key event_mentions (TextEE, OneIE), golden-event-mentions (nlpcl-lab), or sentences with "
+    "events or ner (DyGIE++)"
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    reader: str  # a value of FORMATS, or "eeqa" for DyGIE++ with one sentence a line
+    part: str | None = None
+
+
+def discover(root: Path, format: str | None) -> tuple[list[Source], list[str]]:
+    """The files to read, and notes on those that are passed over."""
+    if format is not None and format not in FORMATS:
+        raise LoregymError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    reader = FORMATS[format] if format else None
+    if not root.is_dir():
+        return [_one_file(root, reader)], []
+    files = _files(root)
+    records = [path for path in files if path.suffix.lower() in _JSON]
+    for kind, (endings, others) in _PAIRED.items():
+        if reader in (None, kind) and (annotated := _by_document(files, endings)):
+            sources = [Source(path, kind, _part(root, path.parent)) for path in annotated.values()]
+            unlabelled = [path for stem, path in _by_document(files, others).items() if stem not in annotated]
+            notes = left_out(unlabelled, f"for want of {' or '.join(endings)} annotations")
+            return _in_parts(sources, notes + left_out([] if reader else records, "as JSON; see format="))
+    readers = {path: _json_reader(path, reader) for path in (records if reader not in _PAIRED else ())}
+    sources = [Source(path, kind, _part(root, path)) for path, kind in readers.items() if kind]
+    unknown = [path for path, kind in readers.items() if not kind]
+    parts = {source.part for source in sources}
+    for path in unknown:
+        if _part(root, path) in {"train", "dev"} - parts:
+            raise _unknown(path)
+    if not sources:
+        raise LoregymError(f"{root} has no {format or 'corpus'} files; {_KNOWN}")
+    return _in_parts(sources, left_out(unknown, "as empty or in no known format"))
+
+
+def left_out(paths: list[Path], why: str) -> list[str]:
+    if not paths:
+        return []
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    return [f"Left out {why}: {paths[0]}{more}."]
+
+
+def companions(path: Path) -> list[Path]:
+    """The files that may belong to the same ACE or standoff document as this one."""
+    for endings in (annotations + others for annotations, others in _PAIRED.values()):
+        for own in endings:
+            if path.name.endswith(own):
+                return [path.with_name(path.name.removesuffix(own) + ending) for ending in endings]
+    return []
+
+
+def _files(root: Path) -> list[Path]:
+    """Every file below a folder, except hidden ones such as those that macOS and editors leave."""
+    files: list[Path] = []
+    visited = set()
+    for folder, folders, names in os.walk(root, onerror=_unreadable, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+        if len(files) + len(visited) > MAX_FILES:
+            raise LoregymError(f"{root} holds more than {MAX_FILES:,} files; name the corpus's own folder")
+    return files
+
+
+def _unreadable(error: OSError) -> None:
+    raise LoregymError(f"{error.filename}: {error.strerror}") from error
+
+
+def _by_document(files: list[Path], endings: tuple[str, ...]) -> dict[str, Path]:
+    """Each document's file with the earliest of these endings, under its path without the ending."""
+    found: dict[str, Path] = {}
+    for ending in endings:
+        for path in files:
+            if path.name.endswith(ending):
+                found.setdefault(str(path).removesuffix(ending), path)
+    return found
+
+
+def _part(root: Path, path: Path) -> str | None:
+    return named_part(path.relative_to(root).parts)
+
+
+def _in_parts(sources: list[Source], notes: list[str]) -> tuple[list[Source], list[str]]:
+    """Beside a train part, a file of no part may well repeat the others. Without one, names mean nothing."""
+    loose = [source.path for source in sources if source.part is None]
+    if loose and not any(source.part == "train" for source in sources):
+        return [replace(source, part=None) for source in sources], notes
+    return [s for s in sources if s.part], notes + left_out(loose, "as not in train, dev or test")
+
+
+def _one_file(path: Path, reader: str | None) -> Source:
+    for kind, (endings, others) in _PAIRED.items():
+        if reader not in (None, kind):
+            continue
+        if path.name.endswith(endings):
+            return Source(path, kind)
+        beside = [path.with_suffix(ending) for ending in endings] if path.suffix in others else []
+        if found := [annotations for annotations in beside if annotations.is_file()]:
+            return Source(found[0], kind)
+        if reader or (beside and not _starts_as_json(path)):
+            raise LoregymError(f"{path} has no {' or '.join(endings)} file of the same name beside it")
+    if (reader or path.suffix.lower() in _JSON or _starts_as_json(path)) and (
+        found_reader := _json_reader(path, reader)
+    ):
+        return Source(path, found_reader)
+    raise _unknown(path)
+
+
+def _starts_as_json(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n[").startswith(b"{")
+
+
+def _json_reader(path: Path, asked: str | None) -> str | None:
+    """The first object's keys tell the format."""
+    _, first = next(json_values(path), (0, None))
+    keys = first.keys() if isinstance(first, dict) else set()
+    if asked == "dygie" and "sentences" not in keys and "sentence" in keys:
+        return "eeqa"
+    if asked and keys:
+        return asked
+    if "event_mentions" in keys:
+        return "textee"
+    if "golden-event-mentions" in keys:
+        return "nlpcl"
+    if "sentences" in keys and keys & {"events", "ner", "relations", "clusters"}:
+        return "dygie"
+    return "eeqa" if keys >= {"sentence", "event"} else None
+
+
+def _unknown(path: Path) -> LoregymError:
+    return LoregymError(f"{path} is empty or in no known format; {_KNOWN}")

@@ -1,0 +1,139 @@
+"""Annotations as a reader finds them, and the one way in which they become windows."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from loregym.corpora.annotations import Argument, Characters, Entity, Event, Span, Window
+from loregym.corpora.remarks import Remark
+
+
+class Mention(NamedTuple):
+    """An entity with its type, a trigger with its event's type, or an argument with its role."""
+
+    span: Span  # in characters until the text is tokenized
+    label: str
+    characters: Characters | None = None
+
+    def shifted(self, first: int) -> "Mention":
+        """With its span counted from token `first`."""
+        return Mention(Span(self.span.start - first, self.span.end - first), self.label, self.characters)
+
+
+Frame = list[Mention]  # an event: its trigger, then its arguments
+
+
+@dataclass
+class Draft:
+    """The annotations of a document, or of one window."""
+
+    entities: list[Mention] = field(default_factory=list)
+    events: list[Frame] = field(default_factory=list)
+    unreachable: list[Frame] = field(default_factory=list)
+    remarks: Counter[str] = field(default_factory=Counter)
+
+    def mentions(self) -> Iterator[Mention]:
+        """In the order of `Window.gold_offsets`."""
+        yield from self.entities
+        for frame in (*self.events, *self.unreachable):
+            yield from frame
+
+    def window(self, name: str, doc_id: str, tokens: Sequence[str], **details: Any) -> Window:
+        """`details` are further fields of `Window`."""
+        # TextEE lists the triggers of some corpora among the entities, which would give them away.
+        triggers = {frame[0][:2] for frame in self.events}
+        entities = [entity for entity in self.entities if entity[:2] not in triggers]
+        if repeated := len(self.entities) - len(entities):
+            self.remarks[Remark.TRIGGER_ENTITY] += repeated
+            self.entities = entities
+        if not details.get("token_offsets") and details.get("source_text") == " ".join(tokens):
+            del details["source_text"]
+        offsets = tuple(mention.characters for mention in self.mentions())
+        return Window(
+            name,
+            doc_id,
+            tuple(tokens),
+            tuple(Entity(span, label) for span, label, _ in entities),
+            tuple(map(_event, self.events)),
+            gold_offsets=offsets if any(offsets) else (),
+            unreachable=tuple(map(_event, self.unreachable)),
+            remarks=tuple(sorted((str(remark), count) for remark, count in self.remarks.items() if count)),
+            **details,
+        )
+
+
+def _event(frame: Frame) -> Event:
+    return Event(frame[0].span, frame[0].label, tuple(Argument(span, role) for span, role, _ in frame[1:]))
+
+
+class Layout:
+    """How a document's tokens fall into windows. `lengths` has each window's sentence lengths."""
+
+    def __init__(self, lengths: Sequence[Sequence[int]]) -> None:
+        self._lengths = lengths or [[0]]  # An empty document is still a document.
+        self._edges = [0, *accumulate(map(sum, self._lengths))]
+
+    @classmethod
+    def even(cls, sentence_lengths: Sequence[int], size: int) -> "Layout":
+        return cls([sentence_lengths[i : i + size] for i in range(0, len(sentence_lengths), size)])
+
+    def number(self, span: Span) -> int:
+        """The window in which a span starts."""
+        return min(bisect_right(self._edges, span.start), len(self._lengths)) - 1
+
+    def holds(self, number: int, span: Span) -> bool:
+        return self._edges[number] <= span.start < span.end <= self._edges[number + 1]
+
+    def cut(
+        self,
+        name: str,
+        draft: Draft,
+        tokens: Sequence[str],
+        text: str = "",
+        offsets: Sequence[Characters] = (),
+    ) -> list[Window]:
+        """The windows of a document whose spans count tokens. `offsets` place the tokens in `text`."""
+        windows = []
+        for i, part in enumerate(self._share_out(draft)):
+            first, last = self._edges[i : i + 2]
+            own = tuple(offsets[first:last])
+            starts = {0, *accumulate(self._lengths[i])} - {last - first}
+            windows.append(
+                part.window(
+                    f"{name}_{i}",
+                    name,
+                    tokens[first:last],
+                    sentence_starts=tuple(sorted(starts)) or (0,),
+                    source_text=text[own[0][0] : own[-1][1]] if own else None,
+                    token_offsets=own,
+                )
+            )
+        return windows
+
+    def _share_out(self, draft: Draft) -> list[Draft]:
+        parts = [Draft() for _ in self._lengths]
+        parts[0].remarks.update(draft.remarks)
+        for entity in sorted(draft.entities):
+            i = self.number(entity.span)
+            if self.holds(i, entity.span):
+                parts[i].entities.append(entity.shifted(self._edges[i]))
+            else:
+                parts[i].remarks[Remark.ENTITY_OUTSIDE] += 1
+        for trigger, *arguments in sorted(draft.events, key=lambda frame: frame[0].span):
+            i = self.number(trigger.span)
+            part, first = parts[i], self._edges[i]
+            if not self.holds(i, trigger.span):
+                part.unreachable.append([mention.shifted(first) for mention in (trigger, *arguments)])
+                part.remarks[Remark.TRIGGER_OUTSIDE] += 1
+                continue
+            near, far = [trigger.shifted(first)], [trigger.shifted(first)]
+            for argument in arguments:
+                (near if self.holds(i, argument.span) else far).append(argument.shifted(first))
+            part.events.append(near)
+            if len(far) > 1:
+                part.unreachable.append(far)
+                part.remarks[Remark.ARGUMENT_OUTSIDE] += len(far) - 1
+        return parts

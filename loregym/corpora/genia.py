@@ -1,0 +1,71 @@
+"""Genia 2013 under TextEE's protocol: its tokens, its windows, its five splits, and its losses.
+
+Gold that TextEE drops is dropped here too, and not scored, so that figures compare with published ones.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from loregym.corpora.alignment import on_tokens
+from loregym.corpora.annotations import Characters, Window
+from loregym.corpora.drafts import Draft, Layout, Mention
+from loregym.corpora.readers.standoff import read_document, to_draft
+from loregym.corpora.remarks import Remark
+from loregym.corpora.splitting import Splits, textee_splits
+
+
+def load_genia(folder: Path, fold: int) -> Splits:
+    sentences, ranges = (
+        json.loads((folder / "textee_splits" / name).read_bytes())
+        for name in ("token_map.json", "seg_map.json")
+    )
+    pool = [
+        window
+        for part in ("train", "devel")
+        for path in sorted((folder / part).glob("*.a2"))
+        for window in _section(path, sentences[path.stem], ranges[path.stem])
+    ]
+    splits = textee_splits(pool, folder, fold)
+    return {part: tuple(sorted(windows, key=lambda w: w.doc_id)) for part, windows in splits.items()}
+
+
+def _section(path: Path, sentences: list[list[list[int]]], ranges: list[list[int]]) -> list[Window]:
+    """One section of an article, with the token offsets and windows' sentence ranges that TextEE gives."""
+    text, found, _ = read_document(path)
+    partners: dict[str, set[str]] = {}
+    for names in found.equivalents:
+        for name in names:
+            partners.setdefault(name, set()).update(set(names) - {name})
+    draft = to_draft(
+        found, lambda role, own: [(role, name) for name in (own, *sorted(partners.get(own, ())))]
+    )
+    draft.remarks[Remark.RELATION] -= len(found.equivalents)
+    draft.remarks[Remark.EQUIVALENT] += sum(
+        len(partners.get(name, ())) for event in found.events for _, name in event.arguments
+    )
+    offsets = [(start, end) for sentence in sentences for start, end in sentence]
+    layout = Layout([list(map(len, sentences[first:last])) for first, last in ranges])
+    draft = _without_losses(on_tokens(draft, text, offsets), offsets, layout)
+    article = "-".join(path.stem.split("-")[:2])
+    windows = layout.cut(path.stem, draft, [text[start:end] for start, end in offsets], text, offsets)
+    return [replace(window, doc_id=article) for window in windows]
+
+
+def _without_losses(draft: Draft, offsets: list[Characters], layout: Layout) -> Draft:
+    def fits(mention: Mention, beside: Mention) -> bool:
+        start, end = mention.span
+        in_window = layout.holds(layout.number(beside.span), mention.span)
+        return in_window and mention.characters == (offsets[start][0], offsets[end - 1][1])
+
+    kept = Draft([entity for entity in draft.entities if fits(entity, entity)], remarks=draft.remarks)
+    del kept.remarks[Remark.WIDENED]
+    kept.remarks[Remark.ENTITY_OUTSIDE] += len(draft.entities) - len(kept.entities)
+    for trigger, *arguments in draft.events:
+        if not fits(trigger, trigger):
+            kept.remarks[Remark.PROTOCOL_EVENT] += 1
+            continue
+        near = sorted(argument for argument in arguments if fits(argument, trigger))
+        kept.remarks[Remark.PROTOCOL_ARGUMENT] += len(arguments) - len(near)
+        kept.events.append([trigger, *near])
+    return kept

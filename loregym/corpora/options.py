@@ -1,0 +1,35 @@
+"""The choices that a user can make about how a corpus is read."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from loregym.errors import LoregymError, describe_invalid
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    window_sentences: Annotated[int, Field(ge=1)] = 1
+    trust_offsets: bool = False  # in JSON, count a span that differs from its quoted text, and go on
+    # For ACE 2005 alone:
+    ace_split: Literal["529/30/40", "529/28/40", "seeded"] | None = None
+    informal: bool = True  # whether to read the genres cts and un
+    mentions: Literal["head", "extent"] = "head"
+    times_and_values: bool = False
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any] | None) -> "Options":
+        try:
+            return cls.model_validate(given or {})
+        except ValidationError as error:
+            raise LoregymError(
+                f"wrong corpus option {describe_invalid(error)}; choose from {', '.join(cls.model_fields)}"
+            ) from error
+
+    def allow_only(self, names: Collection[str], corpus: str) -> None:
+        """An option that would have no effect is a mistake."""
+        for name in self.model_dump(exclude_defaults=True):
+            if name not in names:
+                raise LoregymError(f"the corpus option {name} does not apply to {corpus}")

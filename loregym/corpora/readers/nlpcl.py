@@ -1,0 +1,94 @@
+"""nlpcl-lab's JSON: an array of sentences, offsets in the sentence's tokens, exclusive ends."""
+
+import re
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from loregym.corpora.annotations import UNTYPED, Window
+from loregym.corpora.drafts import Draft, Mention
+from loregym.corpora.readers.faults import squeezed
+from loregym.corpora.readers.records import Label, Listed, Quoted, Record, mismatch, read_records
+from loregym.corpora.remarks import Remark
+
+# The words are CoreNLP's, which respells brackets, quotes and dashes; the quoted texts are the source's.
+_SPELLINGS = {
+    "-LRB-": "(",
+    "-RRB-": ")",
+    "-LSB-": "[",
+    "-RSB-": "]",
+    "-LCB-": "{",
+    "-RCB-": "}",
+    "&amp;": "&",
+}
+_SPELLINGS |= {"\u2013": "--", "\u2014": "--", "\u2026": "..."}
+_RESPELLED = re.compile("|".join(_SPELLINGS))
+_QUOTES = re.compile("[`'\"\u2018\u2019\u201c\u201d]+")
+
+
+class _Entity(Quoted):
+    type: str | None = Field(None, validation_alias=AliasChoices("entity-type", "entity_type"))
+
+
+class _Argument(Quoted):
+    role: Label
+
+
+class _Event(Record):
+    event_type: Label = Field(validation_alias=AliasChoices("event_type", "event-type"))
+    trigger: Quoted
+    arguments: Listed[_Argument] = ()
+
+
+class _Sentence(Record):
+    sentence_id: str | None = None
+    doc_id: str | None = None
+    sentence: str | None = None
+    words: list[str] = Field(validation_alias=AliasChoices("words", "tokens"))
+    entities: Listed[_Entity] = Field((), validation_alias="golden-entity-mentions")
+    events: Listed[_Event] = Field(validation_alias="golden-event-mentions")
+    relations: Listed[Any] = Field(
+        (), validation_alias=AliasChoices("golden-relation-mentions", "event-event-relations")
+    )
+
+
+def read_nlpcl(path: Path, trust: bool = False) -> list[Window]:
+    """A sentence that names no document is a document of its own."""
+    names = (f"{path.stem}-{number}" for number in count(1))
+    return read_records(path, _Sentence, lambda line: _window(line, line.sentence_id or next(names), trust))
+
+
+def _window(line: _Sentence, name: str, trust: bool) -> Window:
+    draft, widened = Draft(), set()
+
+    def mention(given: Quoted, label: str) -> Mention:
+        # Window refuses a span that is out of range.
+        if given.text is not None and 0 <= given.start < given.end <= len(line.words):
+            words = line.words[given.start : given.end]
+            found, wanted = _spelled("".join(words)), _spelled(given.text)
+            # The format's own script gives whole words for a mention that ends inside one.
+            if found != wanted and _touches_every_word(wanted, found, words):
+                widened.add((given.span, wanted))
+            elif found != wanted:
+                mismatch(draft, trust, given.span, label, " ".join(words), given.text)
+        return Mention(given.span, label)
+
+    draft.entities = [mention(entity, entity.type or UNTYPED) for entity in line.entities]
+    draft.events = [
+        [mention(event.trigger, event.event_type), *(mention(a, a.role) for a in event.arguments)]
+        for event in line.events
+    ]
+    draft.remarks.update({Remark.WIDENED: len(widened), Remark.RELATION: len(line.relations)})
+    return draft.window(name, line.doc_id or name, line.words, source_text=line.sentence)
+
+
+def _touches_every_word(wanted: str, found: str, words: list[str]) -> bool:
+    before = found.find(wanted)
+    after = len(found) - len(wanted) - before
+    return 0 <= before < len(_spelled(words[0])) and after < len(_spelled(words[-1]))
+
+
+def _spelled(text: str) -> str:
+    return _QUOTES.sub("'", _RESPELLED.sub(lambda found: _SPELLINGS[found[0]], squeezed(text)))

@@ -1,0 +1,102 @@
+"""The JSON objects of a file, whether it has one a line, an array of them, or indented ones in a row."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
+
+from loregym.corpora.annotations import Span
+from loregym.corpora.drafts import Draft
+from loregym.corpora.readers.faults import located, misquoted, place
+from loregym.corpora.remarks import Remark
+from loregym.errors import LoregymError
+from loregym.storage import read_text
+
+ID_KEYS = ("wnd_id", "sent_id", "sentence_id", "doc_key", "doc_id", "id")
+_SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined keep their byte-order marks.
+_DECODER = json.JSONDecoder()
+
+Item = TypeVar("Item")
+Label = Annotated[str, Field(min_length=1)]
+Listed = Annotated[tuple[Item, ...], BeforeValidator(lambda value: [] if value is None else value)]
+
+
+class Record(BaseModel):
+    """Unknown keys are passed over."""
+
+    # With a length to check, pydantic also refuses half a surrogate pair, which could never be written out.
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_max_length=2**30, defer_build=True)
+
+
+class Quoted(Record):
+    """Token offsets with an exclusive end, and perhaps the text that they should cover."""
+
+    start: StrictInt
+    end: StrictInt
+    text: str | None = None
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+
+def mismatch(draft: Draft, trust: bool, span: Span, owner: str, found: str, quoted: str) -> None:
+    """Refuse a span that does not cover its quoted text, or with `trust` only count it."""
+    if not trust:
+        fault = misquoted(f"[{span.start}, {span.end}) of {owner}", found, quoted)
+        raise LoregymError(f"{fault}; correct it, or set the corpus option trust_offsets")
+    draft.remarks[Remark.MISQUOTED] += 1
+
+
+Model = TypeVar("Model", bound=Record)
+
+
+def read_records(path: Path, model: type[Model], convert: Callable[[Model], Item]) -> list[Item]:
+    """`convert` applied to each object. Any fault is reported with its file, line and id."""
+    results = []
+    for line, value in json_values(path):
+        if not isinstance(value, dict):
+            raise LoregymError(f"{place(path, line)}: expected a JSON object, not {type(value).__name__}")
+        with located(path, line, next((str(value[key]) for key in ID_KEYS if value.get(key)), None)):
+            results.append(convert(model.model_validate(value)))
+    return results
+
+
+def json_values(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each value with the line on which it starts."""
+    text = read_text(path)
+    line_end = "\n" if "\n" in text else "\r"
+
+    def skip(at: int) -> int:
+        return _SPACE.match(text, at).end()  # type: ignore[union-attr]
+
+    at, line, counted = skip(0), 1, 0
+    if in_array := text.startswith("[", at):
+        at = skip(at + 1)
+    while at < len(text) and not (in_array and text[at] == "]"):
+        line, counted = line + text.count(line_end, counted, at), at
+        try:
+            value, at = _DECODER.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            raise _unreadable(path, line, text[at : getattr(error, "pos", at)], error) from error
+        yield line, value
+        at = skip(at)
+        if text.startswith(",", at):
+            at = skip(at + 1)
+    if in_array and text[at:].strip() != "]":
+        fault = (
+            "more text follows the array" if text[at:] else "the array is not closed; is the file cut off?"
+        )
+        raise LoregymError(f"{place(path, line + text.count(line_end, counted, at))}: {fault}")
+
+
+def _unreadable(path: Path, line: int, readable: str, error: Exception) -> LoregymError:
+    ids = (re.search(rf'"{key}"\s*:\s*"([^"]*)"', readable) for key in ID_KEYS)
+    where = place(path, line, next((found[1] for found in ids if found), None))
+    if isinstance(error, json.JSONDecodeError):
+        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+        return LoregymError(f"{where}: the JSON is broken or cut off: {cause}")
+    return LoregymError(f"{where}: the JSON is nested too deeply, or a number in it is too long")

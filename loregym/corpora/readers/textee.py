@@ -1,0 +1,155 @@
+"""TextEE's and OneIE's JSON Lines: one window a line, token offsets, exclusive ends."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt, StrictInt
+
+from loregym.corpora.annotations import UNTYPED, Characters, Span, Window
+from loregym.corpora.drafts import Draft, Frame, Mention
+from loregym.corpora.readers.faults import squeezed
+from loregym.corpora.readers.records import Label, Listed, Quoted, Record, mismatch, read_records
+from loregym.corpora.remarks import Remark
+from loregym.errors import LoregymError
+
+
+class _Placed(Record):
+    char_start: StrictInt | None = None
+    char_end: StrictInt | None = None
+
+    @property
+    def characters(self) -> Characters | None:
+        return None if self.char_start is None or self.char_end is None else (self.char_start, self.char_end)
+
+
+class _Mention(Quoted, _Placed):
+    id: str | None = None
+    entity_type: str | None = None
+
+
+class _Argument(_Placed):
+    role: Label
+    entity_id: str | None = None
+    start: StrictInt | None = None
+    end: StrictInt | None = None
+    text: str | None = None
+
+
+class _Event(Record):
+    event_type: Label
+    trigger: _Mention
+    arguments: Listed[_Argument] = ()
+
+
+class _Kept(Record):
+    """What `corpus convert` adds to a line, so that reading it back changes nothing."""
+
+    split: Literal["train", "dev", "test"] | None = None
+    unreachable: Listed[_Event] = ()
+    remarks: dict[str, PositiveInt] = Field(default_factory=dict)
+
+
+class _Line(Record):
+    doc_id: str | None = None
+    wnd_id: str | None = None
+    sent_id: str | None = None
+    tokens: list[str] | None = None
+    text: Any = None
+    sentence: Any = None
+    sentences: Any = None
+    sentence_starts: Listed[StrictInt] = ()
+    token_offsets: Listed[tuple[StrictInt, StrictInt]] = ()
+    entity_mentions: Listed[_Mention] = ()
+    relation_mentions: Listed[Any] = ()
+    event_mentions: Listed[_Event]
+    loregym: _Kept | None = None
+
+
+def read_textee(path: Path, gold: Sequence[Window] | None = None, trust: bool = False) -> list[Window]:
+    """The windows of a file. With `gold`, it holds predictions for those windows, and needs no tokens."""
+    known = None if gold is None else {window.id: window for window in gold}
+    seen: Counter[str] = Counter()
+
+    def convert(line: _Line) -> Window:
+        own_id = line.wnd_id or line.sent_id
+        name = own_id or line.doc_id
+        if name is None:
+            raise LoregymError("no wnd_id, sent_id or doc_id")
+        seen[name] += 1
+        if seen[name] > 1:
+            if own_id:
+                raise LoregymError("this window occurs twice")
+            name = f"{name}#{seen[name]}"
+        return _window(line, name, _tokens(line, name, known), trust)
+
+    return read_records(path, _Line, convert)
+
+
+def _tokens(line: _Line, name: str, gold: Mapping[str, Window] | None) -> Sequence[str]:
+    if gold is None:
+        if line.tokens is None:
+            raise LoregymError("this window has no tokens")
+        return line.tokens
+    if name not in gold:
+        raise LoregymError("this window is not in the gold data")
+    if line.tokens is not None and tuple(line.tokens) != gold[name].tokens:
+        raise LoregymError("this window has other tokens than in the gold data, so its spans do not compare")
+    return gold[name].tokens
+
+
+def _window(line: _Line, name: str, tokens: Sequence[str], trust: bool) -> Window:
+    if line.token_offsets and len(line.token_offsets) != len(tokens):
+        raise LoregymError(f"{len(line.token_offsets)} token_offsets for {len(tokens)} tokens")
+    by_id = {entity.id: entity for entity in line.entity_mentions if entity.id is not None}
+    draft = Draft()
+    draft.remarks[Remark.RELATION] += len(line.relation_mentions)
+
+    def mention(given: _Mention | _Argument, label: str) -> Mention:
+        entity_id = given.entity_id if isinstance(given, _Argument) else None
+        if given.start is None or given.end is None:
+            if entity_id not in by_id:
+                raise LoregymError(
+                    f"a {label} argument has no offsets, and no entity has its id {entity_id!r}"
+                )
+            return mention(by_id[entity_id], label)
+        if entity_id is not None and entity_id not in by_id:
+            draft.remarks[Remark.UNLISTED_ENTITY] += 1
+        span = Span(given.start, given.end)
+        if given.text is not None and 0 <= span.start < span.end <= len(tokens):  # Window checks the rest.
+            found = " ".join(tokens[span.start : span.end])
+            if found != given.text and squeezed(found) != squeezed(given.text):
+                owner = getattr(given, "id", None) or entity_id or label
+                mismatch(draft, trust, span, owner, found, given.text)
+        return Mention(span, label, given.characters)
+
+    def frame(event: _Event) -> Frame:
+        return [mention(event.trigger, event.event_type), *(mention(a, a.role) for a in event.arguments)]
+
+    draft.entities = [mention(entity, entity.entity_type or UNTYPED) for entity in line.entity_mentions]
+    draft.events = list(map(frame, line.event_mentions))
+    if line.loregym:
+        draft.unreachable = list(map(frame, line.loregym.unreachable))
+        draft.remarks.update(line.loregym.remarks)
+    starts = line.sentence_starts or _wikievents_starts(line.sentences)
+    return draft.window(
+        name,
+        line.doc_id or name,
+        tokens,
+        sentence_starts=tuple(sorted({0, *(start for start in starts if 0 < start < len(tokens))})),
+        source_text=next((text for text in (line.text, line.sentence) if isinstance(text, str)), None),
+        token_offsets=line.token_offsets,
+        split=line.loregym and line.loregym.split,
+    )
+
+
+def _wikievents_starts(sentences: Any) -> list[int]:
+    """WikiEvents has a document a line, and gives each sentence as its tokens and its text."""
+    lengths = []
+    for sentence in sentences if isinstance(sentences, list) else ():
+        match sentence:
+            case [list(tokens), str()]:
+                lengths.append(len(tokens))
+    return list(accumulate(lengths))

@@ -1,0 +1,76 @@
+"""Everything that reading a corpus can drop or change. Readers count these, so that none is silent."""
+
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+
+from loregym.corpora.annotations import Window
+
+
+class Remark(StrEnum):
+    # Out of the process's reach, and still wanted by the scorer.
+    ARGUMENT_OUTSIDE = "argument outside its trigger's window"
+    TRIGGER_OUTSIDE = "event whose trigger is not within one window"
+    # No part of the task, so neither learned nor scored.
+    EVENT_ARGUMENT = "argument that is an event"
+    TIME_ARGUMENT = "argument that is a time or value"
+    NO_TRIGGER = "event without a trigger"
+    PROTOCOL_EVENT = "event off TextEE's tokens or windows"
+    PROTOCOL_ARGUMENT = "argument off TextEE's tokens or windows"
+    # Beside the events.
+    ENTITY_OUTSIDE = "entity that is not within one window's tokens"
+    TRIGGER_ENTITY = "entity that repeats a trigger"
+    ANSWER_SPAN = "span of an .a2 file that no event uses"
+    TIME_MENTION = "mention of a time or value"
+    RELATION = "relation or coreference link"
+    ATTRIBUTE = "attribute, note or normalisation"
+    # Kept, in another form.
+    WIDENED = "span widened to whole tokens"
+    TRIMMED = "span trimmed of edge space"
+    JOINED = "discontinuous span joined over its gaps"
+    ROLE_MERGED = "numbered role merged"
+    EQUIVALENT = "argument added for an Equiv partner"
+    UNLISTED_ENTITY = "argument read from its offsets, as no entity has its id"
+    MISQUOTED = "span read from its offsets, against its quoted text"
+    RECOUNTED = "document whose offsets count line ends, a byte-order mark or emoji another way"
+
+
+AGAINST_RECALL = (Remark.ARGUMENT_OUTSIDE, Remark.TRIGGER_OUTSIDE)
+UNSCORED = (
+    Remark.EVENT_ARGUMENT,
+    Remark.TIME_ARGUMENT,
+    Remark.NO_TRIGGER,
+    Remark.PROTOCOL_EVENT,
+    Remark.PROTOCOL_ARGUMENT,
+)
+CHANGES = (
+    Remark.WIDENED,
+    Remark.TRIMMED,
+    Remark.JOINED,
+    Remark.ROLE_MERGED,
+    Remark.EQUIVALENT,
+    Remark.UNLISTED_ENTITY,
+    Remark.MISQUOTED,
+    Remark.RECOUNTED,
+)
+
+
+def tally(windows: Iterable[Window]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for window in windows:
+        for remark, count in window.remarks:
+            counts[remark] += count
+    return counts
+
+
+def unlearnable(windows: Iterable[Window]) -> list[str]:
+    """What a user should hear before training on these windows."""
+    counts = tally(windows)
+    return [
+        f"{effect}: {'; '.join(found)}."
+        for effect, remarks in (
+            ("Agents cannot learn these, and they count against recall", AGAINST_RECALL),
+            ("Agents cannot learn these, and they are not scored", UNSCORED),
+        )
+        if (found := [f"{remark} ({counts[remark]:,})" for remark in remarks if counts[remark]])
+    ]

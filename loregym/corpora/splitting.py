@@ -1,0 +1,79 @@
+"""From the parts that a corpus comes with, if any, to train, dev and test."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from loregym.corpora.annotations import SPLITS, Window, documents
+from loregym.storage import read_text
+
+Splits = dict[str, tuple[Window, ...]]
+
+_PART_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def named_part(names: Sequence[str]) -> str | None:
+    """The part that a path's innermost telling name, such as `GE_devel_data` or `train.w1.json`, gives."""
+    for name in reversed(names):
+        parts = {_PART_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in _PART_WORDS}
+        if len(parts) == 1:
+            return parts.pop()
+    return None
+
+
+def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list[str]]:
+    """All three splits, and notes on any that had to be made. Windows under None have no part."""
+    loose = tuple(parts.get(None, ()))
+    if loose and all(window.split for window in loose):  # as `corpus convert` writes them
+        return {part: tuple(window for window in loose if window.split == part) for part in SPLITS}, []
+    train, dev, test = (tuple(parts.get(part, ())) for part in SPLITS)
+    notes = []
+    if test and _labelled((*train, *dev)) and not _labelled(test):
+        notes.append(f"The test part has no events, so its {len(test):,} windows are left out as unlabelled.")
+        test = ()
+    train += loose
+    if train and not dev and not test:
+        train, dev, test = _seeded(train, 2)
+        made = "its documents were split 80:10:10 with a fixed seed" if dev else "all of it is train"
+        notes.append(f"The corpus has no split{'' if dev else ' and under three documents'}, so {made}.")
+    elif train and not (dev and test):
+        cause = "no dev part, so" if test else "no labelled test part, so its dev part is test, and"
+        test = test or dev
+        train, dev = _seeded(train, 1)
+        made = "a tenth of train's documents, drawn with a fixed seed" if dev else "empty"
+        notes.append(f"The corpus has {cause} dev is {made}.")
+    return {"train": train, "dev": dev, "test": test}, notes
+
+
+def _labelled(windows: Iterable[Window]) -> bool:
+    return any(window.events for window in windows)
+
+
+def _seeded(windows: Sequence[Window], held_out: int) -> list[tuple[Window, ...]]:
+    """What is left, then `held_out` tenths of the documents. Their ids decide, not their order."""
+    ranked = sorted({window.doc_id for window in windows}, key=_rank)
+    # However small the corpus, one document with events is left to train on.
+    spared = max((window.doc_id for window in windows if window.events), key=_rank, default=None)
+    ranked.sort(key=lambda name: name == spared)
+    size = max(1, len(ranked) // 10) if len(ranked) > held_out else 0
+    group = {name: held_out - i // size for i, name in enumerate(ranked[: held_out * size])}
+    return [tuple(w for w in windows if group.get(w.doc_id, 0) == i) for i in range(held_out + 1)]
+
+
+def _rank(name: str) -> bytes:
+    return hashlib.sha256(name.encode(errors="backslashreplace")).digest()
+
+
+def textee_splits(pool: Iterable[Window], folder: Path, fold: int) -> Splits:
+    """The pool's documents as TextEE's lists name them, in the lists' order."""
+    windows = {document.id: document.windows for document in documents(pool)}
+    lists = folder / "textee_splits" / f"split{fold}"
+    return {
+        part: tuple(window for name in read_text(lists / f"{part}.txt").split() for window in windows[name])
+        for part in SPLITS
+    }
