@@ -1,0 +1,211 @@
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from loregym.corpora import load_corpus, score, text_windows
+from loregym.corpora.remarks import Remark, tally
+from loregym.corpora.textee import to_textee
+from loregym.errors import LoregymError
+
+SHELLED = [("Attack", "shelled", [("Target", "port")])]
+TEXT = "Rebels shelled the port and the mill."
+SPANS = "T1\tAttack 7 14\tshelled\nT2\tFAC 19 23\tport\nT3\tFAC 32 36\tmill\n"
+
+
+@pytest.fixture
+def annotated(write):
+    def annotated(annotations, text=TEXT):
+        write("doc.txt", text)
+        return write("doc.ann", annotations)
+
+    return annotated
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Zo\u00eb and Zoe\u0308 \U0001f600\U0001f1f3\U0001f1f4 shelled the port.",
+        "Title\r\n\r\nThey shelled\r\nthe port.\r\n",
+        "They shelled Dr. Okafor's port.",
+        "they shelled lt. col. okafor's port.",
+        "They shelled the U.S. port (see Fig. 2).",
+        "A re-shelled/burnt air-port.",
+        "\n\n  Boom.\n\n\n\n!\n\nThey\u00a0shelled\tthe port",
+    ],
+)
+def test_spans_are_right_in_awkward_text(brat, read, events, text):
+    windows = read(brat(text))
+    assert events(windows) == SHELLED
+    assert not tally(windows)
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_a_byte_order_mark_may_be_counted_or_not(brat, read, events, write, counted):
+    path = brat("\ufeff" * counted + TEXT)
+    write("doc.txt", "\ufeff" + TEXT)
+    write("doc.ann", b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert events(read(path)) == SHELLED
+
+
+def test_text_that_gained_crlf_after_it_was_annotated(brat, read, events, write):
+    text = "Title\n\nThey shelled\nthe port.\n"
+    path = brat(text)
+    write("doc.txt", text.replace("\n", "\r\n"))
+    assert events(read(path)) == SHELLED
+    assert tally(read(path)) == {Remark.RECOUNTED: 1}
+
+
+def test_offsets_in_utf16_units(annotated, read, events):
+    path = annotated("T1\tAttack 3 10\tshelled\nE1\tAttack:T1\n", "\U0001f600 shelled it")
+    assert events(read(path)) == [("Attack", "shelled", [])]
+
+
+def test_edge_space_is_trimmed_and_a_trigger_may_have_several_words(brat, read, events):
+    windows = read(brat("They opened fire on the port today.", "opened fire ", " port"))
+    assert events(windows) == [("Attack", "opened fire", [("Target", "port")])]
+    assert tally(windows) == {Remark.TRIMMED: 2}
+
+
+def test_a_span_inside_a_word_is_widened_and_only_gold_keeps_its_offsets(brat, read, events):
+    (window,) = read(brat("They shelled the airport."))
+    assert events([window]) == [("Attack", "shelled", [("Target", "airport")])]
+    assert tally([window]) == {Remark.WIDENED: 1}
+    for gold, offsets in ((True, (20, 24)), (False, (17, 24))):
+        (argument,) = to_textee(window, gold)["event_mentions"][0]["arguments"]
+        assert (argument["char_start"], argument["char_end"]) == offsets
+
+
+def test_an_argument_in_another_sentence_counts_against_recall_until_the_window_holds_it(brat, read, events):
+    path = brat("The port was quiet. Then they shelled it.")
+    windows = read(path)
+    assert events(windows) == [("Attack", "shelled", [])]
+    assert tally(windows) == {Remark.ARGUMENT_OUTSIDE: 1}
+    scores = score(windows, {window.id: window.events for window in windows})
+    assert (scores["TC"]["recall"], scores["AC"]["gold"], scores["AC"]["recall"]) == (100, 1, 0)
+    assert "loregym" not in to_textee(windows[1])
+    (both,) = read(path, window_sentences=2)
+    assert (events([both]), both.sentence_starts) == (SHELLED, (0, 5))
+
+
+@pytest.mark.parametrize("trigger", ["fire. Then", "  "])
+def test_a_trigger_across_sentences_or_on_no_word_counts_against_recall(brat, read, trigger):
+    windows = read(brat("They opened fire. Then  the port fell.", trigger))
+    assert tally(windows)[Remark.TRIGGER_OUTSIDE] == 1
+    assert score(windows, {window.id: window.events for window in windows})["TC"]["gold"] == 1
+
+
+def test_every_kind_of_line(annotated, read, events):
+    path = annotated(
+        "E2\tReport:T4 Event:E1 \n"
+        + SPANS
+        + "T4\tReport 0 6\tRebels\nT5\tFAC 15 18;32 36\tthe mill\n\n"
+        + "E1\tAttack:T1 Target:T2 Target2:T3 Arg0:T2 Arg1:T5\nE3\tBetween Left:T2 Right:T3\n"
+        + "*\tEquiv T2 T3\n*\tEquiv T3 T5\nR1\tNear Arg1:T2 Arg2:T3\t\n"
+        + "A1\tSure E1 High\nM1\tNegation E2\nN1\tReference T2 Wiki:1\tPort\n#1\tAnnotatorNotes T1\tReally?\n"
+    )
+    attack = [("Target", "port"), ("Target", "mill"), ("Arg0", "port"), ("Arg1", "the port and the mill")]
+    assert events(read(path)) == [("Report", "Rebels", []), ("Attack", "shelled", attack)]
+    assert tally(read(path)) == {
+        Remark.EVENT_ARGUMENT: 1,
+        Remark.NO_TRIGGER: 1,
+        Remark.RELATION: 3,
+        Remark.ATTRIBUTE: 4,
+        Remark.ROLE_MERGED: 1,
+        Remark.JOINED: 1,
+    }
+    assert "argument that is an event (1)" in load_corpus(path).notes[-1]
+
+
+def test_only_the_a1_file_gives_entities(write, read, events):
+    write("doc.a1", "T2\tFAC 19 23\tport\n")
+    write("doc.a2", "T1\tAttack 7 14\tshelled\nT3\tFAC 32 36\tmill\nE1\tAttack:T1 Target:T2 Target2:T3\n")
+    (window,) = read(write("doc.txt", TEXT))
+    assert events([window]) == [("Attack", "shelled", [("Target", "port"), ("Target", "mill")])]
+    assert [window.text(entity.span) for entity in window.entities] == ["port"]
+
+
+def test_an_empty_ann_is_a_document_with_no_events(brat, write, read, events):
+    brat(TEXT)
+    for name, text in (("calm", "Nothing happened."), ("blank", "")):
+        write(f"{name}.txt", text)
+        folder = write(f"{name}.ann", "").parent
+    assert {window.doc_id for window in read(folder)} == {"doc", "calm", "blank"}
+    assert events(read(folder)) == SHELLED
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("T4\tPER 1 7\tRebels", "'T4': the span 1 7 is 'ebels ', not 'Rebels'"),
+        ("T4\tPER 6 0\tRebels", "'T4': the span 6 0 is '', not 'Rebels'"),
+        ("T4\tPER 90 96\tRebels", "'T4': the span 90 96 is past the 37 characters"),
+        ("T4\tPER 0 6\tReb", "'T4': the span 0 6 is 'Rebels', not 'Reb'"),
+        ("T4\tPER 0", "'T4': expected TYPE START END.*cut off"),
+        ("T2\tPER 0 6\tRebels", "'T2': this id is already defined at .*line 2"),
+        ("E1\tAttack:T1 Target:T9", "'E1': refers to 'T9', which is not defined"),
+        ("E1\tAttack:T1 Cause:E9", "'E1': refers to 'E9'"),
+        ("E1\tAttack:T9", "'E1': refers to 'T9'"),
+        ("E1\tAttack:E1", "'E1': its trigger 'E1' is not"),
+        ("E1\tAttack:T1 Targ", "'E1': expected TYPE:TRIGGER"),
+        ("E1\tAtta", "'E1': expected TYPE:TRIGGER"),
+        ("R1\tNear Arg1:T2 Arg2:T9", "'R1': refers to 'T9'"),
+        ("X1\tWhat", "'X1': no standoff line starts so"),
+    ],
+)
+def test_a_fault_is_named_with_its_file_line_and_id(annotated, read, last, message):
+    with pytest.raises(LoregymError, match=rf"doc\.ann, line 4, id {message}"):
+        read(annotated(SPANS + last))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a " * 1_000_001, "past the limit of 2,000,000"),
+        ("a " * 20_001, "past the limit of 20,000"),
+        ("(" * 30_000, "past the limit of 20,000"),
+        ("caf\u00e9".encode("latin-1"), "not UTF-8"),
+    ],
+    ids=["document", "window", "punctuation", "encoding"],
+)
+def test_text_past_a_limit_is_refused(annotated, read, text, message):
+    with pytest.raises(LoregymError, match=rf"doc\.txt.*{message}"):
+        read(annotated("", text))
+
+
+WORDS = [
+    "Dr.",
+    "port",
+    "U.S.",
+    "IL-2",
+    "don't",
+    "\u00e9t\u00e9",
+    "\U0001f600",
+    "\u6e2f",
+    "3.5",
+    "(",
+    ".",
+    '"',
+    "?",
+]
+TEXTS = st.lists(st.sampled_from([*WORDS, " ", " ", "\n", "\r\n", "\n\n", "\u00a0"]), max_size=25).map(
+    "".join
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(TEXTS, st.data())
+def test_any_span_is_covered_or_counted_and_never_moves_a_token(annotated, read, text, data):
+    text = f"Go {text}"
+    start = data.draw(st.integers(0, len(text) - 1))
+    end = data.draw(st.integers(start + 1, len(text)))
+    quoted = " ".join(text[start:end].split())
+    windows = read(annotated(f"T1\tX {start} {end}\t{quoted}\nE1\tX:T1\n", text))
+    assert [w.token_offsets for w in windows] == [w.token_offsets for w in text_windows("doc", text)]
+    assert "".join(token for window in windows for token in window.tokens) == "".join(text.split())
+    assert sum(len(window.events) + len(window.unreachable) for window in windows) == 1
+    for window in windows:
+        for event in window.events:
+            first, last = window.characters(event.trigger)
+            assert text[slice(*window.gold_offsets[0])] == text[start:end].strip()
+            assert text[start:end].strip() in text[first:last]
+            assert (text[first:last] != text[start:end].strip()) == tally(windows)[Remark.WIDENED]
