@@ -7,11 +7,12 @@ if TYPE_CHECKING:
 
 
 class LoregymError(ValueError):
-    """Bad input or a missing resource. The message says what, where and what to do; the CLI prints only it."""
+    """Bad input or a missing resource. The message says what, where and what to do."""
 
 
 def describe_invalid(error: "ValidationError") -> str:
     """The first fault that pydantic found, on one line."""
     fault = error.errors()[0]
     field = ".".join(map(str, fault["loc"]))
-    return f"{field}: {fault['msg']}" if field else fault["msg"]
+    given = f", not {fault['input']!r}" if fault["type"] == "literal_error" else ""
+    return f"{field}: {fault['msg']}{given}" if field else fault["msg"]

@@ -1,8 +1,12 @@
 import os
+import random
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from loregym.corpora import Argument, Entity, Event, Span, Window
+from loregym.corpora.textee import write_textee
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -28,3 +32,33 @@ def shared(monkeypatch):
         pytest.skip("needs the public data in ../shared/data")
     monkeypatch.setenv("LOREGYM_DATA", str(SHARED))
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """A folder with a corpus that a small agent learns in seconds: "<person> <verb> <person> <time>"."""
+    folder, rng = tmp_path_factory.mktemp("toy"), random.Random(0)
+    verbs = {"attacked": ("Attack", "Attacker", "Target"), "hired": ("Hire", "Employer", "Employee"), "saw": None}
+    for split, size in (("train", 120), ("dev", 30), ("test", 30)):
+        windows = []
+        for i in range(size):
+            before = rng.choice([[], ["today"], ["and", "then"]])
+            first, second = rng.sample(["Ada", "Bo", "Cy", "Di"], 2)
+            verb, at = rng.choice(list(verbs)), len(before)
+            people = Span(at, at + 1), Span(at + 2, at + 3)
+            events = ()
+            if verbs[verb]:
+                event_type, *roles = verbs[verb]
+                events = (Event(Span(at + 1, at + 2), event_type, tuple(map(Argument, people, roles))),)
+            entities = tuple(Entity(span, "PER") for span in people)
+            windows.append(Window(f"{split}{i}", f"{split}{i}", (*before, first, verb, second, "."), entities, events))
+        write_textee(folder / f"{split}.jsonl", windows)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def quick():
+    """Settings under which `train` learns the toy corpus."""
+    return {"steps": 24_576, "n_envs": 64, "checkpoints": 3, "net_arch": [64], "learning_rate": [3e-3, 1e-3]} | {
+        "gail": {"hidden": [64], "learning_rate": 3e-3, "batch_size": 128}
+    }

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import flatdim
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN
 from stable_baselines3.dqn.policies import DQNPolicy
+from torch.nn.functional import one_hot, smooth_l1_loss
 
 from loregym.agents.buffers import FreshReplayBuffer
 from loregym.agents.forced_queries import ForcedQueries
@@ -15,9 +15,14 @@ from loregym.errors import LoregymError
 
 
 class MaskedDQNPolicy(DQNPolicy):
+    """Explores, each env on its own coin: a forced query, else uniformly, else by a softmax over Q.
+
+    A `temperature` above 0 spends exploration on the states where no action is clearly best.
+    """
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.forced = ForcedQueries()
+        self.forced, self.epsilon, self.temperature = ForcedQueries(), 0.0, 0.0
 
     def predict(
         self,
@@ -30,15 +35,21 @@ class MaskedDQNPolicy(DQNPolicy):
         self.set_training_mode(False)
         observations, batched = self.obs_to_tensor(observation)
         with torch.no_grad():
-            values = self.q_net(observations).cpu().numpy()
+            values = self.q_net(observations).cpu()
+        legal = torch.ones_like(values, dtype=torch.bool)
         if action_masks is not None:
-            values = np.where(action_masks, values, -np.inf)
+            legal = torch.as_tensor(action_masks, dtype=torch.bool).reshape(values.shape)
+        values = values.masked_fill(~legal, -torch.inf)
         actions = values.argmax(1)
-        return (actions if batched else actions.squeeze(0)), state
+        if not deterministic:
+            own = (values / self.temperature).softmax(1) if self.temperature else one_hot(actions, values.shape[1])
+            chances = (1 - self.epsilon) * own + self.epsilon * legal / legal.sum(1, keepdim=True)
+            actions = torch.multinomial(self.forced.mix(chances, legal), 1)[:, 0]
+        return (actions if batched else actions.squeeze(0)).numpy(), state
 
 
 class MaskedDQN(DQN):
-    """Under a GAIL wrapper, it samples transitions with fresh rewards. Each env explores on its own coin."""
+    """Under a GAIL wrapper, it samples transitions with fresh rewards."""
 
     policy_aliases = {"MlpPolicy": MaskedDQNPolicy}  # noqa: RUF012
     policy: MaskedDQNPolicy
@@ -70,26 +81,16 @@ class MaskedDQN(DQN):
         deterministic: bool = False,
         action_masks: np.ndarray | None = None,
     ) -> tuple[np.ndarray, Any]:
-        greedy, _ = self.policy.predict(observation, action_masks=action_masks)
-        return (
-            greedy if deterministic else self._explore(greedy, action_masks, self.exploration_rate)
-        ), state
-
-    def _explore(self, greedy: np.ndarray, masks: np.ndarray | None, rate: float) -> np.ndarray:
-        best = torch.nn.functional.one_hot(torch.as_tensor(greedy).reshape(-1), flatdim(self.action_space))
-        legal = torch.ones_like(best) if masks is None else torch.as_tensor(masks).reshape(best.shape)
-        chances = self.policy.forced.mix((1 - rate) * best + rate * legal / legal.sum(1, keepdim=True), masks)
-        return torch.multinomial(chances, 1).numpy().reshape(greedy.shape)
+        self.policy.epsilon = self.exploration_rate
+        return self.policy.predict(observation, state, episode_start, deterministic, action_masks)
 
     def _sample_action(
         self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
     ) -> tuple[Any, Any]:
         assert self.env is not None
         masks = get_action_masks(self.env) if self._masked else None
-        greedy, _ = self.policy.predict(self._last_obs, action_masks=masks)
-        actions = self._explore(
-            greedy, masks, 1.0 if self.num_timesteps < learning_starts else self.exploration_rate
-        )
+        self.policy.epsilon = 1.0 if self.num_timesteps < learning_starts else self.exploration_rate
+        actions, _ = self.policy.predict(self._last_obs, deterministic=False, action_masks=masks)
         return actions, actions
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
@@ -97,11 +98,13 @@ class MaskedDQN(DQN):
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
             batch, next_masks = self.replay_buffer.sample_masked(batch_size, self._vec_normalize_env)
-            with torch.no_grad():
-                values = self.q_net_target(batch.next_observations)
+            targets = batch.rewards
+            if self.gamma:
+                with torch.no_grad():
+                    values = self.q_net_target(batch.next_observations)
                 best = values.where(next_masks, values.min()).amax(1, keepdim=True)
-                targets = batch.rewards + (1 - batch.dones) * self.gamma * best
-            loss = torch.nn.functional.smooth_l1_loss(
+                targets = targets + (1 - batch.dones) * self.gamma * best
+            loss = smooth_l1_loss(
                 self.q_net(batch.observations).gather(1, batch.actions), targets
             )
             self.policy.optimizer.zero_grad()

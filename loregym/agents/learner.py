@@ -55,6 +55,17 @@ def _policy_arguments(agent: str, settings: Settings, space: gym.Space) -> dict[
     return arguments
 
 
+def _check_sb3_arguments(agent: str, given: Mapping[str, Any]) -> None:
+    """SB3 takes any value, and fails on it only once training has begun."""
+    parameters = inspect.signature(AGENTS[agent][0]).parameters
+    for name, value in given.items():
+        if name in _RESERVED or name not in parameters:
+            raise LoregymError(f"the {agent} agent has no setting {name!r}")
+        default = parameters[name].default
+        if isinstance(default, int | float) and not isinstance(value, int | type(default)):
+            raise LoregymError(f"the setting {name} takes a value such as {default}, not {value!r}")
+
+
 def restore_policy(
     agent: str, settings: Settings, observations: gym.Space, actions: gym.Space, weights: Mapping[str, Tensor]
 ) -> BasePolicy:
@@ -70,12 +81,12 @@ class Learner:
         self.settings = settings
         algorithm, policy = AGENTS[agent]
         extra = settings.model_extra or {}
-        if unknown := extra.keys() - (inspect.signature(algorithm).parameters.keys() - _RESERVED):
-            raise LoregymError(f"the {agent} agent has no setting {min(unknown)!r}")
+        _check_sb3_arguments(agent, extra)
         self.gail = None
         if gail:
             recorded = Demonstrations.load(settings.demonstrations) if settings.demonstrations else None
-            venv = self.gail = VecGAILReward(venv, recorded, **({"seed": seed} | settings.gail))
+            options: dict[str, Any] = {"seed": seed, **settings.gail}
+            venv = self.gail = VecGAILReward(venv, recorded, **options)
         policy_arguments = _policy_arguments(agent, settings, venv.observation_space)
         try:
             self.model = model = algorithm(policy, venv, policy_kwargs=policy_arguments, seed=seed, **extra)
@@ -110,6 +121,7 @@ class Learner:
     def follow_schedules(self) -> None:
         settings, progress = self.settings, self.progress
         self.model.ent_coef = value_at(settings.ent_coef, progress)
+        self.model.policy.temperature = value_at(settings.temperature, progress)
         self.model.policy.forced.rate = value_at(
             (settings.forced_query, 0.0), progress / settings.forced_query_end
         )

@@ -36,6 +36,7 @@ class Settings(BaseModel):
     weight_decay: NonNegativeFloat = 0.0
     ent_coef: Schedule = 0.0  # ppo
     epsilon: Schedule = 0.05  # dqn
+    temperature: Schedule = 0.0  # dqn: of a softmax over Q in training; 0 is greedy
     forced_query: Share = 0.0  # the share of actions that are forced queries at the start
     forced_query_end: Annotated[float, Field(gt=0, le=1)] = (
         0.5  # the share of the run over which it falls to 0

@@ -41,7 +41,7 @@ def new_config(
             **chosen,
         )
     except ValidationError as error:
-        raise LoregymError(f"wrong {describe_invalid(error)}, not {error.errors()[0]['input']!r}") from error
+        raise LoregymError(f"wrong {describe_invalid(error)}") from error
 
 
 def with_data(config: RunConfig, venv: VecEnv) -> RunConfig:

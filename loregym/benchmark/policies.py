@@ -33,6 +33,8 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
     """Unless the policy `takes_batches`, `envs` must hold one ordinary env."""
     if isinstance(policy, str):
         if policy == "expert":
+            if not hasattr(envs, "expert_action") and not envs.envs[0].has_wrapper_attr("expert_action"):
+                raise LoregymError("this env has no expert")
             return lambda *_: np.array(envs.call("expert_action"))
         if policy == "random":
             rng = np.random.default_rng(seed)
@@ -49,7 +51,8 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
 
     def act(observations: Any, info: dict[str, Any], _: np.ndarray) -> Any:
         (observation,) = iterate(envs.observation_space, observations)
-        return np.reshape(policy(observation, *split_info(info, 1)) if wants_info else policy(observation), 1)
+        action = policy(observation, *split_info(info, 1)) if wants_info else policy(observation)
+        return [np.squeeze(action)[()] if isinstance(action, np.ndarray) else action]
 
     return act
 

@@ -106,7 +106,7 @@ def _learn(run: Run, config: RunConfig, learner: Learner, progress: Progress) ->
 
 
 def _score_dev(learner: Learner, config: RunConfig, episodes: int | None) -> tuple[dict[str, float], float]:
-    arguments = config.env_arguments | {"split": "dev", "episodes": episodes}
+    arguments: dict[str, Any] = {**config.env_arguments, "split": "dev", "episodes": episodes}
     if config.training_schema:
         arguments["schema"] = config.training_schema
     return headline(config.env, evaluate(learner.model.policy, config.env, **arguments))

@@ -1,6 +1,8 @@
 """`loregym train` and `loregym evaluate`."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -89,10 +91,10 @@ def evaluate(
     """Score a run or an agent."""
     from loregym.benchmark import evaluation
 
-    options = {"split": split, "episodes": episodes, "seed": seed, "predictions": predictions, "gif": gif}
-    print_scores(
-        evaluation.evaluate(agent, env, **(options | _assignments(env_arguments, corpus=corpus))), as_json
-    )
+    options = _assignments(env_arguments, corpus=corpus, split=split, episodes=episodes, seed=seed)
+    with redirect_stdout(sys.stderr):  # A user's agent may print.
+        scores = evaluation.evaluate(agent, env, predictions=predictions, gif=gif, **options)
+    print_scores(scores, as_json)
 
 
 def _assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -22,9 +22,9 @@ def is_extraction(env_id: str) -> bool:
 
 
 def make_envs(env_id: str, count: int, **arguments: Any) -> VectorEnv:
-    """A vector env that resets in the step that ends an episode: batched if there are several and the id can be."""
+    """A vector env with same-step autoreset: batched, if there are several envs and the id can be."""
     spec = env_spec(env_id)
-    same_step = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    same_step: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP}
     try:
         if count != 1 and is_extraction(env_id):
             return gym.make_vec(spec.id, count, **(same_step | arguments))

@@ -20,7 +20,7 @@ try:
         from nle import nethack
 except ImportError as error:
     raise LoregymError(
-        f"the MiniHack ids need the game ({error}); run: pip install 'loregym[nethack]' "
+        f"the MiniHack ids need the game ({error}); in loregym's folder, run: pip install '.[nethack]' "
         "(nle has wheels for Linux and Python up to 3.13)"
     ) from error
 

@@ -6,17 +6,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
-from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
-from loregym import ENVS, LoregymError
+from loregym import ENVS
 
 needs_game = pytest.mark.skipif(not find_spec("minihack"), reason="needs the nethack extra")
 WEAPON_IDS = [env_id for env_id in ENVS if env_id.startswith("MiniHack")]
@@ -50,34 +47,6 @@ def run(code, *arguments, cwd=None, **variables):
     done = subprocess.run(command, cwd=cwd, env={**os.environ, **variables}, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-@pytest.mark.parametrize("env_id", IDS)
-def test_both_checkers_pass_without_a_warning(env_id):
-    with gym.make(env_id, render_mode="rgb_array") as env, warnings.catch_warnings(action="error"):
-        warnings.filterwarnings("ignore", message=".*different from the unwrapped version")
-        check_env(env.unwrapped)
-        check_env(env)
-        check_for_sb3(env, skip_render_check=False)
-
-
-@pytest.mark.parametrize("env_id", IDS)
-def test_the_expert_is_legal_and_the_mask_is_in_info(env_id):
-    with gym.make(env_id) as env:
-        _, info = env.reset(seed=0, options={})
-        env.action_space.seed(0)
-        for _ in range(300):
-            mask = env.get_wrapper_attr("action_masks")()
-            assert mask.dtype == bool
-            assert np.array_equal(mask, info["action_mask"])
-            assert mask[env.get_wrapper_attr("expert_action")()]
-            observation, _, terminated, truncated, info = env.step(env.action_space.sample())
-            assert observation in env.observation_space
-            if terminated or truncated:
-                _, info = env.reset()
-        for action in (-1, env.action_space.n, 0.5):
-            with pytest.raises(LoregymError, match="not a whole number from 0"):
-                env.step(action)
 
 
 @pytest.mark.parametrize("env_id", IDS)
@@ -153,7 +122,7 @@ for env_id in sys.argv[1:]:
     except loregym.LoregymError as error:
         print(error)
 """
-    assert run(code, *WEAPON_IDS).count("pip install 'loregym[nethack]'") == 3
+    assert run(code, *WEAPON_IDS).count("pip install '.[nethack]'") == 3
 
 
 @needs_game

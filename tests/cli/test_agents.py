@@ -1,0 +1,68 @@
+"""`train` and `evaluate` as real processes."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+LOREGYM = str(Path(sys.executable).with_name("loregym"))
+
+
+def call(*arguments, **options):
+    return subprocess.run([LOREGYM, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, tmp_path):
+    shutil.copytree(toy, tmp_path / "corpus")
+    settings = [f"--set={name}={json.dumps(value)}" for name, value in (quick | {"checkpoints": 6}).items()]
+    command = ["train", "EventExtraction-v0", "--agent", "ppo", "--reward", "gail", "--encoder", "lexical", *settings]
+    whole = call(*command, "--corpus", toy, "--out", tmp_path / "whole", env=os.environ | {"PYTHONHASHSEED": "1"})
+    assert whole.returncode == 0, whole.stderr
+
+    for stop, code in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
+        with subprocess.Popen(
+            [LOREGYM, *command, "--corpus", "corpus", "--out", "run", "--resume"],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONHASHSEED": "2"},
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        ) as process:
+            assert any(line.startswith("step") for line in process.stderr)
+            process.send_signal(stop)
+            assert "Traceback" not in process.stderr.read()
+        assert process.returncode == code
+    assert call("train", "EventExtraction-v0", "--out", tmp_path / "run", "--resume").returncode == 0
+    assert (tmp_path / "run/best.safetensors").read_bytes() == (tmp_path / "whole/best.safetensors").read_bytes()
+
+    scores = json.loads(call("evaluate", tmp_path / "run", "--split", "test", "--json").stdout)
+    assert scores["AC+"]["f1"] >= 95
+
+
+def test_an_agent_in_the_working_folder_is_found(toy, tmp_path):
+    (tmp_path / "idle.py").write_text("def make(env):\n    print('loading')\n    return lambda observation: 0\n")
+    result = call("evaluate", "idle:make", "--corpus", toy, "--env-arg", "gold_entities=True", "--json", cwd=tmp_path)
+    assert json.loads(result.stdout)["TC"]["predicted"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["evaluate", "expert", "--corpus", "phee"], "loregym corpus get phee"),
+        (["evaluate", "expert", "--corpus", "[red]x"], "[red]x"),
+        (["evaluate", "expert", "--split", "valid"], "valid"),
+        (["evaluate", "expert", "--env-arg", "text"], "NAME=VALUE"),
+        (["train", "EventExtracton-v0", "--out", "run"], "EventExtracton-v0"),
+    ],
+)
+def test_a_mistake_is_one_line_without_a_traceback(tmp_path, arguments, named):
+    result = call(*arguments, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (1, "")
+    (line,) = result.stderr.splitlines()
+    assert named in line
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,140 @@
+import math
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
+
+import loregym
+from loregym.wrappers import Demonstrations, GAILReward, VecGAILReward
+from loregym.wrappers.discriminator import agent_loss, expert_loss
+
+ENV = "EventExtraction-v0"
+
+
+def weights(wrapper):
+    return torch.nn.utils.parameters_to_vector(wrapper.discriminator.parameters()).cpu()
+
+
+def balance(observation):
+    return int(observation[2] + 0.5 * observation[3] + 0.05 * observation[1] > 0)
+
+
+def test_the_reward_is_2d_minus_1_and_the_true_one_is_kept():
+    env = GAILReward(gym.make("CartPole-v1"), training=False)
+    output = env.discriminator.heads[0]
+    output.weight.data.zero_()
+    output.bias.data[:] = torch.tensor([math.log(3), -math.log(4)])  # D = 0.75 and 0.2
+    env.reset(seed=0)
+    steps = [env.step(0), env.step(1)]
+    assert [step[1] for step in steps] == pytest.approx([0.5, -0.6])
+    assert [step[4]["true_reward"] for step in steps] == [1, 1]
+
+
+def test_the_two_objectives():
+    logits, expert, agent = torch.zeros(1, 4), torch.tensor([1]), torch.tensor([2])
+    masks = torch.tensor([[True, True, True, False]])
+    for objective, terms in (("paper", 1 + 1), ("steady", 1 + 0.5 * 2 + 0.5)):
+        loss = expert_loss(logits, expert, masks, objective) + agent_loss(logits, agent, objective)
+        assert loss.item() == pytest.approx(terms * math.log(2))
+
+
+def test_each_kind_of_decision_and_each_event_type_has_a_head(toy):
+    env = GAILReward(gym.make(ENV, corpus=toy))
+    assert len(env.discriminator.heads) == 4
+    heads = {}
+    env.reset(seed=0)
+    for _ in range(100):
+        action = env.get_wrapper_attr("expert_action")()
+        _, _, over, _, info = env.step(action)
+        heads[env.get_wrapper_attr("action_names")[action]] = info["gail_state"][0]
+        if over:
+            env.reset()
+    assert [heads[name] for name in ("B-PER", "type:Hire", "role:Target", "role:Employer")] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_the_defaults_learn_at_sb3s_default_discount_without_inventing_triggers(toy, recorded):
+    demonstrations = Demonstrations.record(gym.make(ENV, corpus=toy), 200) if recorded else None
+    venv = VecGAILReward(loregym.make_vec_env(ENV, n_envs=32, corpus=toy), demonstrations)
+    model = MaskablePPO("MlpPolicy", venv, n_steps=32, batch_size=256, n_epochs=4, learning_rate=1e-3, ent_coef=0.05, seed=0)
+    assert model.gamma == 0.99
+    scores = loregym.evaluate(model.learn(30_000), ENV, corpus=toy)
+    assert scores["TC"]["precision"] >= 95
+    assert scores["AC"]["f1"] >= 90
+
+
+def test_an_invented_trigger_earns_less_even_from_a_discriminator_that_never_saw_one(toy):
+    env = GAILReward(gym.make(ENV, corpus=toy))
+    names, expert = env.get_wrapper_attr("action_names"), env.get_wrapper_attr("expert_action")
+
+    def discounted(window, invent):
+        env.reset(options={"window": window})
+        last, rewards, over = len(env.unwrapped.task.windows[window].tokens) - 1, [], False
+        while not over:
+            action = expert()
+            if invent and len(rewards) == last:
+                action = names.index("B-trigger")
+            elif invent and not action and env.unwrapped.action_masks()[names.index("type:Hire")]:
+                action = names.index("type:Hire")
+            _, reward, over, _, _ = env.step(action)
+            rewards.append(reward)
+        return rewards @ 0.99 ** np.arange(len(rewards))
+
+    for episode in range(500):
+        discounted(episode % 120, invent=False)
+    env.training = False
+    assert all(discounted(window, invent=True) < discounted(window, invent=False) for window in range(30))
+
+
+def test_it_teaches_cartpole_from_recorded_demonstrations(tmp_path):
+    Demonstrations.record(gym.make("CartPole-v1"), 4, balance).save(tmp_path / "expert.safetensors")
+    env = GAILReward(Monitor(gym.make("CartPole-v1")), Demonstrations.load(tmp_path / "expert.safetensors"))
+    model = PPO("MlpPolicy", env, n_steps=512, seed=0).learn(8192)
+    assert evaluate_policy(model, loregym.make_vec_env("CartPole-v1", 5, seed=0), 5)[0] > 200  # random: about 22
+    assert all(episode["r"] == episode["l"] for episode in model.ep_info_buffer)
+
+
+@pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Blackjack-v1"])
+def test_it_reads_observations_that_are_no_box(env_id):
+    demonstrations = Demonstrations.record(gym.make(env_id), 30, lambda _: 1)
+    env = GAILReward(gym.make(env_id), demonstrations, learning_rate=1e-2, batch_size=32, train_every=4)
+    env.reset(seed=0), env.action_space.seed(0)
+    for _ in range(300):
+        if env.step(env.action_space.sample())[2]:
+            env.reset()
+    rewards = [env.reset(seed=0) and env.step(action)[1] for action in (0, 1)]
+    assert rewards[0] < 0 < rewards[1]
+
+
+def test_a_frozen_discriminator_stays_as_it_is_and_can_be_shared(toy):
+    venv = VecGAILReward(loregym.make_vec_env(ENV, n_envs=32, seed=0, corpus=toy))
+    single = GAILReward(gym.make(ENV, corpus=toy), discriminator=venv.discriminator, training=False)
+    venv.reset()
+    before = weights(venv)
+    venv.step(np.zeros(32, int))
+    trained = weights(venv)
+    venv.training = False
+    venv.seed(7), venv.reset(), single.reset(seed=7)
+    for _ in range(3):
+        assert venv.step(np.ones(32, int))[1][0] == pytest.approx(single.step(1)[1], abs=1e-5)
+    assert not torch.equal(before, trained)
+    assert torch.equal(weights(venv), trained)
+
+
+def test_misuse_is_explained(tmp_path):
+    cartpole = Demonstrations.record(gym.make("CartPole-v1"), 1, balance)
+    (tmp_path / "cut").write_bytes(b"\x10" * 20)
+    for attempt, named in (
+        (lambda: GAILReward(gym.make("CartPole-v1")), "needs demonstrations"),
+        (lambda: GAILReward(gym.make("Pendulum-v1")), "Discrete"),
+        (lambda: GAILReward(gym.make("MountainCar-v0"), cartpole), "width 2 and 3 actions"),
+        (lambda: GAILReward(gym.make("CartPole-v1"), cartpole, objective="airl"), "objective"),
+        (lambda: Demonstrations.load(tmp_path / "cut"), "cut"),
+    ):
+        with pytest.raises(loregym.LoregymError, match=named):
+            attempt()
