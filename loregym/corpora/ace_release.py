@@ -8,7 +8,7 @@ from loregym.corpora.annotations import SPLITS
 from loregym.corpora.discovery import Source, left_out
 from loregym.corpora.options import Options
 from loregym.corpora.pins import ACE_LISTS
-from loregym.corpora.readers.ace import document_id
+from loregym.corpora.readers.siblings import document_name
 from loregym.storage import read_text
 
 USUAL = "529/30/40"
@@ -34,7 +34,7 @@ def select(sources: list[Source], options: Options) -> tuple[list[Source], list[
         sources = [replace(source, part=None) for source in sources]
     elif name := options.ace_split or _default_split(sources, notes):
         parts = _usual_split(name)
-        listed = [replace(source, part=parts.get(document_id(source.path))) for source in sources]
+        listed = [replace(source, part=parts.get(document_name(source.path))) for source in sources]
         sources = keep([source for source in listed if source.part], f"as not in the split {name}")
         notes.append(f"The documents are split by ACE 2005's usual lists of {name}.")
     if not options.informal:
@@ -55,7 +55,9 @@ def _default_split(sources: list[Source], notes: list[str]) -> str | None:
         notes.append(f"For ACE 2005's usual split, run `loregym corpus get {ACE_LISTS.name}`.")
         return None
     parts = _usual_split(USUAL)
-    return USUAL if 2 * sum(document_id(source.path) in parts for source in sources) >= len(sources) else None
+    return (
+        USUAL if 2 * sum(document_name(source.path) in parts for source in sources) >= len(sources) else None
+    )
 
 
 def _usual_split(name: str) -> dict[str, str]:

@@ -11,14 +11,16 @@ from loregym.errors import LoregymError
 
 
 def check_target(out: Path, source: str, overwrite: bool) -> None:
-    """Refuse a target that would destroy a file, or change what the source holds."""
-    path = Path(source).expanduser().resolve()
-    inputs = [path] if path.is_dir() else [path, *companions(path)]
-    if not is_named(source) and any(out.resolve().is_relative_to(own) for own in inputs):
-        raise LoregymError(f"{out} is part of the input, {source}; write the output somewhere else")
+    """Refuse to replace a file unasked, and to replace the input at all."""
     if out.is_dir():
         raise LoregymError(f"{out} is a folder; name a file")
-    if out.exists() and not overwrite:
+    if not out.exists():
+        return
+    path = Path(source).expanduser().resolve()
+    inputs = () if is_named(source) else (path, *companions(path))
+    if any(out.resolve().is_relative_to(own) for own in inputs):
+        raise LoregymError(f"{out} is part of the input, {source}; write the output somewhere else")
+    if not overwrite:
         raise LoregymError(f"{out} exists; pass --overwrite to replace it")
 
 

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from loregym.corpora.readers.ace import APF
 from loregym.corpora.readers.records import json_values
+from loregym.corpora.readers.siblings import APF, document_name, ending, sibling
 from loregym.corpora.splitting import named_part
 from loregym.errors import LoregymError
 
@@ -46,7 +46,7 @@ def discover(root: Path, format: str | None) -> tuple[list[Source], list[str]]:
     if not root.is_dir():
         return [_one_file(root, reader)], []
     files = _files(root)
-    records = [path for path in files if path.suffix.lower() in _JSON]
+    records = [path for path in files if ending(path) in _JSON]
     for kind, (endings, others) in _PAIRED.items():
         if reader in (None, kind) and (annotated := _by_document(files, endings)):
             sources = [Source(path, kind, _part(root, path.parent)) for path in annotated.values()]
@@ -73,12 +73,9 @@ def left_out(paths: list[Path], why: str) -> list[str]:
 
 
 def companions(path: Path) -> list[Path]:
-    """The files that may belong to the same ACE or standoff document as this one."""
-    for endings in (annotations + others for annotations, others in _PAIRED.values()):
-        for own in endings:
-            if path.name.endswith(own):
-                return [path.with_name(path.name.removesuffix(own) + ending) for ending in endings]
-    return []
+    """The files of the ACE or standoff document that this one belongs to, if it does."""
+    kinds = [annotations + others for annotations, others in _PAIRED.values()]
+    return [found for own in kinds if ending(path) in own for each in own if (found := sibling(path, each))]
 
 
 def _files(root: Path) -> list[Path]:
@@ -101,13 +98,13 @@ def _unreadable(error: OSError) -> None:
     raise LoregymError(f"{error.filename}: {error.strerror}") from error
 
 
-def _by_document(files: list[Path], endings: tuple[str, ...]) -> dict[str, Path]:
+def _by_document(files: list[Path], endings: tuple[str, ...]) -> dict[Path, Path]:
     """Each document's file with the earliest of these endings, under its path without the ending."""
-    found: dict[str, Path] = {}
-    for ending in endings:
+    found: dict[Path, Path] = {}
+    for wanted in endings:
         for path in files:
-            if path.name.endswith(ending):
-                found.setdefault(str(path).removesuffix(ending), path)
+            if ending(path) == wanted:
+                found.setdefault(path.with_name(document_name(path)), path)
     return found
 
 
@@ -127,14 +124,14 @@ def _one_file(path: Path, reader: str | None) -> Source:
     for kind, (endings, others) in _PAIRED.items():
         if reader not in (None, kind):
             continue
-        if path.name.endswith(endings):
+        if ending(path) in endings:
             return Source(path, kind)
-        beside = [path.with_suffix(ending) for ending in endings] if path.suffix in others else []
-        if found := [annotations for annotations in beside if annotations.is_file()]:
-            return Source(found[0], kind)
-        if reader or (beside and not _starts_as_json(path)):
+        is_other = ending(path) in others
+        if is_other and (found := next(filter(None, (sibling(path, own) for own in endings)), None)):
+            return Source(found, kind)
+        if reader or (is_other and not _starts_as_json(path)):
             raise LoregymError(f"{path} has no {' or '.join(endings)} file of the same name beside it")
-    if (reader or path.suffix.lower() in _JSON or _starts_as_json(path)) and (
+    if (reader or ending(path) in _JSON or _starts_as_json(path)) and (
         found_reader := _json_reader(path, reader)
     ):
         return Source(path, found_reader)

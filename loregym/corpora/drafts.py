@@ -1,9 +1,11 @@
 """Annotations as a reader finds them, and the one way in which they become windows."""
 
+import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -56,7 +58,7 @@ class Draft:
             name,
             doc_id,
             tuple(tokens),
-            tuple(Entity(span, label) for span, label, _ in entities),
+            tuple(Entity(span, _tidy(label)) for span, label, _ in entities),
             tuple(map(_event, self.events)),
             gold_offsets=offsets if any(offsets) else (),
             unreachable=tuple(map(_event, self.unreachable)),
@@ -66,7 +68,17 @@ class Draft:
 
 
 def _event(frame: Frame) -> Event:
-    return Event(frame[0].span, frame[0].label, tuple(Argument(span, role) for span, role, _ in frame[1:]))
+    return Event(
+        frame[0].span,
+        _tidy(frame[0].label),
+        tuple(Argument(span, _tidy(role)) for span, role, _ in frame[1:]),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _tidy(label: str) -> str:
+    """Labels that look the same are the same."""
+    return unicodedata.normalize("NFC", label.strip() or label)
 
 
 class Layout:

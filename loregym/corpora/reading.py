@@ -2,7 +2,8 @@
 
 import gc
 import os
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -53,7 +54,24 @@ def read_corpus(name: str, root: Path, format: str | None, options: Options) -> 
         for part in dict.fromkeys(source.part for source in sources)
     }
     splits, made = complete(parts)
-    return Corpus(name, splits, (*notes, *made))
+    return Corpus(name, splits, (*notes, *made, *_lookalikes(sum(splits.values(), ()))))
+
+
+def _lookalikes(windows: Sequence[Window]) -> Iterator[str]:
+    """Notes on labels that may be slips of the hand. Only the user can tell, so they stay apart."""
+    events = [event for window in windows for event in window.events]
+    for kind, labels in (
+        ("event types", {event.type for event in events}),
+        ("roles", {argument.role for event in events for argument in event.arguments}),
+        ("entity types", {entity.type for window in windows for entity in window.entities}),
+    ):
+        spellings: dict[str, list[str]] = {}
+        for label in sorted(labels):
+            letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", label).casefold()))
+            spellings.setdefault(letters, []).append(repr(label))
+        for alike in spellings.values():
+            if len(alike) > 1:
+                yield f"The {kind} {' and '.join(alike)} differ only in case or punctuation; both are kept."
 
 
 def _read_part(sources: list[Source], options: Options) -> list[Window]:

@@ -40,6 +40,7 @@ def _tokenizer() -> Tokenizer:
         compile_prefix_regex(english.prefixes or ()).search,
         compile_suffix_regex(english.suffixes or ()).search,
         compile_infix_regex(english.infixes or ()).finditer,
+        max_cache_size=200_000,
     )
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import loregym
 from loregym.corpora import load_corpus
 from loregym.corpora.remarks import Remark, tally
 from loregym.errors import LoregymError
@@ -66,6 +67,16 @@ def test_textee_arguments_with_offsets_need_no_entity(write, read, events, line)
     assert tally([window]) == {Remark.TRIGGER_ENTITY: 1, Remark.UNLISTED_ENTITY: 2}
 
 
+def test_labels_and_numbers_as_people_type_them(write, line):
+    records = [line(name) for name in "abc"]
+    for record, label in zip(records, ["D\u00e9fi", " De\u0301fi ", "d\u00e9fi."], strict=True):
+        record["event_mentions"][0].update(event_type=label, trigger={"start": 1.0, "end": "2"})
+    corpus = load_corpus(write("a.json", records))
+    found = {(event.trigger, event.type) for window in corpus.windows("all") for event in window.events}
+    assert found == {((1, 2), "D\u00e9fi"), ((1, 2), "d\u00e9fi.")}
+    assert "'D\u00e9fi' and 'd\u00e9fi.' differ only in case or punctuation" in corpus.notes[-1]
+
+
 def test_a_wikievents_document_keeps_its_sentences(write, read, line):
     sentences = [
         [[["Rebels", 0, 6], ["shelled", 7, 14]], "Rebels shelled"],
@@ -119,6 +130,11 @@ def test_dygie_counts_tokens_over_the_document_with_inclusive_ends(write, read, 
     assert events(windows) == [ATTACK]
     assert windows[2].entities == (((0, 1), "PER"), ((3, 5), "FAC"))
     assert tally(windows) == {Remark.RELATION: 1}
+
+
+def test_the_env_plays_empty_and_one_token_sentences(write):
+    scores = loregym.evaluate("expert", corpus=write("a.json", [DYGIE]), split="all")
+    assert scores["AC+"]["f1"] == 100
 
 
 def test_dygie_triggers_of_several_words_and_arguments_in_other_sentences(write, read, events):

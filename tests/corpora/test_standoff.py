@@ -47,6 +47,12 @@ def test_a_byte_order_mark_may_be_counted_or_not(brat, read, events, write, coun
     assert events(read(path)) == SHELLED
 
 
+def test_file_endings_in_capitals(brat, read, events, tmp_path):
+    for path in list(brat(TEXT).parent.iterdir()):
+        path.rename(path.with_suffix(path.suffix.upper()))
+    assert events(read(tmp_path)) == events(read(tmp_path / "doc.TXT")) == SHELLED
+
+
 def test_text_that_gained_crlf_after_it_was_annotated(brat, read, events, write):
     text = "Title\n\nThey shelled\nthe port.\n"
     path = brat(text)
@@ -64,6 +70,11 @@ def test_edge_space_is_trimmed_and_a_trigger_may_have_several_words(brat, read, 
     windows = read(brat("They opened fire on the port today.", "opened fire ", " port"))
     assert events(windows) == [("Attack", "opened fire", [("Target", "port")])]
     assert tally(windows) == {Remark.TRIMMED: 2}
+
+
+def test_a_spans_text_may_run_over_a_line_end(brat, read, events):
+    windows = read(brat("They shelled Old\nTown.", target="Old\nTown"))
+    assert events(windows) == [("Attack", "shelled", [("Target", "Old Town")])]
 
 
 def test_a_span_inside_a_word_is_widened_and_only_gold_keeps_its_offsets(brat, read, events):

@@ -9,21 +9,13 @@ from loregym.corpora.drafts import Draft, Mention
 from loregym.corpora.options import Options
 from loregym.corpora.readers.apf import Apf, read_sgm, unescaped
 from loregym.corpora.readers.faults import located, misquoted, quote, squeezed
+from loregym.corpora.readers.siblings import document_name, text_file
 from loregym.corpora.remarks import Remark
-from loregym.errors import LoregymError
-
-APF = ".apf.xml"
-
-
-def document_id(path: Path) -> str:
-    return path.name[: -len(APF)]  # Ids contain dots, so `stem` would not do.
 
 
 def read_ace(path: Path, options: Options) -> list[Window]:
     """The windows of the document whose `.apf.xml` file this is."""
-    text_path = path.with_name(f"{document_id(path)}.sgm")
-    if not text_path.is_file():
-        raise LoregymError(f"{path}: its text, {text_path.name}, is missing")
+    text_path = text_file(path, ".sgm")
     text, markup = read_sgm(text_path)
     apf = Apf(path)
     if next(apf.root.iter("document"), None) is None:
@@ -32,7 +24,7 @@ def read_ace(path: Path, options: Options) -> list[Window]:
     draft.remarks[Remark.RELATION] += len(list(apf.root.iter("relation_mention")))
     _add_events(draft, apf, text, _add_entities(draft, apf, text, options))
     with located(text_path):
-        return text_windows(document_id(path), text, draft, options.window_sentences, markup)
+        return text_windows(document_name(path), text, draft, options.window_sentences, markup)
 
 
 def _add_entities(draft: Draft, apf: Apf, text: str, options: Options) -> dict[str, Span | None]:

@@ -8,8 +8,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pydantic import StrictInt
-
 from loregym.corpora.annotations import Span, Window
 from loregym.corpora.drafts import Draft, Layout, Mention
 from loregym.corpora.readers.faults import quote
@@ -32,7 +30,7 @@ class _Sentence(Record):
     id: str | None = None
     doc_key: str | None = None
     sentence: list[str]
-    s_start: StrictInt = 0
+    s_start: int = 0
     ner: Listed[Any] = ()
     event: Listed[list[Any]]
     relation: Listed[Any] = ()

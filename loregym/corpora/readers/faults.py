@@ -1,6 +1,7 @@
 """Errors that say where in a file they are, and the check that a span has the text that its file quotes."""
 
 import reprlib
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,8 +31,8 @@ def located(path: Path, line: int | None = None, name: str | None = None) -> Ite
 
 
 def squeezed(text: str) -> str:
-    """Without white space, in which a quoted span may differ from its source."""
-    return "".join(text.split())
+    """Without white space and with accents composed: a quoted span may differ from its source in those."""
+    return unicodedata.normalize("NFC", "".join(text.split()))
 
 
 def misquoted(offsets: str, found: str, quoted: str) -> str:

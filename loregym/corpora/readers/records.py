@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from loregym.corpora.annotations import Span
 from loregym.corpora.drafts import Draft
@@ -34,8 +34,8 @@ class Record(BaseModel):
 class Quoted(Record):
     """Token offsets with an exclusive end, and perhaps the text that they should cover."""
 
-    start: StrictInt
-    end: StrictInt
+    start: int
+    end: int
     text: str | None = None
 
     @property
@@ -47,7 +47,7 @@ def mismatch(draft: Draft, trust: bool, span: Span, owner: str, found: str, quot
     """Refuse a span that does not cover its quoted text, or with `trust` only count it."""
     if not trust:
         fault = misquoted(f"[{span.start}, {span.end}) of {owner}", found, quoted)
-        raise LoregymError(f"{fault}; correct it, or set the corpus option trust_offsets")
+        raise LoregymError(f"{fault}; in a corpus, the option trust_offsets lets this pass")
     draft.remarks[Remark.MISQUOTED] += 1
 
 

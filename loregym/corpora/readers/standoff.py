@@ -9,9 +9,9 @@ from loregym.corpora.alignment import MAX_DOCUMENT_CHARACTERS, text_windows
 from loregym.corpora.annotations import Window
 from loregym.corpora.drafts import Draft, Mention
 from loregym.corpora.readers.faults import located, misquoted, squeezed
+from loregym.corpora.readers.siblings import ending, sibling, text_file
 from loregym.corpora.readers.standoff_lines import Standoff, TextBound, read_annotations
 from loregym.corpora.remarks import Remark
-from loregym.errors import LoregymError
 from loregym.storage import read_text
 
 # Theme2 is a second Theme, but the number in PropBank's Arg0 and Arg1 is all that tells them apart.
@@ -29,7 +29,7 @@ def read_standoff(path: Path, name: str, sentences: int = 1) -> list[Window]:
     draft = to_draft(found, lambda role, target: [(_merged(role), target)])
     draft.remarks[Remark.ROLE_MERGED] += sum(role != _merged(role) for role in roles)
     draft.remarks[Remark.RECOUNTED] += recounted
-    with located(path.with_suffix(".txt")):
+    with located(text_file(path, ".txt")):
         return text_windows(name, text, draft, sentences)
 
 
@@ -40,11 +40,9 @@ def _merged(role: str) -> str:
 
 def read_document(path: Path) -> tuple[str, Standoff, bool]:
     """The text as the offsets count it, the annotations, and whether that text differs from the file's."""
-    text_path, given = path.with_suffix(".txt"), path.with_suffix(".a1")
-    if not text_path.is_file():
-        raise LoregymError(f"{path}: its text, {text_path.name}, is missing")
+    text_path, given = text_file(path, ".txt"), sibling(path, ".a1")
     text = read_text(text_path, 4 * MAX_DOCUMENT_CHARACTERS)
-    found = read_annotations([given, path] if path.suffix == ".a2" and given.is_file() else [path])
+    found = read_annotations([given, path] if given and ending(path) == ".a2" else [path])
     attempts = []
     for counted in _countings(text, text_path):
         if not (wrong := _mismatches(counted, found.spans.values())):
@@ -106,7 +104,7 @@ def to_draft(found: Standoff, expand: Expansion) -> Draft:
         if name in triggers:
             continue
         # An .a2 file holds the answers. Giving its spans as entities would tell where arguments are.
-        if bound.origin.path.suffix != ".a2":
+        if ending(bound.origin.path) != ".a2":
             draft.entities.append(Mention(spans[name], bound.type))
         elif name not in used:
             draft.remarks[Remark.ANSWER_SPAN] += 1

@@ -1,7 +1,7 @@
 """The lines of brat's `.ann` and BioNLP's `.a1` and `.a2` files, with every id that they use resolved."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ MAX_ANNOTATION_BYTES = 2**26
 
 _FRAGMENT = r"\d{1,9} +\d{1,9}"
 _TEXT_BOUND = re.compile(rf"(\S+(?: \S+){{0,8}}?)\s+({_FRAGMENT}(?: ?; ?{_FRAGMENT})*)\s(.*)")
+_ONE_FRAGMENT = re.compile(r"T\S*\t\S+ (\d{1,9}) (\d{1,9})\t(.*)")
 _SHAPES = {
     "T": "TYPE START END, a tab and the text",
     "E": "TYPE:TRIGGER ROLE:ID ...",
@@ -65,9 +66,7 @@ def read_annotations(paths: Iterable[Path]) -> Standoff:
     origins: dict[str, Origin] = {}
     uses: list[tuple[Origin, list[str]]] = []
     for path in paths:
-        for number, line in enumerate(re.split(r"\r\n|\r|\n", read_text(path, MAX_ANNOTATION_BYTES)), 1):
-            if not line.strip():
-                continue
+        for number, line in _lines(path):
             name, *rest = line.split(maxsplit=1)
             origin = Origin(path, number, name)
             if name[0] not in _SHAPES:
@@ -83,6 +82,21 @@ def read_annotations(paths: Iterable[Path]) -> Standoff:
             if name not in origins:
                 raise origin.error(f"refers to {quote(name)}, which is not defined")
     return found
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The numbered lines that are not blank. Some tools let a span's text run over its own line ends."""
+    entries: list[tuple[int, list[str]]] = []
+    lacking = 0  # how much shorter than its span the last line's text is
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", read_text(path, MAX_ANNOTATION_BYTES)), 1):
+        if len(line) < lacking and "\t" not in line:
+            entries[-1][1].append(line)
+            lacking -= len(line) + 1
+        elif line.strip():
+            entries.append((number, [line]))
+            bound = _ONE_FRAGMENT.fullmatch(line)
+            lacking = int(bound[2]) - int(bound[1]) - len(bound[3]) if bound else 0
+    return ((number, " ".join(lines)) for number, lines in entries)
 
 
 def _add(found: Standoff, origin: Origin, body: str) -> list[str] | None:

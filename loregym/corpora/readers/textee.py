@@ -6,7 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PositiveInt, StrictInt
+from pydantic import Field, PositiveInt
 
 from loregym.corpora.annotations import UNTYPED, Characters, Span, Window
 from loregym.corpora.drafts import Draft, Frame, Mention
@@ -17,8 +17,8 @@ from loregym.errors import LoregymError
 
 
 class _Placed(Record):
-    char_start: StrictInt | None = None
-    char_end: StrictInt | None = None
+    char_start: int | None = None
+    char_end: int | None = None
 
     @property
     def characters(self) -> Characters | None:
@@ -33,8 +33,8 @@ class _Mention(Quoted, _Placed):
 class _Argument(_Placed):
     role: Label
     entity_id: str | None = None
-    start: StrictInt | None = None
-    end: StrictInt | None = None
+    start: int | None = None
+    end: int | None = None
     text: str | None = None
 
 
@@ -60,8 +60,8 @@ class _Line(Record):
     text: Any = None
     sentence: Any = None
     sentences: Any = None
-    sentence_starts: Listed[StrictInt] = ()
-    token_offsets: Listed[tuple[StrictInt, StrictInt]] = ()
+    sentence_starts: Listed[int] = ()
+    token_offsets: Listed[tuple[int, int]] = ()
     entity_mentions: Listed[_Mention] = ()
     relation_mentions: Listed[Any] = ()
     event_mentions: Listed[_Event]
