@@ -1,0 +1,96 @@
+"""How long CG 2013 takes to load, and how time, memory and episodes grow with a corpus.
+
+    loregym corpus get cg2013
+    python experiments/speed_corpora.py
+
+Each load runs in a fresh interpreter and is timed in CPU seconds.
+"""
+
+import json
+import os
+import platform
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROUNDS = 3
+LENGTHS = (500, 1000, 2000, 4000, 8000, 16000)
+RESULT = Path(__file__).parent / "results" / "speed_corpora.json"
+
+
+def probe(corpus: str, imports: str) -> None:
+    """Print what one load costs, with or without the imports that it needs."""
+    if imports == "without":
+        from loregym.corpora import text_windows
+
+        text_windows("warm-up", "A word.")
+    started, before = time.process_time(), peak_megabytes()
+    from loregym.corpora import load_corpus
+
+    load_corpus(corpus)
+    print(json.dumps({"seconds": time.process_time() - started, "megabytes": peak_megabytes() - before}))
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def measured(corpus: object, imports: str, rounds: int = ROUNDS) -> dict[str, float]:
+    command = [sys.executable, __file__, str(corpus), imports]
+    runs = [json.loads(subprocess.check_output(command)) for _ in range(rounds)]
+    return {name: round(statistics.median(run[name] for run in runs), 2) for name in runs[0]}
+
+
+def ten_times() -> dict[str, dict[str, float]]:
+    """CG 2013 against a folder with ten copies of each of its documents."""
+    from loregym.corpora.pins import CG
+
+    with tempfile.TemporaryDirectory() as folder:
+        for path in CG.checked().glob("*/*"):
+            (part := Path(folder, path.parent.name)).mkdir(exist_ok=True)
+            for copy in range(10):
+                shutil.copyfile(path, part / f"{copy}-{path.name}")
+        once, tenfold = measured(CG.folder, "without"), measured(folder, "without", rounds=1)
+    ratio = {name: round(tenfold[name] / once[name], 1) for name in once}
+    return {"once": once, "ten times": tenfold, "ratio": ratio}
+
+
+def episode_lengths() -> list[dict[str, object]]:
+    """The expert's steps on one window with an event every ten tokens, and one argument at its far end."""
+    from loregym.corpora import Argument, Entity, Event, Schema, Span, Window
+    from loregym.envs.events.expert import Expert
+    from loregym.envs.events.process import Process
+
+    rows: list[dict[str, object]] = []
+    for with_entities in (True, False):
+        for length in LENGTHS:
+            pairs = [(0, length - 8), *((at, at + 2) for at in range(0, length, 10))]
+            events = tuple(Event(Span(i, i + 1), "A", (Argument(Span(j, j + 1), "R"),)) for i, j in pairs)
+            entities = tuple(Entity(event.arguments[0].span, "E") for event in events if with_entities)
+            window = Window("w", "d", ("x",) * length, entities, events)
+            schema = Schema.from_windows([window])
+            steps = Expert(Process(schema), window).episode.steps
+            rows.append({"strategy": schema.strategy, "tokens": length, "steps": steps})
+    return rows
+
+
+def main() -> None:
+    from loregym.storage import write_json
+
+    result = {
+        "machine": f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}",
+        "load with imports": {name: measured(name, "with") for name in ("cg2013", "genia2013", "phee")},
+        "cg2013 without imports": ten_times(),
+        "episodes": episode_lengths(),
+    }
+    write_json(RESULT, result)
+    print(json.dumps(result, indent=1))
+
+
+if __name__ == "__main__":
+    probe(*sys.argv[1:]) if sys.argv[1:] else main()
