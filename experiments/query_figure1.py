@@ -41,5 +41,11 @@ if __name__ == "__main__":
     study = Study("query_figure1")
     for row in ROWS:
         for seed in SEEDS:
-            study.run(row, seed, "CorpseBandit-v0", SPLITS, env_arguments={"representation": row, "split_seed": seed})
+            study.run(
+                row,
+                seed,
+                "CorpseBandit-v0",
+                SPLITS,
+                env_arguments={"representation": row, "split_seed": seed},
+            )
     report(study)

@@ -44,7 +44,10 @@ def report(study: Study) -> None:
         reached = [steps / 1000 for run in runs if (steps := steps_to(run["curve"], "weapon_choice"))]
         print_row(
             row,
-            *(spread((run["test"].get(name) for run in runs), 2 if name == "return" else 3) for name in FIGURES),
+            *(
+                spread((run["test"].get(name) for run in runs), 2 if name == "return" else 3)
+                for name in FIGURES
+            ),
             f"{spread(reached, 0)} ({len(reached)} of {len(runs)})",
             spread((run["cpu_seconds"] for run in runs), 0),
         )
@@ -53,7 +56,9 @@ def report(study: Study) -> None:
     for axes, name, label in zip(figure.subplots(1, 2), FIGURES, ("kills", "weapon choice"), strict=False):
         for row in filter(results.__contains__, list(ROWS)[:4]):
             curves = [run["curve"] for run in results[row].values()]
-            points = [[value or 0 for value in point] for point in zip(*(c[name] for c in curves), strict=True)]
+            points = [
+                [value or 0 for value in point] for point in zip(*(c[name] for c in curves), strict=True)
+            ]
             axes.plot(curves[0]["steps"], [statistics.fmean(point) for point in points], label=row)
             axes.fill_between(curves[0]["steps"], [*map(min, points)], [*map(max, points)], alpha=0.15)
         axes.set(xlabel="steps", ylabel=f"{label} on dev (mean and range)")

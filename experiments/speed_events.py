@@ -41,7 +41,11 @@ def interfaces(corpus: str) -> dict[str, tuple[Callable, Callable, int]]:
     venv = loregym.make_vec_env(ENV, BATCH, seed=0, corpus=corpus)
     env.reset(seed=0), envs.reset(seed=0), venv.reset()
     return {
-        "gym.make": (lambda a: env.step(a[0])[2] and env.reset(), lambda name: [env.get_wrapper_attr(name)()], 1000),
+        "gym.make": (
+            lambda a: env.step(a[0])[2] and env.reset(),
+            lambda name: [env.get_wrapper_attr(name)()],
+            1000,
+        ),
         "gym.make_vec": (envs.step, envs.call, 100),
         "make_vec_env": (venv.step, venv.env_method, 100),
     }
@@ -65,7 +69,9 @@ def main(corpora: list[str]) -> None:
         for interface, timed in interfaces(corpus).items():
             for name, policy in POLICIES.items():
                 pairs = [(rate(*timed, policy), cartpole_rate(cartpole)) for _ in range(ROUNDS)]
-                low, middle, high = (round(q, 3) for q in statistics.quantiles(own / peer for own, peer in pairs))
+                low, middle, high = (
+                    round(q, 3) for q in statistics.quantiles(own / peer for own, peer in pairs)
+                )
                 steps = round(statistics.median(own for own, _ in pairs))
                 rows.append(
                     {"corpus": corpus, "interface": interface, "policy": name, "steps_per_second": steps}

@@ -33,10 +33,11 @@ class Study:
         if str(seed) in self.results().get(row, {}):
             return
         folder, cpu = RUNS / self.name / f"{row}-{seed}".replace(" ", "-"), time.process_time()
+        resumed = folder.exists()
         history = loregym.train(env_id, folder, seed=seed, resume=True, **training)
         result = {
             "seconds": history[-1].seconds,
-            "cpu_seconds": round(time.process_time() - cpu, 1),
+            "cpu_seconds": None if resumed else round(time.process_time() - cpu, 1),
             "curve": {name: [point.dev.get(name) for point in history] for name in history[-1].dev}
             | {"steps": [point.steps for point in history]},
         }

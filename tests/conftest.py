@@ -38,7 +38,11 @@ def shared(monkeypatch):
 def toy(tmp_path_factory):
     """A folder with a corpus that a small agent learns in seconds: "<person> <verb> <person> <time>"."""
     folder, rng = tmp_path_factory.mktemp("toy"), random.Random(0)
-    verbs = {"attacked": ("Attack", "Attacker", "Target"), "hired": ("Hire", "Employer", "Employee"), "saw": None}
+    verbs = {
+        "attacked": ("Attack", "Attacker", "Target"),
+        "hired": ("Hire", "Employer", "Employee"),
+        "saw": None,
+    }
     for split, size in (("train", 120), ("dev", 30), ("test", 30)):
         windows = []
         for i in range(size):
@@ -51,7 +55,9 @@ def toy(tmp_path_factory):
                 event_type, *roles = verbs[verb]
                 events = (Event(Span(at + 1, at + 2), event_type, tuple(map(Argument, people, roles))),)
             entities = tuple(Entity(span, "PER") for span in people)
-            windows.append(Window(f"{split}{i}", f"{split}{i}", (*before, first, verb, second, "."), entities, events))
+            windows.append(
+                Window(f"{split}{i}", f"{split}{i}", (*before, first, verb, second, "."), entities, events)
+            )
         write_textee(folder / f"{split}.jsonl", windows)
     return str(folder)
 
@@ -59,6 +65,10 @@ def toy(tmp_path_factory):
 @pytest.fixture(scope="session")
 def quick():
     """Settings under which `train` learns the toy corpus."""
-    return {"steps": 24_576, "n_envs": 64, "checkpoints": 3, "net_arch": [64], "learning_rate": [3e-3, 1e-3]} | {
-        "gail": {"hidden": [64], "learning_rate": 3e-3, "batch_size": 128}
-    }
+    return {
+        "steps": 24_576,
+        "n_envs": 64,
+        "checkpoints": 3,
+        "net_arch": [64],
+        "learning_rate": [3e-3, 1e-3],
+    } | {"gail": {"hidden": [64], "learning_rate": 3e-3, "batch_size": 128}}

@@ -59,5 +59,7 @@ class FreshReplayBuffer(ReplayBuffer):
             self._normalize_reward(rewards[:, None], env),
             self.next_masks[at],
         )
-        *transitions, next_masks = (torch.as_tensor(part).to(self.device, non_blocking=True) for part in parts)
+        *transitions, next_masks = (
+            torch.as_tensor(part).to(self.device, non_blocking=True) for part in parts
+        )
         return MaskedSamples(ReplayBufferSamples(*transitions), next_masks)

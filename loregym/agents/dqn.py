@@ -42,7 +42,11 @@ class MaskedDQNPolicy(DQNPolicy):
         values = values.masked_fill(~legal, -torch.inf)
         actions = values.argmax(1)
         if not deterministic:
-            own = (values / self.temperature).softmax(1) if self.temperature else one_hot(actions, values.shape[1])
+            own = (
+                (values / self.temperature).softmax(1)
+                if self.temperature
+                else one_hot(actions, values.shape[1])
+            )
             chances = (1 - self.epsilon) * own + self.epsilon * legal / legal.sum(1, keepdim=True)
             actions = torch.multinomial(self.forced.mix(chances, legal), 1)[:, 0]
         return (actions if batched else actions.squeeze(0)).numpy(), state
@@ -104,9 +108,7 @@ class MaskedDQN(DQN):
                     values = self.q_net_target(batch.next_observations)
                 best = values.where(next_masks, values.min()).amax(1, keepdim=True)
                 targets = targets + (1 - batch.dones) * self.gamma * best
-            loss = smooth_l1_loss(
-                self.q_net(batch.observations).gather(1, batch.actions), targets
-            )
+            loss = smooth_l1_loss(self.q_net(batch.observations).gather(1, batch.actions), targets)
             self.policy.optimizer.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm)

@@ -1,4 +1,4 @@
-"""Forced-query exploration as part of a policy, so that PPO stores the true log-probability of what it did."""
+"""Forced-query exploration as part of a policy, so that PPO stores true log-probabilities."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -21,7 +21,7 @@ class StoredAgent:
         self.config, self._weights = run.config(), run.best()
 
     def env_arguments(self, changes: dict[str, Any]) -> dict[str, Any]:
-        """The run's own arguments and schema, so that on any corpus the actions mean what they did in training."""
+        """The run's own arguments and schema, so that the actions keep their meaning on any corpus."""
         config = self.config
         arguments = config.env_arguments | changes
         config.check_encoder(arguments.get("encoder"))

@@ -38,8 +38,8 @@ def train(
 ) -> list[Checkpoint]:
     """Train an agent into the folder `out`, and return its learning curve.
 
-    `agent` is "ppo" or "dqn"; `reward` is "gail" (the default on extraction) or "env". `settings` override the
-    tuned ones. With `resume`, a stopped run goes on, and ends exactly as it would have without the stop.
+    `agent` is "ppo" or "dqn"; `reward` is "gail" (the default on extraction) or "env". `settings` override
+    the tuned ones. With `resume`, a stopped run goes on, and ends exactly as it would have without the stop.
     """
     run = Run(Path(out))
     choices = {k: v for k, v in {"agent": agent, "reward": reward, "seed": seed}.items() if v is not None}
@@ -76,7 +76,7 @@ def _learn(run: Run, config: RunConfig, learner: Learner, progress: Progress) ->
         model.set_logger(logger)
         while (done := model.num_timesteps) < total:
             until = -(-total * (done * legs // total + 1) // legs)
-            # Hashed, because SB3 seeds env i with seed + i, and neighbouring seeds would share their episodes.
+            # Hashed: SB3 seeds env i with seed + i, so neighbouring seeds would share their episodes.
             seed = int(np.random.SeedSequence([config.seed, done]).generate_state(1)[0]) // 2
             model.ep_info_buffer = None
             learner.learn(until, seed, _Ticks(progress, total))

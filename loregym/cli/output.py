@@ -1,4 +1,4 @@
-"""Printing. Results go to standard output, everything else to standard error, and no text is read as markup."""
+"""Printing. Results go to standard output and the rest to standard error. No text is read as markup."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

@@ -67,7 +67,7 @@ class Adversary:
         self.restart(given.seed)
 
     def restart(self, seed: int) -> None:
-        """Forget the remembered transitions, so that what follows depends only on the weights and the seed."""
+        """Forget the remembered transitions, so that only the weights and the seed decide what follows."""
         self._rng = np.random.default_rng(seed)
         self._memory: list[NDArray[Any]] = []
         self._seen = self._untrained = 0
@@ -106,7 +106,7 @@ class Adversary:
         return rewards
 
     def _remember(self, states: States, actions: NDArray[np.int64]) -> None:
-        columns = (*states, self._expert, actions)
+        columns: tuple[NDArray[Any], ...] = (*states, self._expert, actions)
         if not self._memory:
             size = max(self.settings.memory, len(actions))
             self._memory = [np.zeros((size, *column.shape[1:]), column.dtype) for column in columns]
@@ -126,6 +126,10 @@ class Adversary:
         discriminator.train()
         with torch.enable_grad():
             logits = discriminator(observations, heads)
+            if self._demonstrations and objective == "steady":
+                # No positive balances the negative in the agent's own states. So it only moves odds between
+                # actions: if every unfamiliar state cost, the agent would learn to end the episode.
+                logits = logits.log_softmax(1)
             loss = agent_loss(logits, agent, objective)
             if self._demonstrations:
                 observations, masks, heads, expert = self._sample(
@@ -143,4 +147,7 @@ class Adversary:
         rows = rows[columns[2][rows].argsort(kind="stable")]
         batch: list[Any] = [column[rows] for column in columns]
         device = self.discriminator.scale.device
-        return [part if i == 2 else torch.as_tensor(part).to(device, non_blocking=True) for i, part in enumerate(batch)]
+        return [
+            part if i == 2 else torch.as_tensor(part).to(device, non_blocking=True)
+            for i, part in enumerate(batch)
+        ]

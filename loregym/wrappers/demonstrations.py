@@ -78,8 +78,8 @@ class Demonstrations:
         shapes = (np.shape(self.observations), masks.shape, heads.shape)
         if not steps or shapes != ((steps, width), (steps, reader.actions), (steps,)):
             raise LoregymError(
-                f"the demonstrations have {steps} actions with observations, masks and heads of shapes {shapes}, "
-                f"but the env has observations of width {width} and {reader.actions} actions"
+                f"the demonstrations have {steps} actions, with observations, masks and heads of shapes "
+                f"{shapes}, but the env has observations of width {width} and {reader.actions} actions"
             )
         if not (
             0 <= actions.min() <= actions.max() < reader.actions

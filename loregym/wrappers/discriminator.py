@@ -35,15 +35,23 @@ class Discriminator(nn.Module):
         """`heads` must be sorted, so that each head reads one slice and a GPU is never waited for."""
         present, counts = np.unique(heads, return_counts=True)
         slices = self.trunk(observations * self.scale).split(counts.tolist())
-        return torch.cat([self.heads[head](rows) for head, rows in zip(present.tolist(), slices, strict=True)])
+        return torch.cat(
+            [self.heads[head](rows) for head, rows in zip(present.tolist(), slices, strict=True)]
+        )
 
     @torch.no_grad()
     def reward(
-        self, observations: NDArray[np.float32], heads: NDArray[np.int64], actions: NDArray[np.int64], ceilings: Any
+        self,
+        observations: NDArray[np.float32],
+        heads: NDArray[np.int64],
+        actions: NDArray[np.int64],
+        ceilings: Any,
     ) -> NDArray[np.float32]:
         """2D - 1 (equation 24), at most `ceilings`, for a batch of flat observations."""
         order = heads.argsort(kind="stable")
-        logits = self(torch.as_tensor(observations[order], device=self.scale.device), heads[order]).cpu().numpy()
+        logits = (
+            self(torch.as_tensor(observations[order], device=self.scale.device), heads[order]).cpu().numpy()
+        )
         return np.minimum(np.tanh(logits[order.argsort(), actions] / 2), ceilings, dtype=np.float32)
 
 

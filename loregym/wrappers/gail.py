@@ -73,7 +73,7 @@ class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
 
 
 class VecGAILReward(_Freezable, VecEnvWrapper):
-    """`GAILReward` for an SB3 `VecEnv`, with one discriminator over all its envs. It takes the same arguments."""
+    """`GAILReward`, with the same arguments, for an SB3 `VecEnv`: one discriminator serves all its envs."""
 
     def __init__(
         self,

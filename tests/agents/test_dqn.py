@@ -27,7 +27,13 @@ class Trap(gym.Env):
 
 
 def test_an_illegal_action_is_neither_taken_nor_counted_in_the_target():
-    settings = {"gamma": 0.5, "learning_rate": 0.05, "train_freq": 1, "target_update_interval": 10, "buffer_size": 100}
+    settings = {
+        "gamma": 0.5,
+        "learning_rate": 0.05,
+        "train_freq": 1,
+        "target_update_interval": 10,
+        "buffer_size": 100,
+    }
     model = MaskedDQN("MlpPolicy", Trap(), policy_kwargs={"net_arch": []}, seed=0, **settings)
     model.q_net.q_net[0].bias.data[1] = 100
     model.learn(500)
@@ -44,7 +50,10 @@ def test_a_sampled_transition_is_paid_by_todays_discriminator(toy, setup):
     else:
         env = VecGAILReward(loregym.make_vec_env("EventDetection-v0", n_envs=4, corpus=toy))
     if setup == "stock":
-        buffer = {"replay_buffer_class": FreshReplayBuffer, "replay_buffer_kwargs": {"discriminator": env.discriminator}}
+        buffer = {
+            "replay_buffer_class": FreshReplayBuffer,
+            "replay_buffer_kwargs": {"discriminator": env.discriminator},
+        }
         model = DQN("MlpPolicy", env, buffer_size=400, seed=0, **buffer).learn(200)
     else:
         model = MaskedDQN("MlpPolicy", env, buffer_size=400, seed=0).learn(200)
@@ -55,4 +64,6 @@ def test_a_sampled_transition_is_paid_by_todays_discriminator(toy, setup):
     for head in env.discriminator.heads:
         head.bias.data[:] = 50
     # Under a false trigger the reward's ceiling is 0, and for an illegal action -1.
-    assert set(model.replay_buffer.sample(500).rewards.flatten().tolist()) == ({-1, 0, 1} if setup == "stock" else {0, 1})
+    assert set(model.replay_buffer.sample(500).rewards.flatten().tolist()) == (
+        {-1, 0, 1} if setup == "stock" else {0, 1}
+    )

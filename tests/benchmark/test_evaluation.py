@@ -22,7 +22,9 @@ def reader(observation, info):
 def test_a_function_of_the_text_gets_the_official_scores(toy, tmp_path):
     windows = load_corpus(toy).windows("test")
     hires, events = sum("hired" in w.tokens for w in windows), sum(len(w.events) for w in windows)
-    scores = loregym.evaluate(reader, ENV, corpus=toy, split="test", text=True, predictions=tmp_path / "out.jsonl")
+    scores = loregym.evaluate(
+        reader, ENV, corpus=toy, split="test", text=True, predictions=tmp_path / "out.jsonl"
+    )
     assert list(scores) == ["TI", "TC", "AI", "AC", "AI+", "AC+"]
     assert scores["TC"]["precision"] == 100
     assert scores["TC"]["recall"] == pytest.approx(100 * hires / events)
@@ -44,7 +46,9 @@ def test_batched_and_one_by_one_evaluation_agree():
 
 
 def test_a_factory_gets_the_env_that_is_played(toy, tmp_path, monkeypatch):
-    (tmp_path / "copycat.py").write_text("def make(env):\n    return lambda _: env.get_wrapper_attr('expert_action')()\n")
+    (tmp_path / "copycat.py").write_text(
+        "def make(env):\n    return lambda _: env.get_wrapper_attr('expert_action')()\n"
+    )
     monkeypatch.syspath_prepend(tmp_path)
     assert loregym.evaluate("copycat:make", ENV, corpus=toy)["TC"]["f1"] == 100
 

@@ -45,7 +45,9 @@ def test_each_agent_learns_from_each_reward(train, tmp_path, agent, reward):
 
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
 def test_with_the_gail_reward_held_at_zero_nothing_is_learned(train, tmp_path, monkeypatch, agent):
-    monkeypatch.setattr(Discriminator, "reward", lambda self, observations, *_: np.zeros(len(observations), np.float32))
+    monkeypatch.setattr(
+        Discriminator, "reward", lambda self, observations, *_: np.zeros(len(observations), np.float32)
+    )
     history = train(tmp_path, agent=agent, reward="gail")
     assert max(point.dev["TC"] for point in history) < 35
     assert max(point.dev["AC"] for point in history) < 15
@@ -53,7 +55,14 @@ def test_with_the_gail_reward_held_at_zero_nothing_is_learned(train, tmp_path, m
 
 def test_a_run_is_plain_versioned_and_has_its_curves(finished):
     names = {path.name for path in finished.iterdir() if not path.name.startswith(".")}
-    assert names == {"run.json", "history.json", "best.safetensors", "checkpoint.safetensors", "curve.png", "tensorboard"}
+    assert names == {
+        "run.json",
+        "history.json",
+        "best.safetensors",
+        "checkpoint.safetensors",
+        "curve.png",
+        "tensorboard",
+    }
     assert json.loads((finished / "run.json").read_text())["format"] == 1
     history = json.loads((finished / "history.json").read_text())
     assert [point["steps"] for point in history] == [8192, 16384, 24576]
@@ -153,7 +162,9 @@ def test_a_wrong_request_is_named_and_leaves_no_folder(train, tmp_path, choices,
         ("best.safetensors", lambda data: data[:-9], "best.safetensors is damaged"),
     ],
 )
-def test_a_damaged_or_hostile_run_is_refused_and_executes_nothing(finished, tmp_path, monkeypatch, name, change, named):
+def test_a_damaged_or_hostile_run_is_refused_and_executes_nothing(
+    finished, tmp_path, monkeypatch, name, change, named
+):
     (tmp_path / "planted.py").write_text("raise SystemExit('executed')")
     monkeypatch.syspath_prepend(tmp_path)
     run = shutil.copytree(finished, tmp_path / "run")
@@ -179,7 +190,9 @@ def test_the_bandit_learns_from_qa_answers_what_holds_for_held_out_monsters(tmp_
 
 def test_gail_teaches_when_to_query_where_the_agent_could_stall_or_die(tmp_path):
     pytest.importorskip("minihack", reason="needs the nethack extra")
-    loregym.train("MiniHack-WeaponQuery-v0", tmp_path, reward="gail", settings={"steps": 24_576, "checkpoints": 1})
+    loregym.train(
+        "MiniHack-WeaponQuery-v0", tmp_path, reward="gail", settings={"steps": 24_576, "checkpoints": 1}
+    )
     result = loregym.evaluate(tmp_path, split="test", episodes=40)
     assert result["return"] >= 8.5  # Trying and seeing gives under 5.
     assert result["first_attack_choice"] >= 0.9

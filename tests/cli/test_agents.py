@@ -14,14 +14,28 @@ LOREGYM = str(Path(sys.executable).with_name("loregym"))
 
 
 def call(*arguments, **options):
-    return subprocess.run([LOREGYM, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(
+        [LOREGYM, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
 
 
 def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, tmp_path):
     shutil.copytree(toy, tmp_path / "corpus")
     settings = [f"--set={name}={json.dumps(value)}" for name, value in (quick | {"checkpoints": 6}).items()]
-    command = ["train", "EventExtraction-v0", "--agent", "ppo", "--reward", "gail", "--encoder", "lexical", *settings]
-    whole = call(*command, "--corpus", toy, "--out", tmp_path / "whole", env=os.environ | {"PYTHONHASHSEED": "1"})
+    command = [
+        "train",
+        "EventExtraction-v0",
+        "--agent",
+        "ppo",
+        "--reward",
+        "gail",
+        "--encoder",
+        "lexical",
+        *settings,
+    ]
+    whole = call(
+        *command, "--corpus", toy, "--out", tmp_path / "whole", env=os.environ | {"PYTHONHASHSEED": "1"}
+    )
     assert whole.returncode == 0, whole.stderr
 
     for stop, code in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
@@ -38,15 +52,21 @@ def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, 
             assert "Traceback" not in process.stderr.read()
         assert process.returncode == code
     assert call("train", "EventExtraction-v0", "--out", tmp_path / "run", "--resume").returncode == 0
-    assert (tmp_path / "run/best.safetensors").read_bytes() == (tmp_path / "whole/best.safetensors").read_bytes()
+    assert (tmp_path / "run/best.safetensors").read_bytes() == (
+        tmp_path / "whole/best.safetensors"
+    ).read_bytes()
 
     scores = json.loads(call("evaluate", tmp_path / "run", "--split", "test", "--json").stdout)
     assert scores["AC+"]["f1"] >= 95
 
 
 def test_an_agent_in_the_working_folder_is_found(toy, tmp_path):
-    (tmp_path / "idle.py").write_text("def make(env):\n    print('loading')\n    return lambda observation: 0\n")
-    result = call("evaluate", "idle:make", "--corpus", toy, "--env-arg", "gold_entities=True", "--json", cwd=tmp_path)
+    (tmp_path / "idle.py").write_text(
+        "def make(env):\n    print('loading')\n    return lambda observation: 0\n"
+    )
+    result = call(
+        "evaluate", "idle:make", "--corpus", toy, "--env-arg", "gold_entities=True", "--json", cwd=tmp_path
+    )
     assert json.loads(result.stdout)["TC"]["predicted"] == 0
 
 

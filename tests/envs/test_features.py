@@ -12,7 +12,9 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def test_lexical_features_share_parts_between_related_words():
-    killed, again, killing, table = load_featurizer("lexical").encode([["killed"], [], ["killed", "killing", "table"]])
+    killed, again, killing, table = load_featurizer("lexical").encode(
+        [["killed"], [], ["killed", "killing", "table"]]
+    )
     assert np.array_equal(killed, again)
     assert killed @ killing > killed @ table
 
@@ -25,7 +27,9 @@ def test_a_token_is_the_mean_of_its_pieces_and_layers():
         layers = torch.cat(model(**inputs, output_hidden_states=True).hidden_states).cpu()
     pieces = torch.layer_norm(layers, [384]).mean(0)
     expected = torch.layer_norm(torch.stack([pieces[1], pieces[2:-1].mean(0)]), [384])
-    features = load_featurizer(MINILM).encode([["a", "longer", "text", "to", "pad", "the", "next"], ["take", "paclitaxel"]])
+    features = load_featurizer(MINILM).encode(
+        [["a", "longer", "text", "to", "pad", "the", "next"], ["take", "paclitaxel"]]
+    )
     np.testing.assert_allclose(features[7:], expected, atol=0.02)
 
 

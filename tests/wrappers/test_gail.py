@@ -7,7 +7,6 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.monitor import Monitor
 
 import loregym
 from loregym.wrappers import Demonstrations, GAILReward, VecGAILReward
@@ -61,7 +60,9 @@ def test_each_kind_of_decision_and_each_event_type_has_a_head(toy):
 def test_the_defaults_learn_at_sb3s_default_discount_without_inventing_triggers(toy, recorded):
     demonstrations = Demonstrations.record(gym.make(ENV, corpus=toy), 200) if recorded else None
     venv = VecGAILReward(loregym.make_vec_env(ENV, n_envs=32, corpus=toy), demonstrations)
-    model = MaskablePPO("MlpPolicy", venv, n_steps=32, batch_size=256, n_epochs=4, learning_rate=1e-3, ent_coef=0.05, seed=0)
+    model = MaskablePPO(
+        "MlpPolicy", venv, n_steps=32, batch_size=256, n_epochs=4, learning_rate=1e-3, ent_coef=0.05, seed=0
+    )
     assert model.gamma == 0.99
     scores = loregym.evaluate(model.learn(30_000), ENV, corpus=toy)
     assert scores["TC"]["precision"] >= 95
@@ -91,12 +92,21 @@ def test_an_invented_trigger_earns_less_even_from_a_discriminator_that_never_saw
     assert all(discounted(window, invent=True) < discounted(window, invent=False) for window in range(30))
 
 
-def test_it_teaches_cartpole_from_recorded_demonstrations(tmp_path):
+def test_recorded_demonstrations_teach_cartpole_and_do_not_pay_for_falling(tmp_path):
     Demonstrations.record(gym.make("CartPole-v1"), 4, balance).save(tmp_path / "expert.safetensors")
-    env = GAILReward(Monitor(gym.make("CartPole-v1")), Demonstrations.load(tmp_path / "expert.safetensors"))
-    model = PPO("MlpPolicy", env, n_steps=512, seed=0).learn(8192)
-    assert evaluate_policy(model, loregym.make_vec_env("CartPole-v1", 5, seed=0), 5)[0] > 200  # random: about 22
+    recorded = Demonstrations.load(tmp_path / "expert.safetensors")
+    venv = VecGAILReward(loregym.make_vec_env("CartPole-v1", 16), recorded)
+    model = PPO("MlpPolicy", venv, n_steps=128, batch_size=128, seed=0).learn(32_768)
+    assert evaluate_policy(model, loregym.make_vec_env("CartPole-v1", 5, seed=0), 5)[0] > 200  # random: 22
     assert all(episode["r"] == episode["l"] for episode in model.ep_info_buffer)
+
+
+def test_the_single_wrapper_teaches_stock_ppo(toy):
+    env = GAILReward(gym.make("EventDetection-v0", corpus=toy))
+    model = PPO(
+        "MlpPolicy", env, gamma=0.01, ent_coef=0.3, learning_rate=2e-3, n_steps=256, n_epochs=3, seed=0
+    )
+    assert loregym.evaluate(model.learn(10_240), "EventDetection-v0", corpus=toy)["TC"]["f1"] >= 90
 
 
 @pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Blackjack-v1"])

@@ -7,7 +7,9 @@ import loregym
 from loregym.wrappers.sb3_adapter import SB3Adapter
 
 
-@pytest.mark.parametrize(("env_id", "arguments"), [("EventExtraction-v0", {}), ("CartPole-v1", {"max_episode_steps": 12})])
+@pytest.mark.parametrize(
+    ("env_id", "arguments"), [("EventExtraction-v0", {}), ("CartPole-v1", {"max_episode_steps": 12})]
+)
 def test_it_steps_as_sb3s_own_vec_env(env_id, arguments):
     ours = loregym.make_vec_env(env_id, n_envs=3, seed=4, **arguments)
     theirs = DummyVecEnv([lambda: gym.make(env_id, **arguments)] * 3)

@@ -43,7 +43,7 @@ class Actions:
         return self.menu(action for begin in begins for action in (begin, begin + 1))
 
     def legality(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """An action is legal if both allow it: the menu (menus, actions) and the last action (actions, actions)."""
+        """What each menu offers (menus, actions), and what may follow each action (actions, actions)."""
         offered = np.zeros((len(self._menus), len(self.names)), bool)
         for actions, menu in self._menus.items():
             offered[menu, [0, *actions]] = True
@@ -68,7 +68,7 @@ class Actions:
 
 
 class Marks(dict[str, int]):
-    """B numbers for what is known to stand at a token. A given entity of a type unseen in training gets 1."""
+    """B numbers for what is known to stand at a token. An entity type unseen in training gets 1."""
 
     def __init__(self, labels: Iterable[str]) -> None:
         super().__init__((label, 2 * i + 3) for i, label in enumerate(labels))

@@ -18,7 +18,7 @@ class Kind(IntEnum):
 
 
 class Pass(NamedTuple):
-    """Decisions that are all known before the first is made. Each is about the span `starts[i]` to `ends[i]`."""
+    """Decisions that are all known before the first is made, each about the span `starts[i]:ends[i]`."""
 
     kind: Kind
     starts: Sequence[int]

@@ -90,7 +90,8 @@ class View:
             return f"Which {'further ' if asked.earlier[0] else ''}type of event does {focus} trigger?"
         if asked.kind is Kind.ROLE:
             schema = self.episode.process.schema
-            event = f'the {list(schema.roles)[asked.event_type - 1]} event "{self.episode.window.text(asked.trigger)}"'
+            event_type = list(schema.roles)[asked.event_type - 1]
+            event = f'the {event_type} event "{self.episode.window.text(asked.trigger)}"'
             layer = f", in layer {asked.layer + 1}" if schema.strategy == "tagging" else ""
             return f"Which role does {focus} have in {event}{layer}?"
         return "There is nothing to decide; take action 0."

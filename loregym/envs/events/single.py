@@ -27,8 +27,8 @@ class ExtractionEnv(gym.Env):
 
     A flat `Box`. First the features of four tokens: the first of the span in question, those before and
     after the span, and the trigger (or, with no trigger, the window's mean). Then flags for the kind of
-    decision, the layer, the event type, the entity or trigger known to stand there, the action that an earlier
-    layer took there, the last action, the distance from the trigger, and the actions taken in this pass.
+    decision, the layer, the event type, the entity or trigger known to stand there, an earlier layer's
+    action there, the last action, the distance from the trigger, and the actions taken in this pass.
 
     ## Rewards
 
@@ -36,8 +36,8 @@ class ExtractionEnv(gym.Env):
     faces, such as one under a false trigger or about a false entity, pays 0 in place of +1.
 
     `reward="sparse"`: at the end, the F1 (0 to 1) over the window's TC and AC+ keys, or those of them that
-    the id decides; 1 for rightly finding nothing. An episode `n` steps shorter than the expert's earns at most
-    `0.99 ** n`, so that dropping an event to be paid sooner does not beat the expert under discounting.
+    the id decides; 1 for rightly finding nothing. An episode `n` steps shorter than the expert's earns at
+    most `0.99 ** n`, so that dropping an event to be paid sooner does not beat the expert.
 
     ## Episode end
 
@@ -47,12 +47,14 @@ class ExtractionEnv(gym.Env):
     ## Arguments
 
     - `corpus="embedded"`: a catalog name, a path or a `Corpus`.
+    - `format=None`: a reader's name, such as `"brat"`; by default it is told from the files.
+    - `corpus_options=None`: options of the reader, such as `{"window_sentences": 3}`.
     - `split="train"`: `train`, `dev`, `test` or `all`.
     - `schema=None`: a `Schema` in place of the training split's, to run an agent on another corpus.
     - `gold_entities=False`: reveal the gold entities, which are then not tagged.
     - `encoder="lexical"`: or a Hugging Face encoder's name or folder, or a `Featurizer`.
     - `reward="decision"`: or `"sparse"`.
-    - `shuffle=True`: draw windows at random; `False` goes through them in order, from the first at each seeding.
+    - `shuffle=True`: draw windows at random; `False` plays them in order, from the first when seeded.
     - `text=False`: add `text` and `action_names` to `info`.
     - `render_mode=None`: `"ansi"` or `"rgb_array"`.
 
@@ -113,5 +115,5 @@ class ExtractionEnv(gym.Env):
         return self.task.batch.teaching().item()
 
     def on_expert_path(self) -> bool:
-        """Whether the expert's own episode has the current decision. For rewards only: it tells of the gold."""
+        """Whether the expert's own episode has this decision. For rewards only: it tells of the gold."""
         return bool(self.task.batch.now[0, GOLD])

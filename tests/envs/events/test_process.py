@@ -11,12 +11,20 @@ from loregym.corpora import Argument, Corpus, Entity, Event, Span, Window
 
 REBELS, SHELLED, HOMS = Span(0, 1), Span(1, 2), Span(2, 4)
 ATTACK = Event(SHELLED, "Attack", (Argument(REBELS, "Attacker"), Argument(HOMS, "Place")))
-NEWS = Window("w", "d", ("Rebels", "shelled", "Old", "Homs", "."), (Entity(REBELS, "PER"), Entity(HOMS, "GPE")), (ATTACK,))
+NEWS = Window(
+    "w",
+    "d",
+    ("Rebels", "shelled", "Old", "Homs", "."),
+    (Entity(REBELS, "PER"), Entity(HOMS, "GPE")),
+    (ATTACK,),
+)
 TAGS = ["B-PER", "B-trigger", "B-GPE", "I-GPE", "none"]
 ROLES = ["role:Attacker", "role:Place"]
 
 NESTED = (Argument(Span(0, 1), "Drug"), Argument(Span(0, 2), "Treatment"), Argument(Span(3, 4), "Effect"))
-CLINICAL = Window("w", "d", ("Aspirin", "use", "caused", "rash"), events=(Event(Span(2, 3), "Adverse", NESTED),))
+CLINICAL = Window(
+    "w", "d", ("Aspirin", "use", "caused", "rash"), events=(Event(Span(2, 3), "Adverse", NESTED),)
+)
 
 
 def make(env_id="EventExtraction-v0", train=NEWS, test=None, **arguments):
@@ -48,7 +56,11 @@ def legal(env):
     ("env_id", "arguments", "expected"),
     [
         ("EventExtraction-v0", {}, [*TAGS, "type:Attack", *ROLES]),
-        ("EventExtraction-v0", {"gold_entities": True}, ["none", "B-trigger", *["none"] * 3, "type:Attack", *ROLES]),
+        (
+            "EventExtraction-v0",
+            {"gold_entities": True},
+            ["none", "B-trigger", *["none"] * 3, "type:Attack", *ROLES],
+        ),
         ("EventDetection-v0", {}, ["none", "B-trigger", *["none"] * 3, "type:Attack"]),
         ("ArgumentExtraction-v0", {}, ["B-PER", "none", "B-GPE", "I-GPE", "none", *ROLES]),
         ("ArgumentExtraction-v0", {"gold_entities": True}, ROLES),

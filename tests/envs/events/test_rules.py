@@ -39,7 +39,9 @@ def random_window(rng, name, tidy, length=None):
 def random_corpus(rng, length=None):
     tidy = rng.random() < 0.5
     train = tuple(random_window(rng, f"train{i}", tidy) for i in range(rng.randint(1, 6)))
-    return Corpus("random", {"train": train, "test": (random_window(rng, "test", rng.random() < 0.5, length),)})
+    return Corpus(
+        "random", {"train": train, "test": (random_window(rng, "test", rng.random() < 0.5, length),)}
+    )
 
 
 def rollout(env, choose):
@@ -79,7 +81,9 @@ def test_the_expert_reaches_what_it_was_derived_from(seed, gold_entities):
     rng = random.Random(seed)
     window = random_window(rng, "w", tidy=rng.random() < 0.5)
     corpus = Corpus("one", {"train": (window,)})
-    scores = loregym.evaluate("expert", IDS[0], corpus=corpus, split="train", gold_entities=gold_entities, episodes=1)
+    scores = loregym.evaluate(
+        "expert", IDS[0], corpus=corpus, split="train", gold_entities=gold_entities, episodes=1
+    )
     for metric in scores.values():
         assert metric["matched"] == metric["predicted"] == metric["gold"]
 
@@ -100,12 +104,16 @@ def test_each_corpus_gets_its_strategy(shared):
 @given(seeds, st.sampled_from(IDS), st.sampled_from(["decision", "sparse"]), st.booleans())
 def test_nothing_beats_the_experts_return(seed, env_id, reward, gold_entities):
     rng = random.Random(seed)
-    env = gym.make(env_id, corpus=random_corpus(rng), split="test", reward=reward, gold_entities=gold_entities).unwrapped
+    env = gym.make(
+        env_id, corpus=random_corpus(rng), split="test", reward=reward, gold_entities=gold_entities
+    ).unwrapped
     best = returns(rollout(env, env.expert_action))
     for slip in [0.05, 0.2, 0.5, 1] * 6:
 
         def choose(slip=slip):
-            return rng.choice(np.flatnonzero(env.action_masks())) if rng.random() < slip else env.expert_action()
+            return (
+                rng.choice(np.flatnonzero(env.action_masks())) if rng.random() < slip else env.expert_action()
+            )
 
         assert (returns(rollout(env, choose)) <= best + 1e-9).all()
 
@@ -117,13 +125,19 @@ def test_gold_labels_change_no_observation_mask_or_info(seed, env_id, gold_entit
     (window,) = corpus.splits["test"]
     other = random_window(rng, window.id, tidy=False, length=6)
     if "Argument" in env_id:  # It is given the typed triggers.
-        other = replace(other, events=tuple(e._replace(arguments=other.events[0].arguments) for e in window.events))
-    other = replace(other, tokens=window.tokens, entities=window.entities if gold_entities else other.entities)
+        other = replace(
+            other, events=tuple(e._replace(arguments=other.events[0].arguments) for e in window.events)
+        )
+    other = replace(
+        other, tokens=window.tokens, entities=window.entities if gold_entities else other.entities
+    )
 
     seen = []
     for test in (window, other):
         splits = {**corpus.splits, "test": (test,)}
-        env = gym.make(env_id, corpus=Corpus("c", splits), split="test", gold_entities=gold_entities, text=True).unwrapped
+        env = gym.make(
+            env_id, corpus=Corpus("c", splits), split="test", gold_entities=gold_entities, text=True
+        ).unwrapped
         own = random.Random(seed)
         steps = rollout(env, lambda env=env, own=own: own.choice(np.flatnonzero(env.action_masks())))
         seen.append([(step[0], step[-1]) for step in steps])
@@ -134,13 +148,17 @@ def test_the_schema_comes_from_the_training_split_alone():
     corpus = load_corpus()
     odd = Window("odd", "odd", ("x",), (Entity(Span(0, 1), "NEW"),), (Event(Span(0, 1), "New"),))
     changed = Corpus("changed", {**corpus.splits, "test": (odd,)})
-    assert gym.make(IDS[0], corpus=changed, split="test").unwrapped.action_names == gym.make(IDS[0]).unwrapped.action_names
+    assert (
+        gym.make(IDS[0], corpus=changed, split="test").unwrapped.action_names
+        == gym.make(IDS[0]).unwrapped.action_names
+    )
 
 
 def test_episodes_grow_linearly_with_a_window():
     def steps(sentences):
         events = tuple(
-            Event(Span(at, at + 1), "A", (Argument(Span(at + 1, at + 2), "x"),)) for at in range(0, 50 * sentences, 50)
+            Event(Span(at, at + 1), "A", (Argument(Span(at + 1, at + 2), "x"),))
+            for at in range(0, 50 * sentences, 50)
         )
         window = Window("w", "w", ("a",) * 50 * sentences, events=events)
         env = gym.make(IDS[0], corpus=Corpus("long", {"train": (window,)})).unwrapped
