@@ -58,8 +58,8 @@ class Discriminator(nn.Module):
 def expert_loss(logits: Tensor, actions: Tensor, masks: Tensor, objective: Objective) -> Tensor:
     """The expert's actions as positives (equation 21), for each state.
 
-    The steady objective adds every other legal action as a negative. Without them, D chases the agent's
-    shifting shares of labels and never learns to read the state.
+    The steady objective adds every other legal action as a negative, so that D learns about an action from
+    the state, and not only from how often the agent now takes it.
     """
     loss = softplus(-logits.gather(1, actions[:, None]))[:, 0]
     if objective == "paper":

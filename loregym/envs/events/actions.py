@@ -81,7 +81,7 @@ class Marks(dict[str, int]):
 def write_tags(
     tags: list[int], spans: Iterable[Labelled], begins: Mapping[str, int], first: int = 0
 ) -> list[int]:
-    """Write each span over `tags` as its label's B number followed by I numbers; `tags[0]` is token `first`."""
+    """Write each span as its label's B number followed by I numbers; `tags[0]` is token `first`."""
     for (start, end), label in spans:
         tags[start - first] = begin = begins[label]
         for token in range(start + 1, end):
