@@ -1,11 +1,19 @@
 """An SB3 agent that learns in legs. Each leg depends only on the weights before it and on its seed."""
 
-import inspect
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import torch
+from pydantic import (
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import BasePolicy
@@ -16,22 +24,24 @@ from loregym.agents.dqn import MaskedDQN, MaskedDQNPolicy
 from loregym.agents.forced_queries import ForcedQueryPolicy
 from loregym.agents.settings import Settings, value_at
 from loregym.agents.weights import load_state, prefixed, state_of, under
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, describe_invalid
 from loregym.wrappers import Demonstrations, VecGAILReward
+
+_log = logging.getLogger("loregym")
 
 AGENTS: dict[str, tuple[Any, Any]] = {
     "ppo": (MaskablePPO, ForcedQueryPolicy),
     "dqn": (MaskedDQN, MaskedDQNPolicy),
 }
-# SB3's arguments that the learner sets itself.
-_RESERVED = {
-    "policy",
-    "env",
-    "policy_kwargs",
-    "seed",
-    "tensorboard_log",
-    "replay_buffer_class",
-    "optimize_memory_usage",
+# The arguments of SB3 that a user may set. The learner sets the others itself, or does not use them.
+_SB3_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "ppo": dict.fromkeys(("n_steps", "n_epochs", "batch_size"), PositiveInt)
+    | dict.fromkeys(("gamma", "gae_lambda", "clip_range", "vf_coef", "max_grad_norm"), NonNegativeFloat)
+    | dict.fromkeys(("clip_range_vf", "target_kl"), PositiveFloat | None)
+    | {"normalize_advantage": bool, "device": str},
+    "dqn": dict.fromkeys(("buffer_size", "batch_size", "train_freq", "target_update_interval"), PositiveInt)
+    | dict.fromkeys(("gamma", "tau", "max_grad_norm"), NonNegativeFloat)
+    | {"learning_starts": NonNegativeInt, "gradient_steps": int, "device": str},
 }
 
 
@@ -57,13 +67,15 @@ def _policy_arguments(agent: str, settings: Settings, space: gym.Space) -> dict[
 
 def _check_sb3_arguments(agent: str, given: Mapping[str, Any]) -> None:
     """SB3 takes any value, and fails on it only once training has begun."""
-    parameters = inspect.signature(AGENTS[agent][0]).parameters
+    known = _SB3_ARGUMENTS[agent]
     for name, value in given.items():
-        if name in _RESERVED or name not in parameters:
-            raise LoregymError(f"the {agent} agent has no setting {name!r}")
-        default = parameters[name].default
-        if isinstance(default, int | float) and not isinstance(value, int | type(default)):
-            raise LoregymError(f"the setting {name} takes a value such as {default}, not {value!r}")
+        if name not in known:
+            names = ", ".join(sorted((*known, *Settings.model_fields)))
+            raise LoregymError(f"the {agent} agent has no setting {name!r}; the settings are {names}")
+        try:
+            TypeAdapter(known[name]).validate_python(value, strict=True)
+        except ValidationError as error:
+            raise LoregymError(f"wrong setting {name}={value!r}: {describe_invalid(error)}") from error
 
 
 def restore_policy(
@@ -95,6 +107,17 @@ class Learner:
         # SB3's own schedules would start again in every leg.
         model.lr_schedule = lambda _: value_at(settings.learning_rate, self.progress)
         model.exploration_schedule = lambda _: value_at(settings.epsilon, self.progress)
+        if (
+            agent == "ppo"
+            and settings.steps <= model.n_steps * model.n_envs
+            and not value_at(settings.learning_rate, 1)
+        ):
+            _log.warning(
+                "steps=%s is one rollout, after which the learning rate is 0: nothing is learned.",
+                settings.steps,
+            )
+        if agent == "dqn" and settings.steps <= model.learning_starts:
+            _log.warning("steps=%s ends before learning_starts: nothing is learned.", settings.steps)
         if settings.forced_query:
             if not venv.has_attr("query_actions"):
                 raise LoregymError("forced_query needs an env under QueryAction")

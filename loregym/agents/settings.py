@@ -12,6 +12,14 @@ from loregym.errors import LoregymError, describe_invalid
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Schedule = NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat]  # constant, or from start to end
+_ONLY_FOR = {
+    "value_arch": "ppo",
+    "ent_coef": "ppo",
+    "epsilon": "dqn",
+    "temperature": "dqn",
+    "gail": "gail",
+    "demonstrations": "gail",
+}
 
 
 def value_at(schedule: Schedule, progress: float) -> float:
@@ -43,6 +51,15 @@ class Settings(BaseModel):
     )
     demonstrations: str | None = None  # a file for the GAIL reward, in place of the live expert
     gail: dict[str, Any] = {}  # see GAILSettings; the discriminator's learning rate falls as the agent's does
+
+
+def check_applicable(agent: str, reward: str, overrides: Mapping[str, Any]) -> None:
+    """Refuse a setting that the run would store and ignore."""
+    for name in overrides:
+        if (needed := _ONLY_FOR.get(name.partition(".")[0])) not in (None, agent, reward):
+            raise LoregymError(
+                f"the setting {name} applies only to {needed}, not to {agent} with the {reward} reward"
+            )
 
 
 def tuned(

@@ -1,7 +1,6 @@
 """The one way to score a policy: the scorer on extraction, and the env's own return elsewhere."""
 
 import os
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +8,20 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 from loregym.benchmark import policies
+from loregym.benchmark.playing import film, play
+from loregym.corpora.conversion import check_target
+from loregym.corpora.loading import EMBEDDED, is_named
 from loregym.corpora.scoring import score
 from loregym.corpora.textee import write_textee
-from loregym.envs.making import env_spec, is_extraction, make_envs, split_info
+from loregym.envs.making import env_spec, is_extraction, make_envs
 from loregym.errors import LoregymError
-from loregym.storage import atomic
 
 FilePath = str | os.PathLike[str]
 EXTRACTION_ENVS = 64
-EPISODES = {"CorpseBandit-v0": 2000}  # elsewhere 200
+BANDIT = "CorpseBandit-v0"
 # Envs without a corpus have splits of seeds. Training's seeds lie below both.
 FIRST_SEEDS = {"train": 2**31, "dev": 2**32, "test": 2**33}
 
@@ -33,6 +35,7 @@ def evaluate(
     seed: int = 0,
     predictions: FilePath | None = None,
     gif: FilePath | None = None,
+    overwrite: bool = False,
     **env_arguments: Any,
 ) -> dict[str, Any]:
     """Score a policy on one split.
@@ -44,43 +47,55 @@ def evaluate(
     On extraction it plays each window once, or the first `episodes` of them, and returns the six scores;
     `predictions` names a file for what was extracted. On other envs it returns the mean `return` and the
     env's rates. `gif` names a file for a film of the first episode.
+    Neither replaces a file without `overwrite`.
     """
-    if episodes is not None and episodes < 1:
-        raise LoregymError(f"episodes must be at least 1, not {episodes}")
+    if (episodes is not None and episodes < 1) or seed < 0:
+        raise LoregymError(f"episodes must be at least 1 and seed at least 0, not {episodes} and {seed}")
     stored = None
     if isinstance(policy, str | os.PathLike) and not policies.is_named(policy):
         from loregym.benchmark.stored import StoredAgent  # needs torch
 
         stored = StoredAgent(Path(policy))
         env_id, env_arguments = env_id or stored.config.env, stored.env_arguments(env_arguments)
-    env_id = env_id or "EventExtraction-v0"
-    extraction = is_extraction(env_id)
-    if predictions and not extraction:
-        raise LoregymError(f"{env_id} is not an extraction task, so it has no predictions to write")
-    count = 1
-    if extraction:
+    env_id = env_spec(env_id or "EventExtraction-v0").id
+    for path in filter(None, (predictions, gif)):
+        _check_output(Path(path), env_arguments.get("corpus"), overwrite)
+
+    def bound(envs: Any) -> policies.Act:
+        return policies.bind(stored.policy(envs) if stored else policy, envs, seed)
+
+    if is_extraction(env_id):
+        if "max_episode_steps" in env_arguments:
+            raise LoregymError("max_episode_steps would cut windows short, so they could not be scored")
         env_arguments |= {"split": split, "shuffle": False}
-        if stored or policies.takes_batches(policy):
-            count = min(episodes or EXTRACTION_ENVS, EXTRACTION_ENVS)
-    elif split not in FIRST_SEEDS:
-        raise LoregymError(f"unknown split {split!r} for {env_id}; choose from {', '.join(FIRST_SEEDS)}")
-    elif env_spec(env_id).id == "CorpseBandit-v0":
-        # Its held-out monsters are for test alone, so dev is fresh draws of the training ones.
-        env_arguments["split"] = "test" if split == "test" else "train"
+        if stored:
+            env_arguments = stored.held_out(env_arguments)
+        batched = stored or policies.takes_batches(policy)
+        count, first_seed = min(episodes or EXTRACTION_ENVS, EXTRACTION_ENVS) if batched else 1, 0
+        with closing(make_envs(env_id, count, **env_arguments)) as envs:
+            result = _extract(envs, bound(envs), episodes, predictions)
+    else:
+        if predictions:
+            raise LoregymError(f"{env_id} is not an extraction task, so it has no predictions to write")
+        if split not in FIRST_SEEDS:
+            raise LoregymError(f"unknown split {split!r} for {env_id}; choose from {', '.join(FIRST_SEEDS)}")
+        if env_id == BANDIT:  # Its held-out monsters are for test alone, so dev draws the training ones.
+            env_arguments["split"] = "test" if split == "test" else "train"
+        count, first_seed = episodes or (2000 if env_id == BANDIT else 200), FIRST_SEEDS[split] + seed
+        with closing(make_envs(env_id, 1, **env_arguments)) as envs:
+            result = _pool(envs, list(play(envs, bound(envs), count, first_seed)))
     if gif:
         env_arguments["render_mode"] = "rgb_array"
-
-    with closing(make_envs(env_id, 1 if gif else count, **env_arguments)) as envs:
-        act = policies.bind(stored.policy(envs) if stored else policy, envs, seed)
-        frames: list[np.ndarray] | None = [] if gif else None
-        if extraction:
-            result = _extract(envs, act, episodes, predictions, frames)
-        else:
-            count = episodes or EPISODES.get(env_spec(env_id).id, 200)
-            result = _pool(envs, list(_play(envs, act, count, FIRST_SEEDS[split] + seed, frames)))
-        if gif and frames:
-            _save_gif(Path(gif), frames, envs.metadata.get("render_fps", 4))
+        with closing(make_envs(env_id, 1, AutoresetMode.NEXT_STEP, **env_arguments)) as envs:
+            film(envs, bound(envs), first_seed, Path(gif))
     return result
+
+
+def _check_output(path: Path, corpus: Any, overwrite: bool) -> None:
+    source = os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else EMBEDDED
+    check_target(path, source, overwrite)
+    if not is_named(source) and path.resolve().is_relative_to(Path(source).expanduser().resolve()):
+        raise LoregymError(f"{path} would be read as part of the corpus {source}; write it somewhere else")
 
 
 def headline(env_id: str, result: dict[str, Any]) -> tuple[dict[str, float], float]:
@@ -94,33 +109,9 @@ def headline(env_id: str, result: dict[str, Any]) -> tuple[dict[str, float], flo
     return figures, fmean(figures.values())
 
 
-def _play(
-    envs: Any, act: policies.Act, episodes: int, seed: int, frames: list[np.ndarray] | None
-) -> Iterator[tuple[float, dict[str, Any]]]:
-    """The return and last info of each episode. Env `i` plays episodes `i`, `i + num_envs` and so on."""
-    observations, info = envs.reset(seed=seed)
-    playing, returns = np.arange(envs.num_envs), np.zeros(envs.num_envs)
-    over = np.ones(envs.num_envs, bool)
-    while playing.min() < episodes:
-        if frames is not None and playing[0] == 0:
-            frames.append(envs.render()[0])
-        observations, rewards, terminated, truncated, info = envs.step(act(observations, info, over))
-        returns += rewards
-        if (over := terminated | truncated).any():
-            finals = split_info(info.pop("final_info"), envs.num_envs)
-            del info["final_obs"]
-            yield from (
-                (float(returns[env]), finals[env]) for env in np.flatnonzero(over & (playing < episodes))
-            )
-            playing[over] += envs.num_envs
-            returns[over] = 0
-
-
-def _extract(
-    envs: Any, act: policies.Act, episodes: int | None, path: FilePath | None, frames: list[np.ndarray] | None
-) -> dict[str, Any]:
+def _extract(envs: Any, act: policies.Act, episodes: int | None, path: FilePath | None) -> dict[str, Any]:
     windows = envs.get_attr("task")[0].windows[:episodes]
-    found = {info["window_id"]: info for _, info in _play(envs, act, len(windows), 0, frames)}
+    found = {info["window_id"]: info for _, info in play(envs, act, len(windows), 0)}
     if path:
         write_textee(
             Path(path),
@@ -134,14 +125,7 @@ def _pool(envs: Any, played: list[tuple[float, dict[str, Any]]]) -> dict[str, An
     for name in played[0][1].get("rates", ()):
         hits, total = np.sum([info["rates"][name] for _, info in played], 0).tolist()
         result[name] = hits / total if total else None
-    if envs.envs[0].has_wrapper_attr("oracle_provenance"):
-        result["oracle"] = envs.envs[0].get_wrapper_attr("oracle_provenance")
+    for key, name in (("oracle", "oracle_provenance"), ("reveals", "reveals")):
+        if envs.envs[0].has_wrapper_attr(name) and (value := envs.envs[0].get_wrapper_attr(name)):
+            result[key] = value
     return result
-
-
-def _save_gif(path: Path, frames: list[np.ndarray], fps: float) -> None:
-    from PIL import Image
-
-    first, *rest = map(Image.fromarray, frames)
-    with atomic(path) as scratch:
-        first.save(scratch, "GIF", save_all=True, append_images=rest, duration=1000 / fps, loop=0)

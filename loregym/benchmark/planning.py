@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 from stable_baselines3.common.vec_env import VecEnv
 
-from loregym.agents.settings import overridden, tuned
-from loregym.benchmark.runs import RunConfig, encoder_weights
+from loregym.agents.settings import check_applicable, overridden, tuned
+from loregym.benchmark.runs import RunConfig, encoder_weights, window_hash
 from loregym.corpora.loading import EMBEDDED, lasting_name
 from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError, describe_invalid
@@ -28,6 +29,11 @@ def new_config(
     extraction = is_extraction(env_id)
     chosen = {"agent": "ppo", "reward": "gail" if extraction else "env", "seed": 0, **choices}
     arguments = _lasting({"corpus": EMBEDDED, **arguments} if extraction else arguments)
+    if arguments.get("split") in ("dev", "test"):
+        raise LoregymError(f"training on the {arguments['split']} split would leave nothing held out")
+    if "goal" in arguments:
+        raise LoregymError("the env id sets the goal")
+    check_applicable(chosen["agent"], chosen["reward"], overrides)
     settings, env_defaults = tuned(env_id, chosen["agent"], chosen["reward"], arguments, _lasting(overrides))
     arguments = _lasting(env_defaults | arguments)
     try:
@@ -52,6 +58,7 @@ def with_data(config: RunConfig, venv: VecEnv) -> RunConfig:
         annotated = [(window.tokens, window.entities, window.events) for window in task.windows]
         digest = hashlib.sha256(json.dumps(annotated).encode())
         facts = {"training_schema": task.schema, "data_hash": digest.hexdigest()}
+        facts["trained_windows"] = [window_hash(window) for window in task.windows]
     if venv.has_attr("oracle_provenance"):
         facts["oracle"] = venv.get_attr("oracle_provenance")[0]
     return config.model_copy(update=facts)
@@ -93,7 +100,7 @@ def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
                 value = lasting_name(value)
             elif name == "encoder" and value != "lexical":
                 value = pinned(value)
-            elif name in ("demonstrations", "des_file") and "\n" not in value:
+            elif name in ("demonstrations", "des_file", "oracle") and os.path.exists(value):  # noqa: PTH110
                 value = str(Path(value).resolve())
         lasting[name] = value
     return lasting

@@ -22,7 +22,11 @@ def is_named(policy: Any) -> bool:
     """Whether this names a built-in agent or a `module:factory`, and not a run's folder."""
     if not isinstance(policy, str):
         return False
-    return policy in (*BATCHED, *SCRIPTED) or (":" in policy and not Path(policy).exists())
+    if (built_in := policy in (*BATCHED, *SCRIPTED)) and Path(policy, "run.json").exists():
+        raise LoregymError(
+            f"{policy!r} is both a built-in agent and a run's folder; for the run, write ./{policy}"
+        )
+    return built_in or (":" in policy and not Path(policy).exists())
 
 
 def takes_batches(policy: Any) -> bool:
@@ -47,11 +51,14 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
         raise LoregymError(f"a policy needs a predict method or must be callable, and {policy!r} is neither")
     parameters = inspect.signature(policy).parameters
     required = [p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
-    wants_info = len(required) > 1 or "info" in parameters
 
     def act(observations: Any, info: dict[str, Any], _: np.ndarray) -> Any:
         (observation,) = iterate(envs.observation_space, observations)
-        action = policy(observation, *split_info(info, 1)) if wants_info else policy(observation)
+        (own,) = split_info(info, 1)
+        if len(required) > 1:
+            action = policy(observation, own)
+        else:
+            action = policy(observation, info=own) if "info" in parameters else policy(observation)
         return [np.squeeze(action)[()] if isinstance(action, np.ndarray) else action]
 
     return act
@@ -66,6 +73,7 @@ def _bind_sb3(policy: Any, envs: Any) -> Act:
                 f"{getattr(given, 'n', given.shape)}); pass the env arguments that it was trained with"
             )
     parameters, state = inspect.signature(policy.predict).parameters, None
+    normalizer = policy.get_vec_normalize_env() if hasattr(policy, "get_vec_normalize_env") else None
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
 
     def act(observations: Any, info: dict[str, Any], starts: np.ndarray) -> Any:
@@ -76,9 +84,12 @@ def _bind_sb3(policy: Any, envs: Any) -> Act:
             "deterministic": True,
             "action_masks": info.get("action_mask"),
         }
-        actions, state = policy.predict(
+        if normalizer:
+            observations = normalizer.normalize_obs(observations)
+        chosen = policy.predict(
             observations, **{k: v for k, v in offered.items() if takes_any or k in parameters}
         )
+        actions, state = chosen if isinstance(chosen, tuple) else (chosen, None)
         return np.reshape(actions, envs.num_envs)
 
     return act

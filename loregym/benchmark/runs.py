@@ -1,5 +1,6 @@
 """A run's folder: JSON and safetensors, each file written whole or not at all."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,10 +15,15 @@ from safetensors.torch import save
 from torch import Tensor
 
 from loregym.agents.settings import Settings
+from loregym.corpora.annotations import Window
 from loregym.corpora.schema import Schema
 from loregym.errors import LoregymError, describe_invalid
 from loregym.pretrained import fingerprint
 from loregym.storage import atomic, read_text, write_json
+
+
+def window_hash(window: Window) -> str:
+    return hashlib.shake_128(json.dumps([window.doc_id, window.tokens]).encode()).hexdigest(6)
 
 
 def encoder_weights(name: str | None) -> str | None:
@@ -38,6 +44,7 @@ class RunConfig(BaseModel, frozen=True):
     encoder_weights: str | None = None
     oracle: str | None = None
     data_hash: str | None = None  # of the training windows
+    trained_windows: list[str] = []  # see window_hash
     training_schema: Schema | None = None
 
     def check_encoder(self, name: str | None) -> None:

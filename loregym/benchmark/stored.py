@@ -1,13 +1,18 @@
-"""The best policy of a stored run."""
+"""The best policy of a stored run, and the data that it may be scored on."""
 
+import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from loregym.agents.learner import restore_policy
 from loregym.agents.scripted import SCRIPTED
 from loregym.benchmark.policies import BATCHED
-from loregym.benchmark.runs import Run
+from loregym.benchmark.runs import Run, window_hash
+from loregym.corpora.loading import lasting_name, load_corpus
 from loregym.errors import LoregymError
+
+_log = logging.getLogger("loregym")
 
 
 class StoredAgent:
@@ -21,11 +26,46 @@ class StoredAgent:
         self.config, self._weights = run.config(), run.best()
 
     def env_arguments(self, changes: dict[str, Any]) -> dict[str, Any]:
-        """The run's own arguments and schema, so that the actions keep their meaning on any corpus."""
-        config = self.config
-        arguments = config.env_arguments | changes
-        config.check_encoder(arguments.get("encoder"))
-        return arguments | ({"schema": config.training_schema} if config.training_schema else {})
+        """The run's own arguments, under the caller's. How one corpus was read does not pass to another."""
+        own = dict(self.config.env_arguments)
+        if "corpus" in changes and lasting_name(str(changes["corpus"])) != own.get("corpus"):
+            own.pop("format", None)
+            own.pop("corpus_options", None)
+        arguments = own | changes
+        self.config.check_encoder(arguments.get("encoder"))
+        return arguments
+
+    def held_out(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """An extraction env's arguments, with the run's schema and with no training window in dev or test."""
+        schema, split, trained = (
+            self.config.training_schema,
+            arguments["split"],
+            set(self.config.trained_windows),
+        )
+        if schema is None:
+            raise LoregymError(f"this run was trained on {self.config.env}, which is no extraction task")
+        corpus = load_corpus(arguments["corpus"], arguments.get("format"), arguments.get("corpus_options"))
+        if corpus.unsplit and trained.isdisjoint(map(window_hash, corpus.windows("all"))):
+            _log.warning("%s has no split and is new to this run, so all of it is scored.", corpus.name)
+            corpus, split = replace(corpus, notes=()), "all"
+        windows = corpus.windows(split)
+        if split in ("dev", "test"):
+            # Windows that the corpus itself puts in train too are its own affair.
+            leaked = trained.difference(map(window_hash, corpus.splits.get("train", ())))
+            if count := sum(window_hash(window) in leaked for window in windows):
+                raise LoregymError(
+                    f"this run was trained on {count:,} of the {len(windows):,} windows in the {split} split "
+                    f"of {corpus.name}, so the score would not be held out; the split `all` scores regardless"
+                )
+        if unknown := sum(event.type not in schema.roles for window in windows for event in window.events):
+            _log.warning("%s gold events have types that this run was not trained on.", f"{unknown:,}")
+        return arguments | {
+            "corpus": corpus,
+            "format": None,
+            "corpus_options": None,
+            "split": split,
+            "schema": schema,
+        }
 
     def policy(self, envs: Any) -> Any:
         spaces = (envs.single_observation_space, envs.single_action_space)

@@ -1,5 +1,6 @@
 """The one way to train: legs of learning, each followed by a dev score and a checkpoint."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
+from stable_baselines3.common.vec_env import VecEnv
 
 from loregym.agents.learner import Learner
 from loregym.agents.weights import state_of
@@ -18,6 +20,7 @@ from loregym.benchmark import planning
 from loregym.benchmark.curves import draw_curve
 from loregym.benchmark.evaluation import evaluate, headline
 from loregym.benchmark.runs import Checkpoint, Run, RunConfig
+from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
 from loregym.wrappers.sb3_adapter import make_vec_env
 
@@ -57,16 +60,18 @@ def train(
         if resumed and described != config:
             raise LoregymError(f"cannot resume {run.folder}: its training data has changed")
         learner = Learner(config.agent, config.settings, venv, config.reward == "gail", config.seed)
-        _score_dev(
-            learner, described, episodes=1
-        )  # Fail now, and not after the first leg, if dev is unusable.
+        dev = _dev_arguments(config, venv)
+        trial: dict[str, Any] = dev | {"episodes": 1}
+        evaluate("random", config.env, **trial)  # If dev is unusable, fail now and not after the first leg.
         with run.locked():
             if not resumed:
                 run.create(described)
-            return _learn(run, described, learner, progress)
+            return _learn(run, described, learner, dev, progress)
 
 
-def _learn(run: Run, config: RunConfig, learner: Learner, progress: Progress) -> list[Checkpoint]:
+def _learn(
+    run: Run, config: RunConfig, learner: Learner, dev: dict[str, Any], progress: Progress
+) -> list[Checkpoint]:
     state, history = run.checkpoint()
     if state:
         learner.restore(state)
@@ -81,19 +86,19 @@ def _learn(run: Run, config: RunConfig, learner: Learner, progress: Progress) ->
             model.ep_info_buffer = None
             learner.learn(until, seed, _Ticks(progress, total))
 
-            dev, score = _score_dev(learner, config, config.settings.dev_episodes)
+            figures, score = headline(config.env, evaluate(model.policy, config.env, **dev))
             returns = [float(episode["r"]) for episode in model.ep_info_buffer]
             point = Checkpoint(
                 steps=model.num_timesteps,
                 seconds=round(time.monotonic() - started, 1),
                 train_return=fmean(returns) if returns else None,
-                dev=dev,
+                dev=figures,
                 score=score,
             )
             if all(score >= earlier.score for earlier in history):
                 run.save_best(state_of(model.policy))
             history.append(point)
-            for name, value in dev.items():
+            for name, value in figures.items():
                 logger.record(f"dev/{name}", value)
             logger.record("rollout/ep_rew_mean", point.train_return)
             logger.dump(point.steps)
@@ -105,11 +110,21 @@ def _learn(run: Run, config: RunConfig, learner: Learner, progress: Progress) ->
     return history
 
 
-def _score_dev(learner: Learner, config: RunConfig, episodes: int | None) -> tuple[dict[str, float], float]:
-    arguments: dict[str, Any] = {**config.env_arguments, "split": "dev", "episodes": episodes}
-    if config.training_schema:
-        arguments["schema"] = config.training_schema
-    return headline(config.env, evaluate(learner.model.policy, config.env, **arguments))
+def _dev_arguments(config: RunConfig, venv: VecEnv) -> dict[str, Any]:
+    """What `evaluate` is given at each checkpoint."""
+    arguments = {**config.env_arguments, "split": "dev", "episodes": config.settings.dev_episodes}
+    if not is_extraction(config.env):
+        return arguments
+    task = venv.get_attr("task")[0]
+    if task.arguments.split == "all":
+        logging.getLogger("loregym").warning("With split=all, the dev scores are on the training windows.")
+        arguments["split"] = "all"
+    elif not any(window.events for window in task.corpus.splits.get("dev", ())):
+        raise LoregymError(
+            f"{task.corpus.name} has no dev events to choose a checkpoint by; add documents with events, "
+            "or train on everything with --env-arg split=all"
+        )
+    return arguments | {"corpus": task.corpus, "format": None, "corpus_options": None, "schema": task.schema}
 
 
 class _Ticks(BaseCallback):

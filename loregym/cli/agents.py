@@ -86,14 +86,21 @@ def evaluate(
     env_arguments: EnvArguments = None,
     predictions: Annotated[Path | None, typer.Option(help="Write the events as TextEE JSON Lines.")] = None,
     gif: Annotated[Path | None, typer.Option(help="Write a film of the first episode.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace those files if they exist.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a run or an agent."""
     from loregym.benchmark import evaluation
 
-    options = _assignments(env_arguments, corpus=corpus, split=split, episodes=episodes, seed=seed)
+    options: dict[str, Any] = {"split": split, "episodes": episodes, "seed": seed}
+    options |= {"predictions": predictions, "gif": gif, "overwrite": overwrite}
+    arguments = _assignments(env_arguments, corpus=corpus)
+    if clash := arguments.keys() & {*options, "policy", "env_id"}:
+        raise LoregymError(f"{min(clash)} is an option of evaluate, not an --env-arg")
     with redirect_stdout(sys.stderr):  # A user's agent may print.
-        scores = evaluation.evaluate(agent, env, predictions=predictions, gif=gif, **options)
+        scores = evaluation.evaluate(agent, env, **options, **arguments)
     print_scores(scores, as_json)
 
 

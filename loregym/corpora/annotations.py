@@ -106,6 +106,7 @@ class Corpus:
     name: str
     splits: Mapping[str, tuple[Window, ...]]
     notes: tuple[str, ...] = ()  # what a user should know about how it was read or split
+    unsplit: bool = False  # whether it came with no split, so that all three were made
 
     def parts(self) -> dict[str, tuple[Window, ...]]:
         """The three splits, with the split's name before any id that an earlier split has too."""

@@ -54,7 +54,8 @@ def read_corpus(name: str, root: Path, format: str | None, options: Options) -> 
         for part in dict.fromkeys(source.part for source in sources)
     }
     splits, made = complete(parts)
-    return Corpus(name, splits, (*notes, *made, *_lookalikes(sum(splits.values(), ()))))
+    notes += [*made, *_lookalikes(sum(splits.values(), ()))]
+    return Corpus(name, splits, tuple(notes), unsplit=bool(made) and set(parts) == {None})
 
 
 def _lookalikes(windows: Sequence[Window]) -> Iterator[str]:

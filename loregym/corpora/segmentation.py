@@ -25,7 +25,7 @@ _CLOSERS = frozenset("\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09")
 # Beyond spaCy's own abbreviations, and in any case, as transcripts have no capitals.
 _ABBREVIATION = regex.compile(
     r"(?i)dr|drs|mr|mrs|ms|prof|st|mt|jr|sr|gen|lt|col|maj|capt|cmdr|sgt|cpl|pvt|pfc|spc|adm|brig|gov|sen|rep"
-    r"|rev|hon|pres|supt|det|insp|al|fig|figs|eq|ref|refs|cf|vs|approx|ca|sp|spp|vol"
+    r"|rev|hon|pres|supt|det|insp|al|fig|figs|eq|ref|refs|cf|vs|approx|ca|sp|spp|vol|ave|blvd"
 )
 
 
@@ -76,7 +76,9 @@ def _sentences(text: str, first: int, last: int) -> Iterator[list[Characters]]:
         if sentence:
             gap = text[sentence[-1][1] : start]
             goes_on = is_stop or (not gap and token in _CLOSERS)
-            ended = stop and not goes_on and (gap or not stop.isascii())
+            ended = (
+                stop and not goes_on and (gap or not stop.isascii()) and not _continues(text, sentence, token)
+            )
             if ended or (len(gap) > 1 and len(_LINE_END.findall(gap)) > 1):
                 yield sentence
                 sentence = []
@@ -87,6 +89,13 @@ def _sentences(text: str, first: int, last: int) -> Iterator[list[Characters]]:
         sentence.append((start, end))
     if sentence:
         yield sentence
+
+
+def _continues(text: str, sentence: list[Characters], token: str) -> bool:
+    """Whether a stop is none after all: in "No. 5", or before a lower-case word in text that has capitals."""
+    if token.isdigit():
+        return text.endswith(("No.", "no.", "Nos."), 0, sentence[-1][1])
+    return token.isalpha() and token.islower() and text[sentence[0][0]].isupper()
 
 
 def _abbreviates(text: str, word: Characters, stop: int) -> bool:

@@ -57,10 +57,16 @@ def _labelled(windows: Iterable[Window]) -> bool:
 def _seeded(windows: Sequence[Window], held_out: int) -> list[tuple[Window, ...]]:
     """What is left, then `held_out` tenths of the documents. Their ids decide, not their order."""
     ranked = sorted({window.doc_id for window in windows}, key=_rank)
+    labelled = {window.doc_id for window in windows if window.events}
     # However small the corpus, one document with events is left to train on.
-    spared = max((window.doc_id for window in windows if window.events), key=_rank, default=None)
+    spared = max(labelled, key=_rank, default=None)
     ranked.sort(key=lambda name: name == spared)
     size = max(1, len(ranked) // 10) if len(ranked) > held_out else 0
+    # A part with no events scores 0 whatever the agent does, so it trades for a document that has some.
+    for first in reversed(range(0, held_out * size, size or 1)):
+        spare = [i for i in range(held_out * size, len(ranked) - 1) if ranked[i] in labelled]
+        if spare and labelled.isdisjoint(ranked[first : first + size]):
+            ranked[first], ranked[spare[0]] = ranked[spare[0]], ranked[first]
     group = {name: held_out - i // size for i, name in enumerate(ranked[: held_out * size])}
     return [tuple(w for w in windows if group.get(w.doc_id, 0) == i) for i in range(held_out + 1)]
 

@@ -21,14 +21,16 @@ def is_extraction(env_id: str) -> bool:
     return str(env_spec(env_id).entry_point).startswith("loregym.envs.events.")
 
 
-def make_envs(env_id: str, count: int, **arguments: Any) -> VectorEnv:
-    """A vector env with same-step autoreset: batched, if there are several envs and the id can be."""
+def make_envs(
+    env_id: str, count: int, mode: AutoresetMode = AutoresetMode.SAME_STEP, /, **arguments: Any
+) -> VectorEnv:
+    """A vector env: batched, if there are several envs and the id can be."""
     spec = env_spec(env_id)
-    same_step: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    autoreset: dict[str, Any] = {"autoreset_mode": mode}
     try:
         if count != 1 and is_extraction(env_id):
-            return gym.make_vec(spec.id, count, **(same_step | arguments))
-        return gym.make_vec(spec.id, count, "sync", same_step, **arguments)
+            return gym.make_vec(spec.id, count, **(autoreset | arguments))
+        return gym.make_vec(spec.id, count, "sync", autoreset, **arguments)
     except TypeError as error:
         if "unexpected keyword argument" not in str(error):
             raise

@@ -31,7 +31,7 @@ class GAILSettings(BaseModel):
     gradient_steps: PositiveInt = 1
     memory: PositiveInt = 8192  # the latest transitions, from which batches are drawn
     seed: int = 0
-    device: str = "auto"
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
 
 
 class Adversary:
@@ -51,13 +51,22 @@ class Adversary:
             raise LoregymError(f"wrong GAIL setting {describe_invalid(error)}") from error
         if training and demonstrations is None and reader.expert_action is None:
             raise LoregymError("the env has no expert_action(), so a GAIL reward needs demonstrations=")
+        if not isinstance(demonstrations, Demonstrations | None):
+            raise LoregymError(f"expected Demonstrations, not {demonstrations!r}; see Demonstrations.load")
+        if discriminator is None and not training:
+            raise LoregymError(
+                "a frozen wrapper would pay from random weights; give it a trained discriminator="
+            )
+        shape = (flatdim(reader.space), reader.actions, reader.head_count)
+        if discriminator and discriminator.shape != shape:
+            raise LoregymError(
+                f"the discriminator has width, actions and heads {discriminator.shape}, and the env {shape}"
+            )
         self.reader, self.training = reader, training
         if discriminator is None:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(given.seed)
-                discriminator = Discriminator(
-                    flatdim(reader.space), reader.actions, reader.head_count, given.hidden, given.dropout
-                )
+                discriminator = Discriminator(*shape, given.hidden, given.dropout)
             discriminator.to(get_device(given.device))
         self.discriminator = discriminator
         self.optimizer = torch.optim.AdamW(

@@ -20,6 +20,7 @@ class Discriminator(nn.Module):
 
     def __init__(self, width: int, actions: int, heads: int, hidden: Sequence[int], dropout: float) -> None:
         super().__init__()
+        self.shape = (width, actions, heads)
         sizes = (width, *hidden)
         layers = ((nn.Linear(a, b), nn.ReLU(), nn.Dropout(dropout)) for a, b in pairwise(sizes))
         self.trunk = nn.Sequential(*(module for layer in layers for module in layer))

@@ -4,9 +4,10 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, unwrap_vec_normalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
+from loregym.errors import LoregymError
 from loregym.wrappers.adversary import Adversary
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.discriminator import Discriminator
@@ -83,12 +84,17 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
         training: bool = True,
         **settings: Any,
     ) -> None:
+        if not isinstance(venv, VecEnv):
+            raise LoregymError(
+                f"VecGAILReward wraps an SB3 VecEnv, such as loregym.make_vec_env gives, not {venv}"
+            )
         super().__init__(venv)
+        self._normalizer = unwrap_vec_normalize(venv)
         self.adversary = Adversary(StateReader(venv), demonstrations, discriminator, training, **settings)
 
     def reset(self) -> VecEnvObs:
         observations = self.venv.reset()
-        self.adversary.observe(observations)
+        self._observe(observations)
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -98,5 +104,9 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
     def step_wait(self) -> VecEnvStepReturn:
         observations, true_rewards, dones, infos = self.venv.step_wait()
         rewards = self.adversary.reward(self._actions, true_rewards.tolist(), infos)
-        self.adversary.observe(observations)
+        self._observe(observations)
         return observations, rewards, dones, infos
+
+    def _observe(self, observations: VecEnvObs) -> None:
+        # Demonstrations and replay buffers hold observations as the env gave them.
+        self.adversary.observe(self._normalizer.get_original_obs() if self._normalizer else observations)

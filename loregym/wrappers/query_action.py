@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.envs.actions import checked_action
+from loregym.envs.checks import checked_action
 from loregym.errors import LoregymError
 
 Reply = Collection[str] | None  # The labels that hold, or None if the source does not know.

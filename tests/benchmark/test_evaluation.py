@@ -1,8 +1,11 @@
+import shutil
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from PIL import Image
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 import loregym
 from loregym.corpora import load_corpus, score
@@ -53,6 +56,49 @@ def test_a_factory_gets_the_env_that_is_played(toy, tmp_path, monkeypatch):
     assert loregym.evaluate("copycat:make", ENV, corpus=toy)["TC"]["f1"] == 100
 
 
+def test_a_models_normalisation_is_applied(toy):
+    venv = VecNormalize(loregym.make_vec_env(ENV, n_envs=4, corpus=toy))
+    model = PPO("MlpPolicy", venv, n_steps=16, seed=0).learn(64)
+    by_hand = loregym.evaluate(
+        lambda o: model.predict(venv.normalize_obs(o), deterministic=True)[0], ENV, corpus=toy
+    )
+    assert (
+        loregym.evaluate(model, ENV, corpus=toy) == by_hand != loregym.evaluate(model.policy, ENV, corpus=toy)
+    )
+
+
+def test_info_goes_to_the_parameter_of_that_name(toy):
+    scores = loregym.evaluate(lambda o, greedy=True, *, info: reader(o, info), ENV, corpus=toy, text=True)
+    assert scores["TC"]["precision"] == 100
+
+
+def test_an_output_replaces_no_file_unasked_and_never_the_corpus(toy, tmp_path):
+    corpus, notes = shutil.copytree(toy, tmp_path / "corpus"), tmp_path / "notes"
+    notes.write_text("mine")
+    for outputs, named in (
+        ({"predictions": notes}, "--overwrite"),
+        ({"gif": notes}, "--overwrite"),
+        ({"predictions": corpus / "dev.jsonl", "overwrite": True}, "part of the input"),
+        ({"predictions": corpus / "dev.predicted.jsonl"}, "part of the corpus"),
+    ):
+        with pytest.raises(loregym.LoregymError, match=named):
+            loregym.evaluate("random", ENV, corpus=corpus, **outputs)
+    assert notes.read_text() == "mine"
+    loregym.evaluate("expert", "CorpseBandit-v0", episodes=1, gif=notes, overwrite=True)
+    with Image.open(notes) as film:
+        assert film.n_frames == 2  # the question, and the outcome
+
+
+def test_a_result_names_what_was_revealed():
+    assert loregym.evaluate("random", "CorpseBandit-v0", episodes=1, representation="truth")["reveals"] == [
+        "truth"
+    ]
+    pytest.importorskip("minihack", reason="needs the nethack extra")
+    assert loregym.evaluate("random", "MiniHack-Weapon-v0", episodes=1, hint=True)["reveals"] == ["hint"]
+    with pytest.raises(loregym.LoregymError, match="hint must be True or False"):
+        loregym.evaluate("random", "MiniHack-Weapon-v0", hint="no")
+
+
 def test_random_repeats_by_seed():
     first, again, other = (loregym.evaluate("random", ENV, seed=seed) for seed in (0, 0, 1))
     assert first == again != other
@@ -66,7 +112,7 @@ def test_other_envs_give_their_own_return_and_pooled_rates(tmp_path):
     assert result["weapon_choice"] == 1
     assert 0.4 <= result["query_relevance"] <= 0.7
     with Image.open(tmp_path / "film.gif") as film:
-        assert 10 < film.n_frames <= 42
+        assert 10 < film.n_frames <= 43
 
 
 @pytest.mark.parametrize(

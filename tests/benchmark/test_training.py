@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +20,10 @@ ENV = "EventExtraction-v0"
 def train(toy, quick):
     def run(folder, settings=(), **choices):
         arguments = {"corpus": toy, "encoder": "lexical"} | choices.pop("env_arguments", {})
-        return loregym.train(ENV, folder, env_arguments=arguments, settings=quick | dict(settings), **choices)
+        base = {
+            name: value for name, value in quick.items() if name != "gail" or choices.get("reward") != "env"
+        }
+        return loregym.train(ENV, folder, env_arguments=arguments, settings=base | dict(settings), **choices)
 
     return run
 
@@ -140,6 +144,11 @@ def test_a_run_does_not_resume_on_changed_data(train, toy, tmp_path):
         ({"seed": -1}, "seed"),
         ({"settings": {"gama": 0.5}}, "gama"),
         ({"settings": {"gamma": "high"}}, "gamma"),
+        ({"settings": {"n_epochs": 0}}, "n_epochs"),
+        ({"settings": {"epsilon": 0.1}}, "only to dqn"),
+        ({"agent": "dqn", "settings": {"exploration_fraction": 0.1}}, "exploration_fraction"),
+        ({"reward": "env", "settings": {"demonstrations": "expert.safetensors"}}, "only to gail"),
+        ({"env_arguments": {"split": "test"}}, "nothing held out"),
         ({"settings": {"steps": 0}}, "steps"),
         ({"settings": {"gail.hiden": [8]}}, "hiden"),
         ({"settings": {"forced_query": 0.25}}, "QueryAction"),
@@ -179,6 +188,30 @@ def test_a_run_keeps_its_schema_on_another_corpus_and_refuses_another_encoder(fi
         loregym.evaluate(finished, encoder="sentence-transformers/all-MiniLM-L6-v2")
     with pytest.raises(loregym.LoregymError, match="do not fit"):
         loregym.evaluate(finished, "EventDetection-v0")
+
+
+def test_a_run_is_not_scored_as_held_out_on_what_it_was_trained_on(finished, toy, tmp_path):
+    shutil.copy(f"{toy}/train.jsonl", tmp_path / "test.jsonl")
+    shutil.copy(f"{toy}/test.jsonl", tmp_path / "train.jsonl")
+    with pytest.raises(loregym.LoregymError, match="trained on 120 of the 120 windows"):
+        loregym.evaluate(finished, corpus=tmp_path, split="test")
+    assert loregym.evaluate(finished, corpus=tmp_path, split="all")["TC"]["f1"] > 90
+
+
+def test_a_new_file_with_no_split_is_scored_whole(finished, toy):
+    assert loregym.evaluate(finished, corpus=f"{toy}/test.jsonl") == loregym.evaluate(finished, split="test")
+
+
+def test_a_corpus_too_small_for_dev_trains_on_everything_when_asked(train, toy, tmp_path):
+    lines = [line for line in Path(toy, "train.jsonl").read_text().splitlines() if "Attack" in line]
+    (tmp_path / "two.jsonl").write_text("\n".join(lines[:2]))
+    arguments = {"corpus": tmp_path / "two.jsonl", "format": "textee"}
+    with pytest.raises(loregym.LoregymError, match="split=all"):
+        train(tmp_path / "run", env_arguments=arguments)
+    assert (
+        train(tmp_path / "run", {"steps": 8192}, env_arguments=arguments | {"split": "all"})[-1].score == 100
+    )
+    assert loregym.evaluate(tmp_path / "run", corpus="embedded", episodes=3)["TC"]["gold"] > 0
 
 
 def test_the_bandit_learns_from_qa_answers_what_holds_for_held_out_monsters(tmp_path):

@@ -78,6 +78,13 @@ def test_a_tiny_corpus_keeps_events_to_train_on(write, line, lines, labelled):
     assert names(load_corpus(write("a.json", records)))["train"] == {f"d{labelled}"}
 
 
+def test_each_made_split_has_events_where_there_are_enough(write, line, lines):
+    records = lines("d", 12, event_mentions=[])
+    records[:3] = lines("d", 3)
+    corpus = load_corpus(write("a.json", records))
+    assert [sum(len(window.events) > 0 for window in part) for part in corpus.splits.values()] == [1, 1, 1]
+
+
 def test_files_that_are_passed_over_are_named(write, lines, tmp_path):
     for name in ("train", "dev", "test", "all"):
         write(f"{name}.json", lines(name, 1))

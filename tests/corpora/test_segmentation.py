@@ -13,6 +13,8 @@ from loregym.corpora import text_windows
         ("It fell. p53 rose.", ["It fell .", "p53 rose ."]),
         ("A title\r\n\r\nA wrapped\r\nline", ["A title", "A wrapped line"]),
         ("\u4ed6\u8d70\u3002\u597d", ["\u4ed6 \u8d70 \u3002", "\u597d"]),
+        ("Yahoo! hired No. 5, etc. and Al. Go", ["Yahoo ! hired No . 5 , etc . and Al . Go"]),
+        ("he left. she came.", ["he left .", "she came ."]),
         ("Boom", ["Boom"]),
         (" \n ", [""]),
     ],

@@ -7,10 +7,11 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import VecNormalize
 
 import loregym
 from loregym.wrappers import Demonstrations, GAILReward, VecGAILReward
-from loregym.wrappers.discriminator import agent_loss, expert_loss
+from loregym.wrappers.discriminator import Discriminator, agent_loss, expert_loss
 
 ENV = "EventExtraction-v0"
 
@@ -24,7 +25,8 @@ def balance(observation):
 
 
 def test_the_reward_is_2d_minus_1_and_the_true_one_is_kept():
-    env = GAILReward(gym.make("CartPole-v1"), training=False)
+    env = GAILReward(gym.make("CartPole-v1"), Demonstrations.record(gym.make("CartPole-v1"), 1, balance))
+    env.training = False
     output = env.discriminator.heads[0]
     output.weight.data.zero_()
     output.bias.data[:] = torch.tensor([math.log(3), -math.log(4)])  # D = 0.75 and 0.2
@@ -136,6 +138,15 @@ def test_a_frozen_discriminator_stays_as_it_is_and_can_be_shared(toy):
     assert torch.equal(weights(venv), trained)
 
 
+def test_the_discriminator_sees_past_vec_normalize(toy):
+    rewards = []
+    for wrap in (VecNormalize, lambda venv: venv):
+        venv = VecGAILReward(wrap(loregym.make_vec_env(ENV, n_envs=4, seed=0, corpus=toy)))
+        venv.reset()
+        rewards.append([venv.step(np.zeros(4, int))[1] for _ in range(5)])
+    assert np.array_equal(*rewards)
+
+
 def test_misuse_is_explained(tmp_path):
     cartpole = Demonstrations.record(gym.make("CartPole-v1"), 1, balance)
     (tmp_path / "cut").write_bytes(b"\x10" * 20)
@@ -144,6 +155,10 @@ def test_misuse_is_explained(tmp_path):
         (lambda: GAILReward(gym.make("Pendulum-v1")), "Discrete"),
         (lambda: GAILReward(gym.make("MountainCar-v0"), cartpole), "width 2 and 3 actions"),
         (lambda: GAILReward(gym.make("CartPole-v1"), cartpole, objective="airl"), "objective"),
+        (lambda: GAILReward(gym.make("CartPole-v1"), "expert.safetensors"), "Demonstrations.load"),
+        (lambda: GAILReward(gym.make("CartPole-v1"), training=False), "random weights"),
+        (lambda: GAILReward(gym.make(ENV), discriminator=Discriminator(4, 2, 1, [8], 0)), r"\(4, 2, 1\)"),
+        (lambda: VecGAILReward(gym.make_vec(ENV, 2)), "make_vec_env"),
         (lambda: Demonstrations.load(tmp_path / "cut"), "cut"),
     ):
         with pytest.raises(loregym.LoregymError, match=named):

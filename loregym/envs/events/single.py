@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.envs.actions import checked_action
+from loregym.envs.checks import checked_action
 from loregym.envs.events.batch import GOLD
 from loregym.envs.events.task import METADATA, Task
 

@@ -77,7 +77,11 @@ class Task:
 
     def begin(self, env: int, rng: np.random.Generator, options: dict[str, Any] | None = None) -> None:
         """Start an episode on the window that `options` names, or else on the env's next."""
-        if options and "window" in options:
+        if options:
+            if options.keys() != {"window"}:
+                raise LoregymError(
+                    f"the one reset option is 'window', not {min(options.keys() - {'window'})!r}"
+                )
             wanted = options["window"]
             window = self._numbers.get(wanted, -1) if isinstance(wanted, str) else wanted
             if window not in range(len(self.windows)):

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from loregym.envs.actions import checked_action
+from loregym.envs.checks import checked_action
 from loregym.envs.events.batch import GOLD
 from loregym.envs.events.task import METADATA, Task
 from loregym.errors import LoregymError

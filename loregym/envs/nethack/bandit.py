@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.envs.actions import checked_action
+from loregym.envs.checks import check_flags, checked_action
 from loregym.envs.features import Featurizer
 from loregym.envs.nethack import rendering, representations
 from loregym.envs.nethack.representations import GOALS, REPRESENTATIONS
@@ -87,6 +87,8 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         text: bool = False,
         render_mode: str | None = None,
     ) -> None:
+        check_flags(text=text)
+        self.reveals = ["truth"] if representation == "truth" else []
         self.render_mode = rendering.checked_mode(render_mode)
         self._names, self._text = bandit_monsters(), text
         row_of = {name: row for row, name in enumerate(self._names)}

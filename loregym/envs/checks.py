@@ -1,4 +1,4 @@
-"""The check that an env makes of the action it is given."""
+"""The checks that an env makes of its actions and arguments."""
 
 import operator
 from typing import Any
@@ -15,3 +15,10 @@ def checked_action(action: Any, count: int) -> int:
     if not 0 <= index < count:
         raise LoregymError(f"action {action!r} is not a whole number from 0 to {count - 1}")
     return index
+
+
+def check_flags(**flags: Any) -> None:
+    """A flag such as "no" would count as true, and some flags reveal the answer."""
+    for name, value in flags.items():
+        if value not in (True, False):
+            raise LoregymError(f"{name} must be True or False, not {value!r}")
