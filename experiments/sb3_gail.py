@@ -27,5 +27,6 @@ model = MaskablePPO(
 )
 model.learn(500_000)
 
-for metric, score in loregym.evaluate(model, ENV, split="dev", **TASK).items():
+scores = loregym.evaluate(model, ENV, split="dev", **TASK)
+for metric, score in scores.items():
     print(f"{metric:4}{score['f1']:6.1f}")

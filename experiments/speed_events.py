@@ -69,13 +69,12 @@ def main(corpora: list[str]) -> None:
         for interface, timed in interfaces(corpus).items():
             for name, policy in POLICIES.items():
                 pairs = [(rate(*timed, policy), cartpole_rate(cartpole)) for _ in range(ROUNDS)]
-                low, middle, high = (
-                    round(q, 3) for q in statistics.quantiles(own / peer for own, peer in pairs)
-                )
-                steps = round(statistics.median(own for own, _ in pairs))
+                # Over all the time spent, so that the garbage collector's pauses count.
+                own, peer = map(statistics.harmonic_mean, zip(*pairs, strict=True))
+                ratios = sorted(round(one / other, 2) for one, other in pairs)
                 rows.append(
-                    {"corpus": corpus, "interface": interface, "policy": name, "steps_per_second": steps}
-                    | {"times_cartpole": middle, "quartiles": [low, high]}
+                    {"corpus": corpus, "interface": interface, "policy": name, "steps_per_second": round(own)}
+                    | {"times_cartpole": round(own / peer, 2), "range": [ratios[0], ratios[-1]]}
                 )
                 print(*rows[-1].values(), sep="\t", flush=True)
     write_json(Path(__file__).parent / "results" / "speed_events.json", rows)

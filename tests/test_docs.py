@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,13 @@ def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
 def test_the_readmes_example_learns():
     names = {}
     exec(examples(ROOT / "README.md")[0], names)
-    assert names["scores"]["TC"]["f1"] >= 45  # a random agent: under 3
+    assert names["scores"]["TC"]["f1"] >= 45
+
+
+def test_the_plain_sb3_script_learns():
+    scores = runpy.run_path(str(ROOT / "experiments" / "sb3_gail.py"))["scores"]
+    assert scores["TC"]["f1"] >= 45
+    assert scores["AC"]["f1"] >= 15
 
 
 @pytest.mark.parametrize(

@@ -54,20 +54,22 @@ class AmongEntities(Strategy):
         if len(marks) > self._schema.reach:
             low, high = (bisect_left(entities, at, key=lambda e: e.span.start) for at in self._reach(trigger))
             entities = entities[low:high]
-        candidates = [
-            (span, span[0], span[1], menu, self._marks[entity_type], 0)
-            for span, entity_type in entities
-            if (menu := menus.get(entity_type, menus[None]))
-        ]
-        if candidates:
-            spans, starts, ends, offered, types, blank = zip(*candidates, strict=False)
-            roles = yield Pass(
-                Kind.ROLE, starts, ends, offered, types, blank, 0, trigger, self.numbers[event_type]
-            )
-            if any(roles):
-                labels = self._actions.labels
-                arguments = [Argument(spans[i], labels[role]) for i, role in enumerate(roles) if role]
-                found.events[index] = Event(trigger, event_type, tuple(arguments))
+        spans, starts, ends, offered, types = [], [], [], [], []
+        for span, entity_type in entities:
+            if menu := menus.get(entity_type, menus[None]):
+                spans.append(span)
+                starts.append(span[0])
+                ends.append(span[1])
+                offered.append(menu)
+                types.append(self._marks[entity_type])
+        if not spans:
+            return
+        blank, number = [0] * len(spans), self.numbers[event_type]
+        roles = yield Pass(Kind.ROLE, starts, ends, offered, types, blank, 0, trigger, number)
+        if any(roles):
+            labels = self._actions.labels
+            arguments = [Argument(spans[i], labels[role]) for i, role in enumerate(roles) if role]
+            found.events[index] = Event(trigger, event_type, tuple(arguments))
 
     def adviser(self, event: Event, entities: Mapping[Span, str]) -> Callable[[Pass], Advice]:
         allowed = self._schema.roles[event.type]

@@ -21,8 +21,8 @@ CURSOR, PREVIOUS = 13, 14  # counted from 0 in each pass
 # A pass goes into the arrays as bytes: for a few Python ints that is several times faster than numpy.
 _DECISION, _HEADER = Struct(f"{KIND}i"), Struct(f"{PREVIOUS + 1 - KIND}q")
 _DECISIONS = np.dtype((np.int32, KIND))
-_Packed = tuple[bytes, bytes]
-_OVER = (bytes(_HEADER.size), bytes(_DECISION.size))
+_Packed = tuple[bytes, bytearray]
+_OVER = (bytes(_HEADER.size), bytearray(_DECISION.size))
 
 
 class Batch:
@@ -41,7 +41,7 @@ class Batch:
         self._taken = np.zeros((size, longest + 1), np.int64)
         self._loaded: dict[int, bytes] = {}  # the header of each pass begun since `refresh`
         self.now = np.zeros((size, PREVIOUS + 1), np.int64)
-        self.used = np.zeros((size, len(process.actions.names)), bool)  # the actions taken in this pass
+        self.used = np.zeros((size, len(process.actions.names)), np.float32)  # taken in this pass
         self.refresh()
 
     def begin(self, env: int, window: int) -> None:
@@ -59,19 +59,22 @@ class Batch:
         else:
             # A decision that the expert never faces pays at most 0, or inventing triggers would pay.
             rewards = np.where(actions == self.expert, self.now[:, GOLD], -1.0)
-        actions = actions * self.masks.take(
-            self._first_actions + actions
-        )  # An illegal action acts as action 0.
+        # An illegal action acts as action 0.
+        actions = actions * self.masks.take(self._first_actions + actions)
         cursors = self.now[:, CURSOR]
         self.now[:, PREVIOUS] = actions
         self._taken.put(self._rows, actions)
-        self.used.put(self._first_actions + actions, True)
+        self.used.put(self._first_actions + actions, 1)
         cursors += 1
 
-        ended = []
-        for env in (cursors == self.now[:, LENGTH]).nonzero()[0].tolist():
-            episode, window = self.episodes[env], self.now.item(env, WINDOW)
-            episode.answer(self.taken(env))
+        ended: list[int] = []
+        finished = (cursors == self.now[:, LENGTH]).nonzero()[0]
+        if not len(finished):
+            return rewards, ended
+        passes = self.now[finished, WINDOW:CURSOR].tolist()
+        for env, (window, length) in zip(finished.tolist(), passes, strict=True):
+            episode = self.episodes[env]
+            episode.answer(self._taken[env, :length].tolist())
             self._load(env, *self._packed(episode.asked, window))
             if episode.asked is None:
                 ended.append(env)
@@ -85,7 +88,7 @@ class Batch:
         if self._loaded:
             envs = np.fromiter(self._loaded, np.int64)
             now[envs, KIND:] = np.frombuffer(b"".join(self._loaded.values()), np.int64).reshape(len(envs), -1)
-            self.used[envs] = False
+            self.used[envs] = 0
             self._loaded.clear()
         self._rows = self._first_rows + now[:, CURSOR]
         now[:, :KIND] = np.frombuffer(self._bytes, _DECISIONS).take(self._rows, 0)
@@ -115,9 +118,9 @@ class Batch:
         kind, starts, ends, menus, marks, earlier, layer, trigger, event_type = asked
         rows = zip(starts, ends, menus, marks, earlier, *self._experts[window].advise(asked), strict=False)
         header = _HEADER.pack(kind, layer, trigger[0], event_type, window, len(starts), 0, 0)
-        return header, b"".join(starmap(_DECISION.pack, rows))
+        return header, bytearray().join(starmap(_DECISION.pack, rows))
 
-    def _load(self, env: int, header: bytes, decisions: bytes) -> None:
+    def _load(self, env: int, header: bytes, decisions: bytearray) -> None:
         self._loaded[env] = header
         offset = env * self._stride
         self._bytes[offset : offset + len(decisions)] = decisions

@@ -56,16 +56,15 @@ class Process:
         if not length or (self.goal == "arguments" and not found.events):
             return
         tokens, ends, blank = range(length), range(1, length + 1), [0] * length
-        marks = self._marks(length, found) if found.entities or found.triggers else blank
         for layer, menu in enumerate(self._tag_menus):
+            marks = self._marks(length, found) if found.entities or found.triggers else blank
             tags = yield Pass(Kind.TAG, tokens, ends, [menu] * length, marks, blank, layer)
-            if any(tags):
-                self._add_spans(found, tags)
-                marks = self._marks(length, found)
+            self._add_spans(found, tags)
         if self.goal != "arguments":
             for trigger in found.triggers:
                 yield from self._type(trigger, found)
-        if self.strategy:
+        if self.strategy and found.events:
+            marks = self._marks(length, found)
             for i in range(len(found.events)):
                 yield from self.strategy.play(found, i, marks)
 
