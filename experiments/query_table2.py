@@ -10,6 +10,7 @@ import gymnasium as gym
 from matplotlib.figure import Figure
 from study import RUNS, Study, print_row, spread
 
+import loregym
 from loregym.wrappers import Demonstrations
 
 SEEDS, TEST = range(5), {"test": {"split": "test", "episodes": 300}}
@@ -51,6 +52,9 @@ def report(study: Study) -> None:
             f"{spread(reached, 0)} ({len(reached)} of {len(runs)})",
             spread((run["cpu_seconds"] for run in runs), 0),
         )
+    for pool in ("default", "wild"):
+        expert = loregym.evaluate("expert", QUERY, pool=pool, **TEST["test"])
+        print_row(f"scripted querying expert, {pool} pool", *(f"{expert[name]:.3f}" for name in FIGURES))
 
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     for axes, name, label in zip(figure.subplots(1, 2), FIGURES, ("kills", "weapon choice"), strict=False):
