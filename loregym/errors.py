@@ -1,5 +1,7 @@
 """The one exception for mistakes that a user can put right."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,3 +18,14 @@ def describe_invalid(error: "ValidationError") -> str:
     field = ".".join(map(str, fault["loc"]))
     given = f", not {fault['input']!r}" if fault["type"] == "literal_error" else ""
     return f"{field}: {fault['msg']}{given}" if field else fault["msg"]
+
+
+@contextmanager
+def validating(prefix: str) -> Iterator[None]:
+    """Report a fault that pydantic finds in the block as a `LoregymError` that starts with `prefix`."""
+    from pydantic import ValidationError
+
+    try:
+        yield
+    except ValidationError as error:
+        raise LoregymError(f"{prefix} {describe_invalid(error)}") from error

@@ -12,7 +12,6 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     TypeAdapter,
-    ValidationError,
 )
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
@@ -24,7 +23,7 @@ from loregym.agents.dqn import MaskedDQN, MaskedDQNPolicy
 from loregym.agents.forced_queries import ForcedQueryPolicy
 from loregym.agents.settings import Settings, value_at
 from loregym.agents.weights import load_state, prefixed, state_of, under
-from loregym.errors import LoregymError, describe_invalid
+from loregym.errors import LoregymError, validating
 from loregym.wrappers import Demonstrations, VecGAILReward
 
 _log = logging.getLogger("loregym")
@@ -72,10 +71,8 @@ def _check_sb3_arguments(agent: str, given: Mapping[str, Any]) -> None:
         if name not in known:
             names = ", ".join(sorted((*known, *Settings.model_fields)))
             raise LoregymError(f"the {agent} agent has no setting {name!r}; the settings are {names}")
-        try:
+        with validating(f"wrong setting {name}={value!r}:"):
             TypeAdapter(known[name]).validate_python(value, strict=True)
-        except ValidationError as error:
-            raise LoregymError(f"wrong setting {name}={value!r}: {describe_invalid(error)}") from error
 
 
 def restore_policy(

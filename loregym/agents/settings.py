@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
-from loregym.errors import LoregymError, describe_invalid
+from loregym.errors import LoregymError, validating
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Schedule = NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat]  # constant, or from start to end
@@ -82,10 +82,8 @@ def tuned(
 
 
 def overridden(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> Settings:
-    try:
+    with validating("wrong setting"):
         return Settings(**_merged(settings, overrides))
-    except ValidationError as error:
-        raise LoregymError(f"wrong setting {describe_invalid(error)}") from error
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,14 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
 from stable_baselines3.common.vec_env import VecEnv
 
 from loregym.agents.settings import check_applicable, overridden, tuned
 from loregym.benchmark.runs import RunConfig, encoder_weights, window_hash
 from loregym.corpora.loading import EMBEDDED, lasting_name
 from loregym.envs.making import env_spec, is_extraction
-from loregym.errors import LoregymError, describe_invalid
+from loregym.errors import LoregymError, validating
 from loregym.pretrained import pinned
 
 _PACKAGES = ("loregym", "gymnasium", "stable-baselines3", "sb3-contrib", "torch", "numpy")
@@ -36,7 +35,7 @@ def new_config(
     check_applicable(chosen["agent"], chosen["reward"], overrides)
     settings, env_defaults = tuned(env_id, chosen["agent"], chosen["reward"], arguments, _lasting(overrides))
     arguments = _lasting(env_defaults | arguments)
-    try:
+    with validating("wrong"):
         return RunConfig(
             format=1,
             env=env_id,
@@ -46,8 +45,6 @@ def new_config(
             encoder_weights=encoder_weights(arguments.get("encoder")),
             **chosen,
         )
-    except ValidationError as error:
-        raise LoregymError(f"wrong {describe_invalid(error)}") from error
 
 
 def with_data(config: RunConfig, venv: VecEnv) -> RunConfig:

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 from stable_baselines3.common.utils import get_device
 
-from loregym.errors import LoregymError, describe_invalid
+from loregym.errors import LoregymError, validating
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.discriminator import Discriminator, Objective, agent_loss, expert_loss
 from loregym.wrappers.states import StateReader, States
@@ -45,10 +45,8 @@ class Adversary:
         training: bool,
         **settings: Any,
     ) -> None:
-        try:
+        with validating("wrong GAIL setting"):
             self.settings = given = GAILSettings(**settings)
-        except ValidationError as error:
-            raise LoregymError(f"wrong GAIL setting {describe_invalid(error)}") from error
         if training and demonstrations is None and reader.expert_action is None:
             raise LoregymError("the env has no expert_action(), so a GAIL reward needs demonstrations=")
         if not isinstance(demonstrations, Demonstrations | None):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 from gymnasium.spaces import Discrete
-from pydantic import ConfigDict, SkipValidation, ValidationError
+from pydantic import ConfigDict, SkipValidation
 from pydantic.dataclasses import dataclass
 
 from loregym.corpora.annotations import Window
@@ -17,7 +17,7 @@ from loregym.envs.events.batch import Batch
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import Goal, Process
 from loregym.envs.features import Featurizer
-from loregym.errors import LoregymError, describe_invalid
+from loregym.errors import LoregymError, validating
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
 
@@ -54,10 +54,8 @@ class Task:
     """`size` episodes side by side on one split of a corpus."""
 
     def __init__(self, size: int, **arguments: Any) -> None:
-        try:
+        with validating("wrong env argument"):
             self.arguments = given = Arguments(**arguments)
-        except ValidationError as error:
-            raise LoregymError(f"wrong env argument {describe_invalid(error)}") from error
         self.corpus = load_corpus(given.corpus, given.format, given.corpus_options)
         for note in self.corpus.notes:
             _tell_once(self.corpus.name, note)
