@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,15 +45,14 @@ class EncoderFeaturizer:
         try:
             features = load_file(path)["features"]
         except (FileNotFoundError, SafetensorError):
-            features = self._compute(texts).astype(np.float16)
+            features = self._compute(*load_pretrained(self.name, "AutoModel"), texts)
             with atomic(path) as scratch:
                 save_file({"features": features}, scratch)
         return features.astype(np.float32)
 
-    def _compute(self, texts: Texts) -> NDArray[np.float32]:
+    def _compute(self, tokenizer: Any, model: Any, texts: Texts) -> NDArray[np.float16]:
         import torch
 
-        tokenizer, model = load_pretrained(self.name, "AutoModel")
         if model.config.is_encoder_decoder:
             model = model.get_encoder()
         chunks = sorted(self._chunks(tokenizer, model, texts), key=lambda chunk: -len(chunk.pieces))
@@ -76,7 +76,7 @@ class EncoderFeaturizer:
                 ).hidden_states
             states = torch.stack([torch.layer_norm(layer, layer.shape[-1:]) for layer in layers]).sum(0)
             sums.index_add_(0, torch.tensor(rows.ravel() % len(sums)), states.flatten(0, 1).cpu())
-        return torch.layer_norm(sums[:-1], sums.shape[-1:]).numpy()
+        return torch.layer_norm(sums[:-1], sums.shape[-1:]).numpy().astype(np.float16)
 
     def _chunks(self, tokenizer: Any, model: Any, texts: Texts) -> Iterator[_Chunk]:
         if not tokenizer.is_fast:
@@ -106,3 +106,14 @@ class EncoderFeaturizer:
                         pieces, np.where(end > start, first_row + np.searchsorted(ends, end, "right"), -1)
                     )
             first_row += len(text)
+
+
+class ResidentFeaturizer(EncoderFeaturizer):
+    """The same features for text that is seen once: the model stays in memory, and nothing goes to disk."""
+
+    @cached_property
+    def _pretrained(self) -> tuple[Any, Any]:
+        return load_pretrained(self.name, "AutoModel")
+
+    def encode(self, texts: Texts) -> NDArray[np.float32]:
+        return self._compute(*self._pretrained, texts).astype(np.float32)

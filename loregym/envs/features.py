@@ -43,14 +43,17 @@ def _code(token: str) -> bytes:
     )
 
 
-def load_featurizer(encoder: str | Featurizer) -> Featurizer:
-    """`"lexical"`, a Hugging Face encoder's name or folder, or a `Featurizer` of your own."""
+def load_featurizer(encoder: str | Featurizer, resident: bool = False) -> Featurizer:
+    """`"lexical"`, a Hugging Face encoder's name or folder, or a `Featurizer` of your own.
+
+    A `resident` encoder keeps its model in memory between calls, and caches no features on disk.
+    """
     if encoder == "lexical":
         return LexicalFeaturizer()
     if isinstance(encoder, str):
-        from loregym.envs.encoder import EncoderFeaturizer
+        from loregym.envs.encoder import EncoderFeaturizer, ResidentFeaturizer
 
-        return EncoderFeaturizer(encoder, fingerprint(encoder))
+        return (ResidentFeaturizer if resident else EncoderFeaturizer)(encoder, fingerprint(encoder))
     if not isinstance(encoder, Featurizer):
         raise LoregymError(f"encoder must be 'lexical', a model's name or a Featurizer, not {encoder!r}")
     return encoder
