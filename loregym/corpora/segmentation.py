@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import regex  # type: ignore[import-untyped]
 from spacy.lang.en import English
@@ -14,6 +15,7 @@ from spacy.vocab import Vocab
 from loregym.corpora.annotations import Characters
 
 LONG_SENTENCE = 200  # A sentence of more tokens is taken for a list, and cut at its line ends.
+MAX_VOCABULARY = 30_000  # spaCy remembers every word that it has seen, so past this it starts afresh.
 
 # A run of letters and digits, or any other one character as a reader sees it.
 _PIECE = regex.compile(r"(?V1)[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
@@ -29,6 +31,19 @@ _ABBREVIATION = regex.compile(
 )
 
 
+class Token(NamedTuple):
+    """A token with no `text` holds the white space at the end of what was tokenized."""
+
+    gap: str  # the white space before it
+    text: str
+    start: int
+    is_stop: bool = False  # whether it may end a sentence
+
+
+Marked = Iterator[tuple[Token, bool]]  # each token, and whether a sentence begins with it
+_NO_TOKEN = Token("", "", 0)
+
+
 @cache
 def _tokenizer() -> Tokenizer:
     """spaCy's English rules over a bare vocabulary, since only the offsets are of use."""
@@ -40,73 +55,88 @@ def _tokenizer() -> Tokenizer:
         compile_prefix_regex(english.prefixes or ()).search,
         compile_suffix_regex(english.suffixes or ()).search,
         compile_infix_regex(english.infixes or ()).finditer,
-        max_cache_size=200_000,
+        max_cache_size=2 * MAX_VOCABULARY,
     )
 
 
 def segment(text: str, breaks: Iterable[int] = ()) -> list[list[Characters]]:
     """The tokens of each sentence. No token or sentence crosses an offset in `breaks`."""
-    return [
-        part
-        for start, end in pairwise(sorted({0, *breaks, len(text)}))
-        for sentence in _sentences(text, start, end)
-        for part in _shortened(text, sentence)
-    ]
+    sentences: list[list[Characters]] = []
+    for first, last in pairwise(sorted({0, *breaks, len(text)})):
+        for (_, word, start, _), begins in mark_sentences(tokenize(text[first:last], first)):
+            if word:
+                if begins:
+                    sentences.append([])
+                sentences[-1].append((start, start + len(word)))
+    return sentences
 
 
-def _tokens(text: str, first: int, last: int) -> Iterator[tuple[int, int, bool]]:
-    """spaCy's words, split at any punctuation inside them. The flag marks a stop that may end a sentence."""
-    words = _tokenizer()(_LONG_RUN.sub(lambda run: "x" * len(run[0]), text[first:last]))
-    for offset, length in words.to_array(["IDX", "LENGTH"]).tolist():
-        start, end = first + offset, first + offset + length
-        word = text[start:end]
+def tokenize(text: str, first: int = 0) -> Iterator[Token]:
+    """spaCy's words, split at any punctuation inside them. `text` starts at the offset `first`."""
+    if len(_tokenizer().vocab) > MAX_VOCABULARY:
+        _tokenizer.cache_clear()
+    words = _tokenizer()(_LONG_RUN.sub(lambda run: "x" * len(run[0]), text))
+    done = 0
+    for start, length in words.to_array(["IDX", "LENGTH"]).tolist():
+        word = text[start : start + length]
         if (word.isascii() and word.isalnum()) or _CLITIC.fullmatch(word):
-            yield start, end, False
+            yield Token(text[done:start], word, first + start)
+            done = start + length
             continue
-        for piece in _PIECE.finditer(text, start, end):
+        for piece in _PIECE.finditer(text, start, start + length):
             # A full stop that spaCy left inside a word belongs to an abbreviation or a number.
-            yield piece.start(), piece.end(), piece[0] in _STOPS and (length == 1 or not piece[0].isascii())
+            is_stop = piece[0] in _STOPS and (length == 1 or not piece[0].isascii())
+            yield Token(text[done : piece.start()], piece[0], first + piece.start(), is_stop)
+            done = piece.end()
+    if done < len(text):
+        yield Token(text[done:], "", first + len(text))
 
 
-def _sentences(text: str, first: int, last: int) -> Iterator[list[Characters]]:
-    sentence: list[Characters] = []
+def mark_sentences(tokens: Iterable[Token]) -> Marked:
+    """Find where sentences begin, holding back at most `LONG_SENTENCE` tokens.
+
+    One line end is no boundary, as much text is wrapped, unless the sentence is too long to be one.
+    """
+    held: list[tuple[Token, bool]] = []
+    length = 0
+    for token, begins in _by_punctuation(tokens):
+        if begins:
+            yield from held
+            held, length = [], 0
+        held.append((token, begins))
+        length += 1
+        if length > LONG_SENTENCE:
+            for each, first in held:
+                yield each, first or (each.gap != " " and bool(_LINE_END.search(each.gap)))
+            held = []
+    yield from held
+
+
+def _by_punctuation(tokens: Iterable[Token]) -> Marked:
+    before = last = opening = _NO_TOKEN  # the two latest tokens, and the sentence's first
     stop = ""  # the stop that only closing marks have followed
-    for start, end, is_stop in _tokens(text, first, last):
-        token = text[start:end]
-        if sentence:
-            gap = text[sentence[-1][1] : start]
-            goes_on = is_stop or (not gap and token in _CLOSERS)
-            ended = (
-                stop and not goes_on and (gap or not stop.isascii()) and not _continues(text, sentence, token)
-            )
-            if ended or (len(gap) > 1 and len(_LINE_END.findall(gap)) > 1):
-                yield sentence
-                sentence = []
-            if not goes_on or not sentence:
-                stop = ""
-        if is_stop and not (token == "." and sentence and _abbreviates(text, sentence[-1], start)):
-            stop = token
-        sentence.append((start, end))
-    if sentence:
-        yield sentence
+    for token in tokens:
+        gap, text, _, is_stop = token
+        begins = not (text and last.text) or (len(gap) > 1 and len(_LINE_END.findall(gap)) > 1)
+        if stop and (begins or not (is_stop or (not gap and text in _CLOSERS))):
+            if gap or not stop.isascii():
+                begins = begins or not _continues(opening, before, last, text)
+            stop = ""
+        if begins:
+            opening = token
+        if is_stop and (begins or text != "." or gap or not _abbreviates(before, last)):
+            stop = text
+        yield token, begins
+        before, last = last, token
 
 
-def _continues(text: str, sentence: list[Characters], token: str) -> bool:
+def _continues(opening: Token, before: Token, last: Token, text: str) -> bool:
     """Whether a stop is none after all: in "No. 5", or before a lower-case word in text that has capitals."""
-    if token.isdigit():
-        return text.endswith(("No.", "no.", "Nos."), 0, sentence[-1][1])
-    return token.isalpha() and token.islower() and text[sentence[0][0]].isupper()
+    if text.isdigit():
+        return last.text == "." and not last.gap and before.text.endswith(("No", "no", "Nos"))
+    return text.isalpha() and text.islower() and opening.text[0].isupper()
 
 
-def _abbreviates(text: str, word: Characters, stop: int) -> bool:
-    start, end = word
-    dotted = end - start == 1 and text[start].isalpha() and text[start - 1 : start] == "."  # as in "b.i.d."
-    return end == stop and (dotted or bool(_ABBREVIATION.fullmatch(text, start, end)))
-
-
-def _shortened(text: str, sentence: list[Characters]) -> list[list[Characters]]:
-    """One line end is no boundary, as much text is wrapped, unless the sentence is too long to be one."""
-    if len(sentence) <= LONG_SENTENCE:
-        return [sentence]
-    cuts = [i for i in range(1, len(sentence)) if _LINE_END.search(text, sentence[i - 1][1], sentence[i][0])]
-    return [sentence[start:end] for start, end in pairwise([0, *cuts, len(sentence)])]
+def _abbreviates(before: Token, word: Token) -> bool:
+    dotted = len(word.text) == 1 and word.text.isalpha() and not word.gap and before.text == "."  # "b.i.d."
+    return dotted or bool(_ABBREVIATION.fullmatch(word.text))
