@@ -11,11 +11,23 @@ from loregym.errors import LoregymError
 if TYPE_CHECKING:
     from loregym import wrappers
     from loregym.benchmark.evaluation import evaluate
+    from loregym.benchmark.extracting.extraction import extract, write_events
+    from loregym.benchmark.extracting.extractor import load_extractor
     from loregym.benchmark.training import train
     from loregym.wrappers.sb3_adapter import make_vec_env
 
 __version__ = "0.1.0"
-__all__ = ["ENVS", "LoregymError", "evaluate", "make_vec_env", "train", "wrappers"]
+__all__ = [
+    "ENVS",
+    "LoregymError",
+    "evaluate",
+    "extract",
+    "load_extractor",
+    "make_vec_env",
+    "train",
+    "wrappers",
+    "write_events",
+]
 
 _EVENTS = {
     "entry_point": "loregym.envs.events.single:ExtractionEnv",
@@ -42,6 +54,9 @@ for _id, _spec in ENVS.items():
 # These need torch, which takes seconds to import, so they load on first use.
 _LAZY = {
     "evaluate": "loregym.benchmark.evaluation",
+    "extract": "loregym.benchmark.extracting.extraction",
+    "write_events": "loregym.benchmark.extracting.extraction",
+    "load_extractor": "loregym.benchmark.extracting.extractor",
     "train": "loregym.benchmark.training",
     "make_vec_env": "loregym.wrappers.sb3_adapter",
 }

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from loregym.cli import agents, corpus, wiki
+from loregym.cli import agents, corpus, extract, wiki
 from loregym.errors import LoregymError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command()(agents.train)
 app.command()(agents.evaluate)
+app.command()(extract.extract)
 app.command()(corpus.score)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(wiki.app, name="wiki")

@@ -1,6 +1,7 @@
 """Writing windows as TextEE's JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from loregym.corpora.annotations import Event, Span, Window
 from loregym.storage import atomic
 
 # JSON allows these inside a string, but many tools would end the line there.
-_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_SEPARATORS = re.compile("[\x85\u2028\u2029]")
 
 
 def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
@@ -65,6 +66,11 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
     return line
 
 
+def json_line(fields: dict[str, Any]) -> str:
+    line = json.dumps(fields, ensure_ascii=False)
+    return _SEPARATORS.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
+
+
 def write_textee(path: Path, windows: Iterable[Window], gold: bool = False) -> None:
     """Write predictions, or with `gold` a corpus that reads back unchanged. See `to_textee`."""
     with (
@@ -72,4 +78,4 @@ def write_textee(path: Path, windows: Iterable[Window], gold: bool = False) -> N
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
     ):
         for window in windows:
-            file.write(json.dumps(to_textee(window, gold), ensure_ascii=False).translate(_SEPARATORS) + "\n")
+            file.write(json_line(to_textee(window, gold)))

@@ -4,9 +4,11 @@ import codecs
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
+from string import digits
 
 from loregym.corpora.alignment import MAX_DOCUMENT_CHARACTERS, text_windows
 from loregym.corpora.annotations import Window
+from loregym.corpora.brat_labels import original_labels
 from loregym.corpora.drafts import Draft, Mention
 from loregym.corpora.readers.faults import located, misquoted, squeezed
 from loregym.corpora.readers.siblings import ending, sibling, text_file
@@ -25,8 +27,17 @@ Expansion = Callable[[str, str], Iterable[tuple[str, str]]]
 def read_standoff(path: Path, name: str, sentences: int = 1) -> list[Window]:
     """The windows of the document whose `.ann` or `.a2` file this is."""
     text, found, recounted = read_document(path)
+    types, own_roles = original_labels(path.parent)
+
+    def label(role: str) -> str:
+        return own_roles.get(role.rstrip(digits)) or _merged(role)
+
+    found.events = [event._replace(type=types.get(event.type, event.type)) for event in found.events]
+    found.spans = {
+        key: b._replace(type=types[b.type]) if b.type in types else b for key, b in found.spans.items()
+    }
     roles = [role for event in found.events for role, target in event.arguments if target in found.spans]
-    draft = to_draft(found, lambda role, target: [(_merged(role), target)])
+    draft = to_draft(found, lambda role, target: [(label(role), target)])
     draft.remarks[Remark.ROLE_MERGED] += sum(role != _merged(role) for role in roles)
     draft.remarks[Remark.RECOUNTED] += recounted
     with located(text_file(path, ".txt")):

@@ -1,0 +1,98 @@
+"""A trained run, loaded once and played on a stream of text."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from loregym.agents.extractors.rollouts import Rollout
+from loregym.benchmark.extracting.confidence import Confidences
+from loregym.benchmark.extracting.sources import Source
+from loregym.corpora.annotations import Window
+from loregym.corpora.options import Options
+from loregym.corpora.streaming import Passage, passages
+from loregym.envs.events.process import Process
+from loregym.envs.making import env_spec
+from loregym.errors import LoregymError
+
+# An agent is handed a batch of windows once it reaches one of these sizes.
+BATCH_PASSAGES = 512
+BATCH_TOKENS = 16_384
+BATCH_CHARACTERS = 200_000
+
+
+class Player(Protocol):
+    @property
+    def process(self) -> Process: ...
+
+    def play(self, windows: Sequence[Window]) -> list[Rollout]:
+        """One rollout for each window, in their order."""
+
+
+class Finding(NamedTuple):
+    passage: Passage  # Its window holds the entities and events that were found.
+    confidences: Confidences
+
+
+@dataclass(frozen=True)
+class Extractor:
+    player: Player
+    window_sentences: int = 1
+
+    def find(self, sources: Iterable[Source]) -> Iterator[Finding]:
+        """Every passage of every source, in order. Short documents share a batch."""
+        read = (p for source in sources for p in passages(source.id, source.blocks(), self.window_sentences))
+        for batch in _batches(read):
+            windows = [passage.window for passage in batch if passage.window]
+            rollouts = iter(self.player.play(windows) if windows else ())
+            for passage in batch:
+                if passage.window is None:
+                    yield Finding(passage, Confidences({}))
+                    continue
+                rollout = next(rollouts)
+                found = rollout.episode.found
+                window = replace(passage.window, entities=tuple(found.entities), events=tuple(found.events))
+                yield Finding(passage._replace(window=window), Confidences.of(rollout))
+
+
+def load_extractor(run: str | os.PathLike[str]) -> Extractor:
+    """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
+    from loregym.benchmark.extracting.sb3_player import SB3Player  # These need torch.
+    from loregym.benchmark.runs import Run
+    from loregym.benchmark.stored import StoredAgent
+
+    config = Run(Path(run)).config()
+    if config.training_schema is None:
+        raise LoregymError(
+            f"{run} was trained on {config.env}, a NetHack task, so it extracts no events; "
+            "give a run of EventExtraction-v0 or EventDetection-v0"
+        )
+    goal = env_spec(config.env).kwargs["goal"]
+    if goal == "arguments":
+        raise LoregymError(
+            f"{run} was trained on {config.env}, which gives the agent the triggers, and plain text marks "
+            "none; train on EventExtraction-v0"
+        )
+    if config.env_arguments.get("gold_entities"):
+        raise LoregymError(
+            f"{run} was trained with gold_entities=True, which gives the agent the entities, and plain text "
+            "marks none; train without it"
+        )
+    stored = StoredAgent(Path(run))
+    player = stored.extractor() or SB3Player(stored, Process(config.training_schema, goal))
+    return Extractor(player, Options.checked(config.env_arguments.get("corpus_options")).window_sentences)
+
+
+def _batches(read: Iterable[Passage]) -> Iterator[list[Passage]]:
+    batch: list[Passage] = []
+    tokens = characters = 0
+    for passage in read:
+        batch.append(passage)
+        tokens += len(passage.window.tokens) if passage.window else 0
+        characters += len(passage.text)
+        if len(batch) == BATCH_PASSAGES or tokens >= BATCH_TOKENS or characters >= BATCH_CHARACTERS:
+            yield batch
+            batch, tokens, characters = [], 0, 0
+    if batch:
+        yield batch

@@ -1,0 +1,97 @@
+"""A window's events as HTML, for any page that also includes `STYLE`."""
+
+import zlib
+from collections.abc import Iterable
+from heapq import heappop, heappush
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from loregym.benchmark.extracting.confidence import Confidences
+from loregym.corpora.annotations import Event, Span, Window
+
+CONTEXT = 4  # tokens shown on each side of an event
+
+TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters["hue"] = lambda label: zlib.crc32(label.encode()) % 360
+_MACROS: Any = TEMPLATES.get_template("events.html").module
+STYLE: Markup = _MACROS.style()
+
+
+class Label(NamedTuple):
+    name: str
+    confidence: float | None = None
+    is_trigger: bool = False
+
+
+class Box(NamedTuple):
+    """A highlighted span. One that crosses the edge of another is drawn as several boxes."""
+
+    labels: list[Label]
+    inside: "list[str | Box]"
+    goes_on: bool
+
+
+def highlight(window: Window, confidences: Confidences | None = None) -> Markup:
+    """The text with its triggers marked, then each event on a line of its own with its arguments."""
+    triggers = ((event.trigger, Label(str(i), None, True)) for i, event in enumerate(window.events, 1))
+    text = _boxed(window, Span(0, len(window.tokens)), triggers)
+    return _MACROS.window(text, [_event(window, event, confidences) for event in window.events])
+
+
+def _event(window: Window, event: Event, confidences: Confidences | None) -> tuple[Label, list[str | Box]]:
+    marks = [(event.trigger, Label("", None, True))]
+    for argument in event.arguments:
+        marks.append(
+            (
+                argument.span,
+                Label(argument.role, confidences.argument(event, argument) if confidences else None),
+            )
+        )
+    start = max(0, min(span.start for span, _ in marks) - CONTEXT)
+    end = min(len(window.tokens), max(span.end for span, _ in marks) + CONTEXT)
+    excerpt = [
+        "… " * (start > 0),
+        *_boxed(window, Span(start, end), marks),
+        " …" * (end < len(window.tokens)),
+    ]
+    return Label(event.type, confidences.event(event) if confidences else None), excerpt
+
+
+def _boxed(window: Window, shown: Span, marks: Iterable[tuple[Span, Label]]) -> list[str | Box]:
+    labels: dict[Span, list[Label]] = {}
+    for span, label in marks:
+        labels.setdefault(span, []).append(label)
+    waiting = sorted((span.start, -span.end, span) for span in labels)  # a heap: first the outer of two
+    text, offsets = _spelled(window)
+
+    def between(first: int, last: int) -> list[str | Box]:
+        parts: list[str | Box] = []
+        done = offsets[first][0]
+        while waiting and waiting[0][0] < last:
+            start, _, span = heappop(waiting)
+            end = min(span.end, last)
+            if end < span.end:
+                heappush(waiting, (end, -span.end, span))
+            parts += [text[done : offsets[start][0]], Box(labels[span], between(start, end), end < span.end)]
+            done = offsets[end - 1][1]
+        return [*parts, text[done : offsets[last - 1][1]]]
+
+    return between(*shown) if window.tokens else []
+
+
+def _spelled(window: Window) -> tuple[str, list[tuple[int, int]]]:
+    """The window's text and its tokens' places in it: as it was written, where the window knows that."""
+    if window.token_offsets and window.source_text:
+        first = window.token_offsets[0][0]
+        return window.source_text, [(start - first, end - first) for start, end in window.token_offsets]
+    starts = accumulate((len(token) + 1 for token in window.tokens), initial=0)
+    return " ".join(window.tokens), [(start, end - 1) for start, end in pairwise(starts)]

@@ -1,0 +1,30 @@
+"""What was found, as TextEE's JSON Lines with confidences."""
+
+from typing import IO, Any
+
+from loregym.benchmark.extracting.confidence import Confidences
+from loregym.benchmark.extracting.extractor import Finding
+from loregym.corpora.annotations import Window
+from loregym.corpora.textee import json_line, to_textee
+
+
+def to_line(window: Window, confidences: Confidences) -> dict[str, Any]:
+    line = to_textee(window)
+    for entity, entity_fields in zip(window.entities, line["entity_mentions"], strict=True):
+        _add(entity_fields, confidences.entity(entity))
+    for event, fields in zip(window.events, line["event_mentions"], strict=True):
+        _add(fields, confidences.event(event))
+        _add(fields["trigger"], confidences.trigger(event))
+        for argument, argument_fields in zip(event.arguments, fields["arguments"], strict=True):
+            _add(argument_fields, confidences.argument(event, argument))
+    return line
+
+
+def _add(fields: dict[str, Any], confidence: float) -> None:
+    fields["confidence"] = float(f"{confidence:.4g}")
+
+
+def write_line(file: IO[str], finding: Finding) -> None:
+    if window := finding.passage.window:
+        file.write(json_line(to_line(window, finding.confidences)))
+        file.flush()

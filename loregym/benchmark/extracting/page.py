@@ -1,0 +1,24 @@
+"""What was found, as one web page that needs no other file and runs no script."""
+
+from typing import IO, Any
+
+from loregym.benchmark.extracting.extractor import Finding
+from loregym.benchmark.extracting.highlighting import STYLE, TEMPLATES, highlight
+
+_MACROS: Any = TEMPLATES.get_template("page.html").module
+
+
+class Page:
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+        file.write(_MACROS.head(STYLE))
+
+    def add(self, finding: Finding) -> None:
+        passage = finding.passage
+        if passage.start == 0:
+            self._file.write(_MACROS.document(passage.doc_id))
+        if window := passage.window:
+            self._file.write(highlight(window, finding.confidences))
+
+    def finish(self, counts: dict[str, int]) -> None:
+        self._file.write(_MACROS.foot(counts))

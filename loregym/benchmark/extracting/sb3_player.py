@@ -1,0 +1,85 @@
+"""A stored SB3 policy, played on any windows through the env's own batch and observations."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+from numpy.typing import NDArray
+
+from loregym.agents.dqn import MaskedDQNPolicy
+from loregym.agents.extractors.rollouts import Rollout, replay
+from loregym.agents.settings import value_at
+from loregym.benchmark.stored import StoredAgent
+from loregym.corpora.annotations import Window
+from loregym.envs.events.batch import Batch
+from loregym.envs.events.episode import Episode
+from loregym.envs.events.observation import Observer
+from loregym.envs.events.process import Process
+from loregym.envs.features import load_featurizer
+
+ENVS = 128
+
+
+class SB3Player:
+    """Takes the likeliest legal action. DQN's likelihoods are a softmax over Q at its last temperature."""
+
+    def __init__(self, stored: StoredAgent, process: Process) -> None:
+        self.process = process
+        self._featurizer = load_featurizer(stored.env_arguments({}).get("encoder", "lexical"), resident=True)
+        spaces = SimpleNamespace(
+            single_observation_space=Observer(process, [Window("", "", ("a",))], self._featurizer, 1).space,
+            single_action_space=Discrete(len(process.actions.names)),
+        )
+        self._policy: Any = stored.policy(spaces)
+        self._policy.set_training_mode(False)
+        self._temperature = value_at(stored.config.settings.temperature, 1) or 1.0
+
+    def play(self, windows: Sequence[Window]) -> list[Rollout]:
+        if not windows:
+            return []
+        size = min(ENVS, len(windows))
+        batch = Batch(self.process, windows, size, sparse=False)
+        observer = Observer(self.process, windows, self._featurizer, size)
+        # The longest go first, so that few envs are idle at the end.
+        waiting = iter(sorted(range(len(windows)), key=lambda i: -len(windows[i].tokens)))
+        playing: dict[int, int] = {}  # the window of each env that is not idle
+        confidences: list[list[float]] = [[] for _ in windows]
+        rollouts: dict[int, Rollout] = {}
+        free = list(range(size))
+        while True:
+            for env in free:
+                if env in playing:
+                    done = playing.pop(env)
+                    rollouts[done] = _rollout(batch.episodes[env], iter(confidences[done]))
+                if (window := next(waiting, None)) is not None:
+                    playing[env] = window
+                batch.begin(env, window or 0)  # An idle env still needs an episode to step through.
+            if not playing:
+                return [rollouts[i] for i in range(len(windows))]
+            batch.refresh()
+            live, actions = list(playing), np.zeros(size, np.int64)
+            best = self._probabilities(observer.observe(batch)[live], batch.masks[live]).max(1)
+            actions[live] = best.indices.numpy()
+            for window, confidence in zip(playing.values(), best.values.tolist(), strict=True):
+                confidences[window].append(confidence)
+            _, free = batch.step(actions)
+
+    @torch.no_grad()
+    def _probabilities(self, observations: NDArray[np.float32], masks: NDArray[np.bool_]) -> torch.Tensor:
+        given = torch.from_numpy(observations)
+        if isinstance(self._policy, MaskedDQNPolicy):
+            scores = self._policy.q_net(given) / self._temperature
+        else:
+            scores = self._policy.get_distribution(given).distribution.logits
+        return scores.masked_fill(~torch.from_numpy(masks), -torch.inf).softmax(1)  # (envs, actions)
+
+
+def _rollout(finished: Episode, confidences: Iterator[float]) -> Rollout:
+    episode, moves = replay(finished)
+    return Rollout(
+        episode, [m._replace(confidences=list(islice(confidences, len(m.actions)))) for m in moves]
+    )
