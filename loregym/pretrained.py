@@ -28,10 +28,12 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
 
 
 def fingerprint(name: str) -> str:
-    """A cache key for the model: the hub's commit, or a hash of the folder's files. Loads no weights."""
-    if Path(name).is_dir():
+    """A cache key for the model: the hub's commit, or a hash of its file or files. Loads no weights."""
+    if (source := Path(name)).exists():
         digest = hashlib.sha256()
-        for path in sorted(path for path in Path(name).iterdir() if path.is_file()):
+        for path in (
+            sorted(path for path in source.iterdir() if path.is_file()) if source.is_dir() else [source]
+        ):
             with path.open("rb") as file:
                 digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
@@ -40,7 +42,7 @@ def fingerprint(name: str) -> str:
 
 def pinned(name: str) -> str:
     """A name that means the same model later and from another working folder."""
-    return str(Path(name).resolve()) if Path(name).is_dir() else fingerprint(name)
+    return str(Path(name).resolve()) if Path(name).exists() else fingerprint(name)
 
 
 def _commit(name: str) -> tuple[str, str]:

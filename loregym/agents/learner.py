@@ -1,7 +1,8 @@
 """An SB3 agent that learns in legs. Each leg depends only on the weights before it and on its seed."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from statistics import fmean
 from typing import Any
 
 import gymnasium as gym
@@ -87,7 +88,7 @@ def restore_policy(
 
 class Learner:
     def __init__(self, agent: str, settings: Settings, venv: VecEnv, gail: bool, seed: int) -> None:
-        self.settings = settings
+        self.settings, self.total = settings, settings.steps
         algorithm, policy = AGENTS[agent]
         extra = settings.model_extra or {}
         _check_sb3_arguments(agent, extra)
@@ -101,6 +102,7 @@ class Learner:
             self.model = model = algorithm(policy, venv, policy_kwargs=policy_arguments, seed=seed, **extra)
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
             raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error
+        self.policy = model.policy
         # SB3's own schedules would start again in every leg.
         model.lr_schedule = lambda _: value_at(settings.learning_rate, self.progress)
         model.exploration_schedule = lambda _: value_at(settings.epsilon, self.progress)
@@ -121,12 +123,23 @@ class Learner:
             model.policy.forced.query_actions = list(venv.get_attr("query_actions")[0])
 
     @property
-    def progress(self) -> float:
-        return self.model.num_timesteps / self.settings.steps
+    def steps(self) -> int:
+        return self.model.num_timesteps
 
-    def learn(self, until: int, seed: int, callback: BaseCallback) -> None:
-        """Train up to step `until`, on new episodes and with empty memories."""
-        model = self.model
+    done = steps
+
+    @property
+    def progress(self) -> float:
+        return self.steps / self.total
+
+    def leg(self, seed: int, tick: Callable[[], None]) -> float | None:
+        """Train up to the next checkpoint, on new episodes and with empty memories.
+
+        Returns the env's own mean return over the latest episodes.
+        """
+        model, legs = self.model, self.settings.checkpoints
+        until = -(-self.total * (self.steps * legs // self.total + 1) // legs)
+        model.ep_info_buffer = None
         model.set_random_seed(seed)
         model._last_obs = None  # makes SB3 reset the envs
         if self.gail:
@@ -135,8 +148,9 @@ class Learner:
             model.replay_buffer.reset()
             model._n_calls = model.num_timesteps // model.n_envs
             model.exploration_rate = value_at(self.settings.epsilon, self.progress)
-        callbacks = [_Schedules(self), callback]
-        model.learn(until - model.num_timesteps, callbacks, log_interval=None, reset_num_timesteps=False)
+        model.learn(until - self.steps, _Schedules(self, tick), log_interval=None, reset_num_timesteps=False)
+        returns = [float(episode["r"]) for episode in model.ep_info_buffer]
+        return fmean(returns) if returns else None
 
     def follow_schedules(self) -> None:
         settings, progress = self.settings, self.progress
@@ -150,8 +164,11 @@ class Learner:
             fraction = value_at(settings.learning_rate, progress) / start
             adversary.optimizer.param_groups[0]["lr"] = adversary.settings.learning_rate * fraction
 
+    def weights(self) -> dict[str, Tensor]:
+        return state_of(self.policy)
+
     def state(self) -> dict[str, Tensor]:
-        """Everything that `learn` carries from one leg to the next."""
+        """Everything that `leg` carries from one leg to the next."""
         state = {"steps": torch.tensor(self.model.num_timesteps)}
         for name, (network, optimizer) in self._parts().items():
             state |= prefixed(name, state_of(network, optimizer))
@@ -170,12 +187,13 @@ class Learner:
 
 
 class _Schedules(BaseCallback):
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: Learner, tick: Callable[[], None]) -> None:
         super().__init__()
-        self._learner = learner
+        self._learner, self._tick = learner, tick
 
     def _on_rollout_start(self) -> None:
         self._learner.follow_schedules()
 
     def _on_step(self) -> bool:
+        self._tick()
         return True

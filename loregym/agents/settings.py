@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
+from loregym.agents.extractors.settings import ExtractorSettings, PaperSettings, TransformerSettings
 from loregym.errors import LoregymError, validating
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -53,37 +54,54 @@ class Settings(BaseModel):
     gail: dict[str, Any] = {}  # see GAILSettings; the discriminator's learning rate falls as the agent's does
 
 
+SB3_AGENTS = ("ppo", "dqn")
+SETTINGS: dict[str, type[Settings | ExtractorSettings]] = {
+    "ppo": Settings,
+    "dqn": Settings,
+    "transformer": TransformerSettings,
+    "paper": PaperSettings,
+}
+
+
 def check_applicable(agent: str, reward: str, overrides: Mapping[str, Any]) -> None:
     """Refuse a setting that the run would store and ignore."""
+    known = SETTINGS[agent].model_fields
     for name in overrides:
-        if (needed := _ONLY_FOR.get(name.partition(".")[0])) not in (None, agent, reward):
+        outer = name.partition(".")[0]
+        if agent not in SB3_AGENTS and outer not in known:
+            advice = (
+                "; for an agent that counts steps, add --agent ppo" if outer in Settings.model_fields else ""
+            )
+            raise LoregymError(
+                f"the {agent} agent has no setting {name!r}; its settings are {', '.join(sorted(known))}{advice}"
+            )
+        needed = _ONLY_FOR.get(outer) if agent in SB3_AGENTS or outer == "gail" else None
+        if needed not in (None, agent, reward):
             raise LoregymError(
                 f"the setting {name} applies only to {needed}, not to {agent} with the {reward} reward"
             )
 
 
-def tuned(
-    env_id: str, agent: str, reward: str, arguments: Mapping[str, Any], overrides: Mapping[str, Any]
-) -> tuple[Settings, dict[str, Any]]:
-    """The settings for a run, and the env arguments that `train` uses unless told otherwise."""
-    settings: dict[str, Any] = {}
+def tuned(env_id: str, agent: str, reward: str, arguments: Mapping[str, Any]) -> tuple[dict, dict]:
+    """The tuned settings for a run, and the env arguments that `train` uses unless told otherwise."""
+    settings = {} if agent in SB3_AGENTS else SETTINGS[agent].model_construct().model_dump()
     env_defaults: dict[str, Any] = {}
-    for preset in tomllib.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))[
-        "preset"
-    ]:
+    presets = tomllib.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))
+    for preset in presets["preset"]:
         if (
             any(fnmatchcase(env_id, pattern) for pattern in preset.get("envs", ["*"]))
-            and (preset.get("agent", agent), preset.get("reward", reward)) == (agent, reward)
-            and all(arguments.get(name) == value for name, value in preset.get("when", {}).items())
+            and agent in preset.get("agents", SB3_AGENTS)
+            and preset.get("reward", reward) == reward
+            and all(fnmatchcase(str(arguments.get(k)), value) for k, value in preset.get("when", {}).items())
         ):
             settings = _merged(settings, preset.get("settings", {}))
             env_defaults |= preset.get("env_defaults", {})
-    return overridden(settings, overrides), env_defaults
+    return settings, env_defaults
 
 
-def overridden(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> Settings:
+def overridden(agent: str, settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> Any:
     with validating("wrong setting"):
-        return Settings(**_merged(settings, overrides))
+        return SETTINGS[agent](**_merged(settings, overrides))
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,12 +18,24 @@ def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-def state_of(network: nn.Module, optimizer: Optimizer | None = None) -> dict[str, Tensor]:
+def state_of(
+    network: nn.Module, optimizer: Optimizer | None = None, trained_only: bool = False
+) -> dict[str, Tensor]:
     state = prefixed("network", network.state_dict())
+    for name in frozen_state(network) if trained_only else ():
+        del state[name]
     for index, moments in optimizer.state_dict()["state"].items() if optimizer else ():
         state |= prefixed(f"optimizer.{index}", moments)
     # Copies, because safetensors refuses tensors that share memory, as a shared features extractor's do.
     return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in state.items()}
+
+
+def frozen_state(network: nn.Module) -> dict[str, Tensor]:
+    """The weights that training never changes, under the names that `state_of` gives them."""
+    weights = network.named_parameters(remove_duplicate=False)
+    return prefixed(
+        "network", {name: weight.detach() for name, weight in weights if not weight.requires_grad}
+    )
 
 
 def load_state(network: nn.Module, optimizer: Optimizer | None, state: Mapping[str, Tensor]) -> None:

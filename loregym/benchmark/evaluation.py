@@ -3,6 +3,7 @@
 import os
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,6 +13,7 @@ from gymnasium.vector import AutoresetMode
 
 from loregym.benchmark import policies
 from loregym.benchmark.playing import film, play
+from loregym.corpora.breakdown import breakdown, mistakes
 from loregym.corpora.conversion import check_target
 from loregym.corpora.loading import EMBEDDED, is_named
 from loregym.corpora.scoring import score
@@ -33,6 +35,8 @@ def evaluate(
     split: str = "dev",
     episodes: int | None = None,
     seed: int = 0,
+    by_label: bool = False,
+    errors: int = 0,
     predictions: FilePath | None = None,
     gif: FilePath | None = None,
     overwrite: bool = False,
@@ -44,25 +48,28 @@ def evaluate(
     `(observation, info)`; "random", "expert" or a scripted baseline's name; or "module:factory", where
     `factory(env)` gives a policy.
 
-    On extraction it plays each window once, or the first `episodes` of them, and returns the six scores;
+    On extraction it plays each window once, or the first `episodes` of them, and returns the six scores.
+    `by_label` adds `types` and `roles`, the scores of each; `errors` adds that many mistakes in their context;
     `predictions` names a file for what was extracted. On other envs it returns the mean `return` and the
-    env's rates. `gif` names a file for a film of the first episode.
-    Neither replaces a file without `overwrite`.
+    env's rates. `gif` names a file for a film of the first episode. No file is replaced without `overwrite`.
     """
     if (episodes is not None and episodes < 1) or seed < 0:
         raise LoregymError(f"episodes must be at least 1 and seed at least 0, not {episodes} and {seed}")
+    if errors < 0:
+        raise LoregymError(f"errors is how many to list, so it cannot be {errors}")
     stored = None
     if isinstance(policy, str | os.PathLike) and not policies.is_named(policy):
         from loregym.benchmark.stored import StoredAgent  # needs torch
 
         stored = StoredAgent(Path(policy))
         env_id, env_arguments = env_id or stored.config.env, stored.env_arguments(env_arguments)
+        policy = stored.extractor()
     env_id = env_spec(env_id or "EventExtraction-v0").id
     for path in filter(None, (predictions, gif)):
         _check_output(Path(path), env_arguments.get("corpus"), overwrite)
 
     def bound(envs: Any) -> policies.Act:
-        return policies.bind(stored.policy(envs) if stored else policy, envs, seed)
+        return policies.bind(stored.policy(envs) if stored and policy is None else policy, envs, seed)
 
     if is_extraction(env_id):
         if "max_episode_steps" in env_arguments:
@@ -73,10 +80,31 @@ def evaluate(
         batched = stored or policies.takes_batches(policy)
         count, first_seed = min(episodes or EXTRACTION_ENVS, EXTRACTION_ENVS) if batched else 1, 0
         with closing(make_envs(env_id, count, **env_arguments)) as envs:
-            result = _extract(envs, bound(envs), episodes, predictions)
-    else:
+            task = envs.get_attr("task")[0]
+            windows = task.windows[:episodes]
+            if policies.is_extractor(policy):
+                policy.check_task(task.batch.process)
+                outcomes = [(r.episode.found.entities, r.episode.found.events) for r in policy.play(windows)]
+            else:
+                ends = {info["window_id"]: info for _, info in play(envs, bound(envs), len(windows), 0)}
+                outcomes = [(ends[window.id]["entities"], ends[window.id]["events"]) for window in windows]
+        found = [
+            replace(w, entities=tuple(a), events=tuple(b))
+            for w, (a, b) in zip(windows, outcomes, strict=True)
+        ]
         if predictions:
-            raise LoregymError(f"{env_id} is not an extraction task, so it has no predictions to write")
+            write_textee(Path(predictions), found)
+        events = {window.id: window.events for window in found}
+        result: dict[str, Any] = dict(score(windows, events))
+        if by_label:
+            result |= breakdown(windows, events)
+        if errors:
+            result["errors"] = [mistake._asdict() for mistake in islice(mistakes(windows, events), errors)]
+    else:
+        if predictions or by_label or errors:
+            raise LoregymError(
+                f"{env_id} is not an extraction task, so it has no predictions, labels or errors"
+            )
         if split not in FIRST_SEEDS:
             raise LoregymError(f"unknown split {split!r} for {env_id}; choose from {', '.join(FIRST_SEEDS)}")
         if env_id == BANDIT:  # Its held-out monsters are for test alone, so dev draws the training ones.
@@ -107,17 +135,6 @@ def headline(env_id: str, result: dict[str, Any]) -> tuple[dict[str, float], flo
     ]
     figures = {metric: result[metric]["f1"] for metric in metrics}
     return figures, fmean(figures.values())
-
-
-def _extract(envs: Any, act: policies.Act, episodes: int | None, path: FilePath | None) -> dict[str, Any]:
-    windows = envs.get_attr("task")[0].windows[:episodes]
-    found = {info["window_id"]: info for _, info in play(envs, act, len(windows), 0)}
-    if path:
-        write_textee(
-            Path(path),
-            (replace(w, events=found[w.id]["events"], entities=found[w.id]["entities"]) for w in windows),
-        )
-    return score(windows, {name: info["events"] for name, info in found.items()})
 
 
 def _pool(envs: Any, played: list[tuple[float, dict[str, Any]]]) -> dict[str, Any]:

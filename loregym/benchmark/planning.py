@@ -10,7 +10,7 @@ from typing import Any
 
 from stable_baselines3.common.vec_env import VecEnv
 
-from loregym.agents.settings import check_applicable, overridden, tuned
+from loregym.agents.settings import SB3_AGENTS, SETTINGS, check_applicable, overridden, tuned
 from loregym.benchmark.runs import RunConfig, encoder_weights, window_hash
 from loregym.corpora.loading import EMBEDDED, lasting_name
 from loregym.envs.making import env_spec, is_extraction
@@ -26,25 +26,55 @@ def new_config(
     """`choices` may hold `agent`, `reward` and `seed`."""
     env_id = env_spec(env_id).id
     extraction = is_extraction(env_id)
-    chosen = {"agent": "ppo", "reward": "gail" if extraction else "env", "seed": 0, **choices}
+    agent, reward = ("transformer", "gail") if extraction else ("ppo", "env")
+    chosen = {"agent": agent, "reward": reward, "seed": 0, **choices}
+    agent, reward = chosen["agent"], chosen["reward"]
+    _check_choices(env_id, agent, reward, arguments)
     arguments = _lasting({"corpus": EMBEDDED, **arguments} if extraction else arguments)
     if arguments.get("split") in ("dev", "test"):
         raise LoregymError(f"training on the {arguments['split']} split would leave nothing held out")
     if "goal" in arguments:
         raise LoregymError("the env id sets the goal")
-    check_applicable(chosen["agent"], chosen["reward"], overrides)
-    settings, env_defaults = tuned(env_id, chosen["agent"], chosen["reward"], arguments, _lasting(overrides))
-    arguments = _lasting(env_defaults | arguments)
+    check_applicable(agent, reward, overrides)
+    defaults, env_defaults = tuned(env_id, agent, reward, arguments)
+    arguments, overrides = _shared_out(agent, env_defaults | arguments, overrides)
+    if "encoder" in defaults:
+        overrides = {"encoder": defaults["encoder"]} | overrides
+    settings, arguments = overridden(agent, defaults, _lasting(overrides)), _lasting(arguments)
     with validating("wrong"):
-        return RunConfig(
+        config = RunConfig(
             format=1,
             env=env_id,
             env_arguments=arguments,
             settings=settings,
             versions={name: version(name) for name in _PACKAGES},
-            encoder_weights=encoder_weights(arguments.get("encoder")),
             **chosen,
         )
+    return config.model_copy(update={"encoder_weights": encoder_weights(config.encoder)})
+
+
+def _check_choices(env_id: str, agent: str, reward: str, arguments: Mapping[str, Any]) -> None:
+    if agent not in SETTINGS:
+        raise LoregymError(f"wrong agent: choose from {', '.join(SETTINGS)}, not {agent!r}")
+    if agent in SB3_AGENTS:
+        if reward == "supervised":
+            raise LoregymError(
+                f"supervised training is for the transformer and paper agents, not for {agent}"
+            )
+    elif not is_extraction(env_id):
+        raise LoregymError(f"the {agent} agent extracts events, so it cannot train on {env_id}")
+    elif arguments.get("reward") == "sparse":
+        raise LoregymError(f"the {agent} agent needs a reward for each decision; add --agent ppo or dqn")
+
+
+def _shared_out(
+    agent: str, arguments: Mapping[str, Any], overrides: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """For an extractor, the env's `encoder` argument is a setting of its own."""
+    arguments, overrides = dict(arguments), dict(overrides)
+    if agent not in SB3_AGENTS and "encoder" in arguments:
+        overrides.setdefault("encoder", arguments.pop("encoder"))
+    return arguments, overrides
 
 
 def with_data(config: RunConfig, venv: VecEnv) -> RunConfig:
@@ -70,10 +100,11 @@ def check_same_request(
 ) -> None:
     """A resumed run keeps its settings: whatever the user repeats must agree with them."""
     settings = stored.settings.model_dump()
+    arguments, overrides = _shared_out(stored.agent, arguments, overrides)
     pairs = (
         ({"env": env_spec(env_id).id, **choices}, dict(stored)),
         (_lasting(arguments), stored.env_arguments),
-        (overridden(settings, _lasting(overrides)).model_dump(), settings),
+        (overridden(stored.agent, settings, _lasting(overrides)).model_dump(), settings),
     )
     for asked, kept in pairs:
         for name, value in asked.items():
@@ -95,9 +126,9 @@ def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, str):
             if name == "corpus":
                 value = lasting_name(value)
-            elif name == "encoder" and value != "lexical":
+            elif name in ("encoder", "gail.encoder") and value != "lexical":
                 value = pinned(value)
-            elif name in ("demonstrations", "des_file", "oracle") and os.path.exists(value):  # noqa: PTH110
+            elif name in ("demonstrations", "des_file", "oracle", "parser") and os.path.exists(value):  # noqa: PTH110
                 value = str(Path(value).resolve())
         lasting[name] = value
     return lasting

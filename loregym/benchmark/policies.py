@@ -33,6 +33,11 @@ def takes_batches(policy: Any) -> bool:
     return policy in BATCHED if isinstance(policy, str) else hasattr(policy, "observation_space")
 
 
+def is_extractor(policy: Any) -> bool:
+    """Whether it can also play whole windows. Importing its class would import torch."""
+    return hasattr(policy, "check_task")
+
+
 def bind(policy: Any, envs: Any, seed: int) -> Act:
     """Unless the policy `takes_batches`, `envs` must hold one ordinary env."""
     if isinstance(policy, str):
@@ -45,6 +50,8 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
             size = (envs.num_envs, envs.single_action_space.n)
             return lambda _, info, __: np.where(info.get("action_mask", True), rng.random(size), -1).argmax(1)
         policy = _factory(policy)(envs.envs[0])
+    if is_extractor(policy):
+        policy = policy.policy(envs.envs[0])
     if hasattr(policy, "predict"):
         return _bind_sb3(policy, envs)
     if not callable(policy):

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt, ValidationError, ValidationInfo, field_validator
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from loregym.agents.settings import Settings
+from loregym.agents.extractors.blueprint import Blueprint
+from loregym.agents.settings import SETTINGS
 from loregym.corpora.annotations import Window
 from loregym.corpora.schema import Schema
-from loregym.errors import LoregymError, describe_invalid
+from loregym.errors import LoregymError, describe_invalid, validating
 from loregym.pretrained import fingerprint
 from loregym.storage import atomic, read_text, write_json
 
@@ -36,16 +37,26 @@ class RunConfig(BaseModel, frozen=True):
     format: Literal[1]
     env: str
     env_arguments: dict[str, Any]
-    agent: Literal["ppo", "dqn"]
-    reward: Literal["gail", "env"]
+    agent: Literal["ppo", "dqn", "transformer", "paper"]
+    reward: Literal["gail", "env", "supervised"]
     seed: NonNegativeInt
-    settings: Settings
+    settings: Any  # of the agent's class in SETTINGS
     versions: dict[str, str]
     encoder_weights: str | None = None
     oracle: str | None = None
     data_hash: str | None = None  # of the training windows
     trained_windows: list[str] = []  # see window_hash
     training_schema: Schema | None = None
+
+    @field_validator("settings")
+    @classmethod
+    def _for_the_agent(cls, settings: Any, info: ValidationInfo) -> Any:
+        return SETTINGS[info.data["agent"]].model_validate(settings) if "agent" in info.data else settings
+
+    @property
+    def encoder(self) -> str | None:
+        """An extractor has its own. An SB3 agent reads the env's."""
+        return self.settings.model_dump().get("encoder", self.env_arguments.get("encoder"))
 
     def check_encoder(self, name: str | None) -> None:
         if encoder_weights(name) != self.encoder_weights:
@@ -106,6 +117,17 @@ class Run:
     def create(self, config: RunConfig) -> None:
         self.check_unused()
         write_json(self.folder / "run.json", config.model_dump(mode="json"))
+
+    def save_blueprint(self, blueprint: Blueprint, frozen: Mapping[str, Tensor]) -> None:
+        """What an extractor needs beside its trained weights, so that the folder is enough to run it."""
+        self._save("frozen.safetensors", {name: w.to("cpu", copy=True) for name, w in frozen.items()}, {})
+        with atomic(self.folder / "network.json") as scratch:
+            scratch.write_text(json.dumps(blueprint.model_dump(mode="json")), encoding="utf-8")
+
+    def blueprint(self) -> tuple[Blueprint, dict[str, Tensor]]:
+        path = self.folder / "network.json"
+        with validating(f"{path}:"):
+            return Blueprint.model_validate_json(read_text(path)), self._load("frozen.safetensors")[0]
 
     def save_best(self, weights: Mapping[str, Tensor]) -> None:
         self._save("best.safetensors", weights, {})

@@ -5,11 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.learner import restore_policy
 from loregym.agents.scripted import SCRIPTED
+from loregym.agents.settings import SB3_AGENTS
+from loregym.agents.weights import load_state
 from loregym.benchmark.policies import BATCHED
 from loregym.benchmark.runs import Run, window_hash
 from loregym.corpora.loading import lasting_name, load_corpus
+from loregym.envs.events.process import Process
+from loregym.envs.making import env_spec
 from loregym.errors import LoregymError
 
 _log = logging.getLogger("loregym")
@@ -22,7 +27,7 @@ class StoredAgent:
             raise LoregymError(
                 f"{str(folder)!r} is neither a run's folder nor an agent ({names}, module:factory)"
             )
-        run = Run(folder)
+        self._run = run = Run(folder)
         self.config, self._weights = run.config(), run.best()
 
     def env_arguments(self, changes: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +37,8 @@ class StoredAgent:
             own.pop("format", None)
             own.pop("corpus_options", None)
         arguments = own | changes
-        self.config.check_encoder(arguments.get("encoder"))
+        if self.config.agent in SB3_AGENTS:
+            self.config.check_encoder(arguments.get("encoder"))
         return arguments
 
     def held_out(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -67,6 +73,21 @@ class StoredAgent:
             "schema": schema,
         }
 
+    def extractor(self) -> Extractor | None:
+        """The run's agent, if it is one that plays whole windows."""
+        config = self.config
+        if config.agent in SB3_AGENTS or config.training_schema is None:
+            return None
+        given = config.env_arguments.get("gold_entities", False)
+        process = Process(config.training_schema, env_spec(config.env).kwargs["goal"], given)
+        blueprint, frozen = self._run.blueprint()
+        # The device of training says nothing about this machine.
+        settings = config.settings.model_copy(update={"device": "auto"})
+        extractor = Extractor(config.agent, process, settings, blueprint)
+        load_state(extractor.network, None, frozen | self._weights)
+        return extractor
+
     def policy(self, envs: Any) -> Any:
+        """The SB3 policy of a ppo or dqn run."""
         spaces = (envs.single_observation_space, envs.single_action_space)
         return restore_policy(self.config.agent, self.config.settings, *spaces, self._weights)

@@ -6,16 +6,19 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.callbacks import BaseCallback
+import torch
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import VecEnv
 
+from loregym.agents.extractors.extractor import Extractor
+from loregym.agents.extractors.network import texts_of
+from loregym.agents.extractors.trainer import Trainer
 from loregym.agents.learner import Learner
-from loregym.agents.weights import state_of
+from loregym.agents.settings import SB3_AGENTS
+from loregym.agents.weights import frozen_state
 from loregym.benchmark import planning
 from loregym.benchmark.curves import draw_curve
 from loregym.benchmark.evaluation import evaluate, headline
@@ -24,7 +27,7 @@ from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
 from loregym.wrappers.sb3_adapter import make_vec_env
 
-Progress = Callable[[int, int, Checkpoint | None], None]  # steps done, steps in all, and a new checkpoint
+Progress = Callable[[int, int, Checkpoint | None], None]  # work done, work in all, and a new checkpoint
 
 
 def train(
@@ -41,8 +44,9 @@ def train(
 ) -> list[Checkpoint]:
     """Train an agent into the folder `out`, and return its learning curve.
 
-    `agent` is "ppo" or "dqn"; `reward` is "gail" (the default on extraction) or "env". `settings` override
-    the tuned ones. With `resume`, a stopped run goes on, and ends exactly as it would have without the stop.
+    `agent` is "transformer" (the default on extraction), "paper", "ppo" (the default elsewhere) or "dqn".
+    `reward` is "gail" (the default on extraction), "env", or for the first two "supervised". `settings`
+    override the tuned ones. With `resume`, a stopped run goes on, and ends as it would have without the stop.
     """
     run = Run(Path(out))
     choices = {k: v for k, v in {"agent": agent, "reward": reward, "seed": seed}.items() if v is not None}
@@ -50,53 +54,66 @@ def train(
     if resumed := resume and run.exists:
         config = run.config()
         planning.check_same_request(config, *request)
-        config.check_encoder(config.env_arguments.get("encoder"))
+        config.check_encoder(config.encoder)
     else:
         run.check_unused()
         config = planning.new_config(*request)
 
-    with closing(make_vec_env(config.env, config.settings.n_envs, **config.env_arguments)) as venv:
+    count = config.settings.n_envs if config.agent in SB3_AGENTS else 1
+    with closing(make_vec_env(config.env, count, **config.env_arguments)) as venv:
         described = planning.with_data(config, venv)
         if resumed and described != config:
             raise LoregymError(f"cannot resume {run.folder}: its training data has changed")
-        learner = Learner(config.agent, config.settings, venv, config.reward == "gail", config.seed)
         dev = _dev_arguments(config, venv)
         trial: dict[str, Any] = dev | {"episodes": 1}
         evaluate("random", config.env, **trial)  # If dev is unusable, fail now and not after the first leg.
+        learner = new_learner(config, venv)
         with run.locked():
             if not resumed:
                 run.create(described)
             return _learn(run, described, learner, dev, progress)
 
 
+def new_learner(config: RunConfig, venv: VecEnv) -> Learner | Trainer:
+    """The run's learner before its first step."""
+    if config.agent in SB3_AGENTS:
+        return Learner(config.agent, config.settings, venv, config.reward == "gail", config.seed)
+    task = venv.get_attr("task")[0]
+    torch.manual_seed(config.seed)
+    extractor = Extractor.untrained(config.agent, task.batch.process, config.settings, task.windows)
+    dev = task.corpus.splits.get("dev", ())
+    extractor.network.remember(texts_of(extractor.process, list(dict.fromkeys((*task.windows, *dev)))))
+    return Trainer(extractor, config.settings, task.windows, config.reward, config.seed)
+
+
 def _learn(
-    run: Run, config: RunConfig, learner: Learner, dev: dict[str, Any], progress: Progress
+    run: Run, config: RunConfig, learner: Learner | Trainer, dev: dict[str, Any], progress: Progress
 ) -> list[Checkpoint]:
     state, history = run.checkpoint()
     if state:
         learner.restore(state)
-    model, total, legs = learner.model, config.settings.steps, config.settings.checkpoints
+    elif isinstance(learner, Trainer):
+        run.save_blueprint(learner.policy.blueprint, frozen_state(learner.policy.network))
+    del state
     started = time.monotonic() - (history[-1].seconds if history else 0)
     with closing(configure(str(run.folder / "tensorboard"), ["tensorboard"])) as logger:
-        model.set_logger(logger)
-        while (done := model.num_timesteps) < total:
-            until = -(-total * (done * legs // total + 1) // legs)
+        if isinstance(learner, Learner):
+            learner.model.set_logger(logger)
+        while learner.done < learner.total:
             # Hashed: SB3 seeds env i with seed + i, so neighbouring seeds would share their episodes.
-            seed = int(np.random.SeedSequence([config.seed, done]).generate_state(1)[0]) // 2
-            model.ep_info_buffer = None
-            learner.learn(until, seed, _Ticks(progress, total))
+            seed = int(np.random.SeedSequence([config.seed, learner.done]).generate_state(1)[0]) // 2
+            earned = learner.leg(seed, lambda: progress(learner.done, learner.total, None))
 
-            figures, score = headline(config.env, evaluate(model.policy, config.env, **dev))
-            returns = [float(episode["r"]) for episode in model.ep_info_buffer]
+            figures, score = headline(config.env, evaluate(learner.policy, config.env, **dev))
             point = Checkpoint(
-                steps=model.num_timesteps,
+                steps=learner.steps,
                 seconds=round(time.monotonic() - started, 1),
-                train_return=fmean(returns) if returns else None,
+                train_return=earned,
                 dev=figures,
                 score=score,
             )
             if all(score >= earlier.score for earlier in history):
-                run.save_best(state_of(model.policy))
+                run.save_best(learner.weights())
             history.append(point)
             for name, value in figures.items():
                 logger.record(f"dev/{name}", value)
@@ -106,13 +123,17 @@ def _learn(
                 run.folder / "curve.png", f"{config.env}, {config.agent}, {config.reward} reward", history
             )
             run.save_checkpoint(learner.state(), history)
-            progress(point.steps, total, point)
+            progress(learner.done, learner.total, point)
     return history
 
 
 def _dev_arguments(config: RunConfig, venv: VecEnv) -> dict[str, Any]:
     """What `evaluate` is given at each checkpoint."""
-    arguments = {**config.env_arguments, "split": "dev", "episodes": config.settings.dev_episodes}
+    arguments = {
+        **config.env_arguments,
+        "split": "dev",
+        "episodes": getattr(config.settings, "dev_episodes", None),
+    }
     if not is_extraction(config.env):
         return arguments
     task = venv.get_attr("task")[0]
@@ -125,13 +146,3 @@ def _dev_arguments(config: RunConfig, venv: VecEnv) -> dict[str, Any]:
             "or train on everything with --env-arg split=all"
         )
     return arguments | {"corpus": task.corpus, "format": None, "corpus_options": None, "schema": task.schema}
-
-
-class _Ticks(BaseCallback):
-    def __init__(self, progress: Progress, total: int) -> None:
-        super().__init__()
-        self._progress, self._total = progress, total
-
-    def _on_step(self) -> bool:
-        self._progress(self.num_timesteps, self._total, None)
-        return True

@@ -27,12 +27,18 @@ EnvArguments = Annotated[
 def train(
     env: Annotated[str, typer.Argument(help="An env id, such as EventExtraction-v0.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder for the run.")],
-    agent: Annotated[str | None, typer.Option(help="ppo (the default) or dqn.")] = None,
-    reward: Annotated[str | None, typer.Option(help="gail (the default on extraction) or env.")] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(help="transformer (the default on extraction), paper, ppo (elsewhere) or dqn."),
+    ] = None,
+    reward: Annotated[
+        str | None, typer.Option(help="gail (the default on extraction), env or supervised.")
+    ] = None,
     corpus: Corpus = None,
     encoder: Encoder = None,
     seed: Annotated[int | None, typer.Option(help="The default is 0.")] = None,
-    steps: Annotated[int | None, typer.Option(help="The same as --set steps=N.")] = None,
+    steps: Annotated[int | None, typer.Option(help="For ppo and dqn: --set steps=N.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="For the extractors: --set epochs=N.")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An agent setting. Repeatable.")
     ] = None,
@@ -60,7 +66,7 @@ def train(
                 reward=reward,
                 seed=seed,
                 env_arguments=_assignments(env_arguments, corpus=corpus, encoder=encoder),
-                settings=_assignments(settings, steps=steps),
+                settings=_assignments(settings, steps=steps, epochs=epochs),
                 resume=resume,
                 progress=show,
             )
@@ -84,6 +90,10 @@ def evaluate(
     episodes: Annotated[int | None, typer.Option(help="On extraction, only the first N windows.")] = None,
     seed: int = 0,
     env_arguments: EnvArguments = None,
+    by_label: Annotated[
+        bool, typer.Option("--by-label", help="Add the scores of each type and role.")
+    ] = False,
+    errors: Annotated[int, typer.Option(metavar="N", help="List the first N mistakes in their context.")] = 0,
     predictions: Annotated[Path | None, typer.Option(help="Write the events as TextEE JSON Lines.")] = None,
     gif: Annotated[Path | None, typer.Option(help="Write a film of the first episode.")] = None,
     overwrite: Annotated[
@@ -95,6 +105,7 @@ def evaluate(
     from loregym.benchmark import evaluation
 
     options: dict[str, Any] = {"split": split, "episodes": episodes, "seed": seed}
+    options |= {"by_label": by_label, "errors": errors}
     options |= {"predictions": predictions, "gif": gif, "overwrite": overwrite}
     arguments = _assignments(env_arguments, corpus=corpus)
     if clash := arguments.keys() & {*options, "policy", "env_id"}:

@@ -1,6 +1,7 @@
 """Printing. Results go to standard output and the rest to standard error. No text is read as markup."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
@@ -30,6 +31,22 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(scores)
     elif "TC" in scores:
-        print_table(["", *scores["TC"]], ([metric, *row.values()] for metric, row in scores.items()))
+        metrics = {name: row for name, row in scores.items() if name not in ("types", "roles", "errors")}
+        tables = {"": metrics, "type (TC)": scores.get("types"), "role (AC)": scores.get("roles")}
+        for title, rows in tables.items():
+            if rows:
+                results.print(end="\n" if title else "")
+                print_table([title, *scores["TC"]], ([name, *row.values()] for name, row in rows.items()))
+        for mistake in scores.get("errors", ()):
+            results.print(_describe_mistake(**mistake))
     else:
         print_table(["figure", "value"], scores.items())
+
+
+def _describe_mistake(window: str, kind: str, gold: str | None, predicted: str | None, context: str) -> str:
+    sides = "; ".join(f"{side} {what}" for side, what in (("gold", gold), ("predicted", predicted)) if what)
+    # A corpus's control characters would be commands to the terminal.
+    return "\n".join(
+        re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line)
+        for line in ("", f"{window}: {kind}: {sides}", f"  {context}")
+    )

@@ -39,6 +39,14 @@ class Event(NamedTuple):
     arguments: tuple[Argument, ...] = ()
 
 
+class Syntax(NamedTuple):
+    """For each token: its part of speech, the token that governs it (a root's is itself), and how."""
+
+    tags: tuple[str, ...]
+    heads: tuple[int, ...]
+    relations: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Window:
     """A sentence, or a few: the unit of an episode and of scoring."""
@@ -57,6 +65,7 @@ class Window:
     unreachable: tuple[Event, ...] = ()
     remarks: tuple[tuple[str, int], ...] = ()  # what reading dropped or changed, and how often
     split: str | None = field(default=None, compare=False)  # where the file itself names one
+    syntax: Syntax | None = None  # where the source has it
 
     def __post_init__(self) -> None:
         if len(self.tokens) > MAX_WINDOW_TOKENS:
@@ -64,6 +73,11 @@ class Window:
                 f"window {self.id!r} has {len(self.tokens):,} tokens, past the limit of "
                 f"{MAX_WINDOW_TOKENS:,}; split it into sentences"
             )
+        if self.syntax and not (
+            all(len(column) == len(self.tokens) for column in self.syntax)
+            and all(0 <= head < len(self.tokens) for head in self.syntax.heads)
+        ):
+            raise LoregymError(f"window {self.id!r}: its syntax does not fit its {len(self.tokens)} tokens")
         for entity in self.entities:
             self._check(entity.span, f"{entity.type} entity")
         for event in self.events:

@@ -1,6 +1,7 @@
 """The six scores of event extraction, as TextEE defines them: micro averages over sets of exact keys."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from loregym.corpora.annotations import Event, Window
 from loregym.errors import LoregymError
@@ -9,7 +10,7 @@ METRICS = ("TI", "TC", "AI", "AC", "AI+", "AC+")
 Scores = dict[str, dict[str, float]]
 
 
-def keys(events: Sequence[Event]) -> dict[str, set[Hashable]]:
+def keys(events: Sequence[Event]) -> dict[str, set[Any]]:
     """What must match, for each metric."""
     pairs = [(event, argument) for event in events for argument in event.arguments]
     return {
@@ -38,14 +39,17 @@ def score(gold: Iterable[Window], predictions: Mapping[str, Sequence[Event]]) ->
             count["matched"] += len(found[metric] & wanted[metric])
     if unknown:
         raise LoregymError(f"window {min(unknown)!r} has predictions but is not in the gold data")
+    return {metric: rates(**count) for metric, count in counts.items()}
+
+
+def rates(predicted: int, gold: int, matched: int) -> dict[str, float]:
     return {
-        metric: {
-            "precision": _percent(count["matched"], count["predicted"]),
-            "recall": _percent(count["matched"], count["gold"]),
-            "f1": _percent(2 * count["matched"], count["predicted"] + count["gold"]),
-            **count,
-        }
-        for metric, count in counts.items()
+        "precision": _percent(matched, predicted),
+        "recall": _percent(matched, gold),
+        "f1": _percent(2 * matched, predicted + gold),
+        "predicted": predicted,
+        "gold": gold,
+        "matched": matched,
     }
 
 

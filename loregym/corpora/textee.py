@@ -61,6 +61,7 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
             "split": window.split,
             "unreachable": list(map(event_mention, window.unreachable)),
             "remarks": dict(window.remarks),
+            "syntax": window.syntax and window.syntax._asdict(),
         }
         return line | {"loregym": {key: value for key, value in kept.items() if value}}
     return line

@@ -12,7 +12,7 @@ from stable_baselines3.common.utils import get_device
 
 from loregym.errors import LoregymError, validating
 from loregym.wrappers.demonstrations import Demonstrations
-from loregym.wrappers.discriminator import Discriminator, Objective, agent_loss, expert_loss
+from loregym.wrappers.discriminator import Device, Discriminator, Objective, agent_loss, expert_loss
 from loregym.wrappers.states import StateReader, States
 
 
@@ -31,7 +31,7 @@ class GAILSettings(BaseModel):
     gradient_steps: PositiveInt = 1
     memory: PositiveInt = 8192  # the latest transitions, from which batches are drawn
     seed: int = 0
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: Device = "auto"
 
 
 class Adversary:

@@ -1,10 +1,15 @@
-"""What an agent did on one window, pass by pass."""
+"""Playing many windows through the process together, and what was done on each, pass by pass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from loregym.envs.events.decisions import Pass
+import numpy as np
+
+from loregym.agents.extractors.decisions import Decisions, Ints
+from loregym.corpora.annotations import Window
+from loregym.envs.events.decisions import Kind, Pass
 from loregym.envs.events.episode import Episode
+from loregym.envs.events.process import Process
 
 
 class Move(NamedTuple):
@@ -16,5 +21,36 @@ class Move(NamedTuple):
 
 
 class Rollout(NamedTuple):
-    episode: Episode  # finished
+    episode: Episode
     moves: list[Move]
+
+
+Answers = tuple[Ints, np.ndarray]  # for each decision, the action and its confidence
+
+
+def begin(process: Process, windows: Sequence[Window]) -> list[Rollout]:
+    return [Rollout(Episode(process, window), []) for window in windows]
+
+
+def advance(rollouts: Sequence[Rollout], kind: Kind, decide: Callable[[Decisions], Answers]) -> None:
+    """Answer every pass of this kind, those of all windows together. The kinds come in their own order."""
+    rows: Sequence[int] = range(len(rollouts))
+    while asked := {
+        row: pending for row in rows if (pending := rollouts[row].episode.asked) and pending.kind is kind
+    }:
+        rows = list(asked)
+        decisions = Decisions(rollouts[0].episode.process, rows, list(asked.values()))
+        actions, confidences = map(decisions.split, decide(decisions))
+        for row, move in zip(rows, map(Move, asked.values(), actions, confidences), strict=True):
+            rollouts[row].episode.answer(move.actions)
+            rollouts[row].moves.append(move)
+
+
+def replay(episode: Episode) -> Rollout:
+    """The moves of a finished episode."""
+    again = Rollout(Episode(episode.process, episode.window), [])
+    for actions in episode.answers:
+        assert again.episode.asked is not None
+        again.moves.append(Move(again.episode.asked, actions, [1.0] * len(actions)))
+        again.episode.answer(actions)
+    return again

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from loregym.corpora.annotations import UNTYPED, Window
+from loregym.corpora.annotations import UNTYPED, Syntax, Window
 from loregym.corpora.drafts import Draft, Mention
 from loregym.corpora.readers.faults import squeezed
 from loregym.corpora.readers.records import Label, Listed, Quoted, Record, mismatch, read_records
@@ -25,6 +25,7 @@ _SPELLINGS = {
 }
 _SPELLINGS |= {"\u2013": "--", "\u2014": "--", "\u2026": "..."}
 _RESPELLED = re.compile("|".join(_SPELLINGS))
+_ARC = re.compile(r"(.+)/dep=(\d+)/gov=(-1|\d+)")
 _QUOTES = re.compile("[`'\"\u2018\u2019\u201c\u201d]+")
 
 
@@ -47,6 +48,8 @@ class _Sentence(Record):
     doc_id: str | None = None
     sentence: str | None = None
     words: list[str] = Field(validation_alias=AliasChoices("words", "tokens"))
+    tags: Any = Field(None, validation_alias="pos-tags")
+    arcs: Any = Field(None, validation_alias="stanford-colcc")
     entities: Listed[_Entity] = Field((), validation_alias="golden-entity-mentions")
     events: Listed[_Event] = Field(validation_alias="golden-event-mentions")
     relations: Listed[Any] = Field(
@@ -81,7 +84,23 @@ def _window(line: _Sentence, name: str, trust: bool) -> Window:
         for event in line.events
     ]
     draft.remarks.update({Remark.WIDENED: len(widened), Remark.RELATION: len(line.relations)})
-    return draft.window(name, line.doc_id or name, line.words, source_text=line.sentence)
+    return draft.window(
+        name, line.doc_id or name, line.words, source_text=line.sentence, syntax=_syntax(line)
+    )
+
+
+def _syntax(line: _Sentence) -> Syntax | None:
+    """None unless it fits the words, which augmented data often changes. A token keeps its first arc."""
+    count = len(line.words)
+    if not (isinstance(line.tags, list) and isinstance(line.arcs, list) and len(line.tags) == count):
+        return None
+    arcs = {
+        int(arc[2]): (int(arc[3]), arc[1]) for arc in map(_ARC.fullmatch, map(str, line.arcs[::-1])) if arc
+    }
+    if not arcs or arcs.keys() != set(range(count)) or max(arcs.values())[0] >= count:
+        return None
+    heads = tuple(token if arcs[token][0] < 0 else arcs[token][0] for token in range(count))
+    return Syntax(tuple(map(str, line.tags)), heads, tuple(arcs[token][1] for token in range(count)))
 
 
 def _touches_every_word(wanted: str, found: str, words: list[str]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from loregym.corpora.annotations import UNTYPED, Characters, Span, Window
+from loregym.corpora.annotations import UNTYPED, Characters, Span, Syntax, Window
 from loregym.corpora.drafts import Draft, Frame, Mention
 from loregym.corpora.readers.faults import squeezed
 from loregym.corpora.readers.records import Label, Listed, Quoted, Record, mismatch, read_records
@@ -50,6 +50,7 @@ class _Kept(Record):
     split: Literal["train", "dev", "test"] | None = None
     unreachable: Listed[_Event] = ()
     remarks: dict[str, PositiveInt] = Field(default_factory=dict)
+    syntax: Syntax | None = None
 
 
 class _Line(Record):
@@ -142,6 +143,7 @@ def _window(line: _Line, name: str, tokens: Sequence[str], trust: bool) -> Windo
         source_text=next((text for text in (line.text, line.sentence) if isinstance(text, str)), None),
         token_offsets=line.token_offsets,
         split=line.loregym and line.loregym.split,
+        syntax=line.loregym and line.loregym.syntax,
     )
 
 

@@ -16,7 +16,7 @@ class Actions:
     def __init__(self) -> None:
         self.names = ["none"]
         self.labels = [""]
-        self._inside: list[int] = []
+        self.inside: list[int] = []  # the I tags
         self._menus: dict[frozenset[int], int] = {frozenset(): 0}
 
     def add_choices(self, prefix: str, labels: Iterable[str]) -> dict[str, int]:
@@ -27,7 +27,7 @@ class Actions:
         begins = {}
         for label in labels:
             begins[label] = self._add(f"B-{prefix}{label.strip('<>')}", label)
-            self._inside.append(self._add(f"I-{prefix}{label.strip('<>')}", label))
+            self.inside.append(self._add(f"I-{prefix}{label.strip('<>')}", label))
         return begins
 
     def _add(self, name: str, label: str) -> int:
@@ -48,7 +48,7 @@ class Actions:
         for actions, menu in self._menus.items():
             offered[menu, [0, *actions]] = True
         follows = np.ones((len(self.names), len(self.names)), bool)
-        for inside in self._inside:
+        for inside in self.inside:
             follows[:, inside] = False
             follows[inside - 1 : inside + 1, inside] = True
         return offered, follows

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loregym.corpora.annotations import Window
-from loregym.envs.events.decisions import Kind, Pass
+from loregym.envs.events import feedback
+from loregym.envs.events.decisions import Pass
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Process
@@ -57,8 +58,7 @@ class Batch:
         if self.sparse:
             rewards = np.zeros(len(actions))
         else:
-            # A decision that the expert never faces pays at most 0, or inventing triggers would pay.
-            rewards = np.where(actions == self.expert, self.now[:, GOLD], -1.0)
+            rewards = feedback.decision_rewards(actions, self.expert, self.now[:, GOLD])
         # An illegal action acts as action 0.
         actions = actions * self.masks.take(self._first_actions + actions)
         cursors = self.now[:, CURSOR]
@@ -95,22 +95,18 @@ class Batch:
         self.masks = self.process.offered.take(now[:, MENU], 0) & self.process.follows.take(
             now[:, PREVIOUS], 0
         )
-        # Where the agent has missed a span's start, no label beats a span that cannot match.
-        self.expert = now[:, TARGET] * self.masks.take(self._first_actions + now[:, TARGET])
+        targets = now[:, TARGET]
+        self.expert = feedback.expert_actions(targets, self.masks.take(self._first_actions + targets))
 
     def taken(self, env: int) -> list[int]:
         """The actions taken so far in the env's current pass."""
         return self._taken[env, : self.now.item(env, CURSOR)].tolist()
 
     def heads(self) -> NDArray[np.int64]:
-        """The paper's discriminators: one for tagging, one for types, and one for each event type's roles."""
-        return np.where(
-            self.now[:, KIND] == Kind.ROLE, 1 + self.now[:, EVENT_TYPE], self.now[:, KIND] == Kind.TYPE
-        )
+        return feedback.discriminator_heads(self.now[:, KIND], self.now[:, EVENT_TYPE])
 
     def teaching(self) -> NDArray[np.bool_]:
-        """A false event or entity has no right roles. Learning "none" there would cost true ones theirs."""
-        return (self.now[:, GOLD] == 1) | (self.now[:, KIND] != Kind.ROLE)
+        return feedback.teaches(self.now[:, KIND], self.now[:, GOLD])
 
     def _packed(self, asked: Pass | None, window: int) -> _Packed:
         if asked is None:

@@ -57,14 +57,14 @@ class Process:
             return
         tokens, ends, blank = range(length), range(1, length + 1), [0] * length
         for layer, menu in enumerate(self._tag_menus):
-            marks = self._marks(length, found) if found.entities or found.triggers else blank
+            marks = self.token_marks(length, found) if found.entities or found.triggers else blank
             tags = yield Pass(Kind.TAG, tokens, ends, [menu] * length, marks, blank, layer)
             self._add_spans(found, tags)
         if self.goal != "arguments":
             for trigger in found.triggers:
                 yield from self._type(trigger, found)
         if self.strategy and found.events:
-            marks = self._marks(length, found)
+            marks = self.token_marks(length, found)
             for i in range(len(found.events)):
                 yield from self.strategy.play(found, i, marks)
 
@@ -88,6 +88,7 @@ class Process:
                 break
             found.events.append(Event(trigger, self.actions.labels[last]))
 
-    def _marks(self, length: int, found: Extraction) -> list[int]:
+    def token_marks(self, length: int, found: Extraction) -> list[int]:
+        """The entity or trigger that is known to stand at each token."""
         marks = write_tags([0] * length, found.entities, self.marks)
         return write_tags(marks, zip(found.triggers, repeat(TRIGGER)), self.marks)

@@ -12,7 +12,7 @@ from pydantic.dataclasses import dataclass
 from loregym.corpora.annotations import Window
 from loregym.corpora.loading import EMBEDDED, CorpusSource, load_corpus
 from loregym.corpora.schema import Schema
-from loregym.envs.events import rendering
+from loregym.envs.events import feedback, rendering
 from loregym.envs.events.batch import Batch
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import Goal, Process
@@ -66,7 +66,7 @@ class Task:
         self.observer = Observer(process, self.windows, given.encoder, size)
         self.action_names = tuple(process.actions.names)
         self.action_space = Discrete(len(self.action_names))
-        self.head_count = 2 + len(self.schema.roles)
+        self.head_count = feedback.head_count(len(self.schema.roles))
         self._next = list(range(size))  # each env's next window, without shuffling
         self._numbers = {window.id: i for i, window in enumerate(self.windows)}
 

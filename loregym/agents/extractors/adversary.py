@@ -1,0 +1,62 @@
+"""The GAIL reward for whole windows: the wrappers' discriminator and objective, over an encoder of its own."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from loregym.agents.extractors.layers import Module, embedding
+from loregym.agents.extractors.lessons import Advised, Lesson
+from loregym.agents.extractors.network import Text
+from loregym.agents.extractors.settings import AdversarySettings
+from loregym.agents.extractors.trunk import Shape, Trunk
+from loregym.envs.events import feedback
+from loregym.envs.events.decisions import Extraction
+from loregym.envs.events.process import Process
+from loregym.wrappers.discriminator import Discriminator, agent_loss, expert_loss
+
+
+class Adversary(Module):
+    """It shares no weight with the agent, and passes it no gradient."""
+
+    def __init__(
+        self, process: Process, settings: AdversarySettings, words: Sequence[str], features: int, radius: int
+    ) -> None:
+        super().__init__()
+        self.settings = settings
+        dropout = settings.dropout
+        self.trunk = Trunk(process, words, Shape(features, settings.hidden, radius, dropout, dropout / 3))
+        actions, heads = len(process.actions.names), feedback.head_count(len(process.schema.roles))
+        self.previous = embedding(actions, self.trunk.width)
+        self.discriminator = Discriminator(self.trunk.width, actions, heads, (settings.hidden,), 0.0)
+
+    def forward(
+        self,
+        texts: Sequence[Text],
+        features: Sequence[Tensor],
+        found: Sequence[Extraction],
+        lessons: Sequence[Lesson],
+    ) -> list[Tensor]:
+        """For each lesson, the logit of D for each action: (decisions, actions)."""
+        states, logits = self.trunk.focus(self.trunk.read(texts, features), found), []
+        for decisions, _, previous, _ in lessons:
+            heads = feedback.discriminator_heads(decisions.kind, decisions.event_type)
+            order = heads.argsort(kind="stable")
+            inputs = self.trunk(states, decisions) + self.previous(self.tensor(previous))
+            in_order = self.discriminator(inputs.index_select(0, self.tensor(order)), heads[order])
+            logits.append(in_order.index_select(0, self.tensor(order.argsort())))
+        return logits
+
+    def loss(self, logits: Tensor, lesson: Lesson, advised: Advised, by_agent: bool) -> Tensor:
+        objective = self.settings.objective
+        losses = expert_loss(logits, self.tensor(advised.expert), self.tensor(lesson.legal), objective)
+        if by_agent:
+            losses = losses + agent_loss(logits, self.tensor(lesson.actions), objective)
+        if objective == "steady":
+            losses = losses * self.tensor(feedback.teaches(lesson.decisions.kind, advised.on_path))
+        return losses
+
+
+def rewards(logits: Tensor) -> Tensor:
+    """2D - 1 (equation 24)."""
+    return torch.tanh(logits.detach() / 2)

@@ -1,0 +1,129 @@
+"""A trained network as an agent: on many windows at once, or a step at a time in an env."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.utils import get_device
+
+from loregym.agents.extractors.blueprint import Blueprint
+from loregym.agents.extractors.decisions import Decisions
+from loregym.agents.extractors.network import Network, texts_of
+from loregym.agents.extractors.paper import PaperNetwork
+from loregym.agents.extractors.rollouts import Answers, Rollout, advance, begin
+from loregym.agents.extractors.settings import ExtractorSettings
+from loregym.agents.extractors.transformer import TransformerNetwork
+from loregym.corpora.annotations import Window
+from loregym.envs.events.batch import CURSOR
+from loregym.envs.events.decisions import Kind
+from loregym.envs.events.episode import Episode
+from loregym.envs.events.process import Process
+from loregym.errors import LoregymError
+
+NETWORKS: dict[str, Any] = {"transformer": TransformerNetwork, "paper": PaperNetwork}
+BATCH_TOKENS = 4096
+
+
+class Extractor:
+    def __init__(
+        self, agent: str, process: Process, settings: ExtractorSettings, blueprint: Blueprint
+    ) -> None:
+        self.process, self.blueprint = process, blueprint
+        self.network: Network = NETWORKS[agent](process, settings, blueprint).to(get_device(settings.device))
+
+    @classmethod
+    def untrained(
+        cls, agent: str, process: Process, settings: ExtractorSettings, windows: Sequence[Window]
+    ) -> "Extractor":
+        """With the pretrained weights that the settings name, and random ones from torch's generator."""
+        blueprint, pretrained = NETWORKS[agent].plan(settings, windows)
+        extractor = cls(agent, process, settings, blueprint)
+        extractor.network.load_state_dict(pretrained, strict=False)
+        return extractor
+
+    def play(self, windows: Sequence[Window]) -> list[Rollout]:
+        """A finished episode for each window, in their order."""
+        rollouts = begin(self.process, windows)
+        self.network.eval()
+        with torch.no_grad():
+            for batch in by_length([len(window.tokens) for window in windows], BATCH_TOKENS):
+                self.roll_out([rollouts[i] for i in batch], self.network.answer)
+        advance(rollouts, Kind.NOTHING, _nothing)
+        return rollouts
+
+    def roll_out(self, rollouts: Sequence[Rollout], decide: Callable[[Any, Decisions], Answers]) -> Any:
+        """Encode the windows once, make all their decisions, and return the reading."""
+        episodes = [rollout.episode for rollout in rollouts]
+        reading = self.network.read(texts_of(self.process, [episode.window for episode in episodes]))
+        for kind in (Kind.TAG, Kind.TYPE, Kind.ROLE):
+            if kind is Kind.ROLE:
+                reading = self.network.focus(reading, [episode.found for episode in episodes])
+            with torch.no_grad():
+                advance(rollouts, kind, partial(decide, reading))
+        return reading
+
+    def check_task(self, process: Process) -> None:
+        own, other = ((p.goal, p.gold_entities, p.schema) for p in (self.process, process))
+        if own != other:
+            raise LoregymError(
+                f"this extractor was trained for the goal {own[0]!r} with gold_entities={own[1]}, and acts "
+                "only in an env with that goal, that setting and the schema of its training data"
+            )
+
+    def policy(self, env: Any) -> Callable[[Any], Any]:
+        """A function from observations to actions in this env, single or batched.
+
+        It takes the text and the pending decision from the env, as the flat observation does not hold them.
+        """
+        batch = env.unwrapped.task.batch
+        self.check_task(batch.process)
+        players: dict[int, _Player] = {}
+
+        def act(observation: Any) -> Any:
+            actions = np.zeros(len(batch.now), np.int64)
+            for i, episode in batch.episodes.items():
+                if i not in players or players[i].episode is not episode:
+                    players[i] = _Player(self, episode)
+                actions[i] = players[i].act(batch.now.item(i, CURSOR))
+            actions *= batch.masks[np.arange(len(actions)), actions]  # The caller may have left the plan.
+            return actions if np.ndim(observation) == 2 else actions.item()
+
+        return act
+
+
+class _Player:
+    """Plans each pass of one episode when it begins."""
+
+    def __init__(self, extractor: Extractor, episode: Episode) -> None:
+        self.network, self.process, self.episode = extractor.network.eval(), extractor.process, episode
+        self._reading, self._focused, self._planned = None, False, -1
+
+    @torch.no_grad()
+    def act(self, cursor: int) -> int:
+        episode, asked = self.episode, self.episode.asked
+        if asked is None or asked.kind is Kind.NOTHING:
+            return 0
+        if self._reading is None:
+            self._reading = self.network.read(texts_of(self.process, [episode.window]))
+        if asked.kind is Kind.ROLE and not self._focused:
+            self._reading, self._focused = self.network.focus(self._reading, [episode.found]), True
+        if self._planned != len(episode.answers):
+            self._plan = self.network.answer(self._reading, Decisions(self.process, [0], [asked]))[0]
+            self._planned = len(episode.answers)
+        return self._plan[cursor]
+
+
+def by_length(lengths: Sequence[float], tokens: int) -> Iterator[list[int]]:
+    """Batches of about equal lengths that hold at most `tokens` when padded, or one text. None is empty."""
+    order = [i for i in np.argsort(lengths, kind="stable")[::-1].tolist() if lengths[i]]
+    done = 0
+    while done < len(order):
+        size = max(1, int(tokens // lengths[order[done]]))
+        yield order[done : done + size]
+        done += size
+
+
+def _nothing(decisions: Decisions) -> Answers:
+    return np.zeros(decisions.count, np.int64), np.ones(decisions.count)

@@ -1,0 +1,70 @@
+"""The extractors' settings. The defaults are tuned, and `presets.toml` changes some for some corpora."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from loregym.wrappers.discriminator import Device, Objective
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Rule = Literal["q", "paper", "bounded", "weighted"]  # see losses.py
+
+
+class AdversarySettings(BaseModel, frozen=True, extra="forbid"):
+    objective: Objective = "steady"
+    encoder: str | None = None  # whose frozen features it reads; by default the transformer agent's
+    hidden: PositiveInt = 96
+    dropout: Rate = 0.1
+    learning_rate: PositiveFloat = 3e-3
+    head_start: NonNegativeInt = 3  # epochs on the expert's episodes before the agent plays
+
+
+class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    epochs: PositiveInt
+    batch_tokens: PositiveInt = 400
+    encoder: str
+    hidden: PositiveInt
+    dropout: Rate
+    word_dropout: Rate
+    learning_rate: PositiveFloat
+    decay: bool = True  # the learning rates warm up, then fall to 0
+    tag_rule: Rule
+    choice_rule: Rule  # for types and roles
+    epsilon: Annotated[float, Field(ge=0, le=1)]
+    gamma: Rate = 0.01
+    ent_coef: NonNegativeFloat = 0.0
+    entity_labels: bool = True  # whether given entities are shown to the step that tags triggers
+    device: Device = "auto"
+    gail: AdversarySettings = AdversarySettings()
+
+
+class TransformerSettings(ExtractorSettings, frozen=True):
+    epochs: PositiveInt = 6
+    encoder: str = "intfloat/e5-small-v2"
+    encoder_layers: PositiveInt | None = None  # keep only the lowest
+    encoder_learning_rate: NonNegativeFloat = 2e-4  # 0 freezes it
+    precision: Literal["auto", "bf16", "fp32"] = "auto"  # of the encoder in training
+    hidden: PositiveInt = 128
+    dropout: Rate = 0.3
+    word_dropout: Rate = 0.1
+    learning_rate: PositiveFloat = 2e-3
+    tag_rule: Rule = "weighted"
+    choice_rule: Rule = "weighted"
+    epsilon: Annotated[float, Field(ge=0, le=1)] = 0.0
+    threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.37  # the probability that a span needs
+
+
+class PaperSettings(ExtractorSettings, frozen=True):
+    epochs: PositiveInt = 10
+    encoder: str = "intfloat/e5-small-v2"  # the pretrained vectors: a model's table, or a word2vec file
+    parser: str = "en_core_web_sm"  # the spaCy pipeline for text that comes without POS and dependencies
+    hidden: PositiveInt = 256
+    dropout: Rate = 0.0
+    word_dropout: Rate = 0.05
+    learning_rate: PositiveFloat = 1e-3
+    decay: bool = False
+    tag_rule: Rule = "q"
+    choice_rule: Rule = "bounded"
+    epsilon: Annotated[float, Field(ge=0, le=1)] = 0.1
+    ent_coef: NonNegativeFloat = 0.01
+    gail: AdversarySettings = AdversarySettings(encoder="lexical")

@@ -1,0 +1,60 @@
+"""Parts of speech and dependencies: the corpus's own, or else spaCy's on the same tokens."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from loregym.agents.extractors.network import Text
+from loregym.corpora.annotations import Span, Syntax, Window
+from loregym.errors import LoregymError
+
+_NOTHING = Syntax((), (), ())
+
+
+def syntax_of(texts: Sequence[Text], parser: str) -> list[Syntax]:
+    missing = list(dict.fromkeys(text.tokens for text in texts if text.tokens and not text.syntax))
+    parsed = dict(zip(missing, _parse(missing, parser), strict=True)) if missing else {}
+    return [text.syntax or parsed.get(text.tokens, _NOTHING) for text in texts]
+
+
+def labels_of(windows: Sequence[Window], parser: str) -> tuple[list[str], list[str]]:
+    """The parts of speech and the relations that `syntax_of` can give for these windows."""
+    tags = {tag for window in windows if window.syntax for tag in window.syntax.tags}
+    relations = {label for window in windows if window.syntax for label in window.syntax.relations}
+    if any(window.tokens and not window.syntax for window in windows):
+        from spacy.parts_of_speech import IDS  # type: ignore[import-not-found]
+
+        labels = _pipeline(parser).pipe_labels
+        tags.update(labels.get("tagger", IDS))
+        relations.update(labels.get("parser", ()))
+    return sorted(tags), sorted(relations)
+
+
+def _parse(texts: Sequence[Sequence[str]], parser: str) -> list[Syntax]:
+    from spacy.tokens import Doc
+
+    pipeline = _pipeline(parser)
+    docs = pipeline.pipe(Doc(pipeline.vocab, [token or " " for token in text]) for text in texts)
+    return [Syntax(*zip(*((t.tag_ or t.pos_, t.head.i, t.dep_) for t in doc), strict=True)) for doc in docs]
+
+
+@cache
+def _pipeline(name: str) -> Any:
+    import spacy
+
+    try:
+        return spacy.load(name, exclude=["ner", "lemmatizer"])
+    except OSError as error:
+        raise LoregymError(
+            f"the paper's agent needs parts of speech and dependencies, and spaCy has no pipeline {name!r}; "
+            "run `python -m spacy download en_core_web_sm`, or name another with --set parser=NAME"
+        ) from error
+
+
+def relation(syntax: Syntax, trigger: Span, argument: Span) -> tuple[str, bool]:
+    """The label of an arc between the two spans, or "", and whether it leads down from the trigger."""
+    for dependent, governor in ((argument, trigger), (trigger, argument)):
+        for token in range(*dependent):
+            if syntax.heads[token] != token and governor.start <= syntax.heads[token] < governor.end:
+                return syntax.relations[token], dependent is argument
+    return "", False

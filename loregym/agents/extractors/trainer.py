@@ -1,0 +1,206 @@
+"""The one trainer of the extractors. An epoch depends only on the weights before it and on its seed."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from loregym.agents.extractors import losses
+from loregym.agents.extractors.adversary import Adversary, rewards
+from loregym.agents.extractors.decisions import Decisions
+from loregym.agents.extractors.decoding import exploring_noise
+from loregym.agents.extractors.encoders import frozen_features
+from loregym.agents.extractors.extractor import Extractor, by_length
+from loregym.agents.extractors.lessons import Advised, Lesson, lessons
+from loregym.agents.extractors.network import texts_of
+from loregym.agents.extractors.rollouts import Answers, Rollout, begin, replay
+from loregym.agents.extractors.settings import ExtractorSettings, Rule
+from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, under
+from loregym.corpora.annotations import Window
+from loregym.envs.events import feedback
+from loregym.envs.events.decisions import Kind
+from loregym.envs.events.expert import Expert
+from loregym.envs.features import load_featurizer
+
+WARM_UP = 0.05  # of the run
+WEIGHTS = {Kind.TAG: 3.0, Kind.TYPE: 2.0, Kind.ROLE: 1.0}  # Every argument hangs on its trigger.
+MAX_GRADIENT = 5.0
+
+
+class Trainer:
+    def __init__(
+        self,
+        extractor: Extractor,
+        settings: ExtractorSettings,
+        windows: Sequence[Window],
+        reward: str,
+        seed: int,
+    ) -> None:
+        self.policy, self.settings, self.reward = extractor, settings, reward
+        self.windows = [window for window in windows if window.tokens]
+        self.experts = [Expert(extractor.process, window) for window in self.windows]
+        self.texts = texts_of(extractor.process, self.windows)
+        self.steps, self.done, self.total = 0, 0, settings.epochs * len(self.windows)  # `done` counts windows
+        network = extractor.network
+        tuned = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+        groups = [
+            {
+                "params": [w for name, w in tuned.items() if name.startswith("encoder.") == pretrained],
+                "lr": rate,
+            }
+            for pretrained, rate in (
+                (False, settings.learning_rate),
+                (True, getattr(settings, "encoder_learning_rate", 0)),
+            )
+        ]
+        self._learners = {"policy": _Optimised(network, groups)}
+        self.adversary = None
+        if reward == "gail":
+            featurizer = load_featurizer(settings.gail.encoder or settings.encoder)
+            self._features = frozen_features(featurizer, [text.tokens for text in self.texts])
+            torch.manual_seed(
+                seed + 1
+            )  # Loading an encoder draws random numbers, and a cached one is not loaded.
+            plan, width = extractor.blueprint, self._features[0].shape[1]
+            self.adversary = adversary = Adversary(
+                extractor.process, settings.gail, plan.words, width, plan.radius
+            )
+            adversary.to(network.tensor(0).device)
+            groups = [{"params": list(adversary.parameters()), "lr": settings.gail.learning_rate}]
+            self._learners["discriminator"] = _Optimised(adversary, groups)
+
+    def leg(self, seed: int, tick: Callable[[], None]) -> float:
+        """Train for an epoch, and return the mean of the env's own return."""
+        torch.manual_seed(seed)
+        self._rng, earned = np.random.default_rng(seed), 0.0
+        if self.adversary and not self.done:
+            for _ in range(self.settings.gail.head_start):
+                for batch in self._batches():
+                    played = self.demonstrations(batch)
+                    self._teach_discriminator(batch, played, self.lessons(batch, played), 1.0, by_agent=False)
+                    tick()
+        self.policy.network.train()
+        for batch in self._batches():
+            earned += self._update(batch)
+            self.done += len(batch)
+            tick()
+        return earned / len(self.windows)
+
+    def _batches(self) -> Iterator[list[int]]:
+        lengths = np.array([len(window.tokens) for window in self.windows])
+        jittered = lengths * self._rng.uniform(0.9, 1.1, len(lengths))
+        batches = list(by_length(jittered.tolist(), self.settings.batch_tokens))
+        return (batches[i] for i in self._rng.permutation(len(batches)))
+
+    def demonstrations(self, batch: Sequence[int]) -> list[Rollout]:
+        return [replay(self.experts[i].episode) for i in batch]
+
+    def lessons(self, batch: Sequence[int], played: Sequence[Rollout]) -> list[tuple[Lesson, Advised]]:
+        return lessons(played, [self.experts[i] for i in batch])
+
+    def _update(self, batch: Sequence[int]) -> float:
+        network, settings, pace = self.policy.network, self.settings, self._pace(len(batch))
+        if self.reward == "supervised":
+            played = self.demonstrations(batch)
+            found = [rollout.episode.found for rollout in played]
+            reading = network.focus(network.read([self.texts[i] for i in batch]), found)
+        else:
+            played = begin(self.policy.process, [self.windows[i] for i in batch])
+            reading = self.policy.roll_out(played, self._explore)
+        if not (taught := self.lessons(batch, played)):
+            return 0.0
+        if self.adversary:
+            paid = [
+                rewards(logits) for logits in self._teach_discriminator(batch, played, taught, pace, True)
+            ]
+        else:
+            paid = [network.tensor(advised.rewards(lesson.legal.shape[1])) for lesson, advised in taught]
+
+        total = []
+        for (lesson, _), table in zip(taught, paid, strict=True):
+            kind, scores = lesson.decisions.kind, network.scores(reading, lesson.decisions, lesson.previous)
+            each = losses.loss(self._rule(kind), scores, lesson, table, settings.gamma, settings.ent_coef)
+            total.append(WEIGHTS[kind] * each.sum())
+            self.steps += lesson.decisions.count
+        self._learners["policy"].step(self._mean(total), pace)
+        return sum(
+            float(feedback.decision_rewards(lesson.actions, *advised).sum()) for lesson, advised in taught
+        )
+
+    def judge(
+        self, batch: Sequence[int], played: Sequence[Rollout], taught: Sequence[Lesson]
+    ) -> list[Tensor]:
+        """The discriminator's logits for each lesson."""
+        assert self.adversary is not None
+        texts, features = [self.texts[i] for i in batch], [self._features[i] for i in batch]
+        return self.adversary(texts, features, [rollout.episode.found for rollout in played], taught)
+
+    def _teach_discriminator(
+        self,
+        batch: Sequence[int],
+        played: Sequence[Rollout],
+        taught: Sequence[tuple[Lesson, Advised]],
+        pace: float,
+        by_agent: bool,
+    ) -> list[Tensor]:
+        """One step, and the logits from before it."""
+        assert self.adversary is not None
+        self.adversary.train()
+        logits = self.judge(batch, played, [lesson for lesson, _ in taught])
+        total = [
+            WEIGHTS[lesson.decisions.kind] * self.adversary.loss(own, lesson, advised, by_agent).sum()
+            for own, (lesson, advised) in zip(logits, taught, strict=True)
+        ]
+        if total:
+            self._learners["discriminator"].step(self._mean(total), pace)
+        return logits
+
+    def _mean(self, sums: list[Tensor]) -> Tensor:
+        """The loss for 25 tokens, about a sentence."""
+        return torch.stack(sums).sum() * 25 / self.settings.batch_tokens
+
+    def _rule(self, kind: Kind) -> Rule:
+        return self.settings.tag_rule if kind is Kind.TAG else self.settings.choice_rule
+
+    def _explore(self, reading: Any, decisions: Decisions) -> Answers:
+        samples = self._rule(decisions.kind) in losses.SAMPLING
+        noise = exploring_noise(decisions.offered.shape, self.settings.epsilon, samples, self._rng)
+        return self.policy.network.choose(reading, decisions, noise), np.ones(decisions.count)
+
+    def _pace(self, windows: int) -> float:
+        """The share of the full learning rates for the next batch."""
+        if not self.settings.decay:
+            return 1.0
+        return min((self.done + windows) / self.total / WARM_UP, 1 - self.done / self.total + WARM_UP, 1)
+
+    def weights(self) -> dict[str, Tensor]:
+        return state_of(self.policy.network, trained_only=True)
+
+    def state(self) -> dict[str, Tensor]:
+        """Everything that `leg` carries from one epoch to the next."""
+        state = {"steps": torch.tensor(self.steps), "done": torch.tensor(self.done)}
+        for name, learner in self._learners.items():
+            state |= prefixed(name, state_of(learner.network, learner.optimizer, trained_only=True))
+        return state
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        self.steps, self.done = int(state["steps"]), int(state["done"])
+        for name, learner in self._learners.items():
+            frozen = frozen_state(learner.network)
+            load_state(learner.network, learner.optimizer, frozen | under(name, state))
+
+
+class _Optimised:
+    def __init__(self, network: nn.Module, groups: list[dict[str, Any]]) -> None:
+        self.network, self._rates = network, [group["lr"] for group in groups]
+        self.optimizer = torch.optim.Adam(groups, fused=True)
+
+    def step(self, loss: Tensor, pace: float) -> None:
+        for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate * pace
+        self.optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT, foreach=True)
+        self.optimizer.step()

@@ -1,0 +1,32 @@
+"""What the expert's advice comes to, for an array of decisions. Envs and sentence-level agents share it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loregym.envs.events.decisions import Kind
+
+
+def expert_actions(targets: NDArray[np.int64], legal: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """Where the agent has missed a span's start, no label beats a span that cannot match."""
+    return targets * legal
+
+
+def decision_rewards(actions: Any, expert: NDArray[np.int64], on_path: NDArray[np.int64]) -> NDArray[Any]:
+    """A decision that the expert never faces pays at most 0, or inventing triggers would pay."""
+    return np.where(actions == expert, on_path, -1.0)
+
+
+def head_count(event_types: int) -> int:
+    return 2 + event_types
+
+
+def discriminator_heads(kinds: Any, event_types: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The paper's discriminators: one for tagging, one for types, and one for each event type's roles."""
+    return np.where(kinds == Kind.ROLE, 1 + event_types, kinds == Kind.TYPE)
+
+
+def teaches(kinds: Any, on_path: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """A false event or entity has no right roles. Learning "none" there would cost true ones theirs."""
+    return (on_path == 1) | (kinds != Kind.ROLE)
