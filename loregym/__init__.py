@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from loregym.benchmark.evaluation import evaluate
     from loregym.benchmark.extracting.extraction import extract, write_events
     from loregym.benchmark.extracting.extractor import load_extractor
+    from loregym.benchmark.stored import load_policy
     from loregym.benchmark.training import train
     from loregym.wrappers.sb3_adapter import make_vec_env
 
@@ -23,6 +24,7 @@ __all__ = [
     "evaluate",
     "extract",
     "load_extractor",
+    "load_policy",
     "make_vec_env",
     "train",
     "wrappers",
@@ -57,6 +59,7 @@ _LAZY = {
     "extract": "loregym.benchmark.extracting.extraction",
     "write_events": "loregym.benchmark.extracting.extraction",
     "load_extractor": "loregym.benchmark.extracting.extractor",
+    "load_policy": "loregym.benchmark.stored",
     "train": "loregym.benchmark.training",
     "make_vec_env": "loregym.wrappers.sb3_adapter",
 }

@@ -1,6 +1,7 @@
 """Hugging Face models by name or folder: loading one, and telling one set of weights from another."""
 
 import hashlib
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,21 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
     # The commit that `fingerprint` names, so that what is cached under that key came from these weights.
     path, revision = (name, None) if Path(name).is_dir() else _commit(name)
     source = {"trust_remote_code": False, "revision": revision}
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # Its report of unused heads would fill the screen.
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(path, **source)
-        model = getattr(transformers, auto_class).from_pretrained(path, dtype=torch.float32, **source)
+        model, report = getattr(transformers, auto_class).from_pretrained(
+            path, dtype=torch.float32, output_loading_info=True, **source
+        )
     except Exception as error:  # The hub, tokenizers and safetensors share no base class for their errors.
         raise _unavailable(name, error) from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        logging.getLogger("loregym").warning(
+            "%s lacks %d weights, such as %s; they are random.", name, len(missing), missing[0]
+        )
     return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
 

@@ -73,8 +73,10 @@ def check_applicable(agent: str, reward: str, overrides: Mapping[str, Any]) -> N
                 "; for an agent that counts steps, add --agent ppo" if outer in Settings.model_fields else ""
             )
             raise LoregymError(
-                f"the {agent} agent has no setting {name!r}; its settings are {', '.join(sorted(known))}{advice}"
+                f"the {agent} agent has no setting {name!r}; it has {', '.join(sorted(known))}{advice}"
             )
+        if reward == "supervised" and outer in ("tag_rule", "choice_rule", "epsilon", "gamma"):
+            raise LoregymError(f"the setting {name} applies only to learning from a reward")
         needed = _ONLY_FOR.get(outer) if agent in SB3_AGENTS or outer == "gail" else None
         if needed not in (None, agent, reward):
             raise LoregymError(

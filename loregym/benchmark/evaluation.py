@@ -49,7 +49,7 @@ def evaluate(
     `factory(env)` gives a policy.
 
     On extraction it plays each window once, or the first `episodes` of them, and returns the six scores.
-    `by_label` adds `types` and `roles`, the scores of each; `errors` adds that many mistakes in their context;
+    `by_label` adds `types` and `roles`, the scores of each; `errors` adds that many mistakes in context;
     `predictions` names a file for what was extracted. On other envs it returns the mean `return` and the
     env's rates. `gif` names a file for a film of the first episode. No file is replaced without `overwrite`.
     """
@@ -80,7 +80,7 @@ def evaluate(
         batched = stored or policies.takes_batches(policy)
         count, first_seed = min(episodes or EXTRACTION_ENVS, EXTRACTION_ENVS) if batched else 1, 0
         with closing(make_envs(env_id, count, **env_arguments)) as envs:
-            task = envs.get_attr("task")[0]
+            task = envs.get_attr("task")[0]  # type: ignore[attr-defined]
             windows = task.windows[:episodes]
             if policies.is_extractor(policy):
                 policy.check_task(task.batch.process)

@@ -126,7 +126,7 @@ def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, str):
             if name == "corpus":
                 value = lasting_name(value)
-            elif name in ("encoder", "gail.encoder") and value != "lexical":
+            elif name == "encoder" and value != "lexical":
                 value = pinned(value)
             elif name in ("demonstrations", "des_file", "oracle", "parser") and os.path.exists(value):  # noqa: PTH110
                 value = str(Path(value).resolve())

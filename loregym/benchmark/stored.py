@@ -1,9 +1,13 @@
 """The best policy of a stored run, and the data that it may be scored on."""
 
 import logging
+import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.learner import restore_policy
@@ -88,6 +92,25 @@ class StoredAgent:
         return extractor
 
     def policy(self, envs: Any) -> Any:
-        """The SB3 policy of a ppo or dqn run."""
-        spaces = (envs.single_observation_space, envs.single_action_space)
-        return restore_policy(self.config.agent, self.config.settings, *spaces, self._weights)
+        """The SB3 policy of a ppo or dqn run, for a single or a vector env."""
+        prefix = "single_" if hasattr(envs, "single_action_space") else ""
+        observations, actions = (getattr(envs, f"{prefix}{name}_space") for name in ("observation", "action"))
+        return restore_policy(self.config.agent, self.config.settings, observations, actions, self._weights)
+
+
+def load_policy(run: str | os.PathLike[str], env: Any) -> Callable[[Any], Any]:
+    """A run's best agent as a function from an observation of `env` to its legal action.
+
+    `env` comes from `gym.make` or `gym.make_vec`, with the env arguments that the run was trained with.
+    """
+    stored = StoredAgent(Path(run))
+    if extractor := stored.extractor():
+        return extractor.policy(env)
+    policy, batched = stored.policy(env), hasattr(env, "num_envs")
+
+    def act(observation: Any) -> Any:
+        masks = env.unwrapped.call("action_masks") if batched else env.get_wrapper_attr("action_masks")()
+        actions = policy.predict(observation, deterministic=True, action_masks=np.asarray(masks))[0]
+        return actions if batched else actions.item()
+
+    return act

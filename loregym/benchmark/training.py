@@ -83,7 +83,7 @@ def new_learner(config: RunConfig, venv: VecEnv) -> Learner | Trainer:
     extractor = Extractor.untrained(config.agent, task.batch.process, config.settings, task.windows)
     dev = task.corpus.splits.get("dev", ())
     extractor.network.remember(texts_of(extractor.process, list(dict.fromkeys((*task.windows, *dev)))))
-    return Trainer(extractor, config.settings, task.windows, config.reward, config.seed)
+    return Trainer(extractor, config.settings, task.windows, config.reward)
 
 
 def _learn(

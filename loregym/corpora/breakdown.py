@@ -44,7 +44,7 @@ def _pairs(
 
 
 def breakdown(gold: Iterable[Window], predictions: Predictions) -> dict[str, Scores]:
-    """TC for each of the `types` and AC for each of the `roles`, commonest first. Their counts add up to those."""
+    """TC for each of the `types` and AC for each of the `roles`, the commonest first."""
     counts = {part: (Counter[str](), Counter[str](), Counter[str]()) for part in ("trigger", "argument")}
     for _, part, wanted, found in _pairs(gold, predictions):
         for count, items in zip(counts[part], (found, wanted, found & wanted), strict=True):

@@ -1,6 +1,6 @@
-"""One vector for each token from a Hugging Face encoder, which reads word pieces in a window of fixed size."""
+"""A vector for each token from a Hugging Face encoder, which reads word pieces in a window of fixed size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from loregym.errors import LoregymError
+
+Read = Callable[[NDArray[np.int64], list[int]], Tensor]  # from padded pieces and their lengths
 
 
 class _Chunk(NamedTuple):
@@ -27,11 +29,28 @@ def encoder_of(model: Any) -> Any:
     return model.get_encoder() if model.config.is_encoder_decoder else model
 
 
-def token_states(tokenizer: Any, model: Any, texts: Sequence[Sequence[str]], batch_pieces: int) -> Tensor:
-    """A token is the mean over its word pieces and over the encoder's layers, scaled to unit variance.
+def layer_sum(layers: Sequence[Tensor]) -> Tensor:
+    """The low layers keep the word's identity, which decides most triggers, and the high ones add context."""
+    return torch.stack([torch.layer_norm(layer.float(), layer.shape[-1:]) for layer in layers]).sum(0)
 
-    The low layers keep the word's identity, which decides most triggers, and the high ones add context.
-    Text longer than the encoder's window is read in overlapping chunks. A token with no pieces is zeros.
+
+def hidden_states(model: Any, pieces: NDArray[np.int64], lengths: Sequence[int]) -> Sequence[Tensor]:
+    """The embeddings and each layer's output: (chunks, pieces, width)."""
+    attended = np.arange(pieces.shape[1]) < np.array(lengths)[:, None]
+    return model(
+        input_ids=torch.tensor(pieces, device=model.device),
+        attention_mask=torch.tensor(attended, device=model.device).long(),
+        output_hidden_states=True,
+    ).hidden_states
+
+
+def token_states(
+    tokenizer: Any, model: Any, texts: Sequence[Sequence[str]], batch_pieces: int, read: Read | None = None
+) -> Tensor:
+    """A token is the mean over its word pieces, scaled to unit variance. A token with no pieces is zeros.
+
+    `read` gives the pieces' states, by default the mean over the encoder's layers. Text longer than the
+    encoder's window is read in overlapping chunks.
     """
     chunks = sorted(_chunks(tokenizer, model, texts), key=lambda chunk: -len(chunk.pieces))
     # The last row takes the special pieces and the padding.
@@ -45,13 +64,8 @@ def token_states(tokenizer: Any, model: Any, texts: Sequence[Sequence[str]], bat
         rows = np.full((len(batch), width), -1)
         for i, chunk in enumerate(batch):
             pieces[i, : len(chunk.pieces)], rows[i, : len(chunk.pieces)] = chunk
-        attended = np.arange(width) < np.array([[len(chunk.pieces)] for chunk in batch])
-        layers = model(
-            input_ids=torch.tensor(pieces, device=model.device),
-            attention_mask=torch.tensor(attended, device=model.device).long(),
-            output_hidden_states=True,
-        ).hidden_states
-        states = torch.stack([torch.layer_norm(layer.float(), layer.shape[-1:]) for layer in layers]).sum(0)
+        lengths = [len(chunk.pieces) for chunk in batch]
+        states = read(pieces, lengths) if read else layer_sum(hidden_states(model, pieces, lengths))
         sums.index_add_(0, torch.tensor(rows.ravel() % len(sums), device=sums.device), states.flatten(0, 1))
     return torch.layer_norm(sums[:-1], sums.shape[-1:])
 

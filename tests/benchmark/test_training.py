@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from PIL import Image
@@ -23,6 +24,7 @@ def train(toy, quick):
         base = {
             name: value for name, value in quick.items() if name != "gail" or choices.get("reward") != "env"
         }
+        choices.setdefault("agent", "ppo")
         return loregym.train(ENV, folder, env_arguments=arguments, settings=base | dict(settings), **choices)
 
     return run
@@ -196,6 +198,23 @@ def test_a_run_is_not_scored_as_held_out_on_what_it_was_trained_on(finished, toy
     with pytest.raises(loregym.LoregymError, match="trained on 120 of the 120 windows"):
         loregym.evaluate(finished, corpus=tmp_path, split="test")
     assert loregym.evaluate(finished, corpus=tmp_path, split="all")["TC"]["f1"] > 90
+
+
+def test_a_run_acts_in_the_users_own_loop(finished, toy):
+    env = gym.make(ENV, corpus=toy, split="test")
+    envs = gym.make_vec(ENV, 8, corpus=toy, split="test")
+    for own, expert in ((env, env.unwrapped.expert_action), (envs, envs.expert_action)):
+        policy, (observation, _) = loregym.load_policy(finished, own), own.reset(seed=0)
+        for _ in range(4):
+            action = policy(observation)
+            assert np.array_equal(action, expert())
+            observation = own.step(action)[0]
+
+
+def test_a_run_stored_by_version_0_1_opens_and_scores_as_it_did(tmp_path):
+    run = shutil.copytree(Path(__file__).with_name("run-0.1"), tmp_path / "run")
+    (point,) = loregym.train("EventDetection-v0", run, resume=True)
+    assert loregym.evaluate(run)["TC"]["f1"] == pytest.approx(point.dev["TC"]) != 0
 
 
 def test_a_new_file_with_no_split_is_scored_whole(finished, toy):

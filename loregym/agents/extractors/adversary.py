@@ -1,4 +1,4 @@
-"""The GAIL reward for whole windows: the wrappers' discriminator and objective, over an encoder of its own."""
+"""The GAIL reward for whole windows: the wrappers' discriminator and objective, over a BiLSTM of its own."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from torch import Tensor
 from loregym.agents.extractors.layers import Module, embedding
 from loregym.agents.extractors.lessons import Advised, Lesson
 from loregym.agents.extractors.network import Text
+from loregym.agents.extractors.rivalry import Rivalry
 from loregym.agents.extractors.settings import AdversarySettings
 from loregym.agents.extractors.trunk import Shape, Trunk
 from loregym.envs.events import feedback
@@ -27,6 +28,7 @@ class Adversary(Module):
         dropout = settings.dropout
         self.trunk = Trunk(process, words, Shape(features, settings.hidden, radius, dropout, dropout / 3))
         actions, heads = len(process.actions.names), feedback.head_count(len(process.schema.roles))
+        self.rivalry = Rivalry(process)
         self.previous = embedding(actions, self.trunk.width)
         self.discriminator = Discriminator(self.trunk.width, actions, heads, (settings.hidden,), 0.0)
 
@@ -44,7 +46,7 @@ class Adversary(Module):
             order = heads.argsort(kind="stable")
             inputs = self.trunk(states, decisions) + self.previous(self.tensor(previous))
             in_order = self.discriminator(inputs.index_select(0, self.tensor(order)), heads[order])
-            logits.append(in_order.index_select(0, self.tensor(order.argsort())))
+            logits.append(self.rivalry(in_order.index_select(0, self.tensor(order.argsort())), decisions))
         return logits
 
     def loss(self, logits: Tensor, lesson: Lesson, advised: Advised, by_agent: bool) -> Tensor:
@@ -52,9 +54,7 @@ class Adversary(Module):
         losses = expert_loss(logits, self.tensor(advised.expert), self.tensor(lesson.legal), objective)
         if by_agent:
             losses = losses + agent_loss(logits, self.tensor(lesson.actions), objective)
-        if objective == "steady":
-            losses = losses * self.tensor(feedback.teaches(lesson.decisions.kind, advised.on_path))
-        return losses
+        return losses * self.tensor(advised.teaching) if objective == "steady" else losses
 
 
 def rewards(logits: Tensor) -> Tensor:

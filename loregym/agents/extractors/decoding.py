@@ -47,7 +47,7 @@ def greedy(decisions: Decisions, chain: Chain) -> Ints:
 
 
 def stepwise(decisions: Decisions, score: Callable[[Ints, Ints], Floats]) -> Ints:
-    """As `greedy`, for scores with a memory. `score(which, previous)` takes one step in every running pass."""
+    """As `greedy`, for scores with a memory. `score(which, previous)` takes a step in every running pass."""
     actions = np.zeros(decisions.count, np.int64)
     for place in range(decisions.lengths.max()):
         which = decisions.firsts[decisions.lengths > place] + place
@@ -58,12 +58,12 @@ def stepwise(decisions: Decisions, score: Callable[[Ints, Ints], Floats]) -> Int
 
 
 def likely_spans(decisions: Decisions, chain: Chain, threshold: float) -> tuple[Ints, Floats]:
-    """Actions that mark each span whose probability under the policy exceeds `threshold`, the likeliest first.
+    """Actions that mark each span whose probability under the policy is over `threshold`, likeliest first.
 
     Only exact spans score, so this beats a greedy walk, which gives fragments where the policy is unsure.
     A span's probability is the confidence of its first decision. A choice is a span of one decision.
     """
-    used = decisions.offered.any(0).nonzero()[0]  # Most actions belong to other kinds of pass.
+    used = np.flatnonzero(decisions.offered.any(0))  # Most actions belong to other kinds of pass.
     own = np.where(decisions.offered[:, used], chain.own[:, used].astype(np.float64), -np.inf)
     odds = np.exp(np.maximum(own - own.max(1, keepdims=True), -600)) * decisions.offered[:, used]
     after = (np.exp(chain.after.astype(np.float64)) * decisions.process.follows)[np.ix_(used, used)]

@@ -25,6 +25,7 @@ class Advised(NamedTuple):
 
     expert: Ints
     on_path: Ints
+    teaching: NDArray[np.bool_]  # whether the right action there is one to learn from
 
     def rewards(self, actions: int) -> NDArray[np.float32]:  # (decisions, actions)
         """What the env would pay for each action."""
@@ -33,18 +34,22 @@ class Advised(NamedTuple):
 
 
 def lessons(rollouts: Sequence[Rollout], experts: Sequence[Expert]) -> list[tuple[Lesson, Advised]]:
-    found = []
+    found, process = [], rollouts[0].episode.process
     for kind in (Kind.TAG, Kind.TYPE, Kind.ROLE):
         made = [(row, m) for row, own in enumerate(rollouts) for m in own.moves if m.asked.kind is kind]
         if not made:
             continue
         rows, moves = zip(*made, strict=True)
-        decisions = Decisions(rollouts[0].episode.process, rows, [move.asked for move in moves])
+        decisions = Decisions(process, rows, [move.asked for move in moves])
         actions = decisions.join([move.actions for move in moves])
         previous = decisions.previous(actions)
         legal = decisions.legal(previous)
         advice = [experts[row].advise(move.asked) for row, move in made]
         targets, on_path = map(decisions.join, zip(*advice, strict=True))
         expert = feedback.expert_actions(targets, legal[np.arange(decisions.count), targets])
-        found.append((Lesson(decisions, actions, previous, legal), Advised(expert, on_path)))
+        teaching = feedback.teaches(kind, on_path)
+        if kind is Kind.ROLE and process.schema.strategy == "tagging":
+            # Inside a span that the agent began wrongly the expert breaks off, which would teach fragments.
+            teaching &= previous == decisions.previous(targets)
+        found.append((Lesson(decisions, actions, previous, legal), Advised(expert, on_path, teaching)))
     return found

@@ -7,8 +7,7 @@ from torch import Tensor
 from loregym.agents.extractors.lessons import Lesson
 from loregym.agents.extractors.settings import Rule
 
-SAMPLING: tuple[Rule, ...] = ("bounded", "weighted")  # The other rules explore by epsilon-greedy alone.
-_ILLEGAL = -1e4
+_ILLEGAL, _TINY = -1e4, 1e-6
 
 
 def loss(rule: Rule, scores: Tensor, lesson: Lesson, rewards: Tensor, gamma: float, entropy: float) -> Tensor:
@@ -25,8 +24,8 @@ def loss(rule: Rule, scores: Tensor, lesson: Lesson, rewards: Tensor, gamma: flo
         # Equation 18 has no floor where R < 0, so it goes on burying actions that are already unlikely.
         others = log_policy.scatter(1, taken[:, None], _ILLEGAL).logsumexp(1) * (legal.sum(1) > 1)
         losses = -reward.abs() * torch.where(reward > 0, _of(log_policy, taken), others)
-    else:  # equation 18 over every legal action, with the rewards shifted to be shares of 1
-        weights = ((rewards + 1) + 1e-6) * legal
+    else:  # equation 18 over every legal action, with R = 2D - 1 turned into the odds of D
+        weights = legal * (1 + rewards + _TINY) / (1 - rewards + _TINY)
         losses = -(weights * log_policy).sum(1) / weights.sum(1)
     return losses + entropy * (log_policy.exp() * log_policy).sum(1) if entropy else losses
 

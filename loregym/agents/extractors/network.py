@@ -45,6 +45,10 @@ class Network(Module, ABC, Generic[Reading]):
         """Work out once what stays the same in every epoch, for texts that will be read many times."""
 
     @abstractmethod
+    def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
+        """For the discriminator: a (tokens, width) tensor for each text, which training never changes."""
+
+    @abstractmethod
     def read(self, texts: Sequence[Text]) -> Reading: ...
 
     def focus(self, reading: Reading, found: Sequence[Extraction]) -> Reading:
@@ -53,7 +57,7 @@ class Network(Module, ABC, Generic[Reading]):
 
     @abstractmethod
     def scores(self, reading: Reading, decisions: Decisions, previous: Ints) -> Tensor:
-        """Logits or Q values for whole passes, given each decision's previous action: (decisions, actions)."""
+        """Logits or Q values for whole passes, given each previous action: (decisions, actions)."""
 
     @abstractmethod
     def choose(self, reading: Reading, decisions: Decisions, noise: Floats) -> Ints:

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from loregym.agents.extractors.blueprint import Blueprint, blueprint_of
 from loregym.agents.extractors.decisions import Decisions, Ints
 from loregym.agents.extractors.decoding import Chain, Floats, greedy, stepwise
+from loregym.agents.extractors.encoders import LexicalEncoder
 from loregym.agents.extractors.layers import (
     BiLSTM,
     SequenceDropout,
@@ -77,6 +78,9 @@ class PaperNetwork(Network[Environment]):
     def remember(self, texts: Sequence[Text]) -> None:
         parsed = syntax_of(texts, self.settings.parser)
         self._remembered = {text.tokens: syntax for text, syntax in zip(texts, parsed, strict=True)}
+
+    def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
+        return LexicalEncoder()([text.tokens for text in texts])
 
     def read(self, texts: Sequence[Text]) -> Environment:
         known = [text._replace(syntax=text.syntax or self._remembered.get(text.tokens)) for text in texts]

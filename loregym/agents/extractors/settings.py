@@ -12,7 +12,6 @@ Rule = Literal["q", "paper", "bounded", "weighted"]  # see losses.py
 
 class AdversarySettings(BaseModel, frozen=True, extra="forbid"):
     objective: Objective = "steady"
-    encoder: str | None = None  # whose frozen features it reads; by default the transformer agent's
     hidden: PositiveInt = 96
     dropout: Rate = 0.1
     learning_rate: PositiveFloat = 3e-3
@@ -33,16 +32,18 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
     epsilon: Annotated[float, Field(ge=0, le=1)]
     gamma: Rate = 0.01
     ent_coef: NonNegativeFloat = 0.0
+    tag_weight: PositiveFloat = 1.0  # of tags and types in the loss, against roles
     entity_labels: bool = True  # whether given entities are shown to the step that tags triggers
     device: Device = "auto"
     gail: AdversarySettings = AdversarySettings()
 
 
 class TransformerSettings(ExtractorSettings, frozen=True):
-    epochs: PositiveInt = 6
+    epochs: PositiveInt = 5
     encoder: str = "intfloat/e5-small-v2"
-    encoder_layers: PositiveInt | None = None  # keep only the lowest
-    encoder_learning_rate: NonNegativeFloat = 2e-4  # 0 freezes it
+    encoder_layers: PositiveInt | None = None  # how many of the lowest are kept; by default three quarters
+    tuned_layers: NonNegativeInt | None = None  # how many of the highest kept are trained; by default a third
+    encoder_learning_rate: PositiveFloat = 3e-4
     precision: Literal["auto", "bf16", "fp32"] = "auto"  # of the encoder in training
     hidden: PositiveInt = 128
     dropout: Rate = 0.3
@@ -51,11 +52,13 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     tag_rule: Rule = "weighted"
     choice_rule: Rule = "weighted"
     epsilon: Annotated[float, Field(ge=0, le=1)] = 0.0
+    tag_weight: PositiveFloat = 2.0
+    gail: AdversarySettings = AdversarySettings(head_start=4)
     threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.37  # the probability that a span needs
 
 
 class PaperSettings(ExtractorSettings, frozen=True):
-    epochs: PositiveInt = 10
+    epochs: PositiveInt = 8
     encoder: str = "intfloat/e5-small-v2"  # the pretrained vectors: a model's table, or a word2vec file
     parser: str = "en_core_web_sm"  # the spaCy pipeline for text that comes without POS and dependencies
     hidden: PositiveInt = 256
@@ -64,7 +67,6 @@ class PaperSettings(ExtractorSettings, frozen=True):
     learning_rate: PositiveFloat = 1e-3
     decay: bool = False
     tag_rule: Rule = "q"
-    choice_rule: Rule = "bounded"
+    choice_rule: Rule = "weighted"
     epsilon: Annotated[float, Field(ge=0, le=1)] = 0.1
     ent_coef: NonNegativeFloat = 0.01
-    gail: AdversarySettings = AdversarySettings(encoder="lexical")

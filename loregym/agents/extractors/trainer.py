@@ -11,7 +11,6 @@ from loregym.agents.extractors import losses
 from loregym.agents.extractors.adversary import Adversary, rewards
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.decoding import exploring_noise
-from loregym.agents.extractors.encoders import frozen_features
 from loregym.agents.extractors.extractor import Extractor, by_length
 from loregym.agents.extractors.lessons import Advised, Lesson, lessons
 from loregym.agents.extractors.network import texts_of
@@ -22,10 +21,8 @@ from loregym.corpora.annotations import Window
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
-from loregym.envs.features import load_featurizer
 
 WARM_UP = 0.05  # of the run
-WEIGHTS = {Kind.TAG: 3.0, Kind.TYPE: 2.0, Kind.ROLE: 1.0}  # Every argument hangs on its trigger.
 MAX_GRADIENT = 5.0
 
 
@@ -36,7 +33,6 @@ class Trainer:
         settings: ExtractorSettings,
         windows: Sequence[Window],
         reward: str,
-        seed: int,
     ) -> None:
         self.policy, self.settings, self.reward = extractor, settings, reward
         self.windows = [window for window in windows if window.tokens]
@@ -58,11 +54,7 @@ class Trainer:
         self._learners = {"policy": _Optimised(network, groups)}
         self.adversary = None
         if reward == "gail":
-            featurizer = load_featurizer(settings.gail.encoder or settings.encoder)
-            self._features = frozen_features(featurizer, [text.tokens for text in self.texts])
-            torch.manual_seed(
-                seed + 1
-            )  # Loading an encoder draws random numbers, and a cached one is not loaded.
+            self._features = network.frozen_features(self.texts)
             plan, width = extractor.blueprint, self._features[0].shape[1]
             self.adversary = adversary = Adversary(
                 extractor.process, settings.gail, plan.words, width, plan.radius
@@ -119,14 +111,17 @@ class Trainer:
             paid = [network.tensor(advised.rewards(lesson.legal.shape[1])) for lesson, advised in taught]
 
         total = []
-        for (lesson, _), table in zip(taught, paid, strict=True):
+        for (lesson, advised), table in zip(taught, paid, strict=True):
             kind, scores = lesson.decisions.kind, network.scores(reading, lesson.decisions, lesson.previous)
             each = losses.loss(self._rule(kind), scores, lesson, table, settings.gamma, settings.ent_coef)
-            total.append(WEIGHTS[kind] * each.sum())
+            if not self.adversary:  # The discriminator passes over the same decisions.
+                each = each * network.tensor(advised.teaching)
+            total.append(self._weight(kind) * each.sum())
             self.steps += lesson.decisions.count
         self._learners["policy"].step(self._mean(total), pace)
         return sum(
-            float(feedback.decision_rewards(lesson.actions, *advised).sum()) for lesson, advised in taught
+            float(feedback.decision_rewards(lesson.actions, advised.expert, advised.on_path).sum())
+            for lesson, advised in taught
         )
 
     def judge(
@@ -150,7 +145,7 @@ class Trainer:
         self.adversary.train()
         logits = self.judge(batch, played, [lesson for lesson, _ in taught])
         total = [
-            WEIGHTS[lesson.decisions.kind] * self.adversary.loss(own, lesson, advised, by_agent).sum()
+            self._weight(lesson.decisions.kind) * self.adversary.loss(own, lesson, advised, by_agent).sum()
             for own, (lesson, advised) in zip(logits, taught, strict=True)
         ]
         if total:
@@ -161,11 +156,16 @@ class Trainer:
         """The loss for 25 tokens, about a sentence."""
         return torch.stack(sums).sum() * 25 / self.settings.batch_tokens
 
+    def _weight(self, kind: Kind) -> float:
+        return 1.0 if kind is Kind.ROLE else self.settings.tag_weight
+
     def _rule(self, kind: Kind) -> Rule:
         return self.settings.tag_rule if kind is Kind.TAG else self.settings.choice_rule
 
     def _explore(self, reading: Any, decisions: Decisions) -> Answers:
-        samples = self._rule(decisions.kind) in losses.SAMPLING
+        samples = self._rule(decisions.kind) == "bounded"  # The other rules are epsilon-greedy.
+        if not samples and not self.settings.epsilon:
+            return self.policy.network.answer(reading, decisions)
         noise = exploring_noise(decisions.offered.shape, self.settings.epsilon, samples, self._rng)
         return self.policy.network.choose(reading, decisions, noise), np.ones(decisions.count)
 

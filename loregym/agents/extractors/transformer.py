@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-import torch
 from torch import Tensor, nn
 
 from loregym.agents.extractors.blueprint import Blueprint, blueprint_of
@@ -12,6 +10,7 @@ from loregym.agents.extractors.decoding import Chain, Floats, greedy, likely_spa
 from loregym.agents.extractors.encoders import LexicalEncoder, PretrainedEncoder, fetch_encoder
 from loregym.agents.extractors.layers import Transitions
 from loregym.agents.extractors.network import Network, Text
+from loregym.agents.extractors.rivalry import Rivalry
 from loregym.agents.extractors.rollouts import Answers
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.trunk import Shape, States, Trunk
@@ -42,6 +41,9 @@ class TransformerNetwork(Network[States]):
     def remember(self, texts: Sequence[Text]) -> None:
         self.encoder.remember([text.tokens for text in texts])
 
+    def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
+        return self.encoder([text.tokens for text in texts], frozen_only=True)
+
     def read(self, texts: Sequence[Text]) -> States:
         return self.trunk.read(texts, self.encoder([text.tokens for text in texts]))
 
@@ -63,41 +65,3 @@ class TransformerNetwork(Network[States]):
 
     def _chain(self, reading: States, decisions: Decisions) -> Chain:
         return Chain(self._own(reading, decisions).numpy(force=True), self.transitions.table())
-
-
-class Rivalry(nn.Module):
-    """Makes the places of a pass compete for a label, as strongly as the data asks.
-
-    A label's log-odds fall by `strength * log(1 + its odds elsewhere)`. At strength 1 that is a softmax over
-    the places, which suits a label that occurs about once, and at 0 the places are independent.
-    """
-
-    begins: Tensor
-
-    def __init__(self, process: Process) -> None:
-        super().__init__()
-        begins = ~np.isin(range(len(process.actions.names)), [0, *process.actions.inside])
-        self.register_buffer("begins", torch.tensor(begins), persistent=False)
-        self.strength = nn.Parameter(torch.zeros(len(begins)))
-
-    def forward(self, logits: Tensor, decisions: Decisions) -> Tensor:
-        if decisions.lengths.max() == 1:
-            return logits
-        offered, passes = (
-            torch.as_tensor(x, device=logits.device) for x in (decisions.offered, decisions.in_pass)
-        )
-        labels = (offered.any(0) & self.begins).nonzero()[:, 0]
-        odds = (logits[:, labels] - logits[:, :1]).clamp(-15, 15).exp() * offered[:, labels]
-        # The sum of the others, without taking a large number from a sum that it dominates.
-        shape, index = (len(decisions.passes), len(labels)), passes[:, None].expand_as(odds)
-        most = odds.detach().new_zeros(shape).scatter_reduce(0, index, odds.detach(), "amax")
-        leads = odds == most.index_select(0, passes)
-        rest, led = (odds.new_zeros(shape).index_add(0, passes, odds * m) for m in (~leads, leads))
-        others = rest.index_select(0, passes) - odds * ~leads + (led.index_select(0, passes) - odds * leads)
-        strength = RIVALRY + RIVALRY_RATE * self.strength[labels]
-        return logits.index_add(1, labels, -strength * others.clamp(min=0).log1p())
-
-
-import os
-
-RIVALRY, RIVALRY_RATE = float(os.environ.get("RIV", 1)), float(os.environ.get("RIVR", 1))

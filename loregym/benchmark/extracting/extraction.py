@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from loregym.benchmark.extracting.brat import BratFolder
-from loregym.benchmark.extracting.extractor import Extractor, Finding, load_extractor
+from loregym.benchmark.extracting.extractor import Finding, TextExtractor, load_extractor
 from loregym.benchmark.extracting.lines import to_line, write_line
 from loregym.benchmark.extracting.page import Page
 from loregym.benchmark.extracting.sources import UTF8, File, Source, file_sources, text_sources
@@ -20,7 +20,7 @@ FilePath = str | os.PathLike[str]
 
 
 def extract(
-    run: FilePath | Extractor, *files: File, text: str | Iterable[str] | None = None, encoding: str = UTF8
+    run: FilePath | TextExtractor, *files: File, text: str | Iterable[str] | None = None, encoding: str = UTF8
 ) -> Iterator[dict[str, Any]]:
     """Yield each window of the text with its events, as a line of TextEE with offsets and confidences.
 
@@ -34,7 +34,7 @@ def extract(
 
 
 def write_events(
-    run: FilePath | Extractor,
+    run: FilePath | TextExtractor,
     *files: File,
     text: str | Iterable[str] | None = None,
     encoding: str = UTF8,
@@ -98,5 +98,5 @@ def _sources(files: Sequence[File], text: str | Iterable[str] | None, encoding: 
     return file_sources(files, encoding) if text is None else text_sources(text)
 
 
-def _loaded(run: FilePath | Extractor) -> Extractor:
-    return run if isinstance(run, Extractor) else load_extractor(run)
+def _loaded(run: FilePath | TextExtractor) -> TextExtractor:
+    return run if isinstance(run, TextExtractor) else load_extractor(run)

@@ -36,7 +36,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Extractor:
+class TextExtractor:
     player: Player
     window_sentences: int = 1
 
@@ -56,7 +56,7 @@ class Extractor:
                 yield Finding(passage._replace(window=window), Confidences.of(rollout))
 
 
-def load_extractor(run: str | os.PathLike[str]) -> Extractor:
+def load_extractor(run: str | os.PathLike[str]) -> TextExtractor:
     """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
     from loregym.benchmark.extracting.sb3_player import SB3Player  # These need torch.
     from loregym.benchmark.runs import Run
@@ -81,7 +81,7 @@ def load_extractor(run: str | os.PathLike[str]) -> Extractor:
         )
     stored = StoredAgent(Path(run))
     player = stored.extractor() or SB3Player(stored, Process(config.training_schema, goal))
-    return Extractor(player, Options.checked(config.env_arguments.get("corpus_options")).window_sentences)
+    return TextExtractor(player, Options.checked(config.env_arguments.get("corpus_options")).window_sentences)
 
 
 def _batches(read: Iterable[Passage]) -> Iterator[list[Passage]]:

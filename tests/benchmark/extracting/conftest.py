@@ -2,7 +2,7 @@ import pytest
 
 import loregym
 from loregym.agents.extractors.rollouts import Move, Rollout
-from loregym.benchmark.extracting.extractor import Extractor
+from loregym.benchmark.extracting.extractor import TextExtractor
 from loregym.corpora import Schema, Span, text_windows
 from loregym.corpora.drafts import Draft, Mention
 from loregym.envs.events.decisions import Kind
@@ -55,6 +55,6 @@ def reciter():
             return [Mention(Span(at := text.index(words), at + len(words)), label) for words, label in pairs]
 
         draft = Draft(mentions(entities), list(map(mentions, events)))
-        return Extractor(Reciter(text_windows("known", text, draft)))
+        return TextExtractor(Reciter(text_windows("known", text, draft)))
 
     return make

@@ -1,0 +1,69 @@
+"""The data of Zhang and Ji's Figure 7: what right and wrong event types earn as training goes on."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+import loregym
+from loregym.agents.extractors.adversary import rewards
+from loregym.agents.extractors.trainer import Trainer
+from loregym.benchmark.runs import Checkpoint, Run
+from loregym.benchmark.training import new_learner
+from loregym.envs.events.decisions import Kind
+
+WINDOWS, BATCH = 800, 50
+STUBBORN = 3  # The agent keeps getting a trigger wrong if it does so after each of this many first epochs.
+
+
+def keep_epoch(folder: Path, done: int, total: int, point: Checkpoint | None) -> None:
+    """A `progress` for `loregym.train` that keeps every checkpoint."""
+    if point:
+        shutil.copy(folder / "checkpoint.safetensors", folder / f"epoch-{point.steps:012}.safetensors")
+
+
+def reward_margins(folder: Path) -> dict[str, Any]:
+    """By epoch, the mean reward of a gold trigger's type, and of the wrong type that the agent likes best."""
+    config = Run(folder).config()
+    trainer = new_learner(config, loregym.make_vec_env(config.env, 1, **config.env_arguments))
+    assert isinstance(trainer, Trainer)
+    drawn = np.random.default_rng(0).permutation(len(trainer.windows))[:WINDOWS].tolist()
+    chosen = sorted(
+        (i for i in drawn if trainer.windows[i].events), key=lambda i: len(trainer.texts[i].tokens)
+    )
+    epochs = []
+    for path in sorted(folder.glob("epoch-*.safetensors")):
+        trainer.restore(load_file(path))
+        epochs.append(
+            np.hstack([_probe(trainer, chosen[i : i + BATCH]) for i in range(0, len(chosen), BATCH)])
+        )
+    mistaken, right, wrong = np.stack(epochs, 1)  # each (epochs, triggers)
+    groups = {"often mistaken": mistaken[:STUBBORN].all(0), "never mistaken": ~mistaken.any(0)}
+    return {
+        name: {
+            "count": int(own.sum()),
+            "right": right[:, own].mean(1).tolist(),
+            "wrong": wrong[:, own].mean(1).tolist(),
+        }
+        for name, own in groups.items()
+        if own.any()
+    }
+
+
+@torch.no_grad()
+def _probe(trainer: Trainer, batch: list[int]) -> np.ndarray:
+    """For each gold trigger: whether the agent mistakes its type, and the two rewards."""
+    assert trainer.adversary is not None
+    network, played = trainer.policy.network.eval(), trainer.demonstrations(batch)
+    trainer.adversary.eval()
+    (lesson,) = (own for own, _ in trainer.lessons(batch, played) if own.decisions.kind is Kind.TYPE)
+    reading = network.read([trainer.texts[i] for i in batch])
+    scores = np.where(lesson.legal, network.scores(reading, lesson.decisions, lesson.previous).cpu(), -np.inf)
+    paid, each = rewards(trainer.judge(batch, played, [lesson])[0]).cpu().numpy(), np.arange(len(scores))
+    mistaken = scores.argmax(1) != lesson.actions
+    scores[each, lesson.actions] = -np.inf
+    first_type = lesson.decisions.earlier == 0
+    return np.stack((mistaken, paid[each, lesson.actions], paid[each, scores.argmax(1)]))[:, first_type]

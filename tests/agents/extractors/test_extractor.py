@@ -1,0 +1,92 @@
+"""Whole windows and single steps give the same events."""
+
+import shutil
+from dataclasses import replace
+
+import gymnasium as gym
+import pytest
+import torch
+from PIL import Image
+
+import loregym
+from loregym.agents.extractors.extractor import Extractor
+from loregym.agents.settings import SETTINGS
+from loregym.corpora import Corpus, Window, load_corpus
+from loregym.envs.making import split_info
+
+
+def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None, **arguments):
+    """An untrained network finds much, in every kind of pass, which a trained one would not."""
+    whole = load_corpus("embedded")
+    windows = (*whole.windows("dev")[::18], Window("empty", "empty", ()))
+    schema = gym.make(env_id).unwrapped.task.schema
+    if strategy:
+        schema = replace(
+            schema, strategy=strategy, role_layers=(schema.role_names[:3], schema.role_names[3:])
+        )
+    corpus = Corpus("few", {"train": windows})
+    envs = gym.make_vec(env_id, count, corpus=corpus, schema=schema, shuffle=False, **arguments)
+    torch.manual_seed(0)
+    settings = SETTINGS[agent](encoder="lexical", hidden=16)
+    extractor = Extractor.untrained(agent, envs.task.batch.process, settings, whole.windows("train"))
+    for weight in extractor.network.outputs.parameters():
+        weight.data *= 20
+    return envs, extractor, windows
+
+
+@pytest.mark.parametrize(
+    "task",
+    [{}, {"strategy": "tagging"}, {"gold_entities": True}, {"env_id": "ArgumentExtraction-v0"}],
+    ids=str,
+)
+def test_steps_in_the_env_give_the_events_of_whole_windows(agent, task):
+    envs, extractor, windows = envs_and_extractor(agent, 3, **task)
+    policy, stepped = extractor.policy(envs), {}
+    observations, info = envs.reset(seed=0)
+    while len(stepped) < len(windows):
+        actions = policy(observations)
+        assert info["action_mask"][range(3), actions].all()
+        observations, _, _, _, info = envs.step(actions)
+        stepped |= {
+            own["window_id"]: (own["entities"], own["events"])
+            for own in split_info(info, 3)
+            if "events" in own
+        }
+    found = [rollout.episode.found for rollout in extractor.play(windows)]
+    assert [stepped[w.id] for w in windows] == [(tuple(f.entities), tuple(f.events)) for f in found]
+    assert sum(len(event.arguments) for f in found for event in f.events) > 3
+
+
+def test_gold_labels_change_no_prediction(agent):
+    _, extractor, windows = envs_and_extractor(agent, 1)
+    bare = [replace(window, entities=(), events=(), gold_offsets=()) for window in windows]
+    assert [r.moves for r in extractor.play(windows)] == [r.moves for r in extractor.play(bare)]
+
+
+def test_a_stored_run_acts_in_gym_make_and_extracts_without_its_corpus(fit, toy, tmp_path, agent):
+    corpus = shutil.copytree(toy, tmp_path / "corpus")
+    fit(tmp_path / "run", agent, "supervised", {"epochs": 3}, arguments={"corpus": str(corpus)})
+    loregym.evaluate(tmp_path / "run", gif=tmp_path / "film.gif")
+    with Image.open(tmp_path / "film.gif") as film:
+        assert film.n_frames > 3
+    with pytest.raises(loregym.LoregymError, match="trained for the goal 'events'"):
+        loregym.evaluate(tmp_path / "run", "EventDetection-v0")
+    shutil.rmtree(corpus)
+
+    env = gym.make("EventExtraction-v0", corpus=toy, split="test")
+    policy = loregym.load_policy(tmp_path / "run", env)
+    for window in range(10):
+        (observation, _), over = env.reset(options={"window": window}), False
+        while not over:
+            observation, reward, over, _, _ = env.step(policy(observation))
+            assert reward == 1
+
+    (line,) = loregym.extract(tmp_path / "run", text="today Ada hired Bo.")
+    (event,) = line["event_mentions"]
+    assert (event["event_type"], event["trigger"]["char_start"], event["trigger"]["char_end"]) == (
+        "Hire",
+        10,
+        15,
+    )
+    assert {(a["role"], a["text"]) for a in event["arguments"]} == {("Employer", "Ada"), ("Employee", "Bo")}
+    assert 0.5 < event["confidence"] <= 1
