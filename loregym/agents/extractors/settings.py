@@ -21,12 +21,16 @@ class AdversarySettings(BaseModel, frozen=True, extra="forbid"):
 class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     epochs: PositiveInt
     batch_tokens: PositiveInt = 400
+    epoch_tokens: NonNegativeInt = 40_000  # An epoch goes over a smaller corpus until it has read this many.
     encoder: str
     hidden: PositiveInt
     dropout: Rate
     word_dropout: Rate
     learning_rate: PositiveFloat
     decay: bool = True  # the learning rates warm up, then fall to 0
+    averaging: Rate = (
+        0.0  # What is scored and kept is a running mean of the weights, with this decay an update.
+    )
     tag_rule: Rule
     choice_rule: Rule  # for types and roles
     epsilon: Annotated[float, Field(ge=0, le=1)]
@@ -39,7 +43,7 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
 
 
 class TransformerSettings(ExtractorSettings, frozen=True):
-    epochs: PositiveInt = 5
+    epochs: PositiveInt = 8
     encoder: str = "intfloat/e5-small-v2"
     encoder_layers: PositiveInt | None = None  # how many of the lowest are kept; by default three quarters
     tuned_layers: NonNegativeInt | None = None  # how many of the highest kept are trained; by default a third
@@ -52,9 +56,10 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     tag_rule: Rule = "weighted"
     choice_rule: Rule = "weighted"
     epsilon: Annotated[float, Field(ge=0, le=1)] = 0.0
+    averaging: Rate = 0.995
     tag_weight: PositiveFloat = 2.0
     gail: AdversarySettings = AdversarySettings(head_start=4)
-    threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.37  # the probability that a span needs
+    threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.34  # the probability that a span needs
 
 
 class PaperSettings(ExtractorSettings, frozen=True):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from loregym.agents.extractors import losses
 from loregym.agents.extractors.adversary import Adversary, rewards
@@ -14,16 +14,16 @@ from loregym.agents.extractors.decoding import exploring_noise
 from loregym.agents.extractors.extractor import Extractor, by_length
 from loregym.agents.extractors.lessons import Advised, Lesson, lessons
 from loregym.agents.extractors.network import texts_of
+from loregym.agents.extractors.optimising import Optimised
 from loregym.agents.extractors.rollouts import Answers, Rollout, begin, replay
 from loregym.agents.extractors.settings import ExtractorSettings, Rule
-from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, under
+from loregym.agents.weights import prefixed, state_of, under
 from loregym.corpora.annotations import Window
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
 
 WARM_UP = 0.05  # of the run
-MAX_GRADIENT = 5.0
 
 
 class Trainer:
@@ -38,20 +38,13 @@ class Trainer:
         self.windows = [window for window in windows if window.tokens]
         self.experts = [Expert(extractor.process, window) for window in self.windows]
         self.texts = texts_of(extractor.process, self.windows)
-        self.steps, self.done, self.total = 0, 0, settings.epochs * len(self.windows)  # `done` counts windows
+        self._lengths = np.array([len(window.tokens) for window in self.windows])
+        self._rounds = max(1, -(-settings.epoch_tokens // int(self._lengths.sum())))
+        self.steps = self.done = 0  # decisions, and windows
+        self.total = settings.epochs * self._rounds * len(self.windows)
         network = extractor.network
-        tuned = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
-        groups = [
-            {
-                "params": [w for name, w in tuned.items() if name.startswith("encoder.") == pretrained],
-                "lr": rate,
-            }
-            for pretrained, rate in (
-                (False, settings.learning_rate),
-                (True, getattr(settings, "encoder_learning_rate", 0)),
-            )
-        ]
-        self._learners = {"policy": _Optimised(network, groups)}
+        rates = (settings.learning_rate, getattr(settings, "encoder_learning_rate", 0.0))
+        self._learners = {"policy": Optimised(network, *rates, settings.averaging)}
         self.adversary = None
         if reward == "gail":
             self._features = network.frozen_features(self.texts)
@@ -60,8 +53,7 @@ class Trainer:
                 extractor.process, settings.gail, plan.words, width, plan.radius
             )
             adversary.to(network.tensor(0).device)
-            groups = [{"params": list(adversary.parameters()), "lr": settings.gail.learning_rate}]
-            self._learners["discriminator"] = _Optimised(adversary, groups)
+            self._learners["discriminator"] = Optimised(adversary, settings.gail.learning_rate)
 
     def leg(self, seed: int, tick: Callable[[], None]) -> float:
         """Train for an epoch, and return the mean of the env's own return."""
@@ -73,18 +65,18 @@ class Trainer:
                     played = self.demonstrations(batch)
                     self._teach_discriminator(batch, played, self.lessons(batch, played), 1.0, by_agent=False)
                     tick()
-        self.policy.network.train()
-        for batch in self._batches():
-            earned += self._update(batch)
-            self.done += len(batch)
-            tick()
-        return earned / len(self.windows)
+        with self._learners["policy"].training():
+            for batch in self._batches():
+                earned += self._update(batch)
+                self.done += len(batch)
+                tick()
+        return earned / len(self.windows) / self._rounds
 
     def _batches(self) -> Iterator[list[int]]:
-        lengths = np.array([len(window.tokens) for window in self.windows])
-        jittered = lengths * self._rng.uniform(0.9, 1.1, len(lengths))
-        batches = list(by_length(jittered.tolist(), self.settings.batch_tokens))
-        return (batches[i] for i in self._rng.permutation(len(batches)))
+        for _ in range(self._rounds):
+            jittered = self._lengths * self._rng.uniform(0.9, 1.1, len(self._lengths))
+            batches = list(by_length(jittered.tolist(), self.settings.batch_tokens))
+            yield from (batches[i] for i in self._rng.permutation(len(batches)))
 
     def demonstrations(self, batch: Sequence[int]) -> list[Rollout]:
         return [replay(self.experts[i].episode) for i in batch]
@@ -118,7 +110,8 @@ class Trainer:
                 each = each * network.tensor(advised.teaching)
             total.append(self._weight(kind) * each.sum())
             self.steps += lesson.decisions.count
-        self._learners["policy"].step(self._mean(total), pace)
+        # Early on, the mean of the weights reaches back over only a tenth of the run so far.
+        self._learners["policy"].step(self._mean(total), pace, len(batch) / (len(batch) + self.done / 10))
         return sum(
             float(feedback.decision_rewards(lesson.actions, advised.expert, advised.on_path).sum())
             for lesson, advised in taught
@@ -182,25 +175,10 @@ class Trainer:
         """Everything that `leg` carries from one epoch to the next."""
         state = {"steps": torch.tensor(self.steps), "done": torch.tensor(self.done)}
         for name, learner in self._learners.items():
-            state |= prefixed(name, state_of(learner.network, learner.optimizer, trained_only=True))
+            state |= prefixed(name, learner.state())
         return state
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.steps, self.done = int(state["steps"]), int(state["done"])
         for name, learner in self._learners.items():
-            frozen = frozen_state(learner.network)
-            load_state(learner.network, learner.optimizer, frozen | under(name, state))
-
-
-class _Optimised:
-    def __init__(self, network: nn.Module, groups: list[dict[str, Any]]) -> None:
-        self.network, self._rates = network, [group["lr"] for group in groups]
-        self.optimizer = torch.optim.Adam(groups, fused=True)
-
-    def step(self, loss: Tensor, pace: float) -> None:
-        for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * pace
-        self.optimizer.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT, foreach=True)
-        self.optimizer.step()
+            learner.restore(under(name, state))

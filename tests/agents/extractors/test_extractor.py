@@ -18,7 +18,7 @@ from loregym.envs.making import split_info
 def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None, **arguments):
     """An untrained network finds much, in every kind of pass, which a trained one would not."""
     whole = load_corpus("embedded")
-    windows = (*whole.windows("dev")[::18], Window("empty", "empty", ()))
+    windows = (*whole.windows("dev")[::15], Window("empty", "empty", ()))
     schema = gym.make(env_id).unwrapped.task.schema
     if strategy:
         schema = replace(
@@ -27,10 +27,12 @@ def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None,
     corpus = Corpus("few", {"train": windows})
     envs = gym.make_vec(env_id, count, corpus=corpus, schema=schema, shuffle=False, **arguments)
     torch.manual_seed(0)
-    settings = SETTINGS[agent](encoder="lexical", hidden=16)
+    settings = SETTINGS[agent](
+        encoder="lexical", hidden=16, **({"threshold": 0.1} if agent == "transformer" else {})
+    )
     extractor = Extractor.untrained(agent, envs.task.batch.process, settings, whole.windows("train"))
-    for weight in extractor.network.outputs.parameters():
-        weight.data *= 20
+    for name, weight in extractor.network.named_parameters():
+        weight.data *= 0 if "bias" in name else 5
     return envs, extractor, windows
 
 

@@ -58,13 +58,14 @@ def tiny_models(tmp_path_factory):
     "kind", ["roberta", "distilbert", "mpnet", "deberta-v2", "modernbert", "t5", "gpt2", "albert"]
 )
 def test_remembering_the_frozen_layers_changes_nothing(tiny_models, kind):
-    built, texts = encoder(str(tiny_models / kind), tuned_layers=1), [text[:40] for text in TEXTS]
+    built, texts = encoder(str(tiny_models / kind)), [text[:40] for text in TEXTS]
     afresh = [torch.cat(built(texts, frozen_only)) for frozen_only in (False, True)]
     built.remember(texts)
     for frozen_only, expected in zip((False, True), afresh, strict=True):
         assert torch.allclose(torch.cat(built(texts, frozen_only)), expected, atol=1e-4)
-    (afresh[0] * torch.rand_like(afresh[0])).sum().backward()
-    assert any(weight.grad is not None and weight.grad.any() for weight in built.parameters())
+    if kind != "albert":  # Its layers share their weights, so none is tuned.
+        (afresh[0] * torch.rand_like(afresh[0])).sum().backward()
+        assert any(weight.grad is not None and weight.grad.any() for weight in built.parameters())
 
 
 def test_a_text_longer_than_the_encoders_window_is_read_whole():
@@ -82,7 +83,7 @@ def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precis
         part.save_pretrained(source)
     original = load_file(source / "model.safetensors")
     settings = {"encoder": str(source), "encoder_layers": 2, "tuned_layers": 1, "precision": precision}
-    fit(tmp_path / "run", "transformer", settings=settings | {"epochs": 2})
+    fit(tmp_path / "run", "transformer", settings=settings | {"epochs": 3})
     shutil.rmtree(source)
 
     assert loregym.evaluate(tmp_path / "run", split="test")["AC+"]["f1"] >= 95

@@ -67,12 +67,20 @@ def test_a_resumed_run_ends_as_an_undisturbed_one(fit, tmp_path, agent):
         fit(tmp_path / "whole", agent, settings=short | {"hidden": 8}, resume=True)
 
 
+def test_an_epoch_repeats_a_small_corpus(fit, tmp_path):
+    once, thrice = (
+        fit(tmp_path / str(n), "transformer", "supervised", {"epochs": 1, "epoch_tokens": n})[0].steps
+        for n in (0, 1500)
+    )
+    assert thrice == 3 * once  # The toy corpus has about 600 tokens.
+
+
 def test_the_transformer_is_the_default_on_extraction_and_its_run_is_plain(toy, tmp_path):
     loregym.train(
         "EventExtraction-v0",
         tmp_path,
         env_arguments={"corpus": toy, "encoder": "lexical"},
-        settings={"epochs": 1},
+        settings={"epochs": 1, "epoch_tokens": 0},
     )
     config = json.loads((tmp_path / "run.json").read_text())
     assert (config["agent"], config["reward"], config["settings"]["encoder"]) == (
