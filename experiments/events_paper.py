@@ -26,7 +26,7 @@ ROWS: dict[str, tuple[str, bool, dict[str, Any]]] = {reward: (reward, True, {}) 
     "no entity labels": ("gail", True, {"entity_labels": False}),
 }
 # Each undoes a departure. The learning rate is constant, so a short run compares with a long one's start.
-SHORT = 3
+SHORT = 2
 DEPARTURES: dict[str, tuple[str, bool, dict[str, Any]]] = {
     "equation 18": ("env", True, {"epochs": SHORT, "choice_rule": "paper"}),
     "bounded equation 18": ("env", True, {"epochs": SHORT, "choice_rule": "bounded"}),

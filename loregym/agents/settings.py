@@ -94,6 +94,7 @@ def tuned(env_id: str, agent: str, reward: str, arguments: Mapping[str, Any]) ->
             any(fnmatchcase(env_id, pattern) for pattern in preset.get("envs", ["*"]))
             and agent in preset.get("agents", SB3_AGENTS)
             and preset.get("reward", reward) == reward
+            and arguments.keys().isdisjoint(preset.get("unless", ()))
             and all(fnmatchcase(str(arguments.get(k)), value) for k, value in preset.get("when", {}).items())
         ):
             settings = _merged(settings, preset.get("settings", {}))

@@ -10,6 +10,7 @@ from typing import Any
 
 from stable_baselines3.common.vec_env import VecEnv
 
+from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.settings import SB3_AGENTS, SETTINGS, check_applicable, overridden, tuned
 from loregym.benchmark.runs import RunConfig, encoder_weights, window_hash
 from loregym.corpora.loading import EMBEDDED, lasting_name
@@ -36,11 +37,17 @@ def new_config(
     if "goal" in arguments:
         raise LoregymError("the env id sets the goal")
     check_applicable(agent, reward, overrides)
-    defaults, env_defaults = tuned(env_id, agent, reward, arguments)
+    defaults, env_defaults = tuned(env_id, agent, reward, {**overrides, **arguments})
     arguments, overrides = _shared_out(agent, env_defaults | arguments, overrides)
+    asked = set(overrides)
     if "encoder" in defaults:
         overrides = {"encoder": defaults["encoder"]} | overrides
     settings, arguments = overridden(agent, defaults, _lasting(overrides)), _lasting(arguments)
+    if isinstance(settings, TransformerSettings) and (unused := asked & settings.unused()):
+        raise LoregymError(
+            f"the setting {min(unused)} does nothing with encoder={settings.encoder} and "
+            f"tuned_layers={settings.tuned_layers}"
+        )
     with validating("wrong"):
         config = RunConfig(
             format=1,
@@ -73,7 +80,10 @@ def _shared_out(
     """For an extractor, the env's `encoder` argument is a setting of its own."""
     arguments, overrides = dict(arguments), dict(overrides)
     if agent not in SB3_AGENTS and "encoder" in arguments:
-        overrides.setdefault("encoder", arguments.pop("encoder"))
+        encoder = arguments.pop("encoder")
+        if "encoder" in overrides:
+            raise LoregymError(f"two encoders are given: {encoder} and {overrides['encoder']}")
+        overrides["encoder"] = encoder
     return arguments, overrides
 
 

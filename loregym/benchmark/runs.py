@@ -119,7 +119,7 @@ class Run:
         write_json(self.folder / "run.json", config.model_dump(mode="json"))
 
     def save_blueprint(self, blueprint: Blueprint, frozen: Mapping[str, Tensor]) -> None:
-        """What an extractor needs beside its trained weights, so that the folder is enough to run it."""
+        """What an extractor needs beside its trained weights, so that it needs no Hugging Face model."""
         self._save("frozen.safetensors", {name: w.to("cpu", copy=True) for name, w in frozen.items()}, {})
         with atomic(self.folder / "network.json") as scratch:
             scratch.write_text(json.dumps(blueprint.model_dump(mode="json")), encoding="utf-8")
@@ -158,5 +158,7 @@ class Run:
         try:
             with safe_open(self.folder / name, "pt") as file:
                 return {key: file.get_tensor(key).clone() for key in file.keys()}, file.metadata()  # noqa: SIM118
+        except FileNotFoundError as error:
+            raise LoregymError(f"{self.folder / name} is missing") from error
         except SafetensorError as error:
             raise LoregymError(f"{self.folder / name} is damaged: {error}") from error

@@ -5,8 +5,10 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from loregym.agents.extractors.extractor import Extractor
@@ -18,7 +20,7 @@ from loregym.benchmark.policies import BATCHED
 from loregym.benchmark.runs import Run, window_hash
 from loregym.corpora.loading import lasting_name, load_corpus
 from loregym.envs.events.process import Process
-from loregym.envs.making import env_spec
+from loregym.envs.making import env_spec, tasks_of
 from loregym.errors import LoregymError
 
 _log = logging.getLogger("loregym")
@@ -87,8 +89,15 @@ class StoredAgent:
         blueprint, frozen = self._run.blueprint()
         # The device of training says nothing about this machine.
         settings = config.settings.model_copy(update={"device": "auto"})
-        extractor = Extractor(config.agent, process, settings, blueprint)
-        load_state(extractor.network, None, frozen | self._weights)
+        try:
+            extractor = Extractor(config.agent, process, settings, blueprint)
+            load_state(extractor.network, None, frozen | self._weights)
+        except Exception as error:  # transformers and tokenizers share no base class for their errors.
+            cause = shorten(str(error.__cause__ or error), 200)
+            raise LoregymError(
+                f"{self._run.folder / 'network.json'} is damaged, does not fit the run's weights, or needs a "
+                f"newer transformers: {cause}"
+            ) from error
         return extractor
 
     def policy(self, envs: Any) -> Any:
@@ -103,9 +112,13 @@ def load_policy(run: str | os.PathLike[str], env: Any) -> Callable[[Any], Any]:
 
     `env` comes from `gym.make` or `gym.make_vec`, with the env arguments that the run was trained with.
     """
+    if not isinstance(env, gym.Env | gym.vector.VectorEnv):
+        raise LoregymError(f"expected an env from gym.make or gym.make_vec, not a {type(env).__name__}")
     stored = StoredAgent(Path(run))
     if extractor := stored.extractor():
         return extractor.policy(env)
+    for task in tasks_of(env)[:1]:
+        stored.config.check_encoder(task.arguments.encoder)
     policy, batched = stored.policy(env), hasattr(env, "num_envs")
 
     def act(observation: Any) -> Any:

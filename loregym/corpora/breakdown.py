@@ -1,6 +1,6 @@
 """Where a score comes from: the figures of each event type and role, and each mistake in its context."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -61,23 +61,27 @@ def breakdown(gold: Iterable[Window], predictions: Predictions) -> dict[str, Sco
 def mistakes(gold: Iterable[Window], predictions: Predictions) -> Iterator[Mistake]:
     """What TC and AC count as wrong. A miss and a false answer that nearly agree are one mistake."""
     for window, part, wanted, found in _pairs(gold, predictions):
-        missed, false = sorted(wanted - found), sorted(found - wanted)
-        for kind, alike in (("wrong label of", _same_span), ("wrong span of", _same_label)):
-            for item in missed.copy():
-                if twin := next((other for other in false if alike(item, other)), None):
-                    missed.remove(item)
-                    false.remove(twin)
+        missed, false = dict.fromkeys(sorted(wanted - found)), dict.fromkeys(sorted(found - wanted))
+        for kind, features in (("wrong label of", _span), ("wrong span of", _labelled_tokens)):
+            having = defaultdict(list)
+            for item in false:
+                for feature in features(item):
+                    having[feature].append(item)
+            for item in list(missed):
+                alike = (other for feature in features(item) for other in having[feature] if other in false)
+                if twin := next(alike, None):
+                    del missed[item], false[twin]
                     yield _mistake(window, f"{kind} {part}", item, twin)
         yield from (_mistake(window, f"missed {part}", item, None) for item in missed)
         yield from (_mistake(window, f"spurious {part}", None, item) for item in false)
 
 
-def _same_span(one: _Item, other: _Item) -> bool:
-    return one.span == other.span
+def _span(item: _Item) -> Iterable[object]:
+    return [item.span]
 
 
-def _same_label(one: _Item, other: _Item) -> bool:
-    return one[1:] == other[1:] and one.span.start < other.span.end and other.span.start < one.span.end
+def _labelled_tokens(item: _Item) -> Iterable[object]:
+    return [(token, item.label, item.event_type) for token in range(*item.span)]
 
 
 def _mistake(window: Window, kind: str, gold: _Item | None, predicted: _Item | None) -> Mistake:

@@ -39,6 +39,12 @@ def make_envs(
         ) from error
 
 
+def tasks_of(env: Any) -> list[Any]:
+    """The `Task` of each extraction env inside a single, batched or synchronous vector env."""
+    bare = env.unwrapped
+    return [own.unwrapped.task for own in getattr(bare, "envs", [bare]) if hasattr(own.unwrapped, "task")]
+
+
 def split_info(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
     """A vector env's dict of arrays as one dict for each env."""
     infos: list[dict[str, Any]] = [{} for _ in range(count)]

@@ -1,5 +1,6 @@
 """Where the transformer agent's token features come from: a pretrained encoder, or the lexical codes."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -44,9 +45,8 @@ class PretrainedEncoder(nn.Module):
         from transformers import AutoConfig, AutoModel
 
         super().__init__()
-        assert blueprint.encoder and blueprint.tokenizer
-        self.tokenizer, self.precision = restore_tokenizer(blueprint.tokenizer), settings.precision
-        config = AutoConfig.for_model(**blueprint.encoder)
+        self.tokenizer, self.precision = restore_tokenizer(blueprint.tokenizer or {}), settings.precision
+        config = AutoConfig.for_model(**_without_code(blueprint.encoder))
         model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
         self.model = pieces.encoder_of(model).requires_grad_(False)
         self.width: int = config.hidden_size
@@ -54,7 +54,8 @@ class PretrainedEncoder(nn.Module):
         tuned = -(-len(layers) // 3) if settings.tuned_layers is None else settings.tuned_layers
         if tuned > len(layers):
             raise LoregymError(
-                f"tuned_layers={tuned}, but {settings.encoder} keeps {len(layers)} layers; see encoder_layers"
+                f"tuned_layers={tuned}, but only {len(layers)} layers of {settings.encoder} are kept and "
+                "have weights of their own; see encoder_layers"
             )
         first_tuned = len(layers) - tuned
         self._frozen, self._tuned = layers[:first_tuned], layers[first_tuned:]
@@ -98,7 +99,6 @@ class PretrainedEncoder(nn.Module):
             mean, *last = pad_sequence([self._remembered[key] for key in keys], batch_first=True).unbind(2)
             if not tuned:
                 return mean
-            # Scoring stays in fp32: in bf16 a sentence's events would depend on the others in its batch.
             with self._precision(device), _replaced(self._frozen, lambda _: self._output(*last)):
                 return mean + _normed(pieces.hidden_states(self.model, ids, lengths)[-1])
         with self._precision(device, tuned):
@@ -107,6 +107,7 @@ class PretrainedEncoder(nn.Module):
         return mean + _normed(hidden[-1]) if tuned else mean
 
     def _precision(self, device: str, tuned: bool = True) -> torch.autocast:
+        """Scoring stays in fp32: in bf16 a sentence's events would depend on the others in its batch."""
         wanted = self.precision == "bf16" or (self.precision == "auto" and _has_bf16(device))
         return torch.autocast(device, torch.bfloat16, wanted and tuned and self.training)
 
@@ -121,6 +122,14 @@ class PretrainedEncoder(nn.Module):
 
     def _output(self, states: Tensor) -> Any:
         return (states, None) if self._in_tuple else states
+
+
+def _without_code(config: Any) -> Any:
+    """A config can name a kernel or a class on the hub, which transformers would fetch and import."""
+    if not isinstance(config, dict):
+        return config
+    unwanted = re.compile("_implementation|^auto_map$|^_name_or_path$")
+    return {name: _without_code(value) for name, value in config.items() if not unwanted.search(str(name))}
 
 
 def _layers(model: nn.Module) -> list[nn.Module]:
@@ -171,8 +180,7 @@ def fetch_encoder(settings: TransformerSettings) -> tuple[dict[str, Any], dict[s
     # Dropout on attention rules out the fused kernel, and costs a fifth of the time.
     described = {
         name: 0.0 if name in ("attention_probs_dropout_prob", "attention_dropout") else value
-        for name, value in config.to_dict().items()
-        if name not in ("_name_or_path", "auto_map")
+        for name, value in _without_code(config.to_dict()).items()
     }
     weights = {f"encoder.model.{name}": w for name, w in pieces.encoder_of(model).state_dict().items()}
     return {"tokenizer": describe_tokenizer(tokenizer), "encoder": described}, weights

@@ -20,6 +20,7 @@ from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.process import Process
+from loregym.envs.making import tasks_of
 from loregym.errors import LoregymError
 
 NETWORKS: dict[str, Any] = {"transformer": TransformerNetwork, "paper": PaperNetwork}
@@ -31,7 +32,11 @@ class Extractor:
         self, agent: str, process: Process, settings: ExtractorSettings, blueprint: Blueprint
     ) -> None:
         self.process, self.blueprint = process, blueprint
-        self.network: Network = NETWORKS[agent](process, settings, blueprint).to(get_device(settings.device))
+        try:
+            device = torch.empty(0, device=get_device(settings.device)).device
+        except RuntimeError as error:
+            raise LoregymError(f"this machine has no device {settings.device!r}") from error
+        self.network: Network = NETWORKS[agent](process, settings, blueprint).to(device)
 
     @classmethod
     def untrained(
@@ -77,17 +82,20 @@ class Extractor:
 
         It takes the text and the pending decision from the env, as the flat observation does not hold them.
         """
-        batch = env.unwrapped.task.batch
-        self.check_task(batch.process)
-        players: dict[int, _Player] = {}
+        if not (tasks := tasks_of(env)):
+            raise LoregymError("an extractor acts only in an extraction env, in its own process")
+        places = [(task.batch, i) for task in tasks for i in range(len(task.batch.now))]
+        self.check_task(tasks[0].batch.process)
+        players: list[_Player | None] = [None] * len(places)
 
         def act(observation: Any) -> Any:
-            actions = np.zeros(len(batch.now), np.int64)
-            for i, episode in batch.episodes.items():
-                if i not in players or players[i].episode is not episode:
-                    players[i] = _Player(self, episode)
-                actions[i] = players[i].act(batch.now.item(i, CURSOR))
-            actions *= batch.masks[np.arange(len(actions)), actions]  # The caller may have left the plan.
+            actions = np.zeros(len(places), np.int64)
+            for number, (batch, i) in enumerate(places):
+                player = players[number]
+                if player is None or player.episode is not batch.episodes[i]:
+                    player = players[number] = _Player(self, batch.episodes[i])
+                action = player.act(batch.now.item(i, CURSOR))
+                actions[number] = action * batch.masks[i, action]  # The caller may have left the plan.
             return actions if np.ndim(observation) == 2 else actions.item()
 
         return act

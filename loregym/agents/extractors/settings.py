@@ -10,7 +10,7 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 Rule = Literal["q", "paper", "bounded", "weighted"]  # see losses.py
 
 
-class AdversarySettings(BaseModel, frozen=True, extra="forbid"):
+class AdversarySettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     objective: Objective = "steady"
     hidden: PositiveInt = 96
     dropout: Rate = 0.1
@@ -60,6 +60,13 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     tag_weight: PositiveFloat = 2.0
     gail: AdversarySettings = AdversarySettings(head_start=4)
     threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.34  # the probability that a span needs
+
+    def unused(self) -> set[str]:
+        """The settings that have no effect, given the others."""
+        of_tuning = {"encoder_learning_rate", "precision"}
+        if self.encoder == "lexical":
+            return of_tuning | {"encoder_layers", "tuned_layers"}
+        return of_tuning if self.tuned_layers == 0 else set()
 
 
 class PaperSettings(ExtractorSettings, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from loregym.agents.extractors.network import Text
@@ -42,13 +43,18 @@ def _parse(texts: Sequence[Sequence[str]], parser: str) -> list[Syntax]:
 def _pipeline(name: str) -> Any:
     import spacy
 
-    try:
-        return spacy.load(name, exclude=["ner", "lemmatizer"])
-    except OSError as error:
+    # spaCy would import any installed package of that name, and call its `load`.
+    if name not in spacy.util.get_installed_models() and not Path(name, "config.cfg").is_file():
         raise LoregymError(
             f"the paper's agent needs parts of speech and dependencies, and spaCy has no pipeline {name!r}; "
             "run `python -m spacy download en_core_web_sm`, or name another with --set parser=NAME"
-        ) from error
+        )
+    pipeline = spacy.load(
+        Path(name) if Path(name, "config.cfg").is_file() else name, exclude=["ner", "lemmatizer"]
+    )
+    if not pipeline.has_pipe("parser"):
+        raise LoregymError(f"the spaCy pipeline {name!r} has no dependency parser")
+    return pipeline
 
 
 def relation(syntax: Syntax, trigger: Span, argument: Span) -> tuple[str, bool]:

@@ -106,7 +106,7 @@ class Trainer:
         for (lesson, advised), table in zip(taught, paid, strict=True):
             kind, scores = lesson.decisions.kind, network.scores(reading, lesson.decisions, lesson.previous)
             each = losses.loss(self._rule(kind), scores, lesson, table, settings.gamma, settings.ent_coef)
-            if not self.adversary:  # The discriminator passes over the same decisions.
+            if not self.adversary:  # The discriminator is not taught by the others either.
                 each = each * network.tensor(advised.teaching)
             total.append(self._weight(kind) * each.sum())
             self.steps += lesson.decisions.count

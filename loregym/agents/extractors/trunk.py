@@ -26,6 +26,7 @@ from loregym.envs.events.decisions import Extraction, Kind
 from loregym.envs.events.process import Process
 
 WORD_WIDTH = 64
+LONG_TRIGGER = 100  # A longer one is read only this far, as it would pad every event of its batch.
 FAR = 16  # Distances from the trigger are told apart up to this.
 
 
@@ -99,7 +100,7 @@ class Trunk(Module):
             return states
         rows, starts, ends, types = np.array([(row, *span, number) for row, span, number in events]).T
         firsts = np.maximum(starts - self.shape.radius, 0)
-        lasts = np.minimum(ends + self.shape.radius, states.lengths[rows])
+        lasts = np.minimum(np.minimum(ends, starts + LONG_TRIGGER) + self.shape.radius, states.lengths[rows])
         places = np.minimum(firsts[:, None] + np.arange((lasts - firsts).max()), lasts[:, None] - 1)
         distances = np.minimum(places - starts[:, None], 0) + np.maximum(places - ends[:, None] + 1, 0)
         marks = [self.process.token_marks(n, own) for n, own in zip(states.lengths, found, strict=True)]

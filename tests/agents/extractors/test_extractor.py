@@ -10,15 +10,15 @@ from PIL import Image
 
 import loregym
 from loregym.agents.extractors.extractor import Extractor
+from loregym.agents.extractors.trainer import Trainer
 from loregym.agents.settings import SETTINGS
 from loregym.corpora import Corpus, Window, load_corpus
 from loregym.envs.making import split_info
 
 
 def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None, **arguments):
-    """An untrained network finds much, in every kind of pass, which a trained one would not."""
-    whole = load_corpus("embedded")
-    windows = (*whole.windows("dev")[::15], Window("empty", "empty", ()))
+    """A half-trained extractor, which makes decisions of every kind and is unsure of many."""
+    windows = (*load_corpus("embedded").windows("dev")[::15], Window("empty", "empty", ()))
     schema = gym.make(env_id).unwrapped.task.schema
     if strategy:
         schema = replace(
@@ -27,12 +27,16 @@ def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None,
     corpus = Corpus("few", {"train": windows})
     envs = gym.make_vec(env_id, count, corpus=corpus, schema=schema, shuffle=False, **arguments)
     torch.manual_seed(0)
-    settings = SETTINGS[agent](
-        encoder="lexical", hidden=16, **({"threshold": 0.1} if agent == "transformer" else {})
-    )
-    extractor = Extractor.untrained(agent, envs.task.batch.process, settings, whole.windows("train"))
-    for name, weight in extractor.network.named_parameters():
-        weight.data *= 0 if "bias" in name else 5
+    brief = {
+        "epochs": 1,
+        "epoch_tokens": 7000,
+        "batch_tokens": 100,
+        "learning_rate": 0.007,
+        "tag_rule": "weighted",
+    }
+    settings = SETTINGS[agent](encoder="lexical", hidden=32, **brief)
+    extractor = Extractor.untrained(agent, envs.task.batch.process, settings, windows)
+    Trainer(extractor, settings, windows, "supervised").leg(0, lambda: None)
     return envs, extractor, windows
 
 
@@ -82,6 +86,10 @@ def test_a_stored_run_acts_in_gym_make_and_extracts_without_its_corpus(fit, toy,
         while not over:
             observation, reward, over, _, _ = env.step(policy(observation))
             assert reward == 1
+
+    envs = gym.make_vec("EventExtraction-v0", 2, "sync", corpus=toy)
+    observations, _ = envs.reset(seed=0)
+    assert tuple(loregym.load_policy(tmp_path / "run", envs)(observations)) == envs.call("expert_action")
 
     (line,) = loregym.extract(tmp_path / "run", text="today Ada hired Bo.")
     (event,) = line["event_mentions"]

@@ -1,5 +1,6 @@
 """Real pretrained weights: the transformer agent's encoder, and the paper agent's vectors."""
 
+import json
 import shutil
 import struct
 
@@ -14,6 +15,7 @@ from loregym.agents.extractors.encoders import PretrainedEncoder, fetch_encoder
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.vectors import WordVectors, fetch_vectors
 from loregym.agents.weights import under
+from loregym.benchmark.planning import new_config
 from loregym.envs.features import load_featurizer
 from loregym.pretrained import load_pretrained
 
@@ -94,6 +96,23 @@ def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precis
     assert {name.split(".")[2] for name in tuned} == {"1"}
     assert not torch.equal(*(w["encoder.layer.1.output.dense.weight"] for w in (tuned, original)))
     assert all(torch.equal(weight, original[name]) for name, weight in frozen.items())
+
+
+def test_a_stored_network_is_checked_and_names_no_code(fit, tiny_models, tmp_path):
+    fit(tmp_path, "transformer", "supervised", {"encoder": str(tiny_models / "roberta"), "epochs": 1})
+    path, scores = tmp_path / "network.json", loregym.evaluate(tmp_path)
+    stored = json.loads(path.read_text())
+    path.write_text(json.dumps(stored | {"encoder": stored["encoder"] | {"attn_implementation": "planted"}}))
+    assert loregym.evaluate(tmp_path) == scores
+    for damage in ({"tokenizer": None}, {"words": []}, {"radius": -1}, {"encoder": {"model_type": "future"}}):
+        path.write_text(json.dumps(stored | damage))
+        with pytest.raises(loregym.LoregymError, match=r"network\.json"):
+            loregym.evaluate(tmp_path)
+
+
+def test_phees_choice_of_layers_goes_with_its_own_encoder():
+    config = new_config("EventExtraction-v0", {}, {"corpus": "phee:2", "encoder": MINILM}, {})
+    assert (config.settings.encoder_layers, config.settings.tuned_layers) == (None, None)
 
 
 def test_more_layers_than_the_model_has_are_refused():

@@ -104,6 +104,13 @@ def test_the_transformer_is_the_default_on_extraction_and_its_run_is_plain(toy, 
         ("EventExtraction-v0", {"agent": "ppo", "reward": "supervised"}, "not for ppo"),
         ("EventExtraction-v0", {"agent": "paper", "settings": {"parser": "nowhere"}}, "spacy download"),
         ("EventExtraction-v0", {"env_arguments": {"reward": "sparse"}}, "for each decision"),
+        ("EventExtraction-v0", {"agent": "paper", "settings": {"parser": "numpy"}}, "no pipeline 'numpy'"),
+        ("EventExtraction-v0", {"settings": {"tuned_layers": 2}}, "does nothing with encoder=lexical"),
+        (
+            "EventExtraction-v0",
+            {"env_arguments": {"encoder": "lexical"}, "settings": {"encoder": "b"}},
+            "two encoders",
+        ),
         ("CorpseBandit-v0", {"agent": "transformer"}, "cannot train on CorpseBandit"),
     ],
 )
