@@ -64,6 +64,10 @@ def train(
         described = planning.with_data(config, venv)
         if resumed and described != config:
             raise LoregymError(f"cannot resume {run.folder}: its training data has changed")
+        if resumed and config.agent not in SB3_AGENTS:
+            history = run.checkpoint()[1]
+            if len(history) == config.settings.epochs:  # Making its learner would encode the corpus again.
+                return history
         dev = _dev_arguments(config, venv)
         trial: dict[str, Any] = dev | {"episodes": 1}
         evaluate("random", config.env, **trial)  # If dev is unusable, fail now and not after the first leg.

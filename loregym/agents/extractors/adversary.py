@@ -46,7 +46,8 @@ class Adversary(Module):
             order = heads.argsort(kind="stable")
             inputs = self.trunk(states, decisions) + self.previous(self.tensor(previous))
             in_order = self.discriminator(inputs.index_select(0, self.tensor(order)), heads[order])
-            logits.append(self.rivalry(in_order.index_select(0, self.tensor(order.argsort())), decisions))
+            own = in_order.index_select(0, self.tensor(order.argsort()))
+            logits.append(self.rivalry(own, decisions, self.trunk.rivals(states, decisions)))
         return logits
 
     def loss(self, logits: Tensor, lesson: Lesson, advised: Advised, by_agent: bool) -> Tensor:

@@ -21,12 +21,16 @@ class Text(NamedTuple):
     """All that a network sees of a window. It holds no gold label but those that the task gives."""
 
     tokens: tuple[str, ...]
+    sentence_starts: tuple[int, ...]
     marks: list[int]
     syntax: Syntax | None
 
 
 def texts_of(process: Process, windows: Sequence[Window]) -> list[Text]:
-    return [Text(w.tokens, process.token_marks(len(w.tokens), process.given(w)), w.syntax) for w in windows]
+    return [
+        Text(w.tokens, w.sentence_starts, process.token_marks(len(w.tokens), process.given(w)), w.syntax)
+        for w in windows
+    ]
 
 
 class Vocabulary(dict[str, int]):

@@ -61,7 +61,8 @@ class TransformerNetwork(Network[States]):
         return likely_spans(decisions, self._chain(reading, decisions), self.threshold)
 
     def _own(self, reading: States, decisions: Decisions) -> Tensor:
-        return self.rivalry(self.outputs[decisions.kind](self.trunk(reading, decisions)), decisions)
+        logits = self.outputs[decisions.kind](self.trunk(reading, decisions))
+        return self.rivalry(logits, decisions, self.trunk.rivals(reading, decisions))
 
     def _chain(self, reading: States, decisions: Decisions) -> Chain:
         return Chain(self._own(reading, decisions).numpy(force=True), self.transitions.table())

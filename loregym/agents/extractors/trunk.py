@@ -39,7 +39,8 @@ class Focus(NamedTuple):
 
 class States(NamedTuple):
     tokens: Tensor  # (windows, tokens, width)
-    peaks: Tensor  # (windows, width): each feature's maximum over the window
+    sentences: Ints  # (windows, tokens), counted from 1 through the batch; 0 is padding
+    peaks: Tensor  # (sentences + 1, width): each feature's maximum over the sentence
     lengths: Ints
     focus: Focus | None = None
 
@@ -85,8 +86,20 @@ class Trunk(Module):
             inputs = inputs * (draws[1, ..., None] >= self.shape.word_dropout / 2)
         inputs = torch.cat((inputs, self.words(words) + self.given(marks)), 2)
         states = self.dropout(self.context(self.dropout(inputs), lengths))
-        outside = self.tensor(np.arange(longest) >= lengths[:, None])
-        return States(states, states.masked_fill(outside[..., None], -2).amax(1), lengths)
+        begins = padded([np.isin(range(len(text.tokens)), text.sentence_starts) for text in texts], longest)
+        sentences = begins.cumsum().reshape(begins.shape) * (np.arange(longest) < lengths[:, None])
+        index = self.tensor(sentences.ravel())[:, None].expand(-1, self.width)
+        peaks = states.new_full((sentences.max() + 1, self.width), -torch.inf)
+        return States(
+            states, sentences, peaks.scatter_reduce(0, index, states.flatten(0, 1), "amax"), lengths
+        )
+
+    def rivals(self, states: States, decisions: Decisions) -> Ints:
+        """The group in which each decision competes: its pass, or for a tag its sentence in that pass."""
+        if decisions.kind is not Kind.TAG:
+            return decisions.in_pass
+        sentences = states.sentences[decisions.row, decisions.start]
+        return ((decisions.place == 0) | (sentences != np.roll(sentences, 1))).cumsum() - 1
 
     def focus(self, states: States, found: Sequence[Extraction]) -> States:
         strategy = self.process.strategy
@@ -124,7 +137,8 @@ class Trunk(Module):
             return gelu(self.tag(tokens_at(states.tokens, decisions.row, decisions.start)) + marks + layers)
         if decisions.kind is Kind.TYPE:
             triggers = spans(states.tokens, decisions.row, decisions.start, decisions.end)
-            inputs = torch.cat((triggers, states.peaks.index_select(0, self.tensor(decisions.row))), 1)
+            sentences = self.tensor(states.sentences[decisions.row, decisions.start])
+            inputs = torch.cat((triggers, states.peaks.index_select(0, sentences)), 1)
             return gelu(self.event_type(inputs) + self.earlier_type(self.tensor(decisions.earlier)))
         assert states.focus is not None
         table, events = states.focus

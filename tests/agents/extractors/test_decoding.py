@@ -89,6 +89,6 @@ def test_rivalry_at_full_strength_is_a_softmax_over_places():
     decisions, trigger = tagging([3, 2]), PROCESS.actions.names.index("B-trigger")
     logits = torch.zeros(5, ACTIONS)
     logits[:, trigger] = torch.tensor([1.0, 2, 6, 1e6, 3]).log()
-    chances = Rivalry(PROCESS)(logits, decisions)[:, [0, trigger]].softmax(1)[:, 1]
+    chances = Rivalry(PROCESS)(logits, decisions, decisions.in_pass)[:, [0, trigger]].softmax(1)[:, 1]
     # The odds of "nowhere" are 1.
     assert chances.tolist() == pytest.approx([0.1, 0.2, 0.6, 1e6 / (1e6 + 4), 3 / (1e6 + 4)], rel=1e-4)
