@@ -21,12 +21,12 @@ from loregym.storage import write_json
 
 ENCODER, LAYERS, ROUNDS = "sentence-transformers/all-MiniLM-L6-v2", (3, 6), 3
 FOLDER, RESULT = RUNS / "speed_extract", RESULTS / "speed_extract.json"
-SENTENCES = [" ".join(window.tokens) for window in load_corpus("phee").windows("dev")]
+SENTENCES = [" ".join(window.tokens) for window in load_corpus("phee").windows("dev")[:500]]
 
 
-def trained(layers: int) -> Path:
+def trained(layers: int, **changes: int) -> Path:
     """One epoch is enough to find about as many events as a finished run, and so to cost the same."""
-    settings = {"encoder": ENCODER, "encoder_layers": layers, "tuned_layers": 0, "epochs": 1}
+    settings = {"encoder": ENCODER, "encoder_layers": layers, "tuned_layers": 0, "epochs": 1} | changes
     choices = {"reward": "supervised", "env_arguments": {"corpus": "phee"}, "settings": settings}
     loregym.train("EventExtraction-v0", folder := FOLDER / str(layers), resume=True, **choices)
     return folder
@@ -64,7 +64,12 @@ def command(megabytes: int) -> dict[str, float]:
     text, path = ("\n\n".join(SENTENCES) + "\n\n").encode(), FOLDER / "text.txt"
     copies = round(megabytes * 1e6 / len(text))
     path.write_bytes(text * copies)
-    program = [str(Path(sys.executable).with_name("loregym")), "extract", str(trained(1)), str(path)]
+    program = [
+        str(Path(sys.executable).with_name("loregym")),
+        "extract",
+        str(trained(1, hidden=32)),
+        str(path),
+    ]
     outputs = ["--out", str(FOLDER / "events.jsonl"), "--html", str(FOLDER / "events.html"), "--overwrite"]
     started = time.perf_counter()
     with subprocess.Popen([*program, *outputs]) as process:

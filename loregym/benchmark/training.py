@@ -48,7 +48,7 @@ def train(
     `reward` is "gail" (the default on extraction), "env", or for the first two "supervised". `settings`
     override the tuned ones. With `resume`, a stopped run goes on, and ends as it would have without the stop.
     """
-    run = Run(Path(out))
+    run, began = Run(Path(out)), time.process_time()
     choices = {k: v for k, v in {"agent": agent, "reward": reward, "seed": seed}.items() if v is not None}
     request = (env_id, choices, env_arguments or {}, settings or {})
     if resumed := resume and run.exists:
@@ -75,7 +75,7 @@ def train(
         with run.locked():
             if not resumed:
                 run.create(described)
-            return _learn(run, described, learner, dev, progress)
+            return _learn(run, described, learner, dev, progress, began)
 
 
 def new_learner(config: RunConfig, venv: VecEnv) -> Learner | Trainer:
@@ -91,7 +91,12 @@ def new_learner(config: RunConfig, venv: VecEnv) -> Learner | Trainer:
 
 
 def _learn(
-    run: Run, config: RunConfig, learner: Learner | Trainer, dev: dict[str, Any], progress: Progress
+    run: Run,
+    config: RunConfig,
+    learner: Learner | Trainer,
+    dev: dict[str, Any],
+    progress: Progress,
+    began: float,  # on the CPU's clock
 ) -> list[Checkpoint]:
     state, history = run.checkpoint()
     if state:
@@ -100,6 +105,7 @@ def _learn(
         run.save_blueprint(learner.policy.blueprint, frozen_state(learner.policy.network))
     del state
     started = time.monotonic() - (history[-1].seconds if history else 0)
+    spent = history[-1].cpu_seconds if history else 0.0
     with closing(configure(str(run.folder / "tensorboard"), ["tensorboard"])) as logger:
         if isinstance(learner, Learner):
             learner.model.set_logger(logger)
@@ -112,6 +118,7 @@ def _learn(
             point = Checkpoint(
                 steps=learner.steps,
                 seconds=round(time.monotonic() - started, 1),
+                cpu_seconds=None if spent is None else round(spent + time.process_time() - began, 1),
                 train_return=earned,
                 dev=figures,
                 score=score,
