@@ -25,6 +25,7 @@ from loregym.agents.forced_queries import ForcedQueryPolicy
 from loregym.agents.settings import Settings, value_at
 from loregym.agents.weights import load_state, prefixed, state_of, under
 from loregym.errors import LoregymError, validating
+from loregym.linear import quickened
 from loregym.wrappers import Demonstrations, VecGAILReward
 
 _log = logging.getLogger("loregym")
@@ -102,7 +103,7 @@ class Learner:
             self.model = model = algorithm(policy, venv, policy_kwargs=policy_arguments, seed=seed, **extra)
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
             raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error
-        self.policy = model.policy
+        self.policy = quickened(model.policy)
         # SB3's own schedules would start again in every leg.
         model.lr_schedule = lambda _: value_at(settings.learning_rate, self.progress)
         model.exploration_schedule = lambda _: value_at(settings.epsilon, self.progress)

@@ -1,10 +1,8 @@
 """From what a user asks of `train` to a full `RunConfig`, for a new run or a resumed one."""
 
-import hashlib
 import json
 import os
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +11,12 @@ from stable_baselines3.common.vec_env import VecEnv
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.settings import SB3_AGENTS, SETTINGS, check_applicable, overridden, tuned
 from loregym.benchmark.runs import RunConfig, encoder_weights, window_hash
+from loregym.benchmark.versions import versions
+from loregym.corpora.annotations import digest
 from loregym.corpora.loading import EMBEDDED, lasting_name
 from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError, validating
 from loregym.pretrained import pinned
-
-_PACKAGES = ("loregym", "gymnasium", "stable-baselines3", "sb3-contrib", "torch", "numpy")
 
 
 def new_config(
@@ -54,7 +52,7 @@ def new_config(
             env=env_id,
             env_arguments=arguments,
             settings=settings,
-            versions={name: version(name) for name in _PACKAGES},
+            versions=versions(),
             **chosen,
         )
     return config.model_copy(update={"encoder_weights": encoder_weights(config.encoder)})
@@ -92,9 +90,7 @@ def with_data(config: RunConfig, venv: VecEnv) -> RunConfig:
     facts: dict[str, Any] = {}
     if is_extraction(config.env):
         task = venv.get_attr("task")[0]
-        annotated = [(window.tokens, window.entities, window.events) for window in task.windows]
-        digest = hashlib.sha256(json.dumps(annotated).encode())
-        facts = {"training_schema": task.schema, "data_hash": digest.hexdigest()}
+        facts = {"training_schema": task.schema, "data_hash": digest(task.windows)}
         facts["trained_windows"] = [window_hash(window) for window in task.windows]
     if venv.has_attr("oracle_provenance"):
         facts["oracle"] = venv.get_attr("oracle_provenance")[0]

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from loregym.agents.extractors.blueprint import Blueprint
 from loregym.agents.settings import SETTINGS
+from loregym.benchmark.curves import Checkpoint
 from loregym.corpora.annotations import Window
 from loregym.corpora.schema import Schema
 from loregym.errors import LoregymError, describe_invalid, validating
@@ -63,17 +64,6 @@ class RunConfig(BaseModel, frozen=True):
             raise LoregymError(
                 f"the encoder {name} is not the one, or no longer the one, that this run was trained on"
             )
-
-
-class Checkpoint(BaseModel, frozen=True):
-    """One point of the learning curve."""
-
-    steps: int
-    seconds: float
-    cpu_seconds: float | None = None  # of all threads, with set-up; runs of 0.1.0 lack it
-    train_return: float | None  # the env's own, over the latest episodes
-    dev: dict[str, float]
-    score: float  # what picks the best checkpoint
 
 
 @dataclass(frozen=True)

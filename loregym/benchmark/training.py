@@ -20,9 +20,9 @@ from loregym.agents.learner import Learner
 from loregym.agents.settings import SB3_AGENTS
 from loregym.agents.weights import frozen_state
 from loregym.benchmark import planning
-from loregym.benchmark.curves import draw_curve
+from loregym.benchmark.curves import Checkpoint, draw_curve
 from loregym.benchmark.evaluation import evaluate, headline
-from loregym.benchmark.runs import Checkpoint, Run, RunConfig
+from loregym.benchmark.runs import Run, RunConfig
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
 from loregym.wrappers.sb3_adapter import make_vec_env

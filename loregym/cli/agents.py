@@ -13,7 +13,7 @@ from loregym.cli.output import AsJson, messages, print_scores, results
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
-    from loregym.benchmark.runs import Checkpoint
+    from loregym.benchmark.curves import Checkpoint
 
 Corpus = Annotated[
     str | None, typer.Option(help="embedded, a catalog name such as phee or phee:2, or a path.")

@@ -1,5 +1,7 @@
 """The annotation model that every reader gives and every env takes."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -150,6 +152,12 @@ def documents(windows: Iterable[Window]) -> list[Document]:
     for window in windows:
         grouped.setdefault(window.doc_id, []).append(window)
     return [Document(doc_id, tuple(members)) for doc_id, members in grouped.items()]
+
+
+def digest(windows: Iterable[Window]) -> str:
+    """A hash of the windows' tokens and annotations."""
+    annotated = [(window.tokens, window.entities, window.events) for window in windows]
+    return hashlib.sha256(json.dumps(annotated).encode()).hexdigest()
 
 
 def merge_events(events: Sequence[Event]) -> tuple[Event, ...]:

@@ -41,10 +41,11 @@ class EncoderFeaturizer:
         import torch
 
         from loregym.envs import pieces
+        from loregym.linear import quickened
 
         pieces.check_tokenizer(tokenizer, self.name)
         with torch.no_grad():
-            states = pieces.token_states(tokenizer, pieces.encoder_of(model), texts, BATCH_PIECES)
+            states = pieces.token_states(tokenizer, quickened(pieces.encoder_of(model)), texts, BATCH_PIECES)
         return states.cpu().numpy().astype(np.float16)
 
 

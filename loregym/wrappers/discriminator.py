@@ -11,6 +11,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from loregym.linear import quickened
+
 Objective = Literal["steady", "paper"]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
 
@@ -25,7 +27,7 @@ class Discriminator(nn.Module):
         self.shape = (width, actions, heads)
         sizes = (width, *hidden)
         layers = ((nn.Linear(a, b), nn.ReLU(), nn.Dropout(dropout)) for a, b in pairwise(sizes))
-        self.trunk = nn.Sequential(*(module for layer in layers for module in layer))
+        self.trunk = quickened(nn.Sequential(*(module for layer in layers for module in layer)))
         self.heads = nn.ModuleList(nn.Linear(sizes[-1], actions) for _ in range(heads))
         self.register_buffer("scale", torch.ones(width))
         self.eval()

@@ -14,6 +14,7 @@ from loregym.agents.extractors.trunk import Shape, Trunk
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Extraction
 from loregym.envs.events.process import Process
+from loregym.linear import quickened
 from loregym.wrappers.discriminator import Discriminator, agent_loss, expert_loss
 
 
@@ -26,7 +27,8 @@ class Adversary(Module):
         super().__init__()
         self.settings = settings
         dropout = settings.dropout
-        self.trunk = Trunk(process, words, Shape(features, settings.hidden, radius, dropout, dropout / 3))
+        shape = Shape(features, settings.hidden, radius, dropout, dropout / 3)
+        self.trunk = quickened(Trunk(process, words, shape))
         actions, heads = len(process.actions.names), feedback.head_count(len(process.schema.roles))
         self.rivalry = Rivalry(process)
         self.previous = embedding(actions, self.trunk.width)

@@ -47,7 +47,11 @@ class PretrainedEncoder(nn.Module):
         super().__init__()
         self.tokenizer, self.precision = restore_tokenizer(blueprint.tokenizer or {}), settings.precision
         config = AutoConfig.for_model(**_without_code(blueprint.encoder))
-        model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+        # On a CPU, torch's fused attention is no faster in fp32, and several times slower in bf16.
+        attention = None if torch.cuda.is_available() else "eager"
+        model = AutoModel.from_config(
+            config, dtype=torch.float32, trust_remote_code=False, attn_implementation=attention
+        )
         self.model = pieces.encoder_of(model).requires_grad_(False)
         self.width: int = config.hidden_size
         layers = _layers(self.model)

@@ -22,6 +22,7 @@ from loregym.envs.events.episode import Episode
 from loregym.envs.events.process import Process
 from loregym.envs.making import tasks_of
 from loregym.errors import LoregymError
+from loregym.linear import quickened
 
 NETWORKS: dict[str, Any] = {"transformer": TransformerNetwork, "paper": PaperNetwork}
 BATCH_TOKENS = 4096
@@ -36,7 +37,7 @@ class Extractor:
             device = torch.empty(0, device=get_device(settings.device)).device
         except RuntimeError as error:
             raise LoregymError(f"this machine has no device {settings.device!r}") from error
-        self.network: Network = NETWORKS[agent](process, settings, blueprint).to(device)
+        self.network: Network = quickened(NETWORKS[agent](process, settings, blueprint)).to(device)
 
     @classmethod
     def untrained(

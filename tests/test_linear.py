@@ -1,0 +1,19 @@
+import copy
+
+import pytest
+import torch
+
+from loregym.linear import quickened
+
+
+@pytest.mark.parametrize("shape", [(3,), (600,), (20, 30)])
+def test_a_quickened_network_gives_the_same_values_and_gradients(shape):
+    torch.manual_seed(0)
+    plain = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.Tanh(), torch.nn.Linear(256, 256, False))
+    quick, inputs = quickened(copy.deepcopy(plain)), torch.randn(*shape, 512)[..., ::2]
+    for network in (plain, quick):
+        network(inputs).square().mean().backward()
+    torch.testing.assert_close(quick(inputs), plain(inputs))
+    for ours, theirs in zip(quick.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad)
+    assert quick.state_dict().keys() == plain.state_dict().keys()
