@@ -10,9 +10,11 @@ from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
     from loregym import wrappers
+    from loregym.benchmark.entering.runner import run_suite
     from loregym.benchmark.evaluation import evaluate
     from loregym.benchmark.extracting.extraction import extract, write_events
     from loregym.benchmark.extracting.extractor import load_extractor
+    from loregym.benchmark.leaderboard.building import build_leaderboard
     from loregym.benchmark.stored import load_policy
     from loregym.benchmark.training import train
     from loregym.wrappers.sb3_adapter import make_vec_env
@@ -21,11 +23,13 @@ __version__ = "0.2.0"
 __all__ = [
     "ENVS",
     "LoregymError",
+    "build_leaderboard",
     "evaluate",
     "extract",
     "load_extractor",
     "load_policy",
     "make_vec_env",
+    "run_suite",
     "train",
     "wrappers",
     "write_events",
@@ -53,7 +57,7 @@ ENVS: dict[str, dict[str, Any]] = {
 for _id, _spec in ENVS.items():
     gymnasium.register(_id, **_spec)
 
-# These need torch, which takes seconds to import, so they load on first use.
+# These need torch or SciPy, which are slow to import, so they load on first use.
 _LAZY = {
     "evaluate": "loregym.benchmark.evaluation",
     "extract": "loregym.benchmark.extracting.extraction",
@@ -61,6 +65,8 @@ _LAZY = {
     "load_extractor": "loregym.benchmark.extracting.extractor",
     "load_policy": "loregym.benchmark.stored",
     "train": "loregym.benchmark.training",
+    "run_suite": "loregym.benchmark.entering.runner",
+    "build_leaderboard": "loregym.benchmark.leaderboard.building",
     "make_vec_env": "loregym.wrappers.sb3_adapter",
 }
 

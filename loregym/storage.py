@@ -36,6 +36,22 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def locked(folder: Path, refusal: str, leftovers: str = ".partial-*") -> Iterator[None]:
+    """Hold a folder against other writers, and clear what a killed one left. A kill frees the lock."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout as error:
+        raise LoregymError(f"{refusal} {folder}") from error
+    with held:
+        for leftover in folder.glob(leftovers):
+            leftover.unlink()
+        yield
+
+
 def write_json(path: Path, value: object) -> None:
     with atomic(path) as scratch:
         scratch.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,21 @@ def shared(monkeypatch):
         pytest.skip("needs the public data in ../shared/data")
     monkeypatch.setenv("LOREGYM_DATA", str(SHARED))
     return SHARED
+
+
+@pytest.fixture
+def browse():
+    """Opens a file in a real browser. The page must load without an error, and ask for nothing else."""
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium or google-chrome on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page, faults = playwright.chromium.launch(executable_path=program).new_page(), []
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+        yield lambda path: page.goto(path.as_uri()) and page
+        assert not faults
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,11 @@
-"""A run's learning curve, and its picture."""
+"""Learning curves, and their pictures."""
 
-from collections.abc import Sequence
+import io
+import textwrap
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -35,3 +39,33 @@ def draw_curve(path: Path, title: str, history: Sequence[Checkpoint]) -> None:
     figure.suptitle(title, parse_math=False)
     with atomic(path) as scratch:
         figure.savefig(scratch, dpi=100)
+
+
+def compared(agents: Mapping[str, Sequence[Sequence[Checkpoint]]], score: str) -> bytes:
+    """An SVG of each agent's dev score, with a line for each seed. It is empty without curves."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    axes, lines = figure.subplots(), {}
+    for number, (name, curves) in enumerate(agents.items()):
+        style: dict[str, Any] = {
+            "color": f"C{number % 10}",
+            "linestyle": ("-", "--", ":")[number // 10 % 3],
+            "alpha": 0.7,
+        }
+        for curve in curves:
+            if points := [(point.steps, point.dev[score]) for point in curve if score in point.dev]:
+                (lines[textwrap.fill(name, 32)],) = axes.plot(*zip(*points, strict=True), marker=".", **style)
+    if not lines:
+        return b""
+    axes.set(xlabel="steps (a line for each seed)", ylabel=f"{score} on dev")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.spines[["top", "right"]].set_visible(False)
+    legend = figure.legend(lines.values(), [""] * len(lines), loc="outside right upper", frameon=False)
+    for label, name in zip(legend.get_texts(), lines, strict=True):
+        label.set(text=name, parse_math=False)
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, with its own fonts.
+        figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return picture.getvalue()

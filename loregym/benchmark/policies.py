@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.vector.utils import iterate
@@ -16,6 +16,12 @@ from loregym.errors import LoregymError
 
 Act = Callable[[Any, dict[str, Any], np.ndarray], Any]  # observations, info, which episodes have just begun
 BATCHED = ("random", "expert")
+
+
+class Factory(NamedTuple):
+    """A policy that is made from the env in which it will play."""
+
+    make: Callable[[Any], Any]
 
 
 def is_named(policy: Any) -> bool:
@@ -49,7 +55,12 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
             rng = np.random.default_rng(seed)
             size = (envs.num_envs, envs.single_action_space.n)
             return lambda _, info, __: np.where(info.get("action_mask", True), rng.random(size), -1).argmax(1)
-        policy = _factory(policy)(envs.envs[0])
+        policy = Factory(load_factory(policy))
+    if isinstance(policy, Factory):
+        if trains(policy.make):
+            raise LoregymError("this agent takes `training`, so it runs only under `loregym benchmark`")
+        envs.envs[0].action_space.seed(seed)
+        policy = policy.make(envs.envs[0])
     if is_extractor(policy):
         policy = policy.policy(envs.envs[0])
     if hasattr(policy, "predict"):
@@ -102,13 +113,19 @@ def _bind_sb3(policy: Any, envs: Any) -> Act:
     return act
 
 
-def _factory(name: str) -> Callable[[Any], Any]:
+def trains(factory: Callable[..., Any]) -> bool:
+    return "training" in inspect.signature(factory).parameters
+
+
+def load_factory(name: str) -> Callable[..., Any]:
     if name in SCRIPTED:
         return SCRIPTED[name]
     module, _, attribute = name.partition(":")
     if "" not in sys.path:
         sys.path.append("")  # A console script does not look in the working folder by itself.
     try:
-        return getattr(importlib.import_module(module), attribute)
+        factory = getattr(importlib.import_module(module), attribute)
+        inspect.signature(factory)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise LoregymError(f"cannot load the agent {name!r}: {error}") from error
+    return factory

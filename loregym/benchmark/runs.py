@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, NonNegativeInt, ValidationError, ValidationInfo, field_validator
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -91,19 +89,6 @@ class Run:
             )
         if self.folder.exists() and any(not path.name.startswith(".") for path in self.folder.iterdir()):
             raise LoregymError(f"{self.folder} is not empty; choose another folder")
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold the folder against other trainers. The system frees the lock if this process is killed."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self.folder / ".lock").acquire(blocking=False)
-        except Timeout as error:
-            raise LoregymError(f"another process is training in {self.folder}") from error
-        with held:
-            for leftover in self.folder.glob(".partial-*"):
-                leftover.unlink()
-            yield
 
     def create(self, config: RunConfig) -> None:
         self.check_unused()

@@ -120,9 +120,10 @@ def load_policy(run: str | os.PathLike[str], env: Any) -> Callable[[Any], Any]:
     for task in tasks_of(env)[:1]:
         stored.config.check_encoder(task.arguments.encoder)
     policy, batched = stored.policy(env), hasattr(env, "num_envs")
+    given: Any = env
 
     def act(observation: Any) -> Any:
-        masks = env.unwrapped.call("action_masks") if batched else env.get_wrapper_attr("action_masks")()
+        masks = given.unwrapped.call("action_masks") if batched else given.get_wrapper_attr("action_masks")()
         actions = policy.predict(observation, deterministic=True, action_masks=np.asarray(masks))[0]
         return actions if batched else actions.item()
 

@@ -25,6 +25,7 @@ from loregym.benchmark.evaluation import evaluate, headline
 from loregym.benchmark.runs import Run, RunConfig
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
+from loregym.storage import locked
 from loregym.wrappers.sb3_adapter import make_vec_env
 
 Progress = Callable[[int, int, Checkpoint | None], None]  # work done, work in all, and a new checkpoint
@@ -72,7 +73,7 @@ def train(
         trial: dict[str, Any] = dev | {"episodes": 1}
         evaluate("random", config.env, **trial)  # If dev is unusable, fail now and not after the first leg.
         learner = new_learner(config, venv)
-        with run.locked():
+        with locked(run.folder, "another process is training in"):
             if not resumed:
                 run.create(described)
             return _learn(run, described, learner, dev, progress, began)

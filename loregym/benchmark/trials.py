@@ -1,7 +1,7 @@
 """A policy on one split of an env, and what it does there. Every score starts from this."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -84,7 +84,7 @@ class Trial:
         pairs = zip(windows, outcomes, strict=True)
         return windows, [replace(w, entities=tuple(a), events=tuple(b)) for w, (a, b) in pairs]
 
-    def play(self) -> Iterator[Played]:
+    def play(self) -> Generator[Played, None, None]:
         """The episodes of an env that is no extraction task, one after another."""
         count = self._episodes or (2000 if self.env_id == BANDIT else 200)
         with closing(make_envs(self.env_id, 1, **self._arguments)) as envs:

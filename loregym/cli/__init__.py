@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from loregym.cli import agents, corpus, extract, wiki
+from loregym.cli import agents, benchmark, corpus, extract, wiki
 from loregym.errors import LoregymError
 
 app = typer.Typer(
@@ -14,10 +14,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(benchmark.demo)
 app.command()(agents.train)
 app.command()(agents.evaluate)
 app.command()(extract.extract)
 app.command()(corpus.score)
+app.command()(benchmark.benchmark)
+app.command()(benchmark.leaderboard)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(wiki.app, name="wiki")
 

@@ -1,15 +1,14 @@
 """`loregym train` and `loregym evaluate`."""
 
-import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich import progress as bars
 
-from loregym.cli.output import AsJson, messages, print_scores, results
+from loregym.cli.options import EnvArguments, Settings, assignments
+from loregym.cli.output import AsJson, messages, print_scores, progress_bar, results
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
@@ -19,9 +18,6 @@ Corpus = Annotated[
     str | None, typer.Option(help="embedded, a catalog name such as phee or phee:2, or a path.")
 ]
 Encoder = Annotated[str | None, typer.Option(help="lexical, or a Hugging Face encoder's name or folder.")]
-EnvArguments = Annotated[
-    list[str] | None, typer.Option("--env-arg", metavar="NAME=VALUE", help="An env argument. Repeatable.")
-]
 
 
 def train(
@@ -39,34 +35,28 @@ def train(
     seed: Annotated[int | None, typer.Option(help="The default is 0.")] = None,
     steps: Annotated[int | None, typer.Option(help="For ppo and dqn: --set steps=N.")] = None,
     epochs: Annotated[int | None, typer.Option(help="For the extractors: --set epochs=N.")] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An agent setting. Repeatable.")
-    ] = None,
+    settings: Settings = None,
     env_arguments: EnvArguments = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder.")] = False,
 ) -> None:
     """Train an agent, keeping the checkpoint that scores best on dev."""
     from loregym.benchmark import training
 
-    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
-    display = bars.Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal)
-    bar = display.add_task("", total=None)
-
     def show(done: int, total: int, point: "Checkpoint | None") -> None:
-        display.update(bar, completed=done, total=total)
+        advance(done, total)
         if point:
             messages.print(_describe(point))
 
     try:
-        with display:
+        with progress_bar() as advance:
             history = training.train(
                 env,
                 out,
                 agent=agent,
                 reward=reward,
                 seed=seed,
-                env_arguments=_assignments(env_arguments, corpus=corpus, encoder=encoder),
-                settings=_assignments(settings, steps=steps, epochs=epochs),
+                env_arguments=assignments(env_arguments, corpus=corpus, encoder=encoder),
+                settings=assignments(settings, steps=steps, epochs=epochs),
                 resume=resume,
                 progress=show,
             )
@@ -107,26 +97,12 @@ def evaluate(
     options: dict[str, Any] = {"split": split, "episodes": episodes, "seed": seed}
     options |= {"by_label": by_label, "errors": errors}
     options |= {"predictions": predictions, "gif": gif, "overwrite": overwrite}
-    arguments = _assignments(env_arguments, corpus=corpus)
+    arguments = assignments(env_arguments, corpus=corpus)
     if clash := arguments.keys() & {*options, "policy", "env_id"}:
         raise LoregymError(f"{min(clash)} is an option of evaluate, not an --env-arg")
     with redirect_stdout(sys.stderr):  # A user's agent may print.
         scores = evaluation.evaluate(agent, env, **options, **arguments)
     print_scores(scores, as_json)
-
-
-def _assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
-    """A value is JSON where it reads as such, with Python's True, False and None too, and else text."""
-    values = {name: value for name, value in options.items() if value is not None}
-    for pair in pairs or ():
-        name, equals, text = pair.partition("=")
-        if not equals:
-            raise LoregymError(f"expected NAME=VALUE, not {pair!r}")
-        try:
-            values[name] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
-        except ValueError:
-            values[name] = text
-    return values
 
 
 def _describe(point: "Checkpoint") -> str:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +14,19 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and 
 
 results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 messages = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A function of the work done and the work in all. The bar shows only on a terminal."""
+    from rich import progress as bars
+
+    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    with bars.Progress(
+        *columns, console=messages, transient=True, disable=not messages.is_terminal
+    ) as display:
+        bar = display.add_task("", total=None)
+        yield lambda done, total: display.update(bar, completed=done, total=total)
 
 
 def print_json(value: object) -> None:

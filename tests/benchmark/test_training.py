@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import loregym
 from loregym.benchmark import training
-from loregym.benchmark.runs import Run
+from loregym.storage import locked
 from loregym.wrappers.discriminator import Discriminator
 
 ENV = "EventExtraction-v0"
@@ -124,7 +124,7 @@ def test_nothing_is_overwritten(train, finished, tmp_path):
     ):
         with pytest.raises(loregym.LoregymError, match=named):
             attempt()
-    with Run(finished).locked(), pytest.raises(loregym.LoregymError, match="another process"):
+    with locked(finished, ""), pytest.raises(loregym.LoregymError, match="another process"):
         train(finished, resume=True)
     assert len(train(finished, resume=True)) == 3
     assert (finished / "checkpoint.safetensors").read_bytes() == before

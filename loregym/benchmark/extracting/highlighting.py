@@ -1,27 +1,18 @@
 """A window's events as HTML, for any page that also includes `STYLE`."""
 
-import zlib
 from collections.abc import Iterable
 from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from loregym.benchmark.extracting.confidence import Confidences
+from loregym.benchmark.markup import TEMPLATES
 from loregym.corpora.annotations import Event, Span, Window
 
 CONTEXT = 4  # tokens shown on each side of an event
 
-TEMPLATES = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-TEMPLATES.filters["hue"] = lambda label: zlib.crc32(label.encode()) % 360
 _MACROS: Any = TEMPLATES.get_template("events.html").module
 STYLE: Markup = _MACROS.style()
 

@@ -3,9 +3,10 @@
 from typing import IO, Any
 
 from loregym.benchmark.extracting.extractor import Finding
-from loregym.benchmark.extracting.highlighting import STYLE, TEMPLATES, highlight
+from loregym.benchmark.extracting.highlighting import STYLE, highlight
+from loregym.benchmark.markup import TEMPLATES
 
-_MACROS: Any = TEMPLATES.get_template("page.html").module
+_MACROS: Any = TEMPLATES.get_template("extract.html").module
 
 
 class Page:

@@ -1,0 +1,112 @@
+"""Doing one job: train if the agent trains, play the test episodes, and keep the evidence."""
+
+import inspect
+import operator
+import random
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loregym.benchmark import policies
+from loregym.benchmark.entering import outcomes
+from loregym.benchmark.entering.entries import Entry, Evidence, Trained
+from loregym.benchmark.entering.jobs import Job, without_folders
+from loregym.benchmark.entering.protocol import Training
+from loregym.benchmark.trials import Trial
+from loregym.benchmark.versions import versions
+from loregym.corpora.readers.textee import read_textee
+from loregym.envs.making import is_extraction
+from loregym.errors import LoregymError
+
+
+def attempt(job: Job, out: Path) -> Entry:
+    task, arguments = job.task, job.env_arguments
+    policy, trained = _prepared(job, out)
+    if isinstance(policy, policies.Factory):
+        arguments = {"text": True} | arguments
+    began, hashes = time.process_time(), {}
+    trial = partial(Trial, policy, task.env, "test", job.episodes, task.evaluation_seed, job.seed, arguments)
+    if is_extraction(task.env):
+        corpus, oracle = task.corpus(job.seed), None
+        hashes, gold = outcomes.data_hashes(corpus), corpus.windows("test")
+        found = read_textee(job.predictions, gold) if policy is None else trial().extract()[1]
+        gold, events = gold[: job.episodes], {window.id: window.events for window in found}
+        outcome = outcomes.of_predictions(task, gold, events)
+        evidence = Evidence(predictions={window.id: events[window.id] for window in gold})
+    else:
+        played = list((playing := trial()).play())
+        outcome, oracle = outcomes.of_episodes(task, played), playing.facts.get("oracle")
+        evidence = Evidence(
+            first_seed=playing.first_seed,
+            actions=[list(map(operator.index, own.actions)) for own in played],
+            returns=[own.total for own in played],
+        )
+    return Entry(
+        format=1,
+        job=job.public(),
+        versions=versions(),
+        data_hashes=hashes,
+        oracle=oracle,
+        trained=trained,
+        cpu_seconds=round(time.process_time() - began, 1),
+        scores=outcome.scores,
+        checksum=evidence.checksum(),
+        evidence=evidence,
+    )
+
+
+def _prepared(job: Job, out: Path) -> tuple[Any, Trained | None]:
+    """The policy, if there is one, and the record of its training."""
+    entrant = job.entrant
+    if entrant.kind == "predictions":
+        return None, None
+    if entrant.kind == "baseline":
+        return entrant.agent, None
+    if entrant.kind == "learner":
+        return job.run_folder(out), train_built_in(job, out)
+    factory = partial(policies.load_factory(entrant.agent), **entrant.settings)
+    try:
+        inspect.signature(factory).bind(None)
+    except (TypeError, ValueError) as error:
+        raise LoregymError(
+            f"{entrant.agent} must take `env` or `training`, and then its settings: {error}"
+        ) from error
+    random.seed(job.seed)
+    np.random.seed(job.seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(job.seed)
+    if not policies.trains(factory):
+        return policies.Factory(factory), None
+    policy = factory(training := Training(job))
+    if not callable(policy) and not hasattr(policy, "predict"):
+        raise LoregymError(f"{entrant.agent} must return a function or a model with predict, not {policy!r}")
+    return policy, training.record()
+
+
+def train_built_in(job: Job, out: Path, **options: Any) -> Trained:
+    """It goes on from the run's last checkpoint, if there is one. `options` are those of `train`."""
+    from loregym.benchmark.runs import Run  # These need torch.
+    from loregym.benchmark.training import train
+
+    (agent, reward), folder = job.entrant.agent.split("-"), job.run_folder(out)
+    choices: dict[str, Any] = {"agent": agent, "reward": reward, "seed": job.seed, "resume": True, **options}
+    curve = train(
+        job.task.env, folder, env_arguments=job.env_arguments, settings=job.entrant.settings, **choices
+    )
+    if curve[-1].steps > job.task.steps:
+        raise LoregymError(
+            f"it trained for {curve[-1].steps:,} steps, past the task's budget of {job.task.steps:,}; "
+            "set fewer steps or epochs"
+        )
+    config = Run(folder).config()
+    return Trained(
+        steps=curve[-1].steps,
+        cpu_seconds=curve[-1].cpu_seconds or 0,
+        curve=curve,
+        settings=without_folders(config.settings.model_dump(mode="json")),
+        encoder_weights=config.encoder_weights,
+    )

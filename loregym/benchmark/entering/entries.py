@@ -1,0 +1,67 @@
+"""An entry: what one job did, with the evidence to score it again. Its file is gzipped JSON."""
+
+import gzip
+import hashlib
+import zlib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import NonNegativeFloat, NonNegativeInt
+
+from loregym.benchmark.curves import Checkpoint
+from loregym.benchmark.entering.jobs import Job
+from loregym.benchmark.entering.suites import Strict, Values
+from loregym.corpora.annotations import Event
+from loregym.errors import LoregymError, validating
+
+MAX_BYTES = 2**26  # unpacked
+Scores = dict[str, float | None]
+
+
+class Evidence(Strict, frozen=True):
+    predictions: dict[str, tuple[Event, ...]] = {}  # on extraction, by window
+    # Elsewhere: the seed of the first reset, from which the env draws all episodes, and each one's outcome.
+    first_seed: NonNegativeInt = 0
+    actions: list[list[NonNegativeInt]] = []
+    returns: list[float] = []
+
+    def checksum(self) -> str:
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+
+
+class Trained(Strict, frozen=True):
+    steps: NonNegativeInt
+    cpu_seconds: NonNegativeFloat
+    curve: list[Checkpoint]
+    settings: Values = {}  # of a built-in agent, in full
+    encoder_weights: str | None = None
+
+
+class Entry(Strict, frozen=True):
+    format: Literal[1]
+    job: Job
+    versions: dict[str, str]
+    data_hashes: dict[str, str]  # by split
+    oracle: str | None
+    trained: Trained | None
+    cpu_seconds: NonNegativeFloat  # to play the test episodes
+    scores: Scores  # a claim, until the leaderboard has checked it
+    checksum: str
+    evidence: Evidence
+
+    def packed(self) -> bytes:
+        return gzip.compress(self.model_dump_json(exclude_defaults=True).encode(), mtime=0)
+
+
+def read_entry(path: Path) -> Entry:
+    try:
+        with gzip.open(path) as file:
+            text = file.read(MAX_BYTES + 1)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise LoregymError(f"{path}: cut off or damaged ({error})") from error
+    except OSError as error:
+        raise LoregymError(f"{path}: {error.strerror}") from error
+    if len(text) > MAX_BYTES:
+        raise LoregymError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes when unpacked")
+    with validating(f"{path}: cut off, damaged, or from a newer loregym:"):
+        return Entry.model_validate_json(text)

@@ -1,0 +1,168 @@
+"""A job is one agent on one task with one seed."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePath
+from typing import Any, Literal
+
+from pydantic import NonNegativeInt, field_validator
+
+from loregym.agents.scripted import SCRIPTED
+from loregym.benchmark.entering.suites import Rules, Strict, Task, Values
+from loregym.benchmark.policies import BATCHED
+from loregym.envs.making import is_extraction
+from loregym.errors import LoregymError, validating
+
+_EXTRACTORS = [f"{a}-{r}" for a in ("transformer", "paper") for r in ("gail", "env", "supervised")]
+LEARNERS = (*(f"{agent}-{reward}" for agent in ("ppo", "dqn") for reward in ("gail", "env")), *_EXTRACTORS)
+OPEN_ARGUMENTS = ("text", "encoder")  # They change how an agent is shown a state, and not the task.
+MAX_NAME = 80
+
+
+class Entrant(Strict, frozen=True):
+    """`agent` is a built-in agent's name, a `module:factory`, or the path of a file of predictions."""
+
+    name: str
+    agent: str
+    settings: Values = {}
+    env_arguments: Values = {}
+
+    @field_validator("name")
+    @classmethod
+    def _showable(cls, name: str) -> str:
+        if not 0 < len(name) <= MAX_NAME or not name.isprintable() or name != name.strip():
+            raise ValueError(f"give 1 to {MAX_NAME} printable characters, with no space at either end")
+        return name
+
+    @field_validator("env_arguments")
+    @classmethod
+    def _open(cls, arguments: Values) -> Values:
+        if fixed := arguments.keys() - OPEN_ARGUMENTS:
+            raise ValueError(f"the task fixes {min(fixed)}; an agent may set {' and '.join(OPEN_ARGUMENTS)}")
+        return arguments
+
+    @property
+    def kind(self) -> Literal["learner", "baseline", "factory", "predictions"]:
+        if self.agent in LEARNERS:
+            return "learner"
+        if self.agent in (*BATCHED, *SCRIPTED):
+            return "baseline"
+        is_file = self.agent.endswith((".json", ".jsonl"))
+        return "factory" if not is_file and re.fullmatch(r"[\w.]+:\w+", self.agent) else "predictions"
+
+
+class Job(Strict, frozen=True):
+    task: Rules
+    entrant: Entrant
+    seed: NonNegativeInt
+    subset: bool = False
+    file_hash: str | None = None  # of its predictions
+
+    def __str__(self) -> str:
+        return f"{self.task.name}, {self.entrant.name}, seed {self.seed}" + ", subset" * self.subset
+
+    @property
+    def episodes(self) -> int | None:
+        return self.task.subset if self.subset else self.task.episodes
+
+    @property
+    def env_arguments(self) -> dict[str, Any]:
+        return self.entrant.env_arguments | self.task.arguments(self.seed)
+
+    @property
+    def predictions(self) -> Path:
+        return Path(self.entrant.agent.replace("{seed}", str(self.seed))).expanduser()
+
+    def public(self) -> "Job":
+        """The job as its entry shows it."""
+        return Job.model_validate(without_folders(self.model_dump(), keep="name"))
+
+    def entry_path(self, out: Path) -> Path:
+        return out / self.task.name / f"{self._stem}{'-subset' * self.subset}.json.gz"
+
+    def run_folder(self, out: Path) -> Path:
+        """Its name covers the whole request, so that a changed job cannot resume another's run."""
+        request = self.public().model_dump_json(exclude={"subset"}, exclude_defaults=True)
+        return out / "runs" / self.task.name / f"{self._stem}-{_short_hash(request)}"
+
+    @property
+    def _stem(self) -> str:
+        name = self.entrant.name
+        plain = "-".join(re.findall("[a-z0-9]+", name.lower()))
+        return f"{plain if plain == name else f'{plain}_{_short_hash(name)}'}-{self.seed}"
+
+
+def without_folders(value: Any, keep: str = "") -> Any:
+    """Entries are published, so an absolute path in one is cut to its last part."""
+    if isinstance(value, dict):
+        return {key: own if key == keep else without_folders(own, keep) for key, own in value.items()}
+    if isinstance(value, list):
+        return [without_folders(own, keep) for own in value]
+    return PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else value
+
+
+def entrant(agent: str | os.PathLike[str], name: str | None = None, **choices: Any) -> Entrant:
+    """`choices` are `settings` and `env_arguments`."""
+    agent = os.fspath(agent)
+    with validating(f"wrong entry for {agent!r}:"):
+        made = Entrant(name=PurePath(agent).name if name is None else name, agent=agent, **choices)
+    if made.kind in ("baseline", "predictions") and (made.settings or made.env_arguments):
+        raise LoregymError(f"{agent} takes no settings and no env arguments")
+    return made
+
+
+def jobs_for(
+    tasks: Iterable[Task], entrants: Sequence[Entrant] = (), seeds: int | None = None, subset: bool = False
+) -> list[Job]:
+    """Each entrant on each task that it can play. By default, each task's own agents and number of seeds."""
+    if seeds is not None and seeds < 1:
+        raise LoregymError(f"seeds must be at least 1, not {seeds}")
+    jobs = []
+    for task in tasks:
+        for own in entrants or map(entrant, task.agents):
+            if not _can_play(own, task):
+                continue
+            own = own.model_copy(update={"settings": task.agents.get(own.agent, {}) | own.settings})
+            for seed in range(_seeds(own, task, seeds)):
+                job = Job(task=task.rules, entrant=own, seed=seed, subset=subset)
+                jobs.append(_with_file(job) if own.kind == "predictions" else job)
+    for own in entrants:
+        played = {job.task.name for job in jobs if job.entrant.name == own.name}
+        if not played:
+            raise LoregymError(f"{own.agent} can play none of these tasks")
+        if own.kind == "predictions" and len(played) > 1:
+            raise LoregymError(f"{own.agent} is for one task; name one of {', '.join(sorted(played))}")
+    return jobs
+
+
+def _can_play(own: Entrant, task: Task) -> bool:
+    if own.agent in SCRIPTED:
+        return task.env.startswith("MiniHack-Weapon")
+    if own.kind == "predictions":
+        _with_file(Job(task=task.rules, entrant=own, seed=0))  # It may be a misspelt name.
+    return is_extraction(task.env) or not (own.kind == "predictions" or own.agent in _EXTRACTORS)
+
+
+def _seeds(own: Entrant, task: Task, asked: int | None) -> int:
+    """More seeds add nothing for an agent that does the same each time."""
+    turns = len(task.by_seed)
+    if own.kind == "predictions":
+        return (asked or turns) if "{seed}" in own.agent else 1
+    wanted = asked or task.seeds
+    return min(wanted, turns) if own.kind == "baseline" and own.agent != "random" else wanted
+
+
+def _with_file(job: Job) -> Job:
+    if not job.predictions.is_file():
+        raise LoregymError(
+            f"{str(job.predictions)!r} is not a file of predictions, a module:factory, or one of "
+            + ", ".join((*LEARNERS, *BATCHED, *SCRIPTED))
+        )
+    with job.predictions.open("rb") as file:
+        return job.model_copy(update={"file_hash": hashlib.file_digest(file, "sha256").hexdigest()})
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.shake_128(text.encode()).hexdigest(4)

@@ -1,0 +1,42 @@
+"""What a task's test episodes come to. A job and the leaderboard's check of it both score through this."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loregym.benchmark.entering.entries import Scores
+from loregym.benchmark.entering.suites import Rules
+from loregym.benchmark.trials import Played, pooled
+from loregym.corpora.annotations import Corpus, Event, Window, digest
+from loregym.corpora.scoring import score
+from loregym.errors import LoregymError
+
+
+class Outcome(NamedTuple):
+    scores: Scores
+    parts: NDArray[np.float64]  # (episodes, 2); the task's score is the ratio of the columns' sums
+
+
+def of_predictions(task: Rules, gold: Sequence[Window], found: Mapping[str, Sequence[Event]]) -> Outcome:
+    if missing := [window.id for window in gold if window.id not in found]:
+        raise LoregymError(
+            f"it lacks {len(missing):,} of the {len(gold):,} test windows, the first being {missing[0]!r}"
+        )
+    each = [score([window], {window.id: found[window.id]})[task.score] for window in gold]
+    whole = score(gold, {window.id: found[window.id] for window in gold})
+    parts = [(200 * own["matched"], own["predicted"] + own["gold"]) for own in each]
+    return Outcome({metric: own["f1"] for metric, own in whole.items()}, np.array(parts, float))
+
+
+def of_episodes(task: Rules, played: list[Played]) -> Outcome:
+    scores = {name: value for name, value in pooled(played).items() if name != "episodes"}
+    if task.score not in scores:
+        raise LoregymError(f"{task.env} has no score {task.score!r}; it has {', '.join(scores)}")
+    parts = [(own.total, 1) if task.score == "return" else own.rates[task.score] for own in played]
+    return Outcome(scores, np.array(parts, float))
+
+
+def data_hashes(corpus: Corpus) -> dict[str, str]:
+    return {split: digest(windows) for split, windows in corpus.splits.items()}

@@ -1,0 +1,82 @@
+"""What the benchmark hands to a user's agent that trains."""
+
+import os
+import time
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+
+from loregym.benchmark.curves import Checkpoint
+from loregym.benchmark.entering.entries import Trained
+from loregym.benchmark.entering.jobs import Job
+from loregym.benchmark.evaluation import evaluate, headline
+from loregym.errors import LoregymError
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+
+class Training:
+    """The task's training envs, whose steps all count towards the budget `steps`."""
+
+    def __init__(self, job: Job) -> None:
+        self.env_id, self.steps, self.seed = job.task.env, job.task.steps, job.seed
+        self.spent = 0
+        self._arguments, self._process = job.env_arguments, os.getpid()
+        self._began, self._curve = (time.monotonic(), time.process_time()), list[Checkpoint]()
+        self._made = 0
+
+    def make_env(self) -> gym.Env:
+        env = _Counted(gym.make(self.env_id, **self._arguments), self)
+        env.reset(seed=self._next_seed(1))
+        env.action_space.seed(self._next_seed(1))
+        return env
+
+    def make_vec_env(self, n_envs: int) -> "VecEnv":
+        """As `loregym.make_vec_env`."""
+        from loregym.wrappers.sb3_adapter import make_vec_env  # needs torch
+
+        venv = make_vec_env(self.env_id, n_envs, self._next_seed(n_envs), **self._arguments)
+        step = venv.step_async
+
+        def counted(actions: Any) -> None:
+            self.spend(n_envs)
+            step(actions)
+
+        venv.step_async = counted  # type: ignore[method-assign]
+        return venv
+
+    def score(self, policy: Any, episodes: int | None = None) -> float:
+        """The policy's score on dev, which also becomes a point of its learning curve. It costs no steps."""
+        result = evaluate(policy, self.env_id, split="dev", episodes=episodes, **self._arguments)
+        (figures, score), seconds = headline(self.env_id, result), time.monotonic() - self._began[0]
+        point = Checkpoint(steps=self.spent, seconds=seconds, train_return=None, dev=figures, score=score)
+        self._curve.append(point)
+        return score
+
+    def spend(self, steps: int) -> None:
+        if os.getpid() != self._process:
+            raise LoregymError("steps in another process cannot be counted; use training.make_vec_env")
+        if self.spent + steps > self.steps:
+            raise LoregymError(
+                f"the task's budget of {self.steps:,} steps is spent (SB3 rounds up to whole rollouts)"
+            )
+        self.spent += steps
+
+    def record(self) -> Trained:
+        return Trained(steps=self.spent, cpu_seconds=time.process_time() - self._began[1], curve=self._curve)
+
+    def _next_seed(self, count: int) -> int:
+        """Far enough apart that two jobs share no env's episodes, and below the seeds of dev and test."""
+        self._made += count
+        return (self.seed * 2**16 + self._made - count) % 2**31
+
+
+class _Counted(gym.Wrapper):
+    def __init__(self, env: gym.Env, training: Training) -> None:
+        super().__init__(env)
+        self._training = training
+
+    def step(self, action: Any) -> Any:
+        self._training.spend(1)
+        return super().step(action)

@@ -1,0 +1,112 @@
+"""Tasks and suites, which are data: `suites.toml`, or a user's file of the same shape."""
+
+import os
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
+
+from loregym.corpora.annotations import Corpus
+from loregym.corpora.loading import EMBEDDED, is_named, load_corpus
+from loregym.corpora.scoring import METRICS
+from loregym.envs.making import is_extraction
+from loregym.errors import LoregymError, validating
+from loregym.storage import read_text
+
+BUILT_IN = Path(__file__).with_name("suites.toml")
+Values = dict[str, JsonValue]
+
+
+class Strict(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    pass
+
+
+class Rules(Strict, frozen=True):
+    """All that makes two scores comparable. A change to any of it takes a new version."""
+
+    name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,59}$")]
+    version: PositiveInt
+    env: str
+    env_arguments: Values = {}
+    by_seed: Annotated[list[Values], Field(min_length=1)] = [{}]  # more arguments; the seeds take turns
+    steps: PositiveInt  # the training budget
+    episodes: PositiveInt | None = None  # on extraction, by default every test window
+    subset: PositiveInt  # the first so many episodes, for costly agents
+    evaluation_seed: NonNegativeInt = 0
+    score: str
+
+    def arguments(self, seed: int) -> dict[str, Any]:
+        return self.env_arguments | self.by_seed[seed % len(self.by_seed)]
+
+    def corpus(self, seed: int) -> Corpus:
+        given = self.arguments(seed)
+        return load_corpus(given.get("corpus", EMBEDDED), given.get("format"), given.get("corpus_options"))
+
+
+class Published(Strict, frozen=True):
+    name: str
+    source: str
+    scores: dict[str, float]
+
+
+class Task(Rules, frozen=True):
+    title: str = ""
+    seeds: PositiveInt = 3
+    agents: dict[str, Values] = {}  # who runs by default, with any settings that fit them to the budget
+    published: list[Published] = []
+
+    @model_validator(mode="after")
+    def _scorable(self) -> Self:
+        if is_extraction(self.env):
+            if self.score not in METRICS:
+                raise ValueError(f"the score must be one of {', '.join(METRICS)}, not {self.score!r}")
+        elif self.episodes is None:
+            raise ValueError(f"a task on {self.env} must fix its number of episodes")
+        return self
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(**self.model_dump(include=set(Rules.model_fields)))
+
+
+def load_suite(suite: str | os.PathLike[str]) -> list[Task]:
+    """The tasks of a built-in suite, one built-in task, or all tasks of a TOML file."""
+    if Path(suite).suffix == ".toml":
+        return list(_read(Path(suite))[0].values())
+    tasks, suites = _read(BUILT_IN)
+    named = suites | {"all": list(tasks)}
+    if suite not in named and suite not in tasks:
+        raise LoregymError(
+            f"unknown suite {str(suite)!r}; name a .toml file, a suite ({', '.join(named)}) "
+            f"or one task ({', '.join(tasks)})"
+        )
+    return [tasks[name] for name in named.get(str(suite), [suite])]
+
+
+def known_tasks(files: Iterable[str | os.PathLike[str]] = ()) -> dict[str, Task]:
+    tasks = _read(BUILT_IN)[0]
+    for file in files:
+        for task in load_suite(file):
+            if tasks.setdefault(task.name, task) != task:
+                raise LoregymError(f"{file}: there is already another task named {task.name}")
+    return tasks
+
+
+def _read(path: Path) -> tuple[dict[str, Task], dict[str, Any]]:
+    try:
+        data = tomllib.loads(read_text(path, 2**20))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise LoregymError(f"{path}: {error}") from error
+    tables = data.get("tasks")
+    if not isinstance(tables, dict) or not tables or not all(isinstance(t, dict) for t in tables.values()):
+        raise LoregymError(f"{path}: expected a [tasks.NAME] table for each task")
+    tasks = {}
+    for name, fields in tables.items():
+        with validating(f"{path}, task {name!r}:"):
+            tasks[name] = task = Task.model_validate(fields | {"name": name})
+        for arguments in (task.env_arguments, *task.by_seed):
+            if isinstance(corpus := arguments.get("corpus"), str) and not is_named(corpus):
+                arguments["corpus"] = str((path.parent / Path(corpus).expanduser()).resolve())
+    return tasks, data.get("suites", {})

@@ -1,0 +1,105 @@
+"""Tables as a page, Markdown and CSV. An agent's name stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+from loregym.benchmark.curves import compared
+from loregym.benchmark.entering.suites import Task
+from loregym.benchmark.leaderboard.standings import TRAINED, Row, Table
+from loregym.benchmark.markup import TEMPLATES
+from loregym.envs.making import is_extraction
+
+METHOD = (
+    "Every entry was scored again from its predictions, or replayed from its actions. A score is the "
+    "interquartile mean over seeds, with a 95% bootstrap interval. Agents whose intervals overlap, directly "
+    "or through others, share their places. Steps and CPU time are means for one seed, as the entries report "
+    "them. Published figures were not checked here, and are not ranked."
+)
+_OF_EVENTS = ("TC", "AC", "AC+")
+
+
+def describe(task: Task) -> str:
+    rules = f"{task.env}, task version {task.version}, at most {task.steps:,} training steps."
+    return f"{task.title} {rules}".strip()
+
+
+def header(table: Table) -> list[str]:
+    score, *others = _figures(table)
+    names = (name.replace("_", " ") for name in others)
+    return ["rank", "agent", score, "95% interval", *names, "seeds", "steps", "CPU s", "note"]
+
+
+def cells(table: Table, row: Row) -> list[str]:
+    def shown(value: float | None, digits: int = 1 if is_extraction(table.task.env) else 2) -> str:
+        return "" if value is None else f"{value:,.{digits}f}"
+
+    score, *others = (shown(row.scores.get(name)) for name in _figures(table))
+    rank, interval = (
+        " to ".join(own) for own in (map(str, dict.fromkeys(row.rank or ())), map(shown, row.interval or ()))
+    )
+    costs = (shown(value, 0) for value in (row.seeds, row.steps, row.cpu_seconds))
+    return [rank, row.name, score, interval, *others, *costs, row.note]
+
+
+def _figures(table: Table) -> list[str]:
+    """The task's score, then the others worth a column."""
+    present = [name for rows in table.groups.values() for row in rows for name in row.scores]
+    return list(
+        dict.fromkeys((table.task.score, *(_OF_EVENTS if is_extraction(table.task.env) else present)))
+    )
+
+
+def page(tables: Sequence[Table], rejected: Sequence[str]) -> str:
+    curves = [
+        compared({row.name: row.curves for row in table.groups.get(TRAINED, ())}, table.task.score)
+        for table in tables
+    ]
+    parts = {"describe": describe, "header": header, "cells": cells, "method": METHOD}
+    return TEMPLATES.get_template("leaderboard.html").render(
+        parts, tables=tables, curves=curves, rejected=rejected
+    )
+
+
+def markdown(tables: Sequence[Table], rejected: Sequence[str]) -> str:
+    def line(values: Sequence[str]) -> str:
+        return f"| {' | '.join(map(_escaped, values))} |"
+
+    lines = ["# loregym leaderboard", "", METHOD]
+    for table in tables:
+        lines += ["", f"## {table.task.name}", "", _escaped(describe(table.task))]
+        for group, rows in table.groups.items():
+            lines += ["", f"**{group}**", "", line(header(table)), "|---" * len(header(table)) + "|"]
+            lines += (line(cells(table, row)) for row in rows)
+    if rejected:
+        lines += ["", "## Rejected entries", "", *(f"- {_escaped(reason)}" for reason in rejected)]
+    return "\n".join(lines) + "\n"
+
+
+def _escaped(text: str) -> str:
+    """Nothing becomes markup, a link or mathematics."""
+    return re.sub(r"[\\`*_\[\]<>|&~$@#!]|:(?=\S)|(?<=www)\.", r"\\\g<0>", text)
+
+
+def spreadsheet(tables: Sequence[Table]) -> str:
+    figures = list(dict.fromkeys(name for table in tables for name in _figures(table)))
+    text = io.StringIO()
+    # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a name.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    first = "task version group kind agent first_rank last_rank metric score low high seeds steps cpu_seconds"
+    writer.writerow([*first.split(), *figures, "note"])
+    for task, groups in tables:
+        for group, row in ((group, row) for group, rows in groups.items() for row in rows):
+            values = [task.name, task.version, group, row.kind, row.name, *(row.rank or (None, None))]
+            values += [task.score, row.scores.get(task.score), *(row.interval or (None, None))]
+            values += [row.seeds, row.steps, row.cpu_seconds, *map(row.scores.get, figures), row.note]
+            writer.writerow(map(_inert, values))
+    return text.getvalue()
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet takes a cell for a formula even when it is quoted, unless an apostrophe leads."""
+    if isinstance(value, str):
+        return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", value)
+    return round(value, 4) if isinstance(value, float) else value

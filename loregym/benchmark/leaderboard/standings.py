@@ -1,0 +1,104 @@
+"""Checked entries as a table for each task, with a row for each agent."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from loregym.benchmark.curves import Checkpoint
+from loregym.benchmark.entering.suites import Task
+from loregym.benchmark.leaderboard import statistics
+from loregym.benchmark.leaderboard.checking import Checked
+
+TRAINED, UNTRAINED, REFERENCE = "Trained within the budget", "Not trained here", "For reference"
+
+
+class Row(NamedTuple):
+    name: str
+    kind: Literal["entry", "reference", "published"]
+    scores: Mapping[str, float]  # interquartile means over the seeds
+    note: str = ""
+    interval: statistics.Interval | None = None
+    rank: tuple[int, int] | None = None
+    seeds: int | None = None
+    steps: int | None = None
+    cpu_seconds: float | None = None  # for one seed, to train and to play
+    curves: Sequence[Sequence[Checkpoint]] = ()
+
+
+class Table(NamedTuple):
+    task: Task
+    groups: dict[str, list[Row]]  # Rows are ranked only within their group.
+
+
+def table_of(task: Task, checked: Iterable[Checked]) -> Table:
+    agents: dict[tuple[str, bool], list[Checked]] = {}
+    for own in sorted(checked, key=lambda own: own.entry.job.seed):
+        agents.setdefault((own.entry.job.entrant.name, own.entry.job.subset), []).append(own)
+    full = {name: runs for (name, subset), runs in agents.items() if not subset}
+    partial = {name: runs for (name, subset), runs in agents.items() if subset}
+
+    groups = {
+        group: [_row(task, runs, False) for runs in full.values() if _group(runs) == group]
+        for group in (TRAINED, UNTRAINED, REFERENCE)
+    }
+    groups[REFERENCE] += [
+        Row(p.name, "published", p.scores, f"published: {p.source}") for p in task.published
+    ]
+    for group in (TRAINED, UNTRAINED, REFERENCE):
+        if group in map(
+            _group, partial.values()
+        ):  # Full entries hold the subset too, and so can be compared.
+            rows = [_row(task, runs, True) for runs in (full | partial).values() if _group(runs) == group]
+            groups[f"{group}, on the first {task.subset} episodes"] = rows
+    return Table(task, {group: _ranked(task, rows) for group, rows in groups.items() if rows})
+
+
+def _group(runs: Sequence[Checked]) -> str:
+    entry = runs[0].entry
+    return REFERENCE if entry.job.entrant.agent == "expert" else TRAINED if entry.trained else UNTRAINED
+
+
+def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
+    outcomes, entries = (
+        [run.on_subset if subset else run.outcome for run in runs],
+        [run.entry for run in runs],
+    )
+    known = {
+        name: values
+        for name in outcomes[0].scores
+        if (values := [value for own in outcomes if (value := own.scores[name]) is not None])
+    }
+    seeds, turns, group = [entry.job.seed for entry in entries], len(task.by_seed), _group(runs)
+    interval, note = None, ""
+    if absent := [seed for seed in range(len(seeds)) if seed not in seeds]:
+        note = f"not ranked: seed {absent[0]} is missing"
+    elif len(seeds) % turns:
+        note = f"not ranked: the seeds must come in rounds of {turns}"
+    elif group != TRAINED and turns == 1:  # Such an agent often does the same for every seed.
+        interval = statistics.over_seeds_and_episodes(np.stack([own.parts for own in outcomes]))
+    elif not (interval := statistics.over_seeds(known.get(task.score, []))):
+        note = f"not ranked: fewer than {statistics.MIN_SEEDS} seeds"
+    trained = [entry.trained for entry in entries if entry.trained]
+    costs = [entry.cpu_seconds + (entry.trained.cpu_seconds if entry.trained else 0) for entry in entries]
+    from_file = entries[0].job.entrant.kind == "predictions"
+    return Row(
+        entries[0].job.entrant.name,
+        "reference" if group == REFERENCE else "entry",
+        {name: float(statistics.iqm(values)) for name, values in known.items()},
+        "the env's expert" if group == REFERENCE else note or "a file of predictions" * from_file,
+        interval,
+        seeds=len(runs),
+        steps=round(fmean(own.steps for own in trained)) if trained else None,
+        cpu_seconds=None if from_file else fmean(costs),
+        curves=[own.curve for own in trained if own.curve],
+    )
+
+
+def _ranked(task: Task, rows: list[Row]) -> list[Row]:
+    rows = sorted(rows, key=lambda row: (-row.scores.get(task.score, -np.inf), row.name))
+    intervals = {i: row.interval for i, row in enumerate(rows) if row.interval and row.kind == "entry"}
+    places = dict(zip(intervals, statistics.ranks(list(intervals.values())), strict=True))
+    rows = [row._replace(rank=places.get(i)) for i, row in enumerate(rows)]
+    return sorted(rows, key=lambda row: row.rank or (len(rows) + 1,))

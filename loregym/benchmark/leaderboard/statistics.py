@@ -1,0 +1,53 @@
+"""The interquartile mean, its bootstrap interval, and ranks that respect the intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+Interval = tuple[float, float]
+RESAMPLES = 2000
+MIN_SEEDS = 3
+
+
+def iqm(values: Any, axis: int = 0) -> Any:
+    return stats.trim_mean(values, 0.25, axis)
+
+
+def over_seeds(scores: Sequence[float]) -> Interval | None:
+    """The 95% percentile interval of the interquartile mean."""
+    return _interval((np.array(scores),), iqm) if len(scores) >= MIN_SEEDS else None
+
+
+def over_seeds_and_episodes(parts: NDArray[np.float64]) -> Interval:
+    """The same, with the test episodes drawn again too. `parts` is (seeds, episodes, 2); see `Outcome`."""
+
+    def statistic(seeds: NDArray[np.int64], episodes: NDArray[np.int64]) -> float:
+        above, below = parts[seeds][:, episodes].sum(1).T
+        return iqm(above / np.maximum(below, 1))
+
+    # SciPy wants two observations or more.
+    return _interval([np.arange(max(count, 2)) % count for count in parts.shape[:2]], statistic)
+
+
+def _interval(samples: Any, statistic: Any) -> Interval:
+    found = stats.bootstrap(samples, statistic, n_resamples=RESAMPLES, method="percentile", rng=0)
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+
+
+def ranks(intervals: Sequence[Interval]) -> list[tuple[int, int]]:
+    """The first and last place of each. Intervals that overlap, directly or in a chain, share theirs."""
+    ties: list[list[int]] = []
+    floor = np.inf
+    for i in sorted(range(len(intervals)), key=lambda i: -intervals[i][1]):
+        low, high = intervals[i]
+        if high < floor - 1e-9:  # Equal scores can differ by rounding.
+            ties.append([])
+        ties[-1].append(i)
+        floor = min(floor, low)
+    places: dict[int, tuple[int, int]] = {}
+    for tie in ties:
+        places |= dict.fromkeys(tie, (len(places) + 1, len(places) + len(tie)))
+    return [places[i] for i in range(len(intervals))]

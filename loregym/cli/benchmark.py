@@ -1,0 +1,115 @@
+"""`loregym benchmark`, `loregym leaderboard` and `loregym demo`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from loregym.cli.options import EnvArguments, Settings, assignments
+from loregym.cli.output import messages, print_table, progress_bar, results
+from loregym.errors import LoregymError
+
+if TYPE_CHECKING:
+    from loregym.benchmark.entering.runner import Progress, Result
+
+
+def benchmark(
+    suite: Annotated[str, typer.Argument(help="quick, events, nethack, all, one task, or a .toml file.")],
+    out: Annotated[Path, typer.Option(help="The folder for the entries.")],
+    agents: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--agent",
+            help="A built-in agent such as ppo-gail, a module:factory, or a file of predictions. "
+            "Repeatable. By default, each task's own agents.",
+        ),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The agent's name on the leaderboard.")] = None,
+    settings: Settings = None,
+    env_arguments: EnvArguments = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds 0 to N-1. By default, the task's.")
+    ] = None,
+    subset: Annotated[bool, typer.Option("--subset", help="Play only each task's small subset.")] = False,
+    workers: Annotated[int | None, typer.Option(help="Runs at a time. By default, one for each CPU.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+) -> None:
+    """Run agents on a suite of tasks. Run again, it does only what is missing."""
+    from loregym.benchmark.entering.runner import run_suite
+
+    with _runs() as progress:
+        done = run_suite(
+            suite,
+            out,
+            agents=agents or (),
+            name=name,
+            settings=assignments(settings),
+            env_arguments=assignments(env_arguments),
+            seeds=seeds,
+            subset=subset,
+            workers=workers,
+            ray=ray,
+            progress=progress,
+        )
+    new, kept = sum(bool(r.entry) and not r.was_there for r in done), sum(r.was_there for r in done)
+    results.print(f"{out} has {new} new entries, and {kept} that were already there.")
+    if failed := [f"\n  {result.job}: {result.error}" for result in done if result.error]:
+        raise LoregymError(f"{len(failed)} of {len(done)} runs failed:{''.join(failed)}")
+
+
+def leaderboard(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders of entries.")],
+    out: Annotated[Path, typer.Option(help="The folder for the page, the Markdown and the CSV.")],
+    suites: Annotated[
+        list[Path] | None, typer.Option("--suite", help="A .toml file with tasks of your own. Repeatable.")
+    ] = None,
+) -> None:
+    """Check entries against their evidence, and rank them."""
+    from loregym.benchmark.leaderboard import building, formats
+
+    with progress_bar() as advance:
+        board = building.build_leaderboard(folders, out, suites=suites or (), progress=advance)
+    for table in board.tables:
+        for group, rows in table.groups.items():
+            results.print(f"{table.task.name}: {group}")
+            print_table(formats.header(table)[:4], (formats.cells(table, row)[:4] for row in rows))
+            results.print()
+    results.print(f"The leaderboard is {out / building.PAGE}")
+    if rejected := [f"\n  {path}: {reason}" for path, reason in board.rejected.items()]:
+        raise LoregymError(f"these entries were rejected:{''.join(rejected)}")
+
+
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder for the runs and the page.")] = Path("runs/demo"),
+) -> None:
+    """Train an extractor and a NetHack agent on embedded data, and write a page about them."""
+    from loregym.benchmark import demo
+
+    messages.print("Training on embedded data. This takes a minute or two.")
+    with _runs() as progress:
+        halves = demo.demo(out, progress)
+    for half in halves:
+        results.print(f"\n{half.title}\n{half.about}")
+        if half.scores:
+            print_table(["agent", *half.figures], ([name, *own] for name, own in half.scores.items()))
+    results.print(f"\nThe page is {out / demo.PAGE}")
+
+
+@contextmanager
+def _runs() -> Iterator["Progress"]:
+    def show(result: "Result", done: int, total: int) -> None:
+        advance(done, total)
+        if not result.was_there:
+            score = result.job.task.score
+            value = result.entry and result.entry.scores[score]
+            outcome = f"failed: {result.error}" if result.error else f"{score} {value and round(value, 2)}"
+            messages.print(f"[{done}/{total}] {result.job}: {outcome}")
+
+    try:
+        with progress_bar() as advance:
+            yield show
+    except KeyboardInterrupt:
+        messages.print("Stopped. To go on, run the same command again.")
+        raise typer.Exit(130) from None

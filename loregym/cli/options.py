@@ -1,0 +1,29 @@
+"""The NAME=VALUE options that several commands take."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from loregym.errors import LoregymError
+
+EnvArguments = Annotated[
+    list[str] | None, typer.Option("--env-arg", metavar="NAME=VALUE", help="An env argument. Repeatable.")
+]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An agent setting. Repeatable.")
+]
+
+
+def assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
+    """A value is JSON where it reads as such, with Python's True, False and None too, and else text."""
+    values = {name: value for name, value in options.items() if value is not None}
+    for pair in pairs or ():
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise LoregymError(f"expected NAME=VALUE, not {pair!r}")
+        try:
+            values[name] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except ValueError:
+            values[name] = text
+    return values

@@ -1,0 +1,55 @@
+"""On a real Ray cluster of two nodes on loopback, with usage reporting and the dashboard off."""
+
+import os
+import signal
+import socket
+
+import pytest
+
+from loregym import LoregymError
+
+cluster_utils = pytest.importorskip("ray.cluster_utils", reason="needs the ray extra")
+
+
+@pytest.fixture
+def address(monkeypatch, tmp_path):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray then listens on loopback alone.
+    # Even with both off, this process would ask cloud metadata addresses, and tell Ray that reporting is off.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    monkeypatch.chdir(tmp_path)  # The nodes cannot see the user's agents.
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 * 2**20}
+    cluster = cluster_utils.Cluster()
+    try:
+        cluster.add_node(**node, include_dashboard=False)
+        cluster.add_node(**node)
+        yield cluster.address
+    finally:
+        cluster.shutdown()
+
+
+def test_a_wrong_address_is_refused_at_once(desk, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(LoregymError, match=r"cannot join a Ray cluster at '127.*refused"):
+            desk.run("bandit", tmp_path, "random", ray=f"127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_with_a_worker_killed_the_cluster_gives_the_same_entries(desk, address, tmp_path):
+    command = ("benchmark", "bandit.toml", "--agent", "mine:slow", "--set", f"marks={tmp_path}", "--out")
+    process = desk.start(*command, tmp_path / "ray", "--ray", address)
+    desk.wait_for(lambda: len(list(tmp_path.glob("*.pids"))) == 2 or process.poll() is not None)
+    job, worker = map(int, next(tmp_path.glob("*.pids")).stem.split("-"))
+    assert worker != process.pid
+    os.kill(worker, signal.SIGKILL)
+    desk.wait_for(lambda: desk.is_gone(job), 20)
+    (tmp_path / "go").touch()
+    assert "3 new entries" in process.communicate(timeout=200)[0]
+    assert len(list(tmp_path.glob("*.pids"))) == 4  # One job began twice.
+
+    assert desk.command(*command, tmp_path / "local")[0] == 0
+    trained = ("benchmark", "bandit.toml", "--agent", "ppo-env", "--seeds", 1, "--out")
+    assert desk.command(*trained, tmp_path / "ray", "--ray", address)[0] == 0
+    assert desk.command(*trained, tmp_path / "local")[0] == 0
+    assert desk.evidence(tmp_path / "ray") == desk.evidence(tmp_path / "local")
+    assert not (tmp_path / "ray" / "runs").exists()

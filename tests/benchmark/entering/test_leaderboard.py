@@ -1,0 +1,183 @@
+import csv
+import gzip
+import json
+import shutil
+
+import pytest
+
+from loregym import LoregymError
+from loregym.benchmark.entering.entries import MAX_BYTES
+
+HOSTILE = ("<script>document.title = 'run'</script>", "=1+1", "$a|[b](c)$;@d")
+
+
+@pytest.fixture(scope="module")
+def entries(desk, tmp_path_factory):
+    out = tmp_path_factory.mktemp("entries")
+    results = desk.run("toy", out, seeds=1) + desk.run("bandit", out, "random", "expert", seeds=1)
+    results += desk.run("bandit", out, "mine:counter", name=HOSTILE[0])
+    results += desk.run("bandit", out, "mine:reader", name=HOSTILE[1], seeds=1)
+    results += desk.run("bandit", out, "mine:dice", name=HOSTILE[2], seeds=1, subset=True)
+    assert not any(result.error for result in results)
+    return out
+
+
+@pytest.fixture(scope="module")
+def board(desk, entries, tmp_path_factory):
+    out = tmp_path_factory.mktemp("board")
+    assert not desk.board(entries, out).rejected
+    return out
+
+
+def edited(source, target, edit):
+    entry = json.loads(gzip.decompress(source.read_bytes()))
+    edit(entry)
+    target.parent.mkdir(exist_ok=True)
+    target.write_bytes(gzip.compress(json.dumps(entry).encode()))
+    return target
+
+
+def at(*path, to):
+    def edit(entry):
+        for key in path[:-1]:
+            entry = entry[key]
+        entry[path[-1]] = to(entry[path[-1]]) if callable(to) else to
+
+    return edit
+
+
+def rows(board):
+    with (board / "leaderboard.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_groups_are_ranked_apart_and_names_stay_text_in_the_csv(board):
+    subset = "Not trained here, on the first 10 episodes"
+    found = [
+        (r["task"], r["group"], r["agent"], r["first_rank"]) for r in rows(board) if r["group"] != subset
+    ]
+    assert found == [
+        ("bandit", "Trained within the budget", HOSTILE[0], "1"),
+        ("bandit", "Not trained here", "'=1+1", "1"),
+        ("bandit", "Not trained here", "random", "2"),
+        ("bandit", "For reference", "expert", ""),
+        ("toy", "Not trained here", "random", "1"),
+        ("toy", "For reference", "expert", ""),
+        ("toy", "For reference", "Paper", ""),
+    ]
+    assert {r["agent"] for r in rows(board) if r["group"] == subset} == {"'=1+1", "random", "$a|[b](c)$;'@d"}
+    assert [(r["kind"], float(r["score"])) for r in rows(board)[-2:]] == [
+        ("reference", 100),
+        ("published", 50),
+    ]
+
+
+def test_names_stay_text_in_markdown(board):
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt("commonmark").enable("table").parse((board / "leaderboard.md").read_text("utf-8"))
+    plain = [t.children for t in tokens if t.children and all(child.type == "text" for child in t.children)]
+    assert set(HOSTILE) <= {"".join(child.content for child in children) for children in plain}
+
+
+def test_the_page_in_a_browser(board, browse):
+    page = browse(board / "index.html")
+    assert page.title() == "loregym leaderboard"
+    assert page.locator("script").count() == 0
+    assert set(HOSTILE) <= set(page.locator("#task-bandit td.agent").all_inner_texts())
+    assert page.locator("#task-bandit img").evaluate("image => image.naturalWidth") > 500
+    assert "published: a journal" in page.locator("#task-toy tr.published").inner_text()
+    page.set_viewport_size({"width": 375, "height": 500})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.get_by_role("link", name="toy").click()
+    assert page.evaluate("window.scrollY") > 0
+
+
+@pytest.mark.parametrize(
+    ("task", "edit", "reason"),
+    [
+        (
+            "bandit",
+            at("scores", "return", to=0.99),
+            "it claims 0.99 for 'return', and its evidence gives 1.0",
+        ),
+        ("bandit", at("evidence", "actions", 7, 0, to=lambda a: 1 - a), "episode 7 replays to a return of 0"),
+        ("bandit", at("evidence", "actions", 7, 0, to=5), "action 5 is not a whole number from 0 to 1"),
+        ("bandit", at("evidence", "actions", 7, to=lambda a: a * 2), "in 1 steps, not 1 in 2"),
+        ("bandit", at("evidence", "actions", to=lambda a: a[:-1]), "it has 59 episodes, not the task's 60"),
+        ("bandit", at("evidence", "first_seed", to=1), "its episodes begin at the seed 1"),
+        ("bandit", at("oracle", to="a larger model"), "its oracle was 'a larger model'"),
+        (
+            "bandit",
+            at("job", "task", "version", to=2),
+            "it is for version 2 of the task, and this is version 1",
+        ),
+        ("bandit", at("job", "task", "steps", to=10**9), "another version of the task: its steps"),
+        ("bandit", at("job", "task", "name", to="other"), "the task other is unknown"),
+        (
+            "bandit",
+            at("trained", to={"steps": 5000, "cpu_seconds": 1, "curve": []}),
+            "past the budget of 4,096",
+        ),
+        ("bandit", at("format", to=2), "from a newer loregym: format"),
+        ("toy", at("scores", "TC", to=99), "it claims 99.0 for 'TC'"),
+        ("toy", at("evidence", "predictions", to=lambda p: dict.fromkeys(p, ())), "its evidence gives 0.0"),
+        ("toy", at("evidence", "predictions", to=lambda p: dict(list(p.items())[1:])), "lacks 1 of the 30"),
+        ("toy", at("evidence", "predictions", to=lambda p: p | {"dev0": []}), "predictions for 'dev0'"),
+        (
+            "toy",
+            at("evidence", "predictions", to=lambda p: {k: v * 2 for k, v in p.items()}),
+            "was changed after",
+        ),
+        ("toy", at("data_hashes", "train", to="0"), "made on other data"),
+    ],
+)
+def test_an_edited_entry_is_rejected_by_name(desk, entries, tmp_path, task, edit, reason):
+    path = edited(entries / task / "expert-0.json.gz", tmp_path / "forged.json.gz", edit)
+    board = desk.board(tmp_path, tmp_path)
+    assert reason in board.rejected[path]
+    assert not board.tables
+    assert "forged.json.gz" in (tmp_path / "index.html").read_text("utf-8")
+
+
+def test_the_command_names_a_cut_off_entry_and_ranks_the_rest(desk, entries, tmp_path):
+    shutil.copytree(entries / "toy", tmp_path / "in")
+    cut, bomb = tmp_path / "in" / "random-0.json.gz", tmp_path / "in" / "bomb.json.gz"
+    cut.write_bytes(cut.read_bytes()[:-20])
+    bomb.write_bytes(gzip.compress(bytes(MAX_BYTES + 1), 1))
+    status, output = desk.command("leaderboard", tmp_path / "in", "--out", tmp_path, "--suite", "toy.toml")
+    assert status == 1
+    assert f"{cut}: cut off or damaged" in output
+    assert f"{bomb}: larger than the limit" in output
+    assert [row["agent"] for row in rows(tmp_path)] == ["expert", "Paper"]
+    assert str(tmp_path) not in (tmp_path / "index.html").read_text("utf-8")
+
+
+def test_a_weapon_entry_replays_and_a_changed_action_does_not(desk, tmp_path):
+    pytest.importorskip("minihack")
+    (result,) = desk.run("weapon-query", tmp_path / "in", "expert", subset=True)
+    assert "flan-t5-base" in result.entry.oracle
+    assert not desk.board(tmp_path / "in", tmp_path).rejected
+    source = result.job.entry_path(tmp_path / "in")
+    first_attack = result.entry.evidence.actions[3].index(0)
+    path = edited(source, source, at("evidence", "actions", 3, first_attack, to=2))
+    assert "episode 3 replays to" in desk.board(tmp_path / "in", tmp_path).rejected[path]
+
+
+def test_picked_seeds_are_not_ranked_and_a_name_means_one_agent(desk, entries, tmp_path):
+    first, _, last = sorted(entries.glob("bandit/script*"))
+    for path in (first, last):
+        edited(path, tmp_path / "a" / path.name, lambda _: None)
+    edited(first, tmp_path / "b" / "copy.json.gz", lambda _: None)
+    other = edited(last, tmp_path / "b" / "other.json.gz", at("job", "entrant", "agent", to="theirs:agent"))
+    assert list(desk.board(tmp_path, tmp_path).rejected) == [other]
+    (row,) = rows(tmp_path)
+    assert (row["seeds"], row["first_rank"], row["note"]) == ("2", "", "not ranked: seed 1 is missing")
+
+
+def test_another_page_is_not_replaced_and_an_empty_folder_is_refused(desk, entries, tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(LoregymError, match=r"index\.html is no leaderboard's"):
+        desk.board(entries, tmp_path)
+    with pytest.raises(LoregymError, match="holds no entries"):
+        desk.board(tmp_path, tmp_path / "out")

@@ -1,0 +1,150 @@
+import errno
+import gzip
+import json
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+import loregym
+from loregym.benchmark.entering.processes import Ended
+from loregym.corpora import load_corpus, write_textee
+
+
+def test_a_text_agent_enters_and_a_second_run_does_only_what_is_missing(desk, tmp_path):
+    first = desk.run("bandit", tmp_path, "mine:reader", seeds=1)
+    assert (first[0].entry.scores, first[0].entry.trained) == ({"return": 1.0}, None)
+    written = (path := first[0].job.entry_path(tmp_path)).stat().st_mtime_ns
+    assert [result.was_there for result in desk.run("bandit", tmp_path, "mine:reader", seeds=2)] == [
+        True,
+        False,
+    ]
+
+    (changed,) = desk.run("bandit", tmp_path, "mine:reader", seeds=1, settings={"wrong": True})
+    assert "holds an entry for another agent, or other settings" in changed.error
+    assert path.stat().st_mtime_ns == written
+
+
+def test_failed_runs_are_reported_and_the_rest_finish(desk, tmp_path):
+    agents = [f"--agent={name}" for name in ("mine:unlucky", "mine:crash", "mine:quits", "mine:absent")]
+    status, output = desk.command("benchmark", "bandit.toml", "--out", tmp_path, "--seeds", 2, *agents)
+    assert status == 1
+    assert "7 of 8 runs failed" in output
+    assert "bandit, mine:unlucky, seed 1: KeyError: 'no luck' (see " in output
+    assert "mine:crash, seed 0: its process was killed by signal 9" in output
+    assert "mine:quits, seed 0: its process ended early" in output
+    assert "cannot load the agent 'mine:absent'" in output
+    assert len(desk.evidence(tmp_path)) == 1
+    assert "in unlucky" in next(tmp_path.glob("bandit/mine-unlucky*-1.log")).read_text()
+
+
+def test_a_training_agent_has_its_steps_counted_and_bounded(desk, tmp_path):
+    (within,) = desk.run("bandit", tmp_path, "mine:counter", seeds=1)
+    assert within.entry.trained.steps == 100
+    assert [point.steps for point in within.entry.trained.curve] == [50, 100]
+    (over,) = desk.run("bandit", tmp_path, "mine:counter", name="greedy", settings={"steps": 4097}, seeds=1)
+    assert "budget of 4,096 steps is spent" in over.error
+
+
+def test_a_plain_sb3_agent_enters_and_learns(desk, tmp_path):
+    (result,) = desk.run("bandit", tmp_path, "mine:ppo", seeds=1)
+    assert result.entry.trained.steps == 4096
+    assert result.entry.scores["return"] >= 0.8
+
+
+def test_the_language_model_example_enters_on_the_subset(tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[3] / "experiments")
+    choices = {"agents": "text_agent:agent", "settings": {"model": "google/flan-t5-small"}}
+    (result,) = loregym.run_suite("corpses", tmp_path, seeds=1, subset=True, **choices)
+    assert len(result.entry.evidence.actions) == 100
+    assert not loregym.build_leaderboard(tmp_path, tmp_path).rejected
+
+
+def test_predictions_enter_and_must_cover_the_test_windows(desk, toy, tmp_path):
+    gold = load_corpus(toy).windows("test")
+    write_textee(tmp_path / "all.jsonl", gold)
+    write_textee(tmp_path / "some.jsonl", gold[:5])
+    whole, partial = desk.run("toy", tmp_path, tmp_path / "all.jsonl", tmp_path / "some.jsonl")
+    assert whole.entry.scores["AC"] == 100
+    assert "lacks 25 of the 30 test windows, the first being 'test5'" in partial.error
+    assert desk.run("toy", tmp_path, tmp_path / "some.jsonl", subset=True)[0].entry.scores["AC"] == 100
+
+    published = gzip.decompress(whole.job.entry_path(tmp_path).read_bytes()).decode()
+    assert str(tmp_path.parent) not in published
+    assert json.loads(published)["job"]["entrant"]["agent"] == "all.jsonl"
+    write_textee(tmp_path / "all.jsonl", gold[::-1])
+    assert "holds an entry for another agent" in desk.run("toy", tmp_path, tmp_path / "all.jsonl")[0].error
+
+
+def test_after_a_kill_at_a_random_moment_the_scores_are_the_same(desk, tmp_path):
+    calm, killed = tmp_path / "calm", tmp_path / "killed"
+    command = ("benchmark", "bandit.toml", "--seeds", 1, "--out")
+    assert desk.command(*command, calm)[0] == 0
+    rng = random.Random(0)
+    for sign in ("bandit/.partial-*", "runs/*/*/checkpoint.safetensors"):
+        process = desk.start(*command, killed)
+        desk.wait_for(lambda sign=sign: any(killed.glob(sign)))
+        time.sleep(rng.uniform(0, 0.3))
+        process.kill()
+        process.communicate()
+    assert "ppo-env-0.json.gz" not in desk.evidence(killed)
+    assert desk.command(*command, killed)[0] == 0
+    assert desk.evidence(killed) == desk.evidence(calm)
+    assert len(desk.evidence(calm)) == 3
+    assert not list(killed.rglob(".partial-*"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_jobs_end_with_the_command_which_holds_its_folder_until_then(desk, tmp_path, stop):
+    agent = ("--agent", "mine:slow", "--set", f"marks={tmp_path}", "--workers", 1)
+    listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.default_int_handler)}
+    process = desk.start("benchmark", "bandit.toml", "--out", tmp_path / "out", *agent, **listening)
+    (mark,) = desk.wait_for(lambda: list(tmp_path.glob("*.pids")))
+    with pytest.raises(loregym.LoregymError, match="another benchmark is running in"):
+        desk.run("bandit", tmp_path / "out", "random")
+    process.send_signal(stop)
+    output = process.communicate(timeout=60)[0]
+    assert output == ("" if stop == signal.SIGKILL else "Stopped. To go on, run the same command again.\n")
+    desk.wait_for(lambda: desk.is_gone(mark.stem.split("-")[0]), 20)
+    assert len(list(tmp_path.glob("*.pids"))) == 1
+
+
+def test_a_disk_that_fills_up_loses_no_finished_run(desk, tmp_path):
+    """On a real disk of 3 MB, which another program fills while a job is running."""
+    (disk := tmp_path / "disk").mkdir()
+    if os.system(f"mount -t tmpfs -o size=3m none '{disk}' 2> /dev/null"):
+        pytest.skip("needs the right to mount a small tmpfs")
+    try:
+        desk.run("bandit", disk, "expert")
+        agent = ("--agent", "mine:slow", "--set", f"marks={tmp_path}", "--workers", 1, "--seeds", 2)
+        process = desk.start("benchmark", "bandit.toml", "--out", disk, *agent)
+        desk.wait_for(lambda: list(tmp_path.glob("*.pids")))
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(2**22))
+        (tmp_path / "go").touch()
+        assert "seed 1: [Errno 28] No space left on device" in process.communicate(timeout=60)[0]
+        assert len(desk.evidence(disk)) == 2
+        (disk / "filler").unlink()
+        assert (
+            "1 new entries, and 1 that" in desk.command("benchmark", "bandit.toml", "--out", disk, *agent)[1]
+        )
+    finally:
+        os.system(f"umount '{disk}'")
+
+
+def test_a_job_does_not_begin_without_room_for_its_entry(desk, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    launched = []
+    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setattr(
+        "loregym.benchmark.entering.processes._launch", lambda *job: launched.append(job) or Ended(b"", "")
+    )
+    assert ["No space left" in result.error for result in desk.run("bandit", tmp_path, "random")] == [
+        True
+    ] * 3
+    assert not launched
