@@ -14,31 +14,58 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from reward_margins import keep_epoch, reward_margins
-from study import Study, predictions_on_test, print_row, spread
+from study import ENTRIES, RUNS, Study, print_row, row_of, spread
 
-from loregym.corpora import Corpus, load_corpus, score
+from loregym.benchmark.entering.attempt import train_built_in
+from loregym.benchmark.entering.entries import Entry
+from loregym.benchmark.entering.jobs import Job
+from loregym.benchmark.entering.suites import Task, load_suite
+from loregym.corpora import score
 
 METRICS = ("TI", "TC", "AI", "AC")
 TABLE_3 = ("gail", "env", "supervised")
-# The reward, whether entities are given, and the settings.
-ROWS: dict[str, tuple[str, bool, dict[str, Any]]] = {reward: (reward, True, {}) for reward in TABLE_3} | {
-    "no gold entities": ("gail", False, {}),
-    "no entity labels": ("gail", True, {"entity_labels": False}),
+DEPARTURES = {
+    "equation 18": ("env", {"choice_rule": "paper"}),
+    "bounded": ("env", {"choice_rule": "bounded"}),
+    "printed objective": ("gail", {"gail.objective": "paper"}),
+    "no head start": ("gail", {"gail.head_start": 0}),
 }
-# Each undoes a departure. The learning rate is constant, so a short run compares with a long one's start.
-SHORT = 2
-DEPARTURES: dict[str, tuple[str, bool, dict[str, Any]]] = {
-    "equation 18": ("env", True, {"epochs": SHORT, "choice_rule": "paper"}),
-    "bounded equation 18": ("env", True, {"epochs": SHORT, "choice_rule": "bounded"}),
-    "printed objective": ("gail", True, {"epochs": SHORT, "gail.objective": "paper"}),
-    "no head start": ("gail", True, {"epochs": SHORT, "gail.head_start": 0}),
-}
+SHORT = 2  # epochs. The learning rate is constant, so a short run compares with a long one's start.
 
 
-def scores(corpus: Corpus, folder: Path) -> dict[str, Any]:
-    """The test scores, and those on the quarter of the event types that are rarest in training."""
-    gold = corpus.windows("test")
-    found = predictions_on_test(folder, gold)
+def tasks_on(corpus: Path | None) -> list[Task]:
+    """With the entities given, and without."""
+    tasks = [*load_suite("cg"), *load_suite("cg-text")]
+    if corpus is None:
+        return tasks
+    arguments: dict[str, Any] = {"corpus": str(corpus.resolve())}
+    if any(corpus.rglob("*.apf.xml")):  # The paper leaves out ACE's informal documents.
+        arguments["corpus_options"] = {"informal": False}
+    return [
+        task.model_copy(update={"steps": 2**30, "env_arguments": task.env_arguments | arguments})
+        for task in tasks
+    ]
+
+
+def tables(given: Task, from_text: Task) -> dict[str, list[Job]]:
+    return {reward: row_of(given, f"paper-{reward}", 3) for reward in TABLE_3} | {
+        "no gold entities": row_of(from_text, "paper-gail", 1),
+        "no entity labels": row_of(given, "paper-gail", 1, "no-entity-labels", entity_labels=False),
+    }
+
+
+def departures(task: Task) -> dict[str, list[Job]]:
+    """Each undoes one."""
+    return {
+        row: row_of(task, f"paper-{reward}", 1, row.replace(" ", "-"), epochs=SHORT, **settings)
+        for row, (reward, settings) in DEPARTURES.items()
+    }
+
+
+def on_rare_types(job: Job, entry: Entry) -> dict[str, Any]:
+    """The test scores on the quarter of the event types that are rarest in training."""
+    corpus = job.task.corpus(job.seed)
+    gold, found = corpus.windows("test"), entry.evidence.predictions
     counts = Counter(event.type for window in corpus.windows("train") for event in window.events)
     rare = sorted(counts, key=lambda name: (counts[name], name))[: -(-len(counts) // 4)]
 
@@ -47,21 +74,22 @@ def scores(corpus: Corpus, folder: Path) -> dict[str, Any]:
 
     rare_gold = [replace(w, events=kept(w.events), unreachable=kept(w.unreachable)) for w in gold]
     on_rare = score(rare_gold, {window: kept(events) for window, events in found.items()})
-    return score(gold, found) | {f"rare {metric}": on_rare[metric] for metric in ("TC", "AC")}
+    figures = {f"rare {metric}": on_rare[metric]["f1"] for metric in ("TC", "AC")}
+    return {"test": entry.scores | figures, "rare_events": on_rare["TC"]["gold"]}
 
 
 def print_tables(results: dict[str, Any]) -> None:
     names = (*METRICS, "rare TC", "rare AC")
-    print_row("row", "seeds", *names, "minutes")
-    for row in filter(results.__contains__, ROWS):
+    print_row("row", "seeds", *names, "CPU minutes")
+    for row in (row for row in results if row not in DEPARTURES):
         runs = results[row].values()
-        figures = (spread((run["test"][name]["f1"] for run in runs), 1) for name in names)
-        print_row(row, len(runs), *figures, spread((run["seconds"] / 60 for run in runs), 1))
+        figures = (spread((run["test"][name] for run in runs), 1) for name in names)
+        print_row(row, len(runs), *figures, spread((run["cpu_seconds"] / 60 for run in runs), 1))
     print_row(f"on dev after {SHORT} epochs", "reward", "TC", "AC")
     for row in filter(results.__contains__, (*TABLE_3, *DEPARTURES)):
         curves = [run["curve"] for run in results[row].values()]
         figures = (spread((curve[name][SHORT - 1] for curve in curves), 1) for name in ("TC", "AC"))
-        print_row(row, (ROWS | DEPARTURES)[row][0], *figures)
+        print_row(row, DEPARTURES.get(row, [row])[0], *figures)
 
 
 def draw_figures(results: dict[str, Any], path: Path) -> None:
@@ -87,26 +115,24 @@ def draw_figures(results: dict[str, Any], path: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--corpus", default="cg2013", help="a corpus with typed entities")
-    parser.add_argument("rows", nargs="*", metavar="ROW", help="a row's name, or NAME:SEED for one run")
+    parser.add_argument("--corpus", type=Path, help="a corpus with typed entities, in place of CG 2013")
+    parser.add_argument("rows", nargs="*", metavar="ROW")
     given = parser.parse_args()
-    # The paper leaves out ACE's informal documents.
-    options = {"informal": False} if any(Path(given.corpus).rglob("*.apf.xml")) else None
-    corpus = load_corpus(given.corpus, None, options)
-    study = Study(
-        "events_paper" + ("" if given.corpus == "cg2013" else f"_{Path(given.corpus).resolve().name}")
+    name = "events_paper" + (f"_{given.corpus.resolve().name}" if given.corpus else "")
+    study, tasks, out = Study(name), tasks_on(given.corpus), RUNS / name if given.corpus else ENTRIES
+    rows, short = (
+        {row: jobs for row, jobs in own.items() if row in (given.rows or own)}
+        for own in (tables(*tasks), departures(tasks[0]))
     )
-    for name in given.rows or ROWS | DEPARTURES:
-        row, _, only = name.partition(":")
-        reward, gold_entities, settings = (ROWS | DEPARTURES)[row]
-        arguments = {"corpus": given.corpus, "gold_entities": gold_entities}
-        arguments |= {"corpus_options": options} if options else {}
-        for seed in [int(only)] if only else range(3 if row in TABLE_3 else 1):
-            choices = {"agent": "paper", "reward": reward, "env_arguments": arguments, "settings": settings}
-            evaluations: dict[str, Any] = {"test": partial(scores, corpus)} if row in ROWS else {}
-            if (row, seed) == ("gail", 0):
-                choices["progress"] = partial(keep_epoch, study.folder(row, seed))
-                evaluations["margins"] = reward_margins
-            study.run(row, seed, "EventExtraction-v0", evaluations, **choices)
+    watched = rows["gail"][0] if "gail" in rows else None
+    if watched and "0" not in study.results().get("gail", {}):  # Figure 7 needs each epoch's weights.
+        train_built_in(watched, out, progress=partial(keep_epoch, watched.run_folder(out)))
+
+    def more(job: Job, entry: Entry) -> dict[str, Any]:
+        margins = {"margins": reward_margins(job.run_folder(out))} if job == watched else {}
+        return on_rare_types(job, entry) | margins
+
+    study.run(rows, out, more)
+    study.run(short, RUNS / name)
     print_tables(study.results())
     draw_figures(study.results(), study.path.with_suffix(".png"))

@@ -1,7 +1,7 @@
 """Figure 1 of the query paper: which representations of a monster carry over to held-out monsters.
 
     loregym wiki fetch
-    OMP_NUM_THREADS=1 python experiments/query_figure1.py
+    python experiments/query_figure1.py
 
 Each seed has its own 80:20 split, since one split holds out only a few monsters for each goal.
 """
@@ -9,12 +9,24 @@ Each seed has its own 80:20 split, since one split holds out only a few monsters
 import statistics
 
 from matplotlib.figure import Figure
-from study import Study, print_row, spread
+from study import RUNS, Study, print_row, row_of, spread
 
-SEEDS = range(10)
+import loregym
+from loregym.benchmark.entering.suites import Task, load_suite
+
+SEEDS, OUT = 10, RUNS / "query_figure1"
 ROWS = ("one_hot", "tokens", "language_model", "qa", "truth")
 LABELS = ("one-hot", "LSTM", "language model", "QA", "ground truth")
-SPLITS = {split: {"split": split, "episodes": 1000} for split in ("train", "test")}
+SPLITS = ("train", "test")
+
+
+def task(representation: str) -> Task:
+    changes = {
+        "name": f"corpses-{representation.replace('_', '-')}",
+        "env_arguments": {"representation": representation},
+        "by_seed": [{"split_seed": seed} for seed in range(SEEDS)],
+    }
+    return load_suite("corpses")[0].model_copy(update=changes)
 
 
 def report(study: Study) -> None:
@@ -39,13 +51,9 @@ def report(study: Study) -> None:
 
 if __name__ == "__main__":
     study = Study("query_figure1")
-    for row in ROWS:
-        for seed in SEEDS:
-            study.run(
-                row,
-                seed,
-                "CorpseBandit-v0",
-                SPLITS,
-                env_arguments={"representation": row, "split_seed": seed},
-            )
+    study.run(
+        {row: row_of(task(row), "ppo-env", SEEDS) for row in ROWS},
+        OUT,
+        lambda job, _: {"train": loregym.evaluate(job.run_folder(OUT), split="train", episodes=job.episodes)},
+    )
     report(study)

@@ -1,6 +1,6 @@
 """Table 2 of the query paper: agents on the weapon level, with and without the query action.
 
-OMP_NUM_THREADS=1 python experiments/query_table2.py [ROW ...]
+python experiments/query_table2.py [ROW ...]
 """
 
 import statistics
@@ -8,25 +8,24 @@ import sys
 
 import gymnasium as gym
 from matplotlib.figure import Figure
-from study import RUNS, Study, print_row, spread
+from study import RUNS, Study, print_row, row_of, spread
 
 import loregym
 from loregym.wrappers import Demonstrations
 
-SEEDS, TEST = range(5), {"test": {"split": "test", "episodes": 300}}
-PLAIN, QUERY, ORACLE = "MiniHack-Weapon-v0", "MiniHack-WeaponQuery-v0", "MiniHack-WeaponOracle-v0"
+SEEDS, QUERY = 5, "MiniHack-WeaponQuery-v0"
 RECORDED = RUNS / "query_table2" / "expert.safetensors"
 ROWS = {
-    "baseline": (PLAIN, {}),
-    "query": (QUERY, {"settings": {"forced_query": 0}}),
-    "query + explore": (QUERY, {}),
-    "oracle": (ORACLE, {}),
-    "hint": (QUERY, {"env_arguments": {"hint": True}}),
-    "DQN": (QUERY, {"agent": "dqn"}),
-    "GAIL": (QUERY, {"reward": "gail"}),
-    "GAIL recorded": (QUERY, {"reward": "gail", "settings": {"demonstrations": RECORDED}}),
-    "wild baseline": (PLAIN, {"env_arguments": {"pool": "wild"}}),
-    "wild query + explore": (QUERY, {"env_arguments": {"pool": "wild"}}),
+    "baseline": row_of("weapon", "ppo-env", SEEDS),
+    "query": row_of("weapon-query", "ppo-env", SEEDS, "unforced", forced_query=0),
+    "query + explore": row_of("weapon-query", "ppo-env", SEEDS),
+    "oracle": row_of("weapon-oracle", "ppo-env", SEEDS),
+    "hint": row_of("weapon-query-hint", "ppo-env", SEEDS),
+    "DQN": row_of("weapon-query", "dqn-env", SEEDS),
+    "GAIL": row_of("weapon-query", "ppo-gail", SEEDS),
+    "GAIL recorded": row_of("weapon-query", "ppo-gail", SEEDS, "recorded", demonstrations=str(RECORDED)),
+    "wild baseline": row_of("weapon-wild", "ppo-env", SEEDS),
+    "wild query + explore": row_of("weapon-query-wild", "ppo-env", SEEDS),
 }
 FIGURES = ("return", "weapon_choice", "first_attack_choice", "query_relevance")
 
@@ -53,7 +52,7 @@ def report(study: Study) -> None:
             spread((run["cpu_seconds"] for run in runs), 0),
         )
     for pool in ("default", "wild"):
-        expert = loregym.evaluate("expert", QUERY, pool=pool, **TEST["test"])
+        expert = loregym.evaluate("expert", QUERY, pool=pool, split="test", episodes=300)
         print_row(f"scripted querying expert, {pool} pool", *(f"{expert[name]:.3f}" for name in FIGURES))
 
     figure = Figure(figsize=(9, 3.4), layout="constrained")
@@ -75,7 +74,5 @@ if __name__ == "__main__":
     study = Study("query_table2")
     if not RECORDED.exists():
         Demonstrations.record(gym.make(QUERY), episodes=100).save(RECORDED)
-    for row in sys.argv[1:] or ROWS:
-        for seed in SEEDS:
-            study.run(row, seed, ROWS[row][0], TEST, **ROWS[row][1])
+    study.run({row: ROWS[row] for row in sys.argv[1:] or ROWS})
     report(study)

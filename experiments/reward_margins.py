@@ -11,7 +11,8 @@ from safetensors.torch import load_file
 import loregym
 from loregym.agents.extractors.adversary import rewards
 from loregym.agents.extractors.trainer import Trainer
-from loregym.benchmark.runs import Checkpoint, Run
+from loregym.benchmark.curves import Checkpoint
+from loregym.benchmark.runs import Run
 from loregym.benchmark.training import new_learner
 from loregym.envs.events.decisions import Kind
 

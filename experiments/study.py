@@ -1,65 +1,68 @@
-"""What the scripts for tables share: train and score each row for each seed, keeping results as they come."""
+"""What the scripts for tables share: rows of jobs for the one runner, and the figures kept of each."""
 
 import json
 import statistics
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
-import loregym
-from loregym.corpora import Event, Window, read_textee
+from loregym.benchmark.entering.entries import Entry
+from loregym.benchmark.entering.jobs import Job, entrant, jobs_for
+from loregym.benchmark.entering.runner import Result, complete
+from loregym.benchmark.entering.suites import Task, load_suite
 from loregym.storage import write_json
 
-RESULTS = Path(__file__).with_name("results")
-RUNS = Path("runs")
-Evaluation = Mapping[str, Any] | Callable[[Path], Any]  # arguments of `evaluate`, or a function of the run
+RESULTS, RUNS = Path(__file__).with_name("results"), Path("runs")
+ENTRIES = RESULTS / "entries"  # the project's own, on the leaderboard
+
+
+def row_of(task: str | Task, agent: str, seeds: int, variant: str = "", **settings: Any) -> list[Job]:
+    tasks = load_suite(task) if isinstance(task, str) else [task]
+    return jobs_for(
+        tasks, [entrant(agent, f"{agent}-{variant}" if variant else agent, settings=settings)], seeds
+    )
 
 
 class Study:
-    """Run again, a study does only what `results/NAME.json` lacks. Several processes may share one."""
+    """Run again, a study does only what `results/NAME.json` lacks."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.path = name, RESULTS / f"{name}.json"
+        self.path = RESULTS / f"{name}.json"
 
     def results(self) -> dict[str, dict[str, Any]]:
         """By row, then by seed."""
         return json.loads(self.path.read_bytes()) if self.path.exists() else {}
 
-    def folder(self, row: str, seed: int) -> Path:
-        return RUNS / self.name / f"{row}-{seed}".replace(" ", "-")
-
     def run(
-        self, row: str, seed: int, env_id: str, evaluations: Mapping[str, Evaluation], **training: Any
+        self,
+        rows: Mapping[str, Sequence[Job]],
+        out: Path = ENTRIES,
+        more: Callable[[Job, Entry], dict[str, Any]] = lambda *_: {},
     ) -> None:
-        """Train with `loregym.train`, then keep the result of each of `evaluations` under its name."""
-        if str(seed) in self.results().get(row, {}):
-            return
-        folder, cpu = self.folder(row, seed), time.process_time()
-        resumed = folder.exists()
-        history = loregym.train(env_id, folder, seed=seed, resume=True, **training)
-        result = {
-            "seconds": history[-1].seconds,
-            "cpu_seconds": None if resumed else round(time.process_time() - cpu, 1),
-            "curve": {name: [point.dev.get(name) for point in history] for name in history[-1].dev}
-            | {"steps": [point.steps for point in history]},
-        }
-        for name, how in evaluations.items():
-            result[name] = how(folder) if callable(how) else loregym.evaluate(folder, **how)
-        with FileLock(RUNS / self.name / ".lock"):
-            results = self.results()
-            results.setdefault(row, {})[str(seed)] = _rounded(result)
-            write_json(self.path, results)
+        """Keep each job's test scores, curve and cost, and whatever `more` makes of its entry."""
+        results = self.results()
+        missing = [
+            (row, j) for row, jobs in rows.items() for j in jobs if str(j.seed) not in results.get(row, {})
+        ]
 
+        def keep(result: Result, *_: int) -> None:
+            job, entry = result.job, result.entry
+            print(f"{job}: {result.error or 'done'}", flush=True)
+            if entry and entry.trained:
+                points = entry.trained.curve
+                curve = {name: [point.dev.get(name) for point in points] for name in points[-1].dev}
+                kept = {
+                    "seconds": points[-1].seconds,
+                    "cpu_seconds": entry.trained.cpu_seconds,
+                    "curve": curve | {"steps": [point.steps for point in points]},
+                    "test": entry.scores,
+                }
+                row = next(row for row, own in missing if own == job)
+                results.setdefault(row, {})[str(job.seed)] = _rounded(kept | more(job, entry))
+                write_json(self.path, results)
 
-def predictions_on_test(folder: Path, gold: Sequence[Window]) -> dict[str, tuple[Event, ...]]:
-    """A run's events on test, which it plays only once."""
-    path = folder / "test.jsonl"
-    if not path.exists():
-        loregym.evaluate(folder, split="test", predictions=path)
-    return {window.id: window.events for window in read_textee(path, gold)}
+        if missing:
+            complete([job for _, job in missing], out, progress=keep)
 
 
 def _rounded(value: Any) -> Any:

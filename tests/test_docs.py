@@ -23,6 +23,8 @@ def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     for example in examples(page):
         if "MiniHack" in example and not importlib.util.find_spec("minihack"):
             pytest.skip("needs the nethack extra")
+        if saved := re.match(r"# (\w+\.py)\n", example):
+            Path(saved[1]).write_text(example, encoding="utf-8")
         exec(compile(example, page.name, "exec"), names)
 
 
