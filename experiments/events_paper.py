@@ -126,7 +126,7 @@ if __name__ == "__main__":
     )
     watched = rows["gail"][0] if "gail" in rows else None
     if watched and "0" not in study.results().get("gail", {}):  # Figure 7 needs each epoch's weights.
-        train_built_in(watched, out, progress=partial(keep_epoch, watched.run_folder(out)))
+        train_built_in(watched, out, partial(keep_epoch, watched.run_folder(out)))
 
     def more(job: Job, entry: Entry) -> dict[str, Any]:
         margins = {"margins": reward_margins(job.run_folder(out))} if job == watched else {}

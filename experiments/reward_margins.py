@@ -20,10 +20,8 @@ WINDOWS, BATCH = 800, 50
 STUBBORN = 3  # The agent keeps getting a trigger wrong if it does so after each of this many first epochs.
 
 
-def keep_epoch(folder: Path, done: int, total: int, point: Checkpoint | None) -> None:
-    """A `progress` for `loregym.train` that keeps every checkpoint."""
-    if point:
-        shutil.copy(folder / "checkpoint.safetensors", folder / f"epoch-{point.steps:012}.safetensors")
+def keep_epoch(folder: Path, point: Checkpoint) -> None:
+    shutil.copy(folder / "checkpoint.safetensors", folder / f"epoch-{point.steps:012}.safetensors")
 
 
 def reward_margins(folder: Path) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import loregym
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -41,8 +43,21 @@ def test_the_plain_sb3_script_learns():
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+    "page",
+    [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))],
+    ids=lambda page: page.name,
 )
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_each_env_has_a_page_that_is_its_docstring():
+    script = runpy.run_path(str(ROOT / "docs" / "envs" / "write.py"))
+    pages = {name: script["page"](*parts) for name, parts in script["PAGES"].items()}
+    assert pages == {path.name: path.read_text(encoding="utf-8") for path in ROOT.glob("docs/envs/*.md")}
+    assert all(f"`{env_id}`" in "".join(pages.values()) for env_id in loregym.ENVS)

@@ -74,11 +74,13 @@ def leaderboard(
     for table in board.tables:
         for group, rows in table.groups.items():
             results.print(f"{table.task.name}: {group}")
-            print_table(formats.header(table)[:4], (formats.cells(table, row)[:4] for row in rows))
+            lines = [formats.header(table), *(formats.cells(table, row) for row in rows)]
+            header, *body = ([*line[:4], line[-1]] for line in lines)
+            print_table(header, body)
             results.print()
     results.print(f"The leaderboard is {out / building.PAGE}")
-    if rejected := [f"\n  {path}: {reason}" for path, reason in board.rejected.items()]:
-        raise LoregymError(f"these entries were rejected:{''.join(rejected)}")
+    if board.rejected:
+        raise LoregymError(building.describe_rejected(board.rejected))
 
 
 def demo(

@@ -21,13 +21,13 @@ def test_an_interval_over_episodes_is_the_binomial_one_however_often_a_run_is_re
         assert over_seeds_and_episodes(parts.repeat(seeds, 0)) == pytest.approx((0.451, 0.549), abs=0.006)
 
 
-def test_a_chain_of_overlaps_shares_its_places():
-    assert ranks([(0, 1), (8, 9), (5, 7), (6.5, 8), (10, 11)]) == [(5, 5), (2, 4), (2, 4), (2, 4), (1, 1)]
+def test_a_wide_interval_does_not_tie_the_others():
+    assert ranks([(0.97, 0.99), (0.4, 0.98), (0.48, 0.5), (0, 0.1)]) == [(1, 2), (1, 3), (2, 3), (4, 4)]
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)).map(sorted), max_size=8))
 def test_only_intervals_that_lie_apart_are_ranked_apart(intervals):
     placed = list(zip(intervals, ranks(intervals), strict=True))
     for (low, _), (first, last) in placed:
-        assert sum(rank == (first, last) for _, rank in placed) == last - first + 1
-        assert all(high < low for (_, high), (other, _) in placed if other > first)
+        assert 1 <= first <= last <= len(placed)
+        assert all(high < low for (_, high), (other, _) in placed if other > last)

@@ -11,8 +11,10 @@ from gymnasium.utils.env_checker import check_env
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common import env_checker, env_util
+from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import loregym
+from loregym.wrappers import VecGAILReward
 
 NO_ENGINE = pytest.mark.skipif(not importlib.util.find_spec("minihack"), reason="needs the nethack extra")
 pytestmark = pytest.mark.parametrize(
@@ -77,6 +79,19 @@ def test_masks_text_and_the_expert_agree_in_every_state(env_id):
             observation, _, terminated, truncated, info = env.step(rng.integers(env.action_space.n))
             if terminated or truncated:
                 observation, info = env.reset()
+
+
+def test_trains_in_spawned_subprocesses(env_id):
+    """A spawned worker has not imported loregym, so the id names it."""
+    if env_id not in ("EventExtraction-v0", "MiniHack-WeaponQuery-v0", "CorpseBandit-v0"):
+        pytest.skip("one id of each env is enough, as every worker imports torch")
+    venv = SubprocVecEnv([lambda: gym.make(f"loregym:{env_id}")] * 2, start_method="spawn")
+    model = MaskablePPO("MlpPolicy", VecGAILReward(venv), n_steps=64, n_epochs=1, seed=0)
+    before = torch.nn.utils.parameters_to_vector(model.policy.parameters())
+    after = torch.nn.utils.parameters_to_vector(model.learn(128).policy.parameters())
+    venv.close()
+    assert after.isfinite().all()
+    assert not torch.equal(before, after)
 
 
 def test_sb3_makes_and_renders_it_by_id(env_id):

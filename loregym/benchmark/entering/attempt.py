@@ -5,13 +5,16 @@ import operator
 import random
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from loregym import ENVS
 from loregym.benchmark import policies
+from loregym.benchmark.curves import Checkpoint
 from loregym.benchmark.entering import outcomes
 from loregym.benchmark.entering.entries import Entry, Evidence, Trained
 from loregym.benchmark.entering.jobs import Job, without_folders
@@ -26,7 +29,7 @@ from loregym.errors import LoregymError
 def attempt(job: Job, out: Path) -> Entry:
     task, arguments = job.task, job.env_arguments
     policy, trained = _prepared(job, out)
-    if isinstance(policy, policies.Factory):
+    if isinstance(policy, policies.Factory) and task.env in ENVS:
         arguments = {"text": True} | arguments
     began, hashes = time.process_time(), {}
     trial = partial(Trial, policy, task.env, "test", job.episodes, task.evaluation_seed, job.seed, arguments)
@@ -80,28 +83,61 @@ def _prepared(job: Job, out: Path) -> tuple[Any, Trained | None]:
     if torch := sys.modules.get("torch"):
         torch.manual_seed(job.seed)
     if not policies.trains(factory):
-        return policies.Factory(factory), None
+        return policies.Factory(partial(_without_stepping, factory)), None
     policy = factory(training := Training(job))
     if not callable(policy) and not hasattr(policy, "predict"):
         raise LoregymError(f"{entrant.agent} must return a function or a model with predict, not {policy!r}")
     return policy, training.record()
 
 
-def train_built_in(job: Job, out: Path, **options: Any) -> Trained:
-    """It goes on from the run's last checkpoint, if there is one. `options` are those of `train`."""
-    from loregym.benchmark.runs import Run  # These need torch.
+def _without_stepping(factory: Callable[[Any], Any], env: Any) -> Any:
+    def refuse(_: Any) -> None:
+        raise LoregymError(
+            "a factory that takes `env` is given the test env, and may not step it; to train, name the "
+            "parameter `training`"
+        )
+
+    env.unwrapped.step = refuse
+    policy = factory(env)
+    del env.unwrapped.step
+    return policy
+
+
+def train_built_in(
+    job: Job, out: Path, checkpointed: Callable[[Checkpoint], None] = lambda _: None
+) -> Trained:
+    """It goes on from the run's last checkpoint, if there is one."""
+    from loregym.agents.settings import SB3_AGENTS  # These need torch.
+    from loregym.benchmark.runs import Run
     from loregym.benchmark.training import train
 
     (agent, reward), folder = job.entrant.agent.split("-"), job.run_folder(out)
-    choices: dict[str, Any] = {"agent": agent, "reward": reward, "seed": job.seed, "resume": True, **options}
+
+    def check(steps: int) -> None:
+        if steps > job.task.steps:
+            raise LoregymError(
+                f"it takes {steps:,} steps or more, past the task's budget of {job.task.steps:,}; "
+                "set fewer steps or epochs"
+            )
+
+    def progress(_: int, total: int, point: Checkpoint | None) -> None:
+        check(total if agent in SB3_AGENTS else 0)  # An extractor's steps depend on what it finds.
+        if point:
+            check(point.steps)
+            checkpointed(point)
+
+    choices: dict[str, Any] = {"env_arguments": job.env_arguments, "settings": job.entrant.settings}
     curve = train(
-        job.task.env, folder, env_arguments=job.env_arguments, settings=job.entrant.settings, **choices
+        job.task.env,
+        folder,
+        agent=agent,
+        reward=reward,
+        seed=job.seed,
+        resume=True,
+        progress=progress,
+        **choices,
     )
-    if curve[-1].steps > job.task.steps:
-        raise LoregymError(
-            f"it trained for {curve[-1].steps:,} steps, past the task's budget of {job.task.steps:,}; "
-            "set fewer steps or epochs"
-        )
+    check(curve[-1].steps)
     config = Run(folder).config()
     return Trained(
         steps=curve[-1].steps,

@@ -4,9 +4,9 @@ import gzip
 import hashlib
 import zlib
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeInt, model_validator
 
 from loregym.benchmark.curves import Checkpoint
 from loregym.benchmark.entering.jobs import Job
@@ -15,6 +15,8 @@ from loregym.corpora.annotations import Event
 from loregym.errors import LoregymError, validating
 
 MAX_BYTES = 2**26  # unpacked
+MAX_FIGURE = 1e12
+Seconds = Annotated[float, Field(ge=0, le=MAX_FIGURE)]
 Scores = dict[str, float | None]
 
 
@@ -31,10 +33,19 @@ class Evidence(Strict, frozen=True):
 
 class Trained(Strict, frozen=True):
     steps: NonNegativeInt
-    cpu_seconds: NonNegativeFloat
+    cpu_seconds: Seconds
     curve: list[Checkpoint]
     settings: Values = {}  # of a built-in agent, in full
     encoder_weights: str | None = None
+
+    @model_validator(mode="after")
+    def _plottable(self) -> Self:
+        for point in self.curve:
+            if not 0 <= point.steps <= self.steps or not all(
+                abs(x) <= MAX_FIGURE for x in point.dev.values()
+            ):
+                raise ValueError("its curve has a step outside the run, or a score that is out of range")
+        return self
 
 
 class Entry(Strict, frozen=True):
@@ -44,7 +55,7 @@ class Entry(Strict, frozen=True):
     data_hashes: dict[str, str]  # by split
     oracle: str | None
     trained: Trained | None
-    cpu_seconds: NonNegativeFloat  # to play the test episodes
+    cpu_seconds: Seconds  # to play the test episodes
     scores: Scores  # a claim, until the leaderboard has checked it
     checksum: str
     evidence: Evidence

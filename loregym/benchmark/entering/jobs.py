@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
@@ -73,11 +73,15 @@ class Job(Strict, frozen=True):
 
     @property
     def predictions(self) -> Path:
-        return Path(self.entrant.agent.replace("{seed}", str(self.seed))).expanduser()
+        return Path(os.path.expanduser(self.entrant.agent.replace("{seed}", str(self.seed))))  # noqa: PTH111
 
     def public(self) -> "Job":
         """The job as its entry shows it."""
-        return Job.model_validate(without_folders(self.model_dump(), keep="name"))
+        own = self.entrant
+        shown = without_folders({"settings": own.settings, "env_arguments": own.env_arguments}, _short_hash)
+        shown["agent"] = PurePath(own.agent).name  # A file of predictions is told by its hash.
+        task = Rules(**without_folders(self.task.model_dump()))
+        return self.model_copy(update={"task": task, "entrant": own.model_copy(update=shown)})
 
     def entry_path(self, out: Path) -> Path:
         return out / self.task.name / f"{self._stem}{'-subset' * self.subset}.json.gz"
@@ -94,13 +98,15 @@ class Job(Strict, frozen=True):
         return f"{plain if plain == name else f'{plain}_{_short_hash(name)}'}-{self.seed}"
 
 
-def without_folders(value: Any, keep: str = "") -> Any:
-    """Entries are published, so an absolute path in one is cut to its last part."""
+def without_folders(value: Any, mark: Callable[[str], str] | None = None) -> Any:
+    """Entries are published, so a path in one is cut to its last part. A `mark` tells such paths apart."""
     if isinstance(value, dict):
-        return {key: own if key == keep else without_folders(own, keep) for key, own in value.items()}
+        return {key: without_folders(own, mark) for key, own in value.items()}
     if isinstance(value, list):
-        return [without_folders(own, keep) for own in value]
-    return PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else value
+        return [without_folders(own, mark) for own in value]
+    if isinstance(value, str) and (PurePath(value).is_absolute() or value.startswith(("~/", "../", "file:"))):
+        return PurePath(value).name + (f"#{mark(value)}" if mark else "")
+    return value
 
 
 def entrant(agent: str | os.PathLike[str], name: str | None = None, **choices: Any) -> Entrant:
@@ -108,6 +114,10 @@ def entrant(agent: str | os.PathLike[str], name: str | None = None, **choices: A
     agent = os.fspath(agent)
     with validating(f"wrong entry for {agent!r}:"):
         made = Entrant(name=PurePath(agent).name if name is None else name, agent=agent, **choices)
+    try:
+        made.model_dump_json()
+    except ValueError as error:
+        raise LoregymError(f"the entry for {agent!r} has a value that is not UTF-8 text") from error
     if made.kind in ("baseline", "predictions") and (made.settings or made.env_arguments):
         raise LoregymError(f"{agent} takes no settings and no env arguments")
     return made

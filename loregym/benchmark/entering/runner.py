@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from loregym.benchmark.entering.cluster import cluster
 from loregym.benchmark.entering.entries import Entry, read_entry
 from loregym.benchmark.entering.jobs import Job, entrant, jobs_for
+from loregym.benchmark.entering.outcomes import data_hashes
 from loregym.benchmark.entering.processes import Launch, processes
 from loregym.benchmark.entering.suites import load_suite
 from loregym.errors import LoregymError
@@ -105,16 +106,17 @@ def _stored(job: Job, path: Path) -> Result:
         entry = read_entry(path)
     except LoregymError as error:
         return Result(job, None, f"{error}; delete it to run the job again")
-    if entry.job != job.public():
-        what = (
-            "another version of the task"
-            if entry.job.task != job.public().task
-            else "another agent, or other settings"
-        )
-        return Result(
-            job, None, f"{path} holds an entry for {what}; choose another name or folder, or delete it"
-        )
-    return Result(job, entry, was_there=True)
+    if entry.job.task != job.public().task:
+        other = "another version of the task"
+    elif entry.job != job.public():
+        other = "another agent, or other settings"
+    elif job.task.has_own_corpus(job.seed) and entry.data_hashes != data_hashes(job.task.corpus(job.seed)):
+        other = "the corpus as it was before a change"
+    else:
+        return Result(job, entry, was_there=True)
+    return Result(
+        job, None, f"{path} holds an entry for {other}; choose another name or folder, or delete it"
+    )
 
 
 def _do(job: Job, out: Path, launch: Launch) -> Result:

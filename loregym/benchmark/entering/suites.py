@@ -40,6 +40,10 @@ class Rules(Strict, frozen=True):
     def arguments(self, seed: int) -> dict[str, Any]:
         return self.env_arguments | self.by_seed[seed % len(self.by_seed)]
 
+    def has_own_corpus(self, seed: int) -> bool:
+        """Whether it is a user's files, which can change, and not a pinned corpus."""
+        return not is_named(self.arguments(seed).get("corpus", EMBEDDED))
+
     def corpus(self, seed: int) -> Corpus:
         given = self.arguments(seed)
         return load_corpus(given.get("corpus", EMBEDDED), given.get("format"), given.get("corpus_options"))
@@ -64,6 +68,8 @@ class Task(Rules, frozen=True):
                 raise ValueError(f"the score must be one of {', '.join(METRICS)}, not {self.score!r}")
         elif self.episodes is None:
             raise ValueError(f"a task on {self.env} must fix its number of episodes")
+        if self.episodes and self.subset > self.episodes:
+            raise ValueError(f"a subset of {self.subset} is larger than the {self.episodes} episodes")
         return self
 
     @property
@@ -108,5 +114,5 @@ def _read(path: Path) -> tuple[dict[str, Task], dict[str, Any]]:
             tasks[name] = task = Task.model_validate(fields | {"name": name})
         for arguments in (task.env_arguments, *task.by_seed):
             if isinstance(corpus := arguments.get("corpus"), str) and not is_named(corpus):
-                arguments["corpus"] = str((path.parent / Path(corpus).expanduser()).resolve())
+                arguments["corpus"] = str((path.parent / os.path.expanduser(corpus)).resolve())  # noqa: PTH111
     return tasks, data.get("suites", {})

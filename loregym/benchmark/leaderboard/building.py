@@ -59,15 +59,22 @@ def build_leaderboard(
         progress(done, len(paths))
 
     tables = [table_of(tasks[name], own.values()) for name, own in accepted.items() if own]
+    if not tables:
+        raise LoregymError(f"no leaderboard was written, since {describe_rejected(rejected)}")
     reasons = [_printable(f"{path.parent.name}/{path.name}: {reason}") for path, reason in rejected.items()]
-    reasons = [
-        re.sub(r"(?<![\w.:/])/(?:[^\s/]+/)+", "", reason) for reason in reasons
-    ]  # The files are published.
+    # The files are published, so a path loses its folders.
+    reasons = [re.sub(r"(?<![\w.:/])/.*/", "", reason) for reason in reasons]
     texts = formats.spreadsheet(tables), formats.markdown(tables, reasons), formats.page(tables, reasons)
     for name, text in zip((CSV, MARKDOWN, PAGE), texts, strict=True):
         with atomic(out / name) as scratch:  # Excel reads a CSV as UTF-8 only after a byte-order mark.
             scratch.write_text(text, encoding="utf-8-sig" if name == CSV else "utf-8", newline="\n")
     return Leaderboard(tables, rejected)
+
+
+def describe_rejected(rejected: dict[Path, str]) -> str:
+    return "these entries were rejected:" + "".join(
+        f"\n  {_printable(str(p))}: {why}" for p, why in rejected.items()
+    )
 
 
 def _entry_paths(folders: Iterable[FilePath]) -> list[Path]:

@@ -13,9 +13,9 @@ from loregym.envs.making import is_extraction
 
 METHOD = (
     "Every entry was scored again from its predictions, or replayed from its actions. A score is the "
-    "interquartile mean over seeds, with a 95% bootstrap interval. Agents whose intervals overlap, directly "
-    "or through others, share their places. Steps and CPU time are means for one seed, as the entries report "
-    "them. Published figures were not checked here, and are not ranked."
+    "interquartile mean over seeds, with a 95% bootstrap interval. An agent is ahead of another only if "
+    "their intervals lie apart, so a rank is a range. Steps and CPU time are means for one seed, as the "
+    "entries report them. Published figures were not checked here, and are not ranked."
 )
 _OF_EVENTS = ("TC", "AC", "AC+")
 

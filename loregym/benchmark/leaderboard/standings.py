@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from loregym.benchmark.curves import Checkpoint
+from loregym.benchmark.entering.jobs import MAX_NAME
 from loregym.benchmark.entering.suites import Task
 from loregym.benchmark.leaderboard import statistics
 from loregym.benchmark.leaderboard.checking import Checked
@@ -61,6 +62,8 @@ def _group(runs: Sequence[Checked]) -> str:
 
 
 def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
+    turns = len(task.by_seed)
+    runs = runs[: len(runs) // turns * turns] or runs  # Each split counts equally.
     outcomes, entries = (
         [run.on_subset if subset else run.outcome for run in runs],
         [run.entry for run in runs],
@@ -70,24 +73,26 @@ def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
         for name in outcomes[0].scores
         if (values := [value for own in outcomes if (value := own.scores[name]) is not None])
     }
-    seeds, turns, group = [entry.job.seed for entry in entries], len(task.by_seed), _group(runs)
+    seeds, group = [entry.job.seed for entry in entries], _group(runs)
     interval, note = None, ""
     if absent := [seed for seed in range(len(seeds)) if seed not in seeds]:
         note = f"not ranked: seed {absent[0]} is missing"
     elif len(seeds) % turns:
-        note = f"not ranked: the seeds must come in rounds of {turns}"
+        note = f"not ranked: {len(seeds)} of the {turns} splits"
     elif group != TRAINED and turns == 1:  # Such an agent often does the same for every seed.
         interval = statistics.over_seeds_and_episodes(np.stack([own.parts for own in outcomes]))
     elif not (interval := statistics.over_seeds(known.get(task.score, []))):
         note = f"not ranked: fewer than {statistics.MIN_SEEDS} seeds"
     trained = [entry.trained for entry in entries if entry.trained]
     costs = [entry.cpu_seconds + (entry.trained.cpu_seconds if entry.trained else 0) for entry in entries]
-    from_file = entries[0].job.entrant.kind == "predictions"
+    entrant = entries[0].job.entrant
+    from_file = entrant.kind == "predictions"
+    what = "a file of predictions" if from_file else entrant.agent * (entrant.agent != entrant.name)
     return Row(
-        entries[0].job.entrant.name,
+        entrant.name,
         "reference" if group == REFERENCE else "entry",
         {name: float(statistics.iqm(values)) for name, values in known.items()},
-        "the env's expert" if group == REFERENCE else note or "a file of predictions" * from_file,
+        "the env's expert" if group == REFERENCE else "; ".join(filter(None, (what[:MAX_NAME], note))),
         interval,
         seeds=len(runs),
         steps=round(fmean(own.steps for own in trained)) if trained else None,
@@ -101,4 +106,4 @@ def _ranked(task: Task, rows: list[Row]) -> list[Row]:
     intervals = {i: row.interval for i, row in enumerate(rows) if row.interval and row.kind == "entry"}
     places = dict(zip(intervals, statistics.ranks(list(intervals.values())), strict=True))
     rows = [row._replace(rank=places.get(i)) for i, row in enumerate(rows)]
-    return sorted(rows, key=lambda row: row.rank or (len(rows) + 1,))
+    return sorted(rows, key=lambda row: row.rank is None)

@@ -38,16 +38,7 @@ def _interval(samples: Any, statistic: Any) -> Interval:
 
 
 def ranks(intervals: Sequence[Interval]) -> list[tuple[int, int]]:
-    """The first and last place of each. Intervals that overlap, directly or in a chain, share theirs."""
-    ties: list[list[int]] = []
-    floor = np.inf
-    for i in sorted(range(len(intervals)), key=lambda i: -intervals[i][1]):
-        low, high = intervals[i]
-        if high < floor - 1e-9:  # Equal scores can differ by rounding.
-            ties.append([])
-        ties[-1].append(i)
-        floor = min(floor, low)
-    places: dict[int, tuple[int, int]] = {}
-    for tie in ties:
-        places |= dict.fromkeys(tie, (len(places) + 1, len(places) + len(tie)))
-    return [places[i] for i in range(len(intervals))]
+    """The best and worst place of each: only an interval that lies wholly above another counts as ahead."""
+    lows, highs = np.reshape(intervals, (-1, 2)).T
+    ahead = lows[:, None] > highs + 1e-9  # Equal scores can differ by rounding.
+    return list(zip((1 + ahead.sum(0)).tolist(), (len(ahead) - ahead.sum(1)).tolist(), strict=True))

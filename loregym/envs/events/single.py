@@ -25,7 +25,8 @@ class ExtractionEnv(gym.Env):
 
     ## Observations
 
-    A flat `Box`. First the features of four tokens: the first of the span in question, those before and
+    A flat `Box`, which depends only on the text, what the id gives, the training schema and the agent's own
+    actions. First the features of four tokens: the first of the span in question, those before and
     after the span, and the trigger (or, with no trigger, the window's mean). Then flags for the kind of
     decision, the layer, the event type, the entity or trigger known to stand there, an earlier layer's
     action there, the last action, the distance from the trigger, and the actions taken in this pass.
@@ -39,6 +40,9 @@ class ExtractionEnv(gym.Env):
     the id decides; 1 for rightly finding nothing. An episode `n` steps shorter than the expert's earns at
     most `0.99 ** n`, so that dropping an event to be paid sooner does not beat the expert.
 
+    No policy beats the expert's return, undiscounted or at a discount of 0.99. Report the scores of
+    `loregym.evaluate`, not returns.
+
     ## Episode end
 
     Terminates after the last decision, with an observation of zeros; never truncates. `info` then has
@@ -51,14 +55,15 @@ class ExtractionEnv(gym.Env):
     - `corpus_options=None`: options of the reader, such as `{"window_sentences": 3}`.
     - `split="train"`: `train`, `dev`, `test` or `all`.
     - `schema=None`: a `Schema` in place of the training split's, to run an agent on another corpus.
-    - `gold_entities=False`: reveal the gold entities, which are then not tagged.
+    - `gold_entities=False`: **reveal the gold entities**, which are then not tagged.
     - `encoder="lexical"`: or a Hugging Face encoder's name or folder, or a `Featurizer`.
     - `reward="decision"`: or `"sparse"`.
     - `shuffle=True`: draw windows at random; `False` plays them in order, from the first when seeded.
     - `text=False`: add `text` and `action_names` to `info`.
-    - `render_mode=None`: `"ansi"` or `"rgb_array"`.
+    - `render_mode=None`: `"ansi"` or `"rgb_array"`: the sentence, the decisions so far and the question.
 
-    `reset(options={"window": ...})` starts on the window with that id or index.
+    `reset(options={"window": ...})` starts on the window with that id or index. An env can be copied or
+    pickled in mid-episode.
     """
 
     metadata = METADATA

@@ -50,28 +50,42 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     The goal is uniform, and so is each monster among those of the split that do, or do not, confer it.
 
     ## Actions
+
     0 eats the first corpse and 1 the second. Both are always legal.
 
     ## Observations
-    The goal, one-hot over fire, shock, sleep, poison and cold, then each monster's representation.
+
+    The goal, one-hot over fire, shock, sleep, poison and cold, then a vector for each monster.
+
+    | `representation` | a monster's vector | width | its `info["text"]` |
+    |---|---|---|---|
+    | `"qa"` | the oracle's answer for each goal | 5 | the answer |
+    | `"truth"` | the same from the game's table, which **reveals the answer** | 5 | the truth |
+    | `"one_hot"` | its identity | 355 | its name |
+    | `"tokens"` | its page's words, hashed to 8,191 ids; 0 pads | `max_tokens` | those words |
+    | `"language_model"` | a frozen encoder's mean over its page | the encoder's | the page |
+
+    The last two need the page store. The encoder's vectors are standardised on the training monsters.
 
     ## Rewards
+
     1 if the corpse confers the goal by the game's table, otherwise 0.
 
     ## Episode end
+
     Terminated after one step.
 
     ## Arguments
-    - `representation`: "qa" (the oracle's answer for each goal), "truth" (the same from the game's table,
-      which reveals the answer), "one_hot", "tokens" (the page's hashed words, for `PageLSTM`) or
-      "language_model" (a frozen encoder's mean over the page). The last two need the page store.
-    - `split`: "train" or "test", 80% and 20% of the monsters.
-    - `split_seed`: picks the split.
-    - `oracle`: for "qa": packaged answers, a model's name or an `Oracle`.
-    - `encoder`: for "language_model": a model's name or folder, or a `Featurizer`.
-    - `max_tokens`: for "tokens": how much of a page is shown.
-    - `text`: add `text` and `action_names` to `info`.
-    - `render_mode`: "ansi" or "rgb_array". Both are a spectator's view and name the monsters.
+
+    - `representation="qa"`: see above.
+    - `split="train"`: or `"test"`; they have 285 and 70 monsters.
+    - `split_seed=0`: picks the split.
+    - `oracle=None`: for `"qa"`, in place of the packaged answers: a model's name or an `Oracle`.
+    - `encoder="sentence-transformers/all-MiniLM-L6-v2"`: for `"language_model"`: a model's name or folder,
+      or a `Featurizer`.
+    - `max_tokens=512`: for `"tokens"`: how much of a page is shown.
+    - `text=False`: add `text` and `action_names` to `info`.
+    - `render_mode=None`: `"ansi"` or `"rgb_array"`. Both are a spectator's view and name the monsters.
     """
 
     metadata = rendering.METADATA

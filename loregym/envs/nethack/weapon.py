@@ -25,37 +25,75 @@ _COMPASS |= {"northeast": "u", "southeast": "n", "southwest": "b", "northwest": 
 class WeaponEnv(gym.Env[Any, np.int64]):
     """A corridor of 12 sleeping monsters, 3 each of four types, and a hero with wands of fire and cold.
 
-    One type resists fire, one cold and two neither; each reset draws the types and their places. The wrong
-    wand wakes a monster without hurting it. NetHack decides hits, damage, kills and death.
+    One type resists fire, one cold and two neither. Each reset draws the types, their places and the wand in
+    hand. The hero is a stealthy Rogue with an amulet of reflection. The wrong wand wakes a monster without
+    hurting it, which is often fatal. NetHack decides hits, damage, kills and death.
 
     ## Actions
-    0 attack (zap the adjacent monster), 1 switch wands, 2 wait, 3 approach (one step towards the next
-    monster). Each takes one turn. Attack needs an adjacent monster and approach needs none; an illegal
-    action waits. With `free_movement`, actions 3 to 10 are the compass, legal towards a free cell.
+
+    Each takes one game turn. An illegal action waits, and one outside the action space raises an error.
+
+    | action | name | effect | legal |
+    |---|---|---|---|
+    | 0 | attack | zap the adjacent monster | with a monster adjacent |
+    | 1 | switch | wield the other wand | always |
+    | 2 | wait | search on the spot | always |
+    | 3 | approach | one step towards the next monster | with none adjacent |
+    | 4 | query resists | on `WeaponQuery`: ask which wand the monster resists | with a monster adjacent |
+
+    With `free_movement`, actions 3 to 10 are north, east, south, west, northeast, southeast, southwest and
+    northwest, each legal towards a free cell, and the query is 11.
 
     ## Observations
-    The 16 fields of `Situation`, in [0, 1]: the wand, health, and what attacks have shown. They do not say
-    which monster it is. With `observation_keys`, a Dict of those MiniHack arrays, which do, and `situation`.
+
+    The values lie in [0, 1], and a pair is (fire, cold). They never say which monster is adjacent, nor does
+    `info["text"]`: an agent that sees the monster memorises it and has no use for a query. The env remembers
+    attacks and answers by type, so a policy needs no memory.
+
+    | index | value |
+    |---|---|
+    | 0 | a monster is adjacent; if not, indices from 5 on are 0 |
+    | 1, 2 | the wand in hand |
+    | 3 | health, as a share of the maximum |
+    | 4 | the share of the monsters left |
+    | 5, 6 | the wand has hurt this type |
+    | 7, 8 | the wand has failed on this type |
+    | 9, 10 | the share of the three other types that the wand has hurt |
+    | 11, 12 | the wand has failed on another type |
+    | 13 | with `hint=True`: this type resists one of the wands. From the game's table |
+    | 14, 15 | on `WeaponOracle`: this type resists the wand. From the game's table |
+    | 16 to 19 | on `WeaponQuery`: asked, the wiki has a page, and the answer for each wand |
+
+    Indices 5 to 12 come from the game's messages, as a player would read them: a hit that does harm ends in
+    "!". `loregym.envs.nethack.situation.Situation.read(observation)` gives the first 16 by name.
 
     ## Rewards
+
     1 for each kill.
 
     ## Episode end
-    Terminated at death or the last kill, truncated after `horizon` steps. The last `info["rates"]` has
-    [hits, total] for `weapon_choice`, over attacks on monsters that resist a wand, and for
+
+    Terminated at death or the last kill, and truncated after `horizon` steps. The last `info["rates"]` has
+    `[hits, total]` for `weapon_choice`, over attacks on monsters that resist a wand, and for
     `first_attack_choice`, over the first attack on each such type.
 
     ## Arguments
-    - `pool`: "default", "wild" or a list of monsters' names.
-    - `horizon`: the steps in an episode, which sets the price of a query.
-    - `hint`: reveal from the game's table whether the adjacent monster resists a wand, but not which.
-    - `show_resistances`: reveal from the game's table which wand it resists.
-    - `oracle`: what answers queries under `QueryAction`: packaged answers, a model's name or an `Oracle`.
-    - `free_movement`: compass moves, and by default MiniHack's own observations.
-    - `observation_keys`: the MiniHack arrays to observe; an empty list keeps the flat observation.
-    - `des_file`: a level to play in place of `weapon.des`, as a path or as text.
-    - `text`: add `text` and `action_names` to `info`.
-    - `render_mode`: "ansi" or "rgb_array". Both are a spectator's view and show the monsters.
+
+    - `pool="default"`: or `"wild"`, or a list of monsters' names.
+    - `horizon=42`: the steps in an episode. The level takes 24 moves and at least 12 attacks, so this sets
+      the price of a query.
+    - `hint=False`: reveal index 13.
+    - `show_resistances=False`: reveal indices 14 and 15; this is the `WeaponOracle` id.
+    - `oracle=None`: what answers queries under `QueryAction`, in place of the packaged answers: a model's
+      name or folder, `"live"`, `"rules"`, or an `Oracle`.
+    - `free_movement=False`: compass moves, and MiniHack's default arrays unless `observation_keys` is given.
+    - `observation_keys=None`: MiniHack's arrays, such as `["glyphs_crop", "blstats"]`. The observation
+      becomes a Dict of them, `situation` and, on `WeaponQuery`, `answers`. **They show the monster.** `[]`
+      keeps it flat.
+    - `des_file=None`: a level to play in place of `weapon.des`, as a path or as text.
+    - `text=False`: add `text` and `action_names` to `info`.
+    - `render_mode=None`: `"ansi"`, or `"rgb_array"` for MiniHack's tiles. Both show the monsters, so do not
+      feed them to an agent.
     """
 
     metadata = rendering.METADATA

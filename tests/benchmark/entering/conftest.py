@@ -42,6 +42,10 @@ def crash(env):
 def quits(env):
     raise SystemExit(0)
 
+def peeks(env):
+    env.reset()
+    env.step(0)
+
 def counter(training, steps=100):
     env = training.make_env()
     for step in range(steps):

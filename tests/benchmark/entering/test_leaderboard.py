@@ -8,6 +8,7 @@ import pytest
 from loregym import LoregymError
 from loregym.benchmark.entering.entries import MAX_BYTES
 
+POINT = {"steps": 1, "seconds": 1, "train_return": None, "dev": {"return": 1.7e308}, "score": 1}
 HOSTILE = ("<script>document.title = 'run'</script>", "=1+1", "$a|[b](c)$;@d")
 
 
@@ -119,6 +120,7 @@ def test_the_page_in_a_browser(board, browse):
             at("trained", to={"steps": 5000, "cpu_seconds": 1, "curve": []}),
             "past the budget of 4,096",
         ),
+        ("bandit", at("trained", to={"steps": 5, "cpu_seconds": 1, "curve": [POINT]}), "out of range"),
         ("bandit", at("format", to=2), "from a newer loregym: format"),
         ("toy", at("scores", "TC", to=99), "it claims 99.0 for 'TC'"),
         ("toy", at("evidence", "predictions", to=lambda p: dict.fromkeys(p, ())), "its evidence gives 0.0"),
@@ -134,9 +136,9 @@ def test_the_page_in_a_browser(board, browse):
 )
 def test_an_edited_entry_is_rejected_by_name(desk, entries, tmp_path, task, edit, reason):
     path = edited(entries / task / "expert-0.json.gz", tmp_path / "forged.json.gz", edit)
-    board = desk.board(tmp_path, tmp_path)
+    board = desk.board([tmp_path, entries / "toy" / "random-0.json.gz"], tmp_path)
     assert reason in board.rejected[path]
-    assert not board.tables
+    assert [row["agent"] for row in rows(tmp_path)] == ["random", "Paper"]
     assert "forged.json.gz" in (tmp_path / "index.html").read_text("utf-8")
 
 
@@ -160,8 +162,10 @@ def test_a_weapon_entry_replays_and_a_changed_action_does_not(desk, tmp_path):
     assert not desk.board(tmp_path / "in", tmp_path).rejected
     source = result.job.entry_path(tmp_path / "in")
     first_attack = result.entry.evidence.actions[3].index(0)
-    path = edited(source, source, at("evidence", "actions", 3, first_attack, to=2))
-    assert "episode 3 replays to" in desk.board(tmp_path / "in", tmp_path).rejected[path]
+    edited(source, source, at("evidence", "actions", 3, first_attack, to=2))
+    with pytest.raises(LoregymError, match=r"expert-0-subset\.json\.gz: .* episode 3 replays to"):
+        desk.board(tmp_path / "in", tmp_path)
+    assert [row["agent"] for row in rows(tmp_path)] == ["expert"]  # The earlier leaderboard stands.
 
 
 def test_picked_seeds_are_not_ranked_and_a_name_means_one_agent(desk, entries, tmp_path):
@@ -172,7 +176,11 @@ def test_picked_seeds_are_not_ranked_and_a_name_means_one_agent(desk, entries, t
     other = edited(last, tmp_path / "b" / "other.json.gz", at("job", "entrant", "agent", to="theirs:agent"))
     assert list(desk.board(tmp_path, tmp_path).rejected) == [other]
     (row,) = rows(tmp_path)
-    assert (row["seeds"], row["first_rank"], row["note"]) == ("2", "", "not ranked: seed 1 is missing")
+    assert (row["seeds"], row["first_rank"], row["note"]) == (
+        "2",
+        "",
+        "mine:counter; not ranked: seed 1 is missing",
+    )
 
 
 def test_another_page_is_not_replaced_and_an_empty_folder_is_refused(desk, entries, tmp_path):

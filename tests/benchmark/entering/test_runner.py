@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import random
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -47,6 +48,24 @@ def test_a_training_agent_has_its_steps_counted_and_bounded(desk, tmp_path):
     assert [point.steps for point in within.entry.trained.curve] == [50, 100]
     (over,) = desk.run("bandit", tmp_path, "mine:counter", name="greedy", settings={"steps": 4097}, seeds=1)
     assert "budget of 4,096 steps is spent" in over.error
+
+
+def test_an_agent_cannot_train_on_the_test_env_or_past_the_budget(desk, tmp_path):
+    assert (
+        "is given the test env, and may not step it"
+        in desk.run("bandit", tmp_path, "mine:peeks", seeds=1)[0].error
+    )
+    (over,) = desk.run("bandit", tmp_path, "ppo-env", settings={"steps": 10**9}, seeds=1)
+    assert "1,000,000,000 steps or more, past the task's budget" in over.error
+
+
+def test_a_changed_corpus_is_not_taken_for_done(toy, tmp_path):
+    shutil.copytree(toy, tmp_path / "notes")
+    task = 'version = 1, env = "EventDetection-v0", steps = 1, subset = 1, score = "TC"'
+    (suite := tmp_path / "own.toml").write_text(f'tasks.own = {{ {task}, env_arguments.corpus = "notes" }}')
+    assert loregym.run_suite(suite, tmp_path / "out", agents="expert")[0].entry
+    write_textee(tmp_path / "notes" / "test.jsonl", load_corpus(toy).windows("test")[1:])
+    assert "as it was before a change" in loregym.run_suite(suite, tmp_path / "out", agents="expert")[0].error
 
 
 def test_a_plain_sb3_agent_enters_and_learns(desk, tmp_path):

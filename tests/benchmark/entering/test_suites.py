@@ -51,6 +51,13 @@ def test_names_that_differ_have_files_that_differ_inside_the_folder(tmp_path):
             entrant("expert", name)
 
 
+def test_private_folders_are_hidden_but_still_tell_jobs_apart(tmp_path):
+    paths = ["/home/al/a/model.zip", "/home/al/b/model.zip", "~/al/model.zip", "../al/model.zip"]
+    jobs = [jobs_for(load_suite("embedded"), [entrant("a:b", settings={"name": path})])[0] for path in paths]
+    assert not any("al/" in job.public().model_dump_json() for job in jobs)
+    assert len({job.run_folder(tmp_path) for job in jobs}) == len(paths)
+
+
 def test_a_suite_saved_on_windows_finds_its_corpus_beside_it(tmp_path):
     path = tmp_path / "mine.toml"
     path.write_text(TASK + 'env_arguments = { corpus = "notes" }\n', encoding="utf-8-sig", newline="\r\n")
@@ -62,6 +69,7 @@ def test_a_suite_saved_on_windows_finds_its_corpus_beside_it(tmp_path):
     [
         ("", r"expected a \[tasks.NAME\] table"),
         (TASK + "steps =", "line 7|end of document"),
+        (TASK + "episodes = 1", "a subset of 2 is larger"),
         (TASK + "budget = 3", "task 'mine': budget: Extra"),
         (TASK.replace('"TC"', '"F1"'), "the score must be one of TI, TC"),
         (TASK.replace("EventDetection", "CorpseBandit"), "must fix its number of episodes"),

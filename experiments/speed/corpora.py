@@ -1,14 +1,9 @@
 """How long CG 2013 takes to load, and how time, memory and episodes grow with a corpus.
 
-    loregym corpus get cg2013
-    python experiments/speed_corpora.py
-
 Each load runs in a fresh interpreter and is timed in CPU seconds.
 """
 
 import json
-import os
-import platform
 import resource
 import shutil
 import statistics
@@ -20,7 +15,6 @@ from pathlib import Path
 
 ROUNDS = 3
 LENGTHS = (500, 1000, 2000, 4000, 8000, 16000)
-RESULT = Path(__file__).parent / "results" / "speed_corpora.json"
 
 
 def probe(corpus: str, imports: str) -> None:
@@ -80,16 +74,14 @@ def episode_lengths() -> list[dict[str, object]]:
 
 
 def main() -> None:
-    from loregym.storage import write_json
+    from timing import keep
 
     result = {
-        "machine": f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}",
         "load with imports": {name: measured(name, "with") for name in ("cg2013", "genia2013", "phee")},
         "cg2013 without imports": ten_times(),
         "episodes": episode_lengths(),
     }
-    write_json(RESULT, result)
-    print(json.dumps(result, indent=1))
+    keep("corpora", result)
 
 
 if __name__ == "__main__":

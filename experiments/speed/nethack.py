@@ -1,28 +1,21 @@
 """Time the weapon level against stock MiniHack on the same games, and time a cached query.
 
-    python experiments/speed_nethack.py
-
 Both sides go through `gym.make` and pay for their resets. Stock MiniHack has its default observations and is
 sent the keys that the weapon level sent for the querying expert's actions; it skips --More-- by itself.
 """
 
-import platform
 import statistics
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+from timing import keep, seconds
 
-from loregym.storage import write_json
 from loregym.wrappers import QueryAction
 
 EPISODES, ROUNDS, QUERIES = 40, 9, 5000
-RESULT = Path(__file__).with_name("results") / "speed_nethack.json"
 
 
 @dataclass(frozen=True)
@@ -88,12 +81,6 @@ def ask(env: gym.Env) -> None:
         env.step(query)
 
 
-def cpu_seconds(work: Callable[[], None]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def main() -> None:
     ours = gym.make("MiniHack-WeaponQuery-v0")
     stock = gym.make(
@@ -108,7 +95,7 @@ def main() -> None:
     frozen.reset(seed=0)
     episodes = [record(seed) for seed in range(EPISODES)]
     works = partial(play_ours, ours, episodes), partial(play_stock, stock, episodes), partial(ask, frozen)
-    our_times, stock_times, query_times = np.array([[*map(cpu_seconds, works)] for _ in range(ROUNDS)]).T
+    our_times, stock_times, query_times = np.array([[*map(seconds, works)] for _ in range(ROUNDS)]).T
     for env in (ours, stock, frozen):
         env.close()
 
@@ -123,11 +110,9 @@ def main() -> None:
         "speedup": round(statistics.median(speedups), 2),
         "speedup_range": [round(min(speedups), 2), round(max(speedups), 2)],
         "cached_query_microseconds": round(statistics.median(query_times) / QUERIES * 1e6, 1),
-        "machine": f"{platform.machine()}, one thread, Python {platform.python_version()}",
         "versions": {name: version(name) for name in ("minihack", "nle", "gymnasium")},
     }
-    write_json(RESULT, result)
-    print(RESULT.read_text())
+    keep("nethack", result)
 
 
 if __name__ == "__main__":

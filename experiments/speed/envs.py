@@ -1,0 +1,58 @@
+"""Steps per CPU second through each interface and wrapper, with resets, under the expert's actions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from timing import keep, rates
+
+import loregym
+from loregym.wrappers import GAILReward, VecGAILReward
+
+ROUNDS = 5
+# The id, its arguments, the envs in a batch, and the steps that one of those takes in a round.
+TASKS = {
+    "extraction, embedded": ("EventExtraction-v0", {}, 256, 100),
+    "extraction, genia2013": ("EventExtraction-v0", {"corpus": "genia2013"}, 256, 100),
+    "weapon level with queries": ("MiniHack-WeaponQuery-v0", {}, 16, 50),
+    "corpse bandit": ("CorpseBandit-v0", {}, 32, 100),
+}
+
+
+def single(env: gym.Env, steps: int) -> tuple[Callable[[], None], int]:
+    env.reset(seed=0)
+    expert = env.get_wrapper_attr("expert_action")
+
+    def work() -> None:
+        for _ in range(steps):
+            if any(env.step(expert())[2:4]):
+                env.reset()
+
+    return work, steps
+
+
+def batched(envs: Any, ask: Callable[[str], Any], steps: int) -> tuple[Callable[[], None], int]:
+    envs.reset()
+
+    def work() -> None:
+        for _ in range(steps):
+            envs.step(np.asarray(ask("expert_action")))
+
+    return work, steps * envs.num_envs
+
+
+def interfaces(env_id: str, arguments: dict[str, Any], count: int, steps: int) -> dict[str, Any]:
+    envs = gym.make_vec(env_id, count, **arguments)
+    plain, inner = (loregym.make_vec_env(env_id, count, 0, **arguments) for _ in range(2))
+    return {
+        "gym.make": single(gym.make(env_id, **arguments), 1000),
+        "text=True": single(gym.make(env_id, text=True, **arguments), 500),
+        "GAILReward": single(GAILReward(gym.make(env_id, **arguments)), 320),
+        "gym.make_vec": batched(envs, envs.call, steps),
+        "make_vec_env": batched(plain, plain.env_method, steps),
+        "VecGAILReward": batched(VecGAILReward(inner), inner.env_method, steps // 2),
+    }
+
+
+keep("envs", {name: rates(interfaces(*task), ROUNDS) for name, task in TASKS.items()})

@@ -1,0 +1,37 @@
+"""PPO's settings for rl-baselines3-zoo, whose `--conf-file` takes this module's name."""
+
+from typing import Any
+
+from loregym import ENVS
+
+_EXTRACTION = {
+    "vec_env_wrapper": [{"loregym.wrappers.VecGAILReward": {"learning_rate": 3e-3}}],
+    "n_envs": 64,
+    "n_timesteps": 500_000,
+    "gamma": 0.01,
+    "ent_coef": 0.3,
+    "normalize_advantage": False,
+    "learning_rate": "lin_2e-3",
+    "n_steps": 8,
+    "batch_size": 256,
+    "n_epochs": 2,
+    "policy_kwargs": "dict(net_arch=dict(pi=[256], vf=[32]), activation_fn=nn.ReLU)",
+}
+_WEAPON = {
+    "n_envs": 16,
+    "n_timesteps": 122_880,
+    "gamma": 0.95,
+    "gae_lambda": 0.9,
+    "ent_coef": 0.01,
+    "learning_rate": "lin_2e-3",
+    "n_steps": 128,
+    "batch_size": 256,
+    "n_epochs": 6,
+}
+_BANDIT = {"n_envs": 32, "n_timesteps": 30_720, "learning_rate": 1e-2, "n_steps": 64, "batch_size": 2048}
+
+hyperparams: dict[str, dict[str, Any]] = {
+    env_id: {"policy": "MlpPolicy"}
+    | (_WEAPON if env_id.startswith("MiniHack") else _BANDIT if env_id.startswith("Corpse") else _EXTRACTION)
+    for env_id in ENVS
+}
