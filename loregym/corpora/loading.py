@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from loregym.corpora.annotations import SPLITS, Corpus
+from loregym.corpora.annotations import SPLITS, Corpus, Window
 from loregym.corpora.catalog import CATALOG
 from loregym.corpora.options import Options
 from loregym.corpora.readers.textee import read_textee
@@ -36,8 +37,7 @@ def load_corpus(
         return source
     if source == EMBEDDED:
         chosen.allow_only((), "the embedded corpus")
-        folder = Path(__file__).with_name(EMBEDDED)
-        return Corpus(EMBEDDED, {part: tuple(read_textee(folder / f"{part}.jsonl")) for part in SPLITS})
+        return Corpus(EMBEDDED, {part: _embedded(part) for part in SPLITS})
     if is_named(source):
         name, colon, fold = str(source).partition(":")
         corpus = CATALOG[name].load(fold if colon else "1", chosen)
@@ -49,6 +49,12 @@ def load_corpus(
             f"unknown corpus {str(source)!r}: there is no such file or folder, and the names are {names}"
         )
     return replace(corpus, notes=(*corpus.notes, *unlearnable(chain(*corpus.splits.values()))))
+
+
+@cache
+def _embedded(part: str) -> tuple[Window, ...]:
+    """Read once, since SB3 makes its envs one by one."""
+    return tuple(read_textee(Path(__file__).with_name(EMBEDDED) / f"{part}.jsonl"))
 
 
 def is_named(source: str | os.PathLike[str]) -> bool:

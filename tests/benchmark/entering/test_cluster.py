@@ -19,13 +19,18 @@ def address(monkeypatch, tmp_path):
     monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     monkeypatch.chdir(tmp_path)  # The nodes cannot see the user's agents.
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 * 2**20}
-    cluster = cluster_utils.Cluster()
-    try:
-        cluster.add_node(**node, include_dashboard=False)
-        cluster.add_node(**node)
-        yield cluster.address
-    finally:
-        cluster.shutdown()
+    for tries_left in (2, 1, 0):
+        cluster = cluster_utils.Cluster()
+        try:
+            cluster.add_node(**node, include_dashboard=False)
+            cluster.add_node(**node)
+            break
+        except Exception as error:  # A node gives its helpers 15 seconds, which a busy machine can miss.
+            cluster.shutdown()
+            if not tries_left or "timed out" not in str(error).lower():
+                raise
+    yield cluster.address
+    cluster.shutdown()
 
 
 def test_a_wrong_address_is_refused_at_once(desk, tmp_path):
