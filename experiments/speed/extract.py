@@ -1,24 +1,14 @@
 """Sentences a second, from text to results, against transformers' token-classification pipeline."""
 
 import time
-from pathlib import Path
 
 import transformers
-from timing import RUNS, keep, rates
+from samples import ENCODER, SENTENCES, trained
+from timing import keep, rates
 
 import loregym
-from loregym.corpora import load_corpus
 
-ENCODER, LAYERS, ROUNDS = "sentence-transformers/all-MiniLM-L6-v2", (3, 6), 3
-SENTENCES = [" ".join(window.tokens) for window in load_corpus("phee").windows("dev")[:500]]
-
-
-def trained(layers: int, **changes: int) -> Path:
-    """One epoch is enough to find about as many events as a finished run, and so to cost the same."""
-    settings = {"encoder": ENCODER, "encoder_layers": layers, "tuned_layers": 0, "epochs": 1} | changes
-    choices = {"reward": "supervised", "env_arguments": {"corpus": "phee"}, "settings": settings}
-    loregym.train("EventExtraction-v0", folder := RUNS / f"extract-{layers}", resume=True, **choices)
-    return folder
+LAYERS, ROUNDS = (3, 5, 6), 5  # By default, `train` keeps 5 of this encoder's 6 layers.
 
 
 def compare(layers: int) -> dict[str, object]:
@@ -42,6 +32,5 @@ def compare(layers: int) -> dict[str, object]:
     }
 
 
-if __name__ == "__main__":
-    transformers.logging.set_verbosity_error()
-    keep("extract", {f"{layers} layers": compare(layers) for layers in LAYERS})
+transformers.logging.set_verbosity_error()
+keep("extract", {f"{layers} layers": compare(layers) for layers in LAYERS})

@@ -39,7 +39,7 @@ def spread(values: Iterable[float], digits: int | None = 2) -> dict[str, float]:
 
 
 def command(*arguments: object) -> dict[str, float]:
-    """What a whole command costs."""
+    """What a whole command costs. Its peak memory is never below the caller's, so call it without torch."""
     started = time.perf_counter()
     with subprocess.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)

@@ -61,6 +61,7 @@ def compared(agents: Mapping[str, Sequence[Sequence[Checkpoint]]], score: str) -
         return b""
     axes.set(xlabel="steps (a line for each seed)", ylabel=f"{score} on dev")
     axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.locator_params(axis="x", nbins=6)
     axes.spines[["top", "right"]].set_visible(False)
     legend = figure.legend(lines.values(), [""] * len(lines), loc="outside right upper", frameon=False)
     for label, name in zip(legend.get_texts(), lines, strict=True):
