@@ -49,7 +49,7 @@ class Entrant(Strict, frozen=True):
             return "learner"
         if self.agent in (*BATCHED, *SCRIPTED):
             return "baseline"
-        is_file = self.agent.endswith((".json", ".jsonl"))
+        is_file = self.agent.lower().endswith((".json", ".jsonl"))
         return "factory" if not is_file and re.fullmatch(r"[\w.]+:\w+", self.agent) else "predictions"
 
 

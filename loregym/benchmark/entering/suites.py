@@ -79,7 +79,7 @@ class Task(Rules, frozen=True):
 
 def load_suite(suite: str | os.PathLike[str]) -> list[Task]:
     """The tasks of a built-in suite, one built-in task, or all tasks of a TOML file."""
-    if Path(suite).suffix == ".toml":
+    if Path(suite).suffix.lower() == ".toml":
         return list(_read(Path(suite))[0].values())
     tasks, suites = _read(BUILT_IN)
     named = suites | {"all": list(tasks)}
