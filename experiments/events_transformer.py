@@ -17,8 +17,8 @@ from loregym.corpora.scoring import METRICS
 
 ROWS = {
     "phee": row_of("phee", "transformer-gail", 5),  # a seed for each split
-    "phee 1": row_of("phee-1", "transformer-gail", 1),
-    "phee 1 supervised": row_of("phee-1", "transformer-supervised", 1),
+    "phee 1": row_of("phee-1", "transformer-gail", 3),
+    "phee 1 supervised": row_of("phee-1", "transformer-supervised", 3),
     "phee 1 gold triggers": row_of("phee-1-arguments", "transformer-gail", 1),
     "genia 1": row_of("genia-1", "transformer-gail", 1),
 }

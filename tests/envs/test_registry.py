@@ -83,8 +83,6 @@ def test_masks_text_and_the_expert_agree_in_every_state(env_id):
 
 def test_trains_in_spawned_subprocesses(env_id):
     """A spawned worker has not imported loregym, so the id names it."""
-    if env_id not in ("EventExtraction-v0", "MiniHack-WeaponQuery-v0", "CorpseBandit-v0"):
-        pytest.skip("one id of each env is enough, as every worker imports torch")
     venv = SubprocVecEnv([lambda: gym.make(f"loregym:{env_id}")] * 2, start_method="spawn")
     model = MaskablePPO("MlpPolicy", VecGAILReward(venv), n_steps=64, n_epochs=1, seed=0)
     before = torch.nn.utils.parameters_to_vector(model.policy.parameters())
