@@ -52,7 +52,7 @@ def split_info(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
         if (present := info.get(f"_{key}")) is not None:
             each = split_info(values, count) if isinstance(values, dict) else values
             envs = present.nonzero()[0].tolist()
-            # Going through an array is twice as fast as indexing it.
+            # Going through an array is cheaper than indexing it.
             for env, value in enumerate(each) if len(envs) == count else ((i, each[i]) for i in envs):
                 infos[env][key] = value
     return infos
