@@ -11,6 +11,8 @@ import platformdirs
 
 from loregym.errors import LoregymError
 
+FilePath = str | os.PathLike[str]
+
 
 def data_dir() -> Path:
     """The folder of downloaded data. It may be read-only."""

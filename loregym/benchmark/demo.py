@@ -1,6 +1,5 @@
 """A short run of both halves on embedded data, and a page about it."""
 
-import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -19,7 +18,7 @@ from loregym.benchmark.extracting.highlighting import STYLE, highlight
 from loregym.benchmark.markup import TEMPLATES
 from loregym.envs.making import make_envs
 from loregym.errors import LoregymError
-from loregym.storage import atomic
+from loregym.storage import FilePath, atomic
 
 PAGE, FILM, EXAMPLES = "demo.html", "demo.gif", 5
 SHORT = {"steps": 40_960, "checkpoints": 5, "dev_episodes": 20}  # a third of the tuned run
@@ -45,7 +44,7 @@ class Half(NamedTuple):
     film: bytes = b""
 
 
-def demo(out: str | os.PathLike[str], progress: Progress = lambda *_: None) -> list[Half]:
+def demo(out: FilePath, progress: Progress = lambda *_: None) -> list[Half]:
     """Train, score and write `demo.html` in `out`. Run again, it reuses what is there."""
     out = Path(out)
     events = jobs_for(load_suite("embedded"), [entrant("transformer-gail"), entrant("random")], 1)

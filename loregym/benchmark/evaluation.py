@@ -14,8 +14,7 @@ from loregym.corpora.scoring import score
 from loregym.corpora.textee import write_textee
 from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError
-
-FilePath = str | os.PathLike[str]
+from loregym.storage import FilePath
 
 
 def evaluate(

@@ -1,7 +1,6 @@
 """The best policy of a stored run, and the data that it may be scored on."""
 
 import logging
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from loregym.corpora.loading import lasting_name, load_corpus
 from loregym.envs.events.process import Process
 from loregym.envs.making import env_spec, tasks_of
 from loregym.errors import LoregymError
+from loregym.storage import FilePath
 
 _log = logging.getLogger("loregym")
 
@@ -107,7 +107,7 @@ class StoredAgent:
         return restore_policy(self.config.agent, self.config.settings, observations, actions, self._weights)
 
 
-def load_policy(run: str | os.PathLike[str], env: Any) -> Callable[[Any], Any]:
+def load_policy(run: FilePath, env: Any) -> Callable[[Any], Any]:
     """A run's best agent as a function from an observation of `env` to its legal action.
 
     `env` comes from `gym.make` or `gym.make_vec`, with the env arguments that the run was trained with.

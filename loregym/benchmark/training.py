@@ -1,7 +1,6 @@
 """The one way to train: legs of learning, each followed by a dev score and a checkpoint."""
 
 import logging
-import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -25,7 +24,7 @@ from loregym.benchmark.evaluation import evaluate, headline
 from loregym.benchmark.runs import Run, RunConfig
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
-from loregym.storage import locked
+from loregym.storage import FilePath, locked
 from loregym.wrappers.sb3_adapter import make_vec_env
 
 Progress = Callable[[int, int, Checkpoint | None], None]  # work done, work in all, and a new checkpoint
@@ -33,7 +32,7 @@ Progress = Callable[[int, int, Checkpoint | None], None]  # work done, work in a
 
 def train(
     env_id: str,
-    out: str | os.PathLike[str],
+    out: FilePath,
     *,
     agent: str | None = None,
     reward: str | None = None,

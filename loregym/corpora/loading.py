@@ -15,9 +15,10 @@ from loregym.corpora.readers.textee import read_textee
 from loregym.corpora.reading import read_corpus
 from loregym.corpora.remarks import unlearnable
 from loregym.errors import LoregymError
+from loregym.storage import FilePath
 
 EMBEDDED = "embedded"
-CorpusSource = str | os.PathLike[str] | Corpus
+CorpusSource = FilePath | Corpus
 
 
 def load_corpus(
@@ -57,7 +58,7 @@ def _embedded(part: str) -> tuple[Window, ...]:
     return tuple(read_textee(Path(__file__).with_name(EMBEDDED) / f"{part}.jsonl"))
 
 
-def is_named(source: str | os.PathLike[str]) -> bool:
+def is_named(source: FilePath) -> bool:
     """Whether this is a corpus's name. A folder that has such a name is reached as `./name`."""
     return isinstance(source, str) and (source == EMBEDDED or source.partition(":")[0] in CATALOG)
 

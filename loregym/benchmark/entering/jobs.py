@@ -14,6 +14,7 @@ from loregym.benchmark.entering.suites import Rules, Strict, Task, Values
 from loregym.benchmark.policies import BATCHED
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError, validating
+from loregym.storage import FilePath
 
 _EXTRACTORS = [f"{a}-{r}" for a in ("transformer", "paper") for r in ("gail", "env", "supervised")]
 LEARNERS = (*(f"{agent}-{reward}" for agent in ("ppo", "dqn") for reward in ("gail", "env")), *_EXTRACTORS)
@@ -109,7 +110,7 @@ def without_folders(value: Any, mark: Callable[[str], str] | None = None) -> Any
     return value
 
 
-def entrant(agent: str | os.PathLike[str], name: str | None = None, **choices: Any) -> Entrant:
+def entrant(agent: FilePath, name: str | None = None, **choices: Any) -> Entrant:
     """`choices` are `settings` and `env_arguments`."""
     agent = os.fspath(agent)
     with validating(f"wrong entry for {agent!r}:"):

@@ -14,7 +14,7 @@ from loregym.benchmark.entering.outcomes import data_hashes
 from loregym.benchmark.entering.processes import Launch, processes
 from loregym.benchmark.entering.suites import load_suite
 from loregym.errors import LoregymError
-from loregym.storage import atomic, locked
+from loregym.storage import FilePath, atomic, locked
 
 RESERVED = 2**20  # bytes of disk, taken for an entry before its job begins
 MAX_DEFAULT_WORKERS = 8  # A job can need a few GB of memory.
@@ -31,10 +31,10 @@ Progress = Callable[[Result, int, int], None]  # a new result, how many there ar
 
 
 def run_suite(
-    suite: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    suite: FilePath,
+    out: FilePath,
     *,
-    agents: Sequence[str | os.PathLike[str]] = (),
+    agents: Sequence[FilePath] = (),
     name: str | None = None,
     settings: Mapping[str, Any] | None = None,
     env_arguments: Mapping[str, Any] | None = None,

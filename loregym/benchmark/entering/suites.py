@@ -13,7 +13,7 @@ from loregym.corpora.loading import EMBEDDED, is_named, load_corpus
 from loregym.corpora.scoring import METRICS
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError, validating
-from loregym.storage import read_text
+from loregym.storage import FilePath, read_text
 
 BUILT_IN = Path(__file__).with_name("suites.toml")
 Values = dict[str, JsonValue]
@@ -77,7 +77,7 @@ class Task(Rules, frozen=True):
         return Rules(**self.model_dump(include=set(Rules.model_fields)))
 
 
-def load_suite(suite: str | os.PathLike[str]) -> list[Task]:
+def load_suite(suite: FilePath) -> list[Task]:
     """The tasks of a built-in suite, one built-in task, or all tasks of a TOML file."""
     if Path(suite).suffix.lower() == ".toml":
         return list(_read(Path(suite))[0].values())
@@ -91,7 +91,7 @@ def load_suite(suite: str | os.PathLike[str]) -> list[Task]:
     return [tasks[name] for name in named.get(str(suite), [suite])]
 
 
-def known_tasks(files: Iterable[str | os.PathLike[str]] = ()) -> dict[str, Task]:
+def known_tasks(files: Iterable[FilePath] = ()) -> dict[str, Task]:
     tasks = _read(BUILT_IN)[0]
     for file in files:
         for task in load_suite(file):

@@ -14,9 +14,7 @@ from loregym.benchmark.extracting.page import Page
 from loregym.benchmark.extracting.sources import UTF8, File, Source, file_sources, text_sources
 from loregym.benchmark.extracting.targets import check_targets
 from loregym.errors import LoregymError
-from loregym.storage import atomic
-
-FilePath = str | os.PathLike[str]
+from loregym.storage import FilePath, atomic
 
 
 def extract(

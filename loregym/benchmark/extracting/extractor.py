@@ -1,6 +1,5 @@
 """A trained run, loaded once and played on a stream of text."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from loregym.corpora.streaming import Passage, passages
 from loregym.envs.events.process import Process
 from loregym.envs.making import env_spec
 from loregym.errors import LoregymError
+from loregym.storage import FilePath
 
 # An agent is handed a batch of windows once it reaches one of these sizes.
 BATCH_PASSAGES = 512
@@ -56,7 +56,7 @@ class TextExtractor:
                 yield Finding(passage._replace(window=window), Confidences.of(rollout))
 
 
-def load_extractor(run: str | os.PathLike[str]) -> TextExtractor:
+def load_extractor(run: FilePath) -> TextExtractor:
     """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
     from loregym.benchmark.extracting.sb3_player import SB3Player  # These need torch.
     from loregym.benchmark.runs import Run

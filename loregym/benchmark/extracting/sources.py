@@ -14,8 +14,9 @@ from typing import IO, Any
 from loregym.corpora.names import DistinctNames
 from loregym.corpora.readers.faults import quote
 from loregym.errors import LoregymError
+from loregym.storage import FilePath
 
-File = str | os.PathLike[str] | IO[str] | IO[bytes]
+File = FilePath | IO[str] | IO[bytes]
 
 BLOCK = 2**15
 UTF8 = "utf-8-sig"

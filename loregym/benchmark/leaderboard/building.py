@@ -12,9 +12,8 @@ from loregym.benchmark.leaderboard import formats
 from loregym.benchmark.leaderboard.checking import Checked, Checker
 from loregym.benchmark.leaderboard.standings import Table, table_of
 from loregym.errors import LoregymError
-from loregym.storage import atomic
+from loregym.storage import FilePath, atomic
 
-FilePath = str | os.PathLike[str]
 CSV, MARKDOWN, PAGE = "leaderboard.csv", "leaderboard.md", "index.html"
 MAX_REASON = 400  # characters; a reason quotes from the entry
 
