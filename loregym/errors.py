@@ -21,11 +21,11 @@ def describe_invalid(error: "ValidationError") -> str:
 
 
 @contextmanager
-def validating(prefix: str) -> Iterator[None]:
-    """Report a fault that pydantic finds in the block as a `LoregymError` that starts with `prefix`."""
+def validating(prefix: str, advice: str = "") -> Iterator[None]:
+    """Report a fault that pydantic finds in the block as a `LoregymError`, between `prefix` and `advice`."""
     from pydantic import ValidationError
 
     try:
         yield
     except ValidationError as error:
-        raise LoregymError(f"{prefix} {describe_invalid(error)}") from error
+        raise LoregymError(f"{prefix} {describe_invalid(error)}{advice and f'; {advice}'}") from error

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from loregym.errors import LoregymError, describe_invalid
+from loregym.errors import LoregymError, validating
 
 
 class Options(BaseModel):
@@ -21,12 +21,8 @@ class Options(BaseModel):
 
     @classmethod
     def checked(cls, given: Mapping[str, Any] | None) -> "Options":
-        try:
+        with validating("wrong corpus option", f"choose from {', '.join(cls.model_fields)}"):
             return cls.model_validate(given or {})
-        except ValidationError as error:
-            raise LoregymError(
-                f"wrong corpus option {describe_invalid(error)}; choose from {', '.join(cls.model_fields)}"
-            ) from error
 
     def allow_only(self, names: Collection[str], corpus: str) -> None:
         """An option that would have no effect is a mistake."""

@@ -13,9 +13,8 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, validating
 from loregym.storage import read_text, write_json
-from loregym.wiki_cache.records import parse_record
 
 _ADVICE = "this stored answer is damaged, so delete this one file and it will be computed again"
 
@@ -40,7 +39,8 @@ class AnswerStore:
         path = self._path(key)
         if not path.exists():
             return None
-        entry = parse_record(read_text(path), _ENTRY, str(path), _ADVICE)
+        with validating(f"{path}:", _ADVICE):
+            entry = _ENTRY.validate_json(read_text(path))
         if entry.checksum != _digest([*key, entry.reply]):
             raise LoregymError(f"{path}: wrong checksum; {_ADVICE}")
         return entry.reply

@@ -7,11 +7,10 @@ from urllib.parse import unquote
 
 from pydantic import TypeAdapter
 
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, validating
 from loregym.storage import read_text
 from loregym.wiki_cache.monsters import monster_table, name_key
 from loregym.wiki_cache.pages import Page, PageStore, usable_pages
-from loregym.wiki_cache.records import parse_record
 from loregym.wiki_cache.wikitext import to_prose
 
 MAX_FILE_BYTES = 2**29
@@ -50,7 +49,8 @@ def read_pages(path: Path) -> PageStore:
 
 
 def _read_object(path: Path, content: str) -> dict[str, str]:
-    parse_record(content, TypeAdapter(dict[str, str]), str(path), _ADVICE)
+    with validating(f"{path}:", _ADVICE):
+        TypeAdapter(dict[str, str]).validate_json(content)
     texts: dict[str, str] = {}
     for name, text in json.loads(content, object_pairs_hook=list):
         _add(texts, name, text, str(path))
@@ -63,7 +63,8 @@ def _read_lines(path: Path, content: str) -> dict[str, str]:
     anchors = []
     for number, line in enumerate(content.split("\n"), start=1):
         if line.strip():
-            article = parse_record(line, shape, f"{path}, line {number}", _ADVICE)
+            with validating(f"{path}, line {number}:", _ADVICE):
+                article = shape.validate_json(line)
             _add(texts, article.wikipedia_title, _join(article), f"{path}, line {number}")
             anchors += article.anchors
     targets = {_link_key(anchor.href): _link_key(anchor.title) for anchor in anchors if anchor.title}

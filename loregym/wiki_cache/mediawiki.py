@@ -7,14 +7,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 import requests
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, validating
 from loregym.wiki_cache.monsters import monster_table
 from loregym.wiki_cache.pages import Page, PageStore, usable_pages
-from loregym.wiki_cache.records import parse_record
 from loregym.wiki_cache.wikitext import is_disambiguation, redirect_target, to_prose
 
 TITLES_PER_REQUEST = 50  # the API's limit for ordinary clients
@@ -149,7 +148,8 @@ class _History:
         except requests.RequestException as error:
             raise LoregymError(f"cannot read {api}: {_cause(error)}; no page was stored") from error
         advice = "is this the api.php of MediaWiki 1.32 or later?"
-        reply = parse_record(response.content, TypeAdapter(_Reply), api, advice)
+        with validating(f"{api}:", advice):
+            reply = _Reply.model_validate_json(response.content)
         if reply.query is None:
             raise LoregymError(f"{api} refused the query: {reply.error.get('info', advice)}")
         return reply.query.pages, reply.continuation

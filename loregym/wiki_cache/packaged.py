@@ -7,14 +7,13 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, validating
 from loregym.storage import read_text, write_json
 from loregym.wiki_cache.kinds import QUESTIONS
 from loregym.wiki_cache.methods import Evidence, rules
 from loregym.wiki_cache.monsters import PACKAGE_DATA, monster_table
 from loregym.wiki_cache.oracle import UNKNOWN, Answer, query_keys
 from loregym.wiki_cache.pages import load_pages, page_hash
-from loregym.wiki_cache.records import parse_record
 
 PACKAGED_ANSWERS = PACKAGE_DATA / "answers.json"
 _ADVICE = "write the file again with `loregym wiki answers`"
@@ -41,7 +40,8 @@ class AnswerFile:
 
 
 def read_answer_file(path: Path) -> AnswerFile:
-    file = parse_record(read_text(path), TypeAdapter(AnswerFile), str(path), _ADVICE)
+    with validating(f"{path}:", _ADVICE):
+        file = TypeAdapter(AnswerFile).validate_json(read_text(path))
     for monster, facts in file.monsters.items():
         if monster not in monster_table():
             raise LoregymError(f"{path}: unknown monster {monster!r}; {_ADVICE}")

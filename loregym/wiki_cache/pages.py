@@ -11,11 +11,10 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from loregym.downloads import GITHUB, PinnedFile
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, validating
 from loregym.storage import data_dir, read_text, write_json
 from loregym.wiki_cache.monsters import PACKAGE_DATA, monster_table
 from loregym.wiki_cache.names import is_part, mentions, split_title
-from loregym.wiki_cache.records import parse_record
 
 PAPER_PAGES = PinnedFile(
     "wiki/pages-2022.json",
@@ -50,7 +49,8 @@ def load_store() -> PageStore:
     """The user's own pages if there are any, and otherwise the paper's."""
     if store_path().exists():
         advice = "the store is damaged or from a newer loregym; fetch or import again with --replace"
-        return parse_record(read_text(store_path()), TypeAdapter(PageStore), str(store_path()), advice)
+        with validating(f"{store_path()}:", advice):
+            return TypeAdapter(PageStore).validate_json(read_text(store_path()))
     return paper_store()
 
 

@@ -65,10 +65,10 @@ def test_minihacks_lines(tmp_path):
     [
         ("", "Invalid JSON"),
         ('{"yeti": "a",\n oops}', "line 2"),
-        ('{"yeti": 3}', "at 'yeti'.*string"),
+        ('{"yeti": 3}', "yeti: .*string; give one JSON object"),
         ('["yeti"]', "should be an object"),
         ('{"yeti": "a", "yeti": "b"}', "second, different page for 'yeti'"),
-        ('{"wikipedia_title": "A", "text": []}\n{"wikipedia_title": "B"}', "line 2, at 'text'"),
+        ('{"wikipedia_title": "A", "text": []}\n{"wikipedia_title": "B"}', "line 2: text: Field required"),
         (b'{"yeti": "\xe9"}', "not UTF-8"),
         pytest.param(json.dumps({"yeti": "a" * 200_001}), "limit of 200,000", id="long"),
     ],
