@@ -1,4 +1,4 @@
-"""The one exception for mistakes that a user can put right."""
+"""The one exception for mistakes that a user can put right, and the wording of messages."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +10,11 @@ if TYPE_CHECKING:
 
 class LoregymError(ValueError):
     """Bad input or a missing resource. The message says what, where and what to do."""
+
+
+def printable(text: str) -> str:
+    """Text from a user's file on one line, with no control character that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def describe_invalid(error: "ValidationError") -> str:

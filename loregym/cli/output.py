@@ -1,7 +1,6 @@
 """Printing. Results go to standard output and the rest to standard error. No text is read as markup."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -9,6 +8,8 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 from rich.table import Table
+
+from loregym.errors import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -36,7 +37,7 @@ def print_json(value: object) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))
+        table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else printable(str(cell)) for cell in row))
     results.print(table)
 
 
@@ -59,8 +60,4 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
 
 def _describe_mistake(window: str, kind: str, gold: str | None, predicted: str | None, context: str) -> str:
     sides = "; ".join(f"{side} {what}" for side, what in (("gold", gold), ("predicted", predicted)) if what)
-    # A corpus's control characters would be commands to the terminal.
-    return "\n".join(
-        re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line)
-        for line in ("", f"{window}: {kind}: {sides}", f"  {context}")
-    )
+    return "\n".join(map(printable, ("", f"{window}: {kind}: {sides}", f"  {context}")))

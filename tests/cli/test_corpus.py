@@ -52,6 +52,15 @@ def test_stats_as_json(run, folder):
     assert "no split" in err
 
 
+def test_a_label_cannot_command_the_terminal(run, folder):
+    (folder / "a.ann").write_text(ANNOTATIONS.replace("[red]", "\x1b[2J"))
+    evaluate = ("evaluate", "random", "--split", "all", "--errors", 99, "--corpus")
+    for command in (("corpus", "stats"), evaluate):
+        out, _ = run(*command, folder)
+        assert "[2JAttack" in out
+        assert "\x1b" not in out
+
+
 def test_stats_as_tables_with_options_and_no_markup(run, folder):
     out, _ = run("corpus", "stats", folder, "--format", "brat", "--corpus-options", '{"window_sentences": 2}')
     rows = [row.split() for row in out.splitlines()]

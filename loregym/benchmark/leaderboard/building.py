@@ -11,7 +11,7 @@ from loregym.benchmark.entering.suites import known_tasks
 from loregym.benchmark.leaderboard import formats
 from loregym.benchmark.leaderboard.checking import Checked, Checker
 from loregym.benchmark.leaderboard.standings import Table, table_of
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, printable
 from loregym.storage import FilePath, atomic
 
 CSV, MARKDOWN, PAGE = "leaderboard.csv", "leaderboard.md", "index.html"
@@ -54,13 +54,13 @@ def build_leaderboard(
                     entry=entry.model_copy(update={"evidence": Evidence()})
                 )
         except LoregymError as error:
-            rejected[path] = _printable(about + str(error).removeprefix(f"{path}: "))[:MAX_REASON]
+            rejected[path] = printable(about + str(error).removeprefix(f"{path}: "))[:MAX_REASON]
         progress(done, len(paths))
 
     tables = [table_of(tasks[name], own.values()) for name, own in accepted.items() if own]
     if not tables:
         raise LoregymError(f"no leaderboard was written, since {describe_rejected(rejected)}")
-    reasons = [_printable(f"{path.parent.name}/{path.name}: {reason}") for path, reason in rejected.items()]
+    reasons = [printable(f"{path.parent.name}/{path.name}: {reason}") for path, reason in rejected.items()]
     # The files are published, so a path loses its folders.
     reasons = [re.sub(r"(?<![\w.:/])/.*/", "", reason) for reason in reasons]
     texts = formats.spreadsheet(tables), formats.markdown(tables, reasons), formats.page(tables, reasons)
@@ -72,7 +72,7 @@ def build_leaderboard(
 
 def describe_rejected(rejected: dict[Path, str]) -> str:
     return "these entries were rejected:" + "".join(
-        f"\n  {_printable(str(p))}: {why}" for p, why in rejected.items()
+        f"\n  {printable(str(p))}: {why}" for p, why in rejected.items()
     )
 
 
@@ -104,7 +104,3 @@ def _repeats(entry: Entry, accepted: dict[Path, Checked]) -> bool:
 
 def _settings(entry: Entry) -> object:
     return entry.trained and entry.trained.settings
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
