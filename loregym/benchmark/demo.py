@@ -1,7 +1,6 @@
 """A short run of both halves on embedded data, and a page about it."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -51,8 +50,7 @@ def demo(out: FilePath, progress: Progress = lambda *_: None) -> list[Half]:
     agents = [entrant("ppo-env", "ppo-env-short", settings=SHORT), entrant("try-and-see")]
     nethack, absent = jobs_for(load_suite("weapon-query"), agents, 1), None
     try:
-        with closing(make_envs(nethack[0].task.env, 1)):
-            pass
+        make_envs(nethack[0].task.env, 1).close()
     except LoregymError as error:
         nethack, absent = [], Half(NETHACK[0], f"This half was not run: {error}")
 

@@ -152,7 +152,7 @@ def _can_play(own: Entrant, task: Task) -> bool:
     if own.agent in SCRIPTED:
         return task.env.startswith("MiniHack-Weapon")
     if own.kind == "predictions":
-        _with_file(Job(task=task.rules, entrant=own, seed=0))  # It may be a misspelt name.
+        _check_file(Job(task=task.rules, entrant=own, seed=0))  # It may be a misspelt name.
     return is_extraction(task.env) or not (own.kind == "predictions" or own.agent in _EXTRACTORS)
 
 
@@ -165,12 +165,16 @@ def _seeds(own: Entrant, task: Task, asked: int | None) -> int:
     return min(wanted, turns) if own.kind == "baseline" and own.agent != "random" else wanted
 
 
-def _with_file(job: Job) -> Job:
+def _check_file(job: Job) -> None:
     if not job.predictions.is_file():
         raise LoregymError(
             f"{str(job.predictions)!r} is not a file of predictions, a module:factory, or one of "
             + ", ".join((*LEARNERS, *BATCHED, *SCRIPTED))
         )
+
+
+def _with_file(job: Job) -> Job:
+    _check_file(job)
     with job.predictions.open("rb") as file:
         return job.model_copy(update={"file_hash": hashlib.file_digest(file, "sha256").hexdigest()})
 

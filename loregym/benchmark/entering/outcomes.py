@@ -10,7 +10,7 @@ from loregym.benchmark.entering.entries import Scores
 from loregym.benchmark.entering.suites import Rules
 from loregym.benchmark.trials import Played, pooled
 from loregym.corpora.annotations import Corpus, Event, Window, digest
-from loregym.corpora.scoring import score
+from loregym.corpora.scoring import METRICS, rates, score
 from loregym.errors import LoregymError
 
 
@@ -24,10 +24,14 @@ def of_predictions(task: Rules, gold: Sequence[Window], found: Mapping[str, Sequ
         raise LoregymError(
             f"it lacks {len(missing):,} of the {len(gold):,} test windows, the first being {missing[0]!r}"
         )
-    each = [score([window], {window.id: found[window.id]})[task.score] for window in gold]
-    whole = score(gold, {window.id: found[window.id] for window in gold})
-    parts = [(200 * own["matched"], own["predicted"] + own["gold"]) for own in each]
-    return Outcome({metric: own["f1"] for metric, own in whole.items()}, np.array(parts, float))
+    each = [score([window], {window.id: found[window.id]}) for window in gold]
+    counts = {  # (windows, 3)
+        metric: np.array([[own[metric][name] for name in ("predicted", "gold", "matched")] for own in each])
+        for metric in METRICS
+    }
+    predicted, wanted, matched = counts[task.score].T
+    scores: Scores = {metric: rates(*own.sum(0).tolist())["f1"] for metric, own in counts.items()}
+    return Outcome(scores, np.column_stack((200.0 * matched, predicted + wanted)))
 
 
 def of_episodes(task: Rules, played: list[Played]) -> Outcome:
