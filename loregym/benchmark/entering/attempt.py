@@ -70,6 +70,7 @@ def _prepared(job: Job, out: Path) -> tuple[Any, Trained | None]:
     if entrant.kind == "baseline":
         return entrant.agent, None
     if entrant.kind == "learner":
+        _check_score(job)
         return job.run_folder(out), train_built_in(job, out)
     factory = partial(policies.load_factory(entrant.agent), **entrant.settings)
     try:
@@ -78,6 +79,7 @@ def _prepared(job: Job, out: Path) -> tuple[Any, Trained | None]:
         raise LoregymError(
             f"{entrant.agent} must take `env` or `training`, and then its settings: {error}"
         ) from error
+    _check_score(job)
     random.seed(job.seed)
     np.random.seed(job.seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
@@ -88,6 +90,13 @@ def _prepared(job: Job, out: Path) -> tuple[Any, Trained | None]:
     if not callable(policy) and not hasattr(policy, "predict"):
         raise LoregymError(f"{entrant.agent} must return a function or a model with predict, not {policy!r}")
     return policy, training.record()
+
+
+def _check_score(job: Job) -> None:
+    """An env names its rates only as an episode ends, so play one before the agent costs anything."""
+    if job.task.score != "return" and not is_extraction(job.task.env):
+        trial = Trial("random", job.task.env, "dev", 1, 0, 0, job.env_arguments)
+        outcomes.of_episodes(job.task, list(trial.play()))
 
 
 def _without_stepping(factory: Callable[[Any], Any], env: Any) -> Any:

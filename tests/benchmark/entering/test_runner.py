@@ -59,6 +59,25 @@ def test_an_agent_cannot_train_on_the_test_env_or_past_the_budget(desk, tmp_path
     assert "1,000,000,000 steps or more, past the task's budget" in over.error
 
 
+def test_a_misspelt_score_is_refused_before_any_training(desk, tmp_path):
+    (suite := tmp_path / "own.toml").write_text(desk.suites["bandit"].read_text().replace("return", "retrun"))
+    results = desk.run(suite, tmp_path, "ppo-env", seeds=1)
+    # If it trained, it would fail on the budget.
+    results += desk.run(suite, tmp_path, "mine:counter", settings={"steps": 4097}, seeds=1)
+    assert [result.error for result in results] == [
+        "CorpseBandit-v0 has no score 'retrun'; it has return"
+    ] * 2
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_task_can_rank_by_a_rate(desk, tmp_path):
+    pytest.importorskip("minihack")
+    task = 'version = 1, env = "MiniHack-Weapon-v0", steps = 1, episodes = 2, subset = 1'
+    (suite := tmp_path / "own.toml").write_text(f'tasks.own = {{ {task}, score = "weapon_choice" }}')
+    (result,) = desk.run(suite, tmp_path, "mine:dice", seeds=1)
+    assert set(result.entry.scores) == {"return", "weapon_choice", "first_attack_choice"}
+
+
 def test_a_changed_corpus_is_not_taken_for_done(toy, tmp_path):
     shutil.copytree(toy, tmp_path / "notes")
     task = 'version = 1, env = "EventDetection-v0", steps = 1, subset = 1, score = "TC"'
