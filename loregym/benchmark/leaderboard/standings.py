@@ -1,5 +1,6 @@
 """Checked entries as a table for each task, with a row for each agent."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
@@ -7,10 +8,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from loregym.benchmark.curves import Checkpoint
+from loregym.benchmark.entering.entries import Entry
 from loregym.benchmark.entering.jobs import MAX_NAME
 from loregym.benchmark.entering.suites import Task
 from loregym.benchmark.leaderboard import statistics
 from loregym.benchmark.leaderboard.checking import Checked
+from loregym.envs.making import is_extraction
+from loregym.errors import printable
 
 TRAINED, UNTRAINED, REFERENCE = "Trained within the budget", "Not trained here", "For reference"
 
@@ -48,9 +52,8 @@ def table_of(task: Task, checked: Iterable[Checked]) -> Table:
         Row(p.name, "published", p.scores, f"published: {p.source}") for p in task.published
     ]
     for group in (TRAINED, UNTRAINED, REFERENCE):
-        if group in map(
-            _group, partial.values()
-        ):  # Full entries hold the subset too, and so can be compared.
+        if group in map(_group, partial.values()):
+            # Full entries hold the subset too, and so can be compared.
             rows = [_row(task, runs, True) for runs in (full | partial).values() if _group(runs) == group]
             groups[f"{group}, on the first {task.subset} episodes"] = rows
     return Table(task, {group: _ranked(task, rows) for group, rows in groups.items() if rows})
@@ -64,10 +67,8 @@ def _group(runs: Sequence[Checked]) -> str:
 def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
     turns = len(task.by_seed)
     runs = runs[: len(runs) // turns * turns] or runs  # Each split counts equally.
-    outcomes, entries = (
-        [run.on_subset if subset else run.outcome for run in runs],
-        [run.entry for run in runs],
-    )
+    outcomes = [run.on_subset if subset else run.outcome for run in runs]
+    entries = [run.entry for run in runs]
     known = {
         name: values
         for name in outcomes[0].scores
@@ -88,17 +89,30 @@ def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
     entrant = entries[0].job.entrant
     from_file = entrant.kind == "predictions"
     what = "a file of predictions" if from_file else entrant.agent * (entrant.agent != entrant.name)
+    notes = (what[:MAX_NAME], _encoder_note(entries[0]), note)
     return Row(
         entrant.name,
         "reference" if group == REFERENCE else "entry",
         {name: float(statistics.iqm(values)) for name, values in known.items()},
-        "the env's expert" if group == REFERENCE else "; ".join(filter(None, (what[:MAX_NAME], note))),
+        "the env's expert" if group == REFERENCE else "; ".join(filter(None, notes)),
         interval,
         seeds=len(runs),
         steps=round(fmean(own.steps for own in trained)) if trained else None,
         cpu_seconds=None if from_file else fmean(costs),
         curves=[own.curve for own in trained if own.curve],
     )
+
+
+def _encoder_note(entry: Entry) -> str:
+    kind, name = entry.job.entrant.kind, entry.job.env_arguments.get("encoder")
+    if kind == "learner" and (trained := entry.trained):
+        # An extractor's encoder is a setting. Where a preset chose an SB3 agent's, only the weights name it.
+        name = trained.settings.get("encoder") or name or trained.encoder_weights
+        name = name or (is_extraction(entry.job.task.env) and "lexical")
+    if not name or kind not in ("learner", "factory"):
+        return ""
+    shown = re.sub(r"(@[0-9a-f]{40}|#[0-9a-f]{8})$", "", str(name))  # a commit, or the mark of a path
+    return f"encoder {printable(shown[:MAX_NAME])}"
 
 
 def _ranked(task: Task, rows: list[Row]) -> list[Row]:

@@ -183,6 +183,27 @@ def test_picked_seeds_are_not_ranked_and_a_name_means_one_agent(desk, entries, t
     )
 
 
+@pytest.mark.parametrize(
+    ("agent", "arguments", "record", "note"),
+    [
+        ("paper-env", {}, {"settings": {"encoder": f"a/b@{'0' * 40}"}}, "encoder a/b"),
+        ("paper-env", {}, {"settings": {"encoder": "a\nb"}}, "encoder a b"),
+        ("ppo-env", {}, {"encoder_weights": f"a/b@{'0' * 40}"}, "encoder a/b"),
+        ("ppo-env", {"encoder": "folder#0123abcd"}, {"encoder_weights": "0" * 64}, "encoder folder"),
+        ("ppo-env", {}, {}, "encoder lexical"),
+        ("mine:agent", {"encoder": "a/b"}, {}, "encoder a/b"),
+        ("mine:agent", {}, {}, None),
+    ],
+)
+def test_a_row_names_its_encoder(desk, entries, tmp_path, agent, arguments, record, note):
+    def edit(entry):
+        entry["job"]["entrant"] = {"name": agent, "agent": agent, "env_arguments": arguments}
+        entry["trained"] = {"steps": 1, "cpu_seconds": 1, "curve": [], **record}
+
+    desk.board(edited(entries / "toy" / "random-0.json.gz", tmp_path / "own.json.gz", edit), tmp_path)
+    assert rows(tmp_path)[0]["note"] == "; ".join(filter(None, (note, "not ranked: fewer than 3 seeds")))
+
+
 def test_another_page_is_not_replaced_and_an_empty_folder_is_refused(desk, entries, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(LoregymError, match=r"index\.html is no leaderboard's"):
