@@ -17,6 +17,7 @@ from loregym.corpora.loading import EMBEDDED, lasting_name
 from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError, validating
 from loregym.pretrained import pinned
+from loregym.wiki_cache.loading import ORACLE_NAMES
 
 
 def new_config(
@@ -129,7 +130,7 @@ def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
             raise LoregymError(
                 f"a run stores its arguments as JSON, so give {name} as a name or a path"
             ) from error
-        if isinstance(value, str):
+        if isinstance(value, str) and not (name == "oracle" and value in ORACLE_NAMES):
             if name == "corpus":
                 value = lasting_name(value)
             elif name == "encoder" and value != "lexical":

@@ -8,6 +8,8 @@ from loregym.wiki_cache.methods import WITHOUT_MODEL
 from loregym.wiki_cache.oracle import Oracle
 from loregym.wiki_cache.packaged import StoredOracle
 
+ORACLE_NAMES = ("live", *WITHOUT_MODEL)  # These never mean a folder, which is reached as `./name`.
+
 
 def load_oracle(oracle: str | Oracle | None = None) -> Oracle:
     """None gives the packaged answers, "live" the default model, and "keyword" or "rules" that method.

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import loregym
-from loregym.benchmark import training
+from loregym.benchmark import planning, training
 from loregym.storage import locked
 from loregym.wrappers.discriminator import Discriminator
 
@@ -128,6 +128,14 @@ def test_nothing_is_overwritten(train, finished, tmp_path):
         train(finished, resume=True)
     assert len(train(finished, resume=True)) == 3
     assert (finished / "checkpoint.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["rules", "keyword", "live"])
+def test_a_folder_does_not_stand_in_for_the_oracle_of_its_name(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).mkdir()
+    stored = [planning.new_config("CorpseBandit-v0", {}, {"oracle": own}, {}) for own in (name, f"./{name}")]
+    assert [config.env_arguments["oracle"] for config in stored] == [name, str(tmp_path / name)]
 
 
 def test_a_run_does_not_resume_on_changed_data(train, toy, tmp_path):
