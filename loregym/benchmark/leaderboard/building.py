@@ -93,7 +93,7 @@ def _repeats(entry: Entry, accepted: dict[Path, Checked]) -> bool:
     for path, (other, *_) in accepted.items():
         if other.job.entrant.name != job.entrant.name:
             continue
-        if (other.job.entrant, _settings(other)) != (job.entrant, _settings(entry)):
+        if other.job.entrant != job.entrant or not _same_settings(other, entry):
             raise LoregymError(f"{path} has this name for another agent, or for other settings")
         if (other.job.seed, other.job.subset) == (job.seed, job.subset):
             if (other.job, other.checksum, other.scores) != (job, entry.evidence.checksum(), entry.scores):
@@ -102,5 +102,9 @@ def _repeats(entry: Entry, accepted: dict[Path, Checked]) -> bool:
     return False
 
 
-def _settings(entry: Entry) -> object:
-    return entry.trained and entry.trained.settings
+def _same_settings(first: Entry, second: Entry) -> bool:
+    """A release may add a setting, which the entries of an earlier one lack."""
+    if not (first.trained and second.trained):
+        return first.trained == second.trained
+    own, other = first.trained.settings, second.trained.settings
+    return all(own[name] == other[name] for name in own.keys() & other.keys())

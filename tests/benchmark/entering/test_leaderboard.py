@@ -204,6 +204,16 @@ def test_a_row_names_its_encoder(desk, entries, tmp_path, agent, arguments, reco
     assert rows(tmp_path)[0]["note"] == "; ".join(filter(None, (note, "not ranked: fewer than 3 seeds")))
 
 
+def test_seeds_share_a_row_across_a_new_setting_but_not_a_changed_one(desk, entries, tmp_path):
+    settings = ({"gamma": 0.9}, {"gamma": 0.9, "new": 1}, {"gamma": 0.5})
+    paths = [
+        edited(path, tmp_path / path.name, at("trained", "settings", to=own))
+        for path, own in zip(sorted(entries.glob("bandit/script*")), settings, strict=True)
+    ]
+    assert list(desk.board(tmp_path, tmp_path).rejected) == paths[2:]
+    assert rows(tmp_path)[0]["seeds"] == "2"
+
+
 def test_another_page_is_not_replaced_and_an_empty_folder_is_refused(desk, entries, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(LoregymError, match=r"index\.html is no leaderboard's"):
