@@ -1,5 +1,6 @@
 """Making envs by id with clear errors, and reading a vector env's `info`."""
 
+from collections import defaultdict
 from typing import Any
 
 import gymnasium as gym
@@ -48,11 +49,19 @@ def tasks_of(env: Any) -> list[Any]:
 def split_info(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
     """A vector env's dict of arrays as one dict for each env."""
     infos: list[dict[str, Any]] = [{} for _ in range(count)]
-    for key, values in info.items():
-        if (present := info.get(f"_{key}")) is not None:
-            each = split_info(values, count) if isinstance(values, dict) else values
-            envs = present.nonzero()[0].tolist()
-            # Going through an array is cheaper than indexing it.
-            for env, value in enumerate(each) if len(envs) == count else ((i, each[i]) for i in envs):
-                infos[env][key] = value
+    _deal(info, infos)
     return infos
+
+
+def _deal(info: dict[str, Any], infos: Any) -> None:
+    for key, values in info.items():
+        if (present := info.get(f"_{key}")) is None:
+            continue
+        envs = present.nonzero()[0].tolist()
+        if isinstance(values, dict):
+            _deal(values, inner := defaultdict[int, dict[str, Any]](dict))
+            values = [inner[env] for env in envs]
+        elif len(envs) < len(present):
+            values = values[present]
+        for env, value in zip(envs, values, strict=True):
+            infos[env][key] = value

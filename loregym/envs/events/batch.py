@@ -13,7 +13,7 @@ from loregym.envs.events.decisions import Pass
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Process
-from loregym.envs.events.sparse import sparse_reward
+from loregym.envs.events.sparse import SparseReward
 
 # Columns of `Batch.now`. The first seven change with each decision, and the rest with each pass.
 START, END, MENU, MARK, EARLIER, TARGET, GOLD, KIND, LAYER, TRIGGER, EVENT_TYPE, WINDOW, LENGTH = range(13)
@@ -31,6 +31,7 @@ class Batch:
         self.process, self.windows, self.sparse = process, windows, sparse
         self.episodes: dict[int, Episode] = {}
         self._experts: dict[int, Expert] = {}
+        self._sparse_rewards: dict[int, SparseReward] = {}
         self._first_passes: dict[int, _Packed] = {}  # A window always starts with the same pass.
         # A pass has a decision for each token or for each entity.
         layers = max(1, len(process.tag_layers))
@@ -51,6 +52,8 @@ class Batch:
         if window not in self._experts:
             self._experts[window] = Expert(self.process, self.windows[window])
             self._first_passes[window] = self._packed(episode.asked, window)
+            if self.sparse:
+                self._sparse_rewards[window] = SparseReward(self._experts[window].episode)
         self._load(env, *self._first_passes[window])
 
     def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[int]]:
@@ -79,7 +82,7 @@ class Batch:
             if episode.asked is None:
                 ended.append(env)
                 if self.sparse:
-                    rewards[env] = sparse_reward(episode, self._experts[window].episode)
+                    rewards[env] = self._sparse_rewards[window](episode)
         return rewards, ended
 
     def refresh(self) -> None:

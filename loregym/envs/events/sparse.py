@@ -7,20 +7,25 @@ from loregym.corpora.scoring import keys
 from loregym.envs.events.episode import Episode
 
 DISCOUNT = 0.99  # SB3's default
+_METRICS = {"events": ("TC", "AC+"), "triggers": ("TC",), "arguments": ("AC+",)}
 
 
-def sparse_reward(episode: Episode, expert: Episode) -> float:
-    """F1 from 0 to 1, capped so that leaving an event out to be paid sooner never beats the expert."""
-    return min(_f1(episode), _f1(expert) * DISCOUNT ** max(0, expert.steps - episode.steps))
+class SparseReward:
+    """Pays the episodes on the window of `expert`, the expert's finished episode."""
 
+    def __init__(self, expert: Episode) -> None:
+        self._metrics = _METRICS[expert.process.goal]
+        self._gold = self._pooled(expert.window.events)
+        self._expert_f1, self._expert_steps = self._f1(expert), expert.steps
 
-def _f1(episode: Episode) -> float:
-    def pooled(events: Sequence[Event]) -> set[Hashable]:
-        found = keys(events)
-        goal = episode.process.goal
-        return (set() if goal == "arguments" else found["TC"]) | (
-            set() if goal == "triggers" else found["AC+"]
-        )
+    def __call__(self, episode: Episode) -> float:
+        """F1 from 0 to 1, capped so that leaving an event out to be paid sooner never beats the expert."""
+        f1 = self._f1(episode)
+        return f1 and min(f1, self._expert_f1 * DISCOUNT ** max(0, self._expert_steps - episode.steps))
 
-    gold, predicted = pooled(episode.window.events), pooled(episode.found.events)
-    return 2 * len(gold & predicted) / (len(gold) + len(predicted)) if gold or predicted else 1.0
+    def _f1(self, episode: Episode) -> float:
+        gold, predicted = self._gold, self._pooled(episode.found.events)
+        return 2 * len(gold & predicted) / (len(gold) + len(predicted)) if gold or predicted else 1.0
+
+    def _pooled(self, events: Sequence[Event]) -> set[Hashable]:
+        return set().union(*map(keys(events).__getitem__, self._metrics)) if events else set()
