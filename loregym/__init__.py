@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from loregym.benchmark.training import train
     from loregym.wrappers.sb3_adapter import make_vec_env
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ENVS",
     "LoregymError",

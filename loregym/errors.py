@@ -14,6 +14,8 @@ class LoregymError(ValueError):
 
 def printable(text: str) -> str:
     """Text from a user's file on one line, with no control character that a terminal would obey."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else " " for character in text)
 
 

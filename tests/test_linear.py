@@ -17,3 +17,17 @@ def test_a_quickened_network_gives_the_same_values_and_gradients(shape):
     for ours, theirs in zip(quick.parameters(), plain.parameters(), strict=True):
         torch.testing.assert_close(ours.grad, theirs.grad)
     assert quick.state_dict().keys() == plain.state_dict().keys()
+
+
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() != "AVX512", reason="needs AVX-512")
+def test_bf16_rounds_only_what_takes_gradients():
+    torch.manual_seed(0)
+    plain, inputs = torch.nn.Linear(256, 256), torch.randn(600, 256)
+    quick = quickened(copy.deepcopy(plain), "bf16")
+    with torch.no_grad():
+        torch.testing.assert_close(quick(inputs), plain(inputs))
+    for network in (plain, quick):
+        network(inputs).square().mean().backward()
+    error = (quick.weight.grad - plain.weight.grad).norm() / plain.weight.grad.norm()
+    assert 1e-4 < error < 2**-7  # bf16 keeps 8 bits
+    assert quick.weight.dtype is quick(inputs).dtype is torch.float32

@@ -31,7 +31,8 @@ def python_with(peer: str) -> str:
         base = f"import site; site.addsitedir({site.getsitepackages()[0]!r})"
         (next(folder.glob("lib/*/site-packages")) / "base.pth").write_text(base)
         for packages in PEERS[peer]:
-            subprocess.run([python, "-m", "pip", "install", "--quiet", *packages.split()], check=True)
+            install = f"-m pip install --quiet --no-warn-conflicts {packages}"
+            subprocess.run([python, *install.split()], check=True)
         (folder / "ready").touch()
     return python
 
@@ -40,6 +41,6 @@ if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"there is no part {min(unknown)!r}; choose from {', '.join(PARTS)}")
 for part in sys.argv[1:] or PARTS:
     print(f"# {part}", flush=True)
-    threads = {"OMP_NUM_THREADS": str(os.cpu_count() if part in ON_ALL_CORES else 1)}
+    variables = {"OMP_NUM_THREADS": str(os.cpu_count() if part in ON_ALL_CORES else 1), "TQDM_DISABLE": "1"}
     python = python_with(peer) if (peer := PARTS[part]) else sys.executable
-    subprocess.run([python, Path(__file__).with_name(f"{part}.py")], env=os.environ | threads, check=True)
+    subprocess.run([python, Path(__file__).with_name(f"{part}.py")], env=os.environ | variables, check=True)

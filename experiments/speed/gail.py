@@ -4,8 +4,6 @@ All learn from the same recorded episodes. For each rollout, the discriminator t
 and 256 agent transitions.
 """
 
-import os
-
 import gymnasium as gym
 import torch
 from learners import expert_transitions, imitation_gail, ours
@@ -15,7 +13,6 @@ from timing import RUNS, keep, rates
 import loregym
 from loregym.wrappers import Demonstrations, VecGAILReward
 
-os.environ["TQDM_DISABLE"] = "1"
 ENV, ROUNDS, STEPS, EPISODES, N_ENVS, HIDDEN = "EventDetection-v0", 5, 8192, 200, 256, [256, 128]
 SHARED = {"gamma": 0.01, "n_steps": 8, "batch_size": 512, "n_epochs": 2, "normalize_advantage": False}
 STOCK = SHARED | {"policy_kwargs": {"net_arch": {"pi": HIDDEN, "vf": [32]}, "activation_fn": torch.nn.ReLU}}

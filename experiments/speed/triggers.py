@@ -3,7 +3,6 @@
 imitation gets the expert's episodes on every training window, and six times as long as loregym's median.
 """
 
-import os
 import statistics
 
 import torch
@@ -12,7 +11,6 @@ from timing import keep
 
 import loregym
 
-os.environ["TQDM_DISABLE"] = "1"
 ENV, TASK, GOAL = "EventDetection-v0", {"corpus": "phee", "encoder": "intfloat/e5-small-v2"}, 55
 SHORT = {"steps": 262_144, "checkpoints": 16}
 NETWORK = {"net_arch": {"pi": [256, 128], "vf": [32]}, "activation_fn": torch.nn.ReLU}

@@ -96,14 +96,14 @@ class Learner:
         self.gail = None
         if gail:
             recorded = Demonstrations.load(settings.demonstrations) if settings.demonstrations else None
-            options: dict[str, Any] = {"seed": seed, **settings.gail}
+            options: dict[str, Any] = {"seed": seed, "precision": settings.precision, **settings.gail}
             venv = self.gail = VecGAILReward(venv, recorded, **options)
         policy_arguments = _policy_arguments(agent, settings, venv.observation_space)
         try:
             self.model = model = algorithm(policy, venv, policy_kwargs=policy_arguments, seed=seed, **extra)
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
             raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error
-        self.policy = quickened(model.policy)
+        self.policy = quickened(model.policy, settings.precision)
         # SB3's own schedules would start again in every leg.
         model.lr_schedule = lambda _: value_at(settings.learning_rate, self.progress)
         model.exploration_schedule = lambda _: value_at(settings.epsilon, self.progress)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
 from loregym.agents.extractors.settings import ExtractorSettings, PaperSettings, TransformerSettings
 from loregym.errors import LoregymError, validating
+from loregym.linear import Precision
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Schedule = NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat]  # constant, or from start to end
@@ -43,6 +44,7 @@ class Settings(BaseModel):
     features: Literal["flat", "page_lstm"] = "flat"
     learning_rate: Schedule = 3e-4
     weight_decay: NonNegativeFloat = 0.0
+    precision: Precision = "auto"
     ent_coef: Schedule = 0.0  # ppo
     epsilon: Schedule = 0.05  # dqn
     temperature: Schedule = 0.0  # dqn: of a softmax over Q in training; 0 is greedy

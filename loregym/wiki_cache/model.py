@@ -97,8 +97,6 @@ def _batches(windows: dict[Prompt, list[list[int]]]) -> Iterator[list[tuple[Prom
 def _fastest_dtype() -> str:
     import torch
 
-    if torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return "bfloat16" if native else "float32"
+    from loregym.linear import in_bf16
+
+    return "bfloat16" if in_bf16("auto", "cuda" if torch.cuda.is_available() else "cpu") else "float32"

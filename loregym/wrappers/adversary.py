@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 from stable_baselines3.common.utils import get_device
 
 from loregym.errors import LoregymError, validating
+from loregym.linear import Precision
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.discriminator import Device, Discriminator, Objective, agent_loss, expert_loss
 from loregym.wrappers.states import StateReader, States
@@ -32,6 +33,7 @@ class GAILSettings(BaseModel):
     memory: PositiveInt = 8192  # the latest transitions, from which batches are drawn
     seed: int = 0
     device: Device = "auto"
+    precision: Precision = "auto"
 
 
 class Adversary:
@@ -64,9 +66,10 @@ class Adversary:
         if discriminator is None:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(given.seed)
-                discriminator = Discriminator(*shape, given.hidden, given.dropout)
+                discriminator = Discriminator(*shape, given.hidden, given.dropout, given.precision)
             discriminator.to(get_device(given.device))
         self.discriminator = discriminator
+        self._has_dropout = any(isinstance(part, torch.nn.Dropout) and part.p for part in discriminator.trunk)
         self.optimizer = torch.optim.AdamW(
             discriminator.parameters(), given.learning_rate, weight_decay=given.weight_decay, fused=True
         )
@@ -130,7 +133,8 @@ class Adversary:
             self._memory, min(self._seen, len(self._memory[0]))
         )
         discriminator.fit_scale(observations)
-        discriminator.train()
+        if self._has_dropout:  # Switching modes takes as long as a small layer.
+            discriminator.train()
         with torch.enable_grad():
             logits = discriminator(observations, heads)
             if self._demonstrations and objective == "steady":
@@ -146,7 +150,8 @@ class Adversary:
             self.optimizer.zero_grad()
             (loss + expert_loss(logits, expert, masks, objective)).mean().backward()
         self.optimizer.step()
-        discriminator.eval()
+        if self._has_dropout:
+            discriminator.eval()
 
     def _sample(self, columns: Sequence[NDArray[Any]], filled: int) -> list[Any]:
         """A batch of observations, masks, heads and actions, in the order of its heads."""

@@ -1,6 +1,5 @@
 """Recorded states with an expert's action in each."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
 from loregym.errors import LoregymError
-from loregym.storage import atomic
+from loregym.storage import FilePath, atomic
 from loregym.wrappers.states import StateReader
 
 FORMAT = "loregym demonstrations 1"
@@ -50,7 +49,7 @@ class Demonstrations:
         observations, masks, heads = map(np.concatenate, zip(*states, strict=True))
         return cls(observations, np.array(actions, np.int64), masks, heads)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         arrays = {
             name: np.ascontiguousarray(array) for name, array in vars(self).items() if array is not None
         }
@@ -58,7 +57,7 @@ class Demonstrations:
             save_file(arrays, scratch, {"format": FORMAT})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Demonstrations":
+    def load(cls, path: FilePath) -> "Demonstrations":
         try:
             with safe_open(path, "numpy") as file:
                 if (file.metadata() or {}).get("format") != FORMAT:

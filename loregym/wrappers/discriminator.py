@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from loregym.linear import quickened
+from loregym.linear import Precision, quickened
 
 Objective = Literal["steady", "paper"]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
@@ -22,12 +22,20 @@ class Discriminator(nn.Module):
 
     scale: Tensor
 
-    def __init__(self, width: int, actions: int, heads: int, hidden: Sequence[int], dropout: float) -> None:
+    def __init__(
+        self,
+        width: int,
+        actions: int,
+        heads: int,
+        hidden: Sequence[int],
+        dropout: float,
+        precision: Precision = "fp32",
+    ) -> None:
         super().__init__()
         self.shape = (width, actions, heads)
         sizes = (width, *hidden)
         layers = ((nn.Linear(a, b), nn.ReLU(), nn.Dropout(dropout)) for a, b in pairwise(sizes))
-        self.trunk = quickened(nn.Sequential(*(module for layer in layers for module in layer)))
+        self.trunk = quickened(nn.Sequential(*(module for layer in layers for module in layer)), precision)
         self.heads = nn.ModuleList(nn.Linear(sizes[-1], actions) for _ in range(heads))
         self.register_buffer("scale", torch.ones(width))
         self.eval()
@@ -38,11 +46,9 @@ class Discriminator(nn.Module):
 
     def forward(self, observations: Tensor, heads: NDArray[np.int64]) -> Tensor:  # (batch, actions)
         """`heads` must be sorted, so that each head reads one slice and a GPU is never waited for."""
-        present, counts = np.unique(heads, return_counts=True)
-        slices = self.trunk(observations * self.scale).split(counts.tolist())
-        return torch.cat(
-            [self.heads[head](rows) for head, rows in zip(present.tolist(), slices, strict=True)]
-        )
+        counts = np.bincount(heads).tolist()
+        slices = self.trunk(observations * self.scale).split(counts)
+        return torch.cat([head(rows) for head, rows in zip(self.heads, slices, strict=False) if len(rows)])
 
     @torch.no_grad()
     def reward(

@@ -17,6 +17,7 @@ from loregym.agents.extractors.settings import TransformerSettings
 from loregym.envs import pieces
 from loregym.envs.features import LexicalFeaturizer, Texts
 from loregym.errors import LoregymError
+from loregym.linear import in_bf16
 from loregym.pretrained import load_pretrained
 
 # On a CPU, small batches waste less on padding and stay in the cache. A GPU wants large ones.
@@ -112,8 +113,8 @@ class PretrainedEncoder(nn.Module):
 
     def _precision(self, device: str, tuned: bool = True) -> torch.autocast:
         """Scoring stays in fp32: in bf16 a sentence's events would depend on the others in its batch."""
-        wanted = self.precision == "bf16" or (self.precision == "auto" and _has_bf16(device))
-        return torch.autocast(device, torch.bfloat16, wanted and tuned and self.training)
+        wanted = tuned and self.training and in_bf16(self.precision, device)
+        return torch.autocast(device, torch.bfloat16, wanted)
 
     def _can_skip(self) -> bool:
         """Whether a layer hands the next nothing but its states. T5's also hand on their position bias."""
@@ -160,12 +161,6 @@ def _keys(ids: Ints, lengths: Sequence[int]) -> list[bytes]:
 
 def _normed(states: Tensor) -> Tensor:
     return torch.layer_norm(states.float(), states.shape[-1:])
-
-
-def _has_bf16(device: str) -> bool:
-    if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
 def fetch_encoder(settings: TransformerSettings) -> tuple[dict[str, Any], dict[str, Tensor]]:

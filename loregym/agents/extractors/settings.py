@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from loregym.linear import Precision
 from loregym.wrappers.discriminator import Device, Objective
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
@@ -48,7 +49,7 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     encoder_layers: PositiveInt | None = None  # how many of the lowest are kept; by default three quarters
     tuned_layers: NonNegativeInt | None = None  # how many of the highest kept are trained; by default a third
     encoder_learning_rate: PositiveFloat = 3e-4
-    precision: Literal["auto", "bf16", "fp32"] = "auto"  # of the encoder in training
+    precision: Precision = "auto"  # of the encoder in training
     hidden: PositiveInt = 128
     dropout: Rate = 0.3
     word_dropout: Rate = 0.1

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from loregym.envs.events.decisions import Kind
 
+_TYPE, _ROLE = int(Kind.TYPE), int(Kind.ROLE)  # numpy is slow to compare with an enum
+
 
 def expert_actions(targets: NDArray[np.int64], legal: NDArray[np.bool_]) -> NDArray[np.int64]:
     """Where the agent has missed a span's start, no label beats a span that cannot match."""
@@ -24,9 +26,9 @@ def head_count(event_types: int) -> int:
 
 def discriminator_heads(kinds: Any, event_types: NDArray[np.int64]) -> NDArray[np.int64]:
     """The paper's discriminators: one for tagging, one for types, and one for each event type's roles."""
-    return np.where(kinds == Kind.ROLE, 1 + event_types, kinds == Kind.TYPE)
+    return np.where(kinds == _ROLE, 1 + event_types, kinds == _TYPE)
 
 
 def teaches(kinds: Any, on_path: NDArray[np.int64]) -> NDArray[np.bool_]:
     """A false event or entity has no right roles. Learning "none" there would cost true ones theirs."""
-    return (on_path == 1) | (kinds != Kind.ROLE)
+    return (on_path == 1) | (kinds != _ROLE)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from loregym.corpora.annotations import Span
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.episode import Episode
+from loregym.errors import printable
 
 CONTEXT = 120  # tokens shown on each side of the current decision
 COLUMNS, LINES, CELL = 96, 24, (9, 20)  # the picture's size in characters, and a character's in pixels
@@ -78,8 +79,7 @@ class View:
             ]:
                 lines.append(("This pass", ", ".join(labelled)))
             lines.append(("Question", self._question(f"[[{window.text(focus)}]]" if focus else "")))
-        # Control characters in a corpus must not reach a terminal.
-        return [(heading, "".join(c if c.isprintable() else " " for c in line)) for heading, line in lines]
+        return [(heading, printable(line)) for heading, line in lines]
 
     def _question(self, focus: str) -> str:
         asked = self.episode.asked
