@@ -29,6 +29,7 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
         "entities": sum(len(window.entities) for window in windows),
         "events": len(events),
         "arguments": sum(len(e.arguments) for w in windows for e in (*w.events, *w.unreachable)),
+        "splits": _splits(corpus),
         "event_types": dict(Counter(event.type for event in events).most_common()),
         "dropped": {remark: count for remark, count in remarks if remark not in CHANGES},
         "changed": {remark: count for remark, count in remarks if remark in CHANGES},
@@ -47,6 +48,19 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
         given = Process(schema, gold_entities=True)
         stats["expert_with_gold_entities"] = score(windows, expert_events(given, windows))
     return stats
+
+
+def _splits(corpus: Corpus) -> dict[str, dict[str, int]]:
+    types = {part: [e.type for w in own for e in w.events] for part, own in corpus.splits.items()}
+    taught = set(types.get("train", ()))
+    return {
+        part: {
+            "documents": len({window.doc_id for window in windows}),
+            "events": len(types[part]),
+            "of_types_not_in_train": sum(name not in taught for name in types[part]),
+        }
+        for part, windows in corpus.splits.items()
+    }
 
 
 def expert_events(process: Process, windows: Sequence[Window]) -> dict[str, list[Event]]:

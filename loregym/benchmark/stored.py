@@ -17,7 +17,7 @@ from loregym.agents.settings import SB3_AGENTS
 from loregym.agents.weights import load_state
 from loregym.benchmark.policies import BATCHED
 from loregym.benchmark.runs import Run, window_hash
-from loregym.corpora.loading import lasting_name, load_corpus
+from loregym.corpora.loading import is_named, lasting_name, load_corpus
 from loregym.envs.events.process import Process
 from loregym.envs.making import env_spec, tasks_of
 from loregym.errors import LoregymError
@@ -56,6 +56,9 @@ class StoredAgent:
         )
         if schema is None:
             raise LoregymError(f"this run was trained on {self.config.env}, which is no extraction task")
+        own = self.config.env_arguments["corpus"]
+        if arguments["corpus"] == own and not is_named(own) and not Path(own).exists():
+            raise LoregymError(f"this run's corpus {own} is gone; say where it is now with --corpus")
         corpus = load_corpus(arguments["corpus"], arguments.get("format"), arguments.get("corpus_options"))
         if corpus.unsplit and trained.isdisjoint(map(window_hash, corpus.windows("all"))):
             _log.warning("%s has no split and is new to this run, so all of it is scored.", corpus.name)
@@ -65,9 +68,12 @@ class StoredAgent:
             # Windows that the corpus itself puts in train too are its own affair.
             leaked = trained.difference(map(window_hash, corpus.splits.get("train", ())))
             if count := sum(window_hash(window) in leaked for window in windows):
+                advice = "the split `all` scores regardless"
+                if corpus.unsplit:
+                    advice = "a made split moves as a corpus grows, so fix it with folders named dev and test"
                 raise LoregymError(
                     f"this run was trained on {count:,} of the {len(windows):,} windows in the {split} split "
-                    f"of {corpus.name}, so the score would not be held out; the split `all` scores regardless"
+                    f"of {corpus.name}, so the score would not be held out; {advice}"
                 )
         if unknown := sum(event.type not in schema.roles for window in windows for event in window.events):
             _log.warning("%s gold events have types that this run was not trained on.", f"{unknown:,}")

@@ -117,7 +117,10 @@ def _load(source: str, format: str | None, options: str | None) -> "Corpus":
 
 def _print_stats(found: dict[str, Any]) -> None:
     print_table([found["split"], "count"], ((name, found[name]) for name in _COUNTS))
-    tables: list[tuple[list[str], list[Any]]] = []
+    splits = [(part, *counts.values()) for part, counts in found["splits"].items()]
+    tables: list[tuple[list[str], list[Any]]] = [
+        (["split", "documents", "events", "of types that train lacks"], splits)
+    ]
     if schema := found["schema"]:
         types = dict.fromkeys(schema["roles"], 0) | found["event_types"]
         rows = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loregym.corpora.readers.records import json_values
 from loregym.corpora.readers.siblings import APF, document_name, ending, sibling
-from loregym.corpora.splitting import named_part
+from loregym.corpora.splitting import is_part_name, named_part
 from loregym.errors import LoregymError
 
 MAX_FILES = 500_000
@@ -52,7 +52,9 @@ def discover(root: Path, format: str | None) -> tuple[list[Source], list[str]]:
             sources = [Source(path, kind, _part(root, path.parent)) for path in annotated.values()]
             unlabelled = [path for stem, path in _by_document(files, others).items() if stem not in annotated]
             notes = left_out(unlabelled, f"for want of {' or '.join(endings)} annotations")
-            return _in_parts(sources, notes + left_out([] if reader else records, "as JSON; see format="))
+            return _in_parts(
+                root, sources, notes + left_out([] if reader else records, "as JSON; see format=")
+            )
     readers = {path: _json_reader(path, reader) for path in (records if reader not in _PAIRED else ())}
     sources = [Source(path, kind, _part(root, path)) for path, kind in readers.items() if kind]
     unknown = [path for path, kind in readers.items() if not kind]
@@ -62,7 +64,7 @@ def discover(root: Path, format: str | None) -> tuple[list[Source], list[str]]:
             raise _unknown(path)
     if not sources:
         raise LoregymError(f"{root} has no {format or 'corpus'} files; {_KNOWN}")
-    return _in_parts(sources, left_out(unknown, "as empty or in no known format"))
+    return _in_parts(root, sources, left_out(unknown, "as empty or in no known format"))
 
 
 def left_out(paths: list[Path], why: str) -> list[str]:
@@ -112,12 +114,21 @@ def _part(root: Path, path: Path) -> str | None:
     return named_part(path.relative_to(root).parts)
 
 
-def _in_parts(sources: list[Source], notes: list[str]) -> tuple[list[Source], list[str]]:
-    """Beside a train part, a file of no part may well repeat the others. Without one, names mean nothing."""
-    loose = [source.path for source in sources if source.part is None]
-    if loose and not any(source.part == "train" for source in sources):
+def _in_parts(root: Path, sources: list[Source], notes: list[str]) -> tuple[list[Source], list[str]]:
+    """Beside a train part, a file of no part may well repeat the others. Without one, it is the rest."""
+    named, loose = [s for s in sources if s.part], [s.path for s in sources if s.part is None]
+    parts = {source.part for source in named}
+    # Among documents of no part, a folder such as `staff training` or `blood test` names a topic.
+    are_parts = ("train" in parts and (len(parts) > 1 or sources[0].reader not in _PAIRED)) or any(
+        is_part_name(name)
+        for source in named
+        for name in source.path.relative_to(root).parts[: -1 if source.reader in _PAIRED else None]
+    )
+    if loose and not are_parts:
         return [replace(source, part=None) for source in sources], notes
-    return [s for s in sources if s.part], notes + left_out(loose, "as not in train, dev or test")
+    if "train" in parts:
+        return named, notes + left_out(loose, "as not in train, dev or test")
+    return sources, notes
 
 
 def _one_file(path: Path, reader: str | None) -> Source:

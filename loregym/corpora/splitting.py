@@ -26,16 +26,27 @@ def named_part(names: Sequence[str]) -> str | None:
     return None
 
 
+def is_part_name(name: str) -> bool:
+    """Whether a name, such as `Test` or `dev.w1.json`, says nothing but its part before any dot."""
+    return name.lower().partition(".")[0] in _PART_WORDS
+
+
 def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list[str]]:
     """All three splits, and notes on any that had to be made. Windows under None have no part."""
     loose = tuple(parts.get(None, ()))
-    if loose and all(window.split for window in loose):  # as `corpus convert` writes them
+    if len(parts) == 1 and loose and all(window.split for window in loose):  # as `corpus convert` writes them
         return {part: tuple(window for window in loose if window.split == part) for part in SPLITS}, []
     train, dev, test = (tuple(parts.get(part, ())) for part in SPLITS)
     notes = []
-    if test and _labelled((*train, *dev)) and not _labelled(test):
+    if test and _labelled((*train, *loose, *dev)) and not _labelled(test):
         notes.append(f"The test part has no events, so its {len(test):,} windows are left out as unlabelled.")
         test = ()
+    if loose and (dev or test):
+        held_out = set(_texts((*dev, *test)).values())
+        copies = {name for name, text in _texts(loose).items() if text in held_out}
+        loose = tuple(window for window in loose if window.doc_id not in copies)
+        apart = f", but for {len(copies):,} that dev or test holds too" if copies else ""
+        notes.append(f"The documents outside dev and test are train{apart}.")
     train += loose
     if train and not dev and not test:
         train, dev, test = _seeded(train, 2)
@@ -52,6 +63,10 @@ def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list
 
 def _labelled(windows: Iterable[Window]) -> bool:
     return any(window.events for window in windows)
+
+
+def _texts(windows: Iterable[Window]) -> dict[str, tuple[tuple[str, ...], ...]]:
+    return {own.id: tuple(window.tokens for window in own.windows) for own in documents(windows)}
 
 
 def _seeded(windows: Sequence[Window], held_out: int) -> list[tuple[Window, ...]]:

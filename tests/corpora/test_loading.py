@@ -64,6 +64,35 @@ def test_without_a_dev_part_test_stays(write, lines, tmp_path):
     assert sizes(corpus) == [9, 1, 5] and "no dev part" in corpus.notes[0]
 
 
+def test_what_lies_beside_held_out_folders_is_train_and_growth_moves_nothing(brat, tmp_path):
+    for i, name in enumerate(("a", "b", "dev/c", "Test/d")):
+        brat(f"They shelled the port {i} times.", name=name)
+    assert names(load_corpus(tmp_path)) == {"train": {"a", "b"}, "dev": {"c"}, "test": {"d"}}
+    brat("They shelled the port again.", name="drafts/e")
+    brat("They shelled the port 3 times.", name="copy")
+    corpus = load_corpus(tmp_path)
+    assert names(corpus) == {"train": {"a", "b", "drafts/e"}, "dev": {"c"}, "test": {"d"}}
+    assert corpus.notes == (
+        "The documents outside dev and test are train, but for 1 that dev or test holds too.",
+    )
+
+
+def test_a_file_of_everything_beside_a_test_file_leaks_nothing(write, line, tmp_path):
+    records = [line(f"d{i}", tokens=["Rebels", "shelled", "the", "old", "port", str(i)]) for i in range(12)]
+    write("all.json", records)
+    write("test.json", records[:2])
+    corpus = load_corpus(tmp_path)
+    assert sizes(corpus) == [9, 1, 2] and names(corpus)["test"] == {"d0", "d1"}
+
+
+@pytest.mark.parametrize("topic", ["staff training", "blood test"])
+def test_a_topics_folder_is_no_part(brat, tmp_path, topic):
+    for i in range(10):
+        brat("They shelled the port.", name=f"{topic}/{i}" if i < 2 else f"other/{i}")
+    corpus = load_corpus(tmp_path)
+    assert corpus.unsplit and sizes(corpus) == [8, 1, 1]
+
+
 def test_a_corpus_with_no_split_gets_one_by_document_in_any_order(write, line):
     records = [line(f"d{i}-{j}", doc_id=f"d{i}") for i in range(30) for j in range(2)]
     corpus = load_corpus(write("a.json", records))
