@@ -4,6 +4,7 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -124,8 +125,11 @@ def load_factory(name: str) -> Callable[..., Any]:
     if "" not in sys.path:
         sys.path.append("")  # A console script does not look in the working folder by itself.
     try:
-        factory = getattr(importlib.import_module(module), attribute)
-        inspect.signature(factory)
+        named = getattr(importlib.import_module(module), attribute)
+        parameters = inspect.signature(named).parameters
     except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise LoregymError(f"cannot load the agent {name!r}: {error}") from error
-    return factory
+        where = f" in {Path.cwd()} or among the installed ones" * isinstance(error, ModuleNotFoundError)
+        raise LoregymError(f"cannot load the agent {name!r}: {error}{where}") from error
+    if next(iter(parameters), None) in ("observation", "obs"):  # a policy itself
+        return lambda env, **settings: partial(named, **settings)
+    return named

@@ -54,9 +54,15 @@ def benchmark(
             progress=progress,
         )
     new, kept = sum(bool(r.entry) and not r.was_there for r in done), sum(r.was_there for r in done)
-    results.print(f"{out} has {new} new entries, and {kept} that were already there.")
-    if failed := [f"\n  {result.job}: {result.error}" for result in done if result.error]:
-        raise LoregymError(f"{len(failed)} of {len(done)} runs failed:{''.join(failed)}")
+    results.print(f"Entries in {out}: {new} new, and {kept} already there.")
+    if any(result.was_there and result.job.entrant.kind == "factory" for result in done):
+        messages.print("Kept entries are not run again. If you have changed the agent, give it a new --name.")
+    if failed := [result for result in done if result.error]:
+        jobs: dict[str | None, list[str]] = {}
+        for result in failed:
+            jobs.setdefault(result.error, []).append(str(result.job))
+        causes = "".join(f"\n  {'; '.join(own)}: {error}" for error, own in jobs.items())
+        raise LoregymError(f"{len(failed)} of {len(done)} runs failed:{causes}")
 
 
 def leaderboard(

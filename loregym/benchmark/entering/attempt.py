@@ -72,13 +72,14 @@ def _prepared(job: Job, out: Path) -> tuple[Any, Trained | None]:
     if entrant.kind == "learner":
         _check_score(job)
         return job.run_folder(out), train_built_in(job, out)
-    factory = partial(policies.load_factory(entrant.agent), **entrant.settings)
+    named = policies.load_factory(entrant.agent)
     try:
-        inspect.signature(factory).bind(None)
-    except (TypeError, ValueError) as error:
+        inspect.signature(named).bind(None, **entrant.settings)
+    except TypeError as error:
         raise LoregymError(
             f"{entrant.agent} must take `env` or `training`, and then its settings: {error}"
         ) from error
+    factory = partial(named, **entrant.settings)
     _check_score(job)
     random.seed(job.seed)
     np.random.seed(job.seed)  # noqa: NPY002

@@ -168,7 +168,7 @@ def _seeds(own: Entrant, task: Task, asked: int | None) -> int:
 def _check_file(job: Job) -> None:
     if not job.predictions.is_file():
         raise LoregymError(
-            f"{str(job.predictions)!r} is not a file of predictions, a module:factory, or one of "
+            f"{str(job.predictions)!r} is no file that exists, no module:factory, and none of "
             + ", ".join((*LEARNERS, *BATCHED, *SCRIPTED))
         )
 

@@ -1,6 +1,7 @@
 """The one runner: it does the jobs whose entries a folder lacks, several at a time."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
@@ -90,7 +91,7 @@ def _results(
     if not missing:
         return
     # The launchers close first, which ends the jobs that the pool would otherwise wait for.
-    waiting, cpus = running.enter_context(ExitStack()), min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
+    waiting, cpus = running.enter_context(ExitStack()), min(_usable_cpus(), MAX_DEFAULT_WORKERS)
     here = away = running.enter_context(processes(out))
     if ray is not None:
         away, cpus = running.enter_context(cluster(ray, missing))
@@ -99,6 +100,11 @@ def _results(
     missing.sort(key=lambda job: job.entrant.kind == "baseline")  # Short jobs fill the gaps at the end.
     futures = [pool.submit(_do, job, out, here if job.file_hash else away) for job in missing]
     yield from (future.result() for future in as_completed(futures))
+
+
+def _usable_cpus() -> int:
+    """A scheduler such as Slurm grants a job only some of the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _stored(job: Job, path: Path) -> Result:

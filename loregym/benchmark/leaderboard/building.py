@@ -94,7 +94,9 @@ def _repeats(entry: Entry, accepted: dict[Path, Checked]) -> bool:
         if other.job.entrant.name != job.entrant.name:
             continue
         if other.job.entrant != job.entrant or not _same_settings(other, entry):
-            raise LoregymError(f"{path} has this name for another agent, or for other settings")
+            raise LoregymError(
+                f"{path} has this name for another agent, or for other settings; enter one under a new --name"
+            )
         if (other.job.seed, other.job.subset) == (job.seed, job.subset):
             if (other.job, other.checksum, other.scores) != (job, entry.evidence.checksum(), entry.scores):
                 raise LoregymError(f"{path} has another result for this agent and seed")

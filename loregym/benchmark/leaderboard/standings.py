@@ -84,6 +84,7 @@ def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
         interval = statistics.over_seeds_and_episodes(np.stack([own.parts for own in outcomes]))
     elif not (interval := statistics.over_seeds(known.get(task.score, []))):
         note = f"not ranked: fewer than {statistics.MIN_SEEDS} seeds"
+        note += f" have a {task.score}" * (len(seeds) >= statistics.MIN_SEEDS)
     trained = [entry.trained for entry in entries if entry.trained]
     costs = [entry.cpu_seconds + (entry.trained.cpu_seconds if entry.trained else 0) for entry in entries]
     entrant = entries[0].job.entrant

@@ -21,6 +21,9 @@ def reader(env, wrong=False):
         return int((wanted.split()[2] not in first) != wrong)
     return policy
 
+def plain(observation, info, wrong=False):
+    return reader(None, wrong)(observation, info)
+
 def dice(env):
     return lambda observation: random.randrange(2)
 

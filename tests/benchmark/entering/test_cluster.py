@@ -49,7 +49,7 @@ def test_with_a_worker_killed_the_cluster_gives_the_same_entries(desk, address, 
     os.kill(worker, signal.SIGKILL)
     desk.wait_for(lambda: desk.is_gone(job), 20)
     (tmp_path / "go").touch()
-    assert "3 new entries" in process.communicate(timeout=200)[0]
+    assert "3 new, and 0" in process.communicate(timeout=200)[0]
     assert len(list(tmp_path.glob("*.pids"))) == 4  # One job began twice.
 
     assert desk.command(*command, tmp_path / "local")[0] == 0

@@ -35,11 +35,19 @@ def test_failed_runs_are_reported_and_the_rest_finish(desk, tmp_path):
     assert status == 1
     assert "7 of 8 runs failed" in output
     assert "bandit, mine:unlucky, seed 1: KeyError: 'no luck' (see " in output
-    assert "mine:crash, seed 0: its process was killed by signal 9" in output
+    assert "mine:crash, seed 0; bandit, mine:crash, seed 1: its process was killed by signal 9" in output
     assert "mine:quits, seed 0: its process ended early" in output
     assert "cannot load the agent 'mine:absent'" in output
     assert len(desk.evidence(tmp_path)) == 1
     assert "in unlucky" in next(tmp_path.glob("bandit/mine-unlucky*-1.log")).read_text()
+
+
+def test_a_policy_needs_no_factory(desk, tmp_path):
+    right, wrong = (
+        desk.run("bandit", tmp_path, "mine:plain", name=str(own), settings={"wrong": own}, seeds=1)[0]
+        for own in (False, True)
+    )
+    assert (right.entry.scores["return"], wrong.entry.scores["return"]) == (1, 0)
 
 
 def test_a_training_agent_has_its_steps_counted_and_bounded(desk, tmp_path):
@@ -166,9 +174,7 @@ def test_a_disk_that_fills_up_loses_no_finished_run(desk, tmp_path):
         assert "seed 1: [Errno 28] No space left on device" in process.communicate(timeout=60)[0]
         assert len(desk.evidence(disk)) == 2
         (disk / "filler").unlink()
-        assert (
-            "1 new entries, and 1 that" in desk.command("benchmark", "bandit.toml", "--out", disk, *agent)[1]
-        )
+        assert "1 new, and 1 already" in desk.command("benchmark", "bandit.toml", "--out", disk, *agent)[1]
     finally:
         os.system(f"umount '{disk}'")
 

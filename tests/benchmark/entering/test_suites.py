@@ -30,7 +30,7 @@ def test_an_agent_runs_only_where_it_can_and_a_fixed_one_only_once():
     assert {job.task.name for job in jobs_for(load_suite("quick"), [entrant("paper-env")])} == {"embedded"}
     with pytest.raises(LoregymError, match="can play none of these tasks"):
         jobs_for(load_suite("nethack"), [entrant("paper-env")])
-    with pytest.raises(LoregymError, match=r"'ppo' is not a file of predictions.* ppo-gail, ppo-env"):
+    with pytest.raises(LoregymError, match=r"'ppo' is no file that exists.* ppo-gail, ppo-env"):
         jobs_for(load_suite("corpses"), [entrant("ppo")])
 
 
