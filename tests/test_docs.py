@@ -1,8 +1,12 @@
 """The examples in the README and the manual run as written."""
 
 import importlib.util
+import json
+import os
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,8 +16,10 @@ import loregym
 ROOT = Path(__file__).parents[1]
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+def examples(page, language="python"):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 @pytest.mark.parametrize(
@@ -28,6 +34,23 @@ def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
         if saved := re.match(r"# (\w+\.py)\n", example):
             Path(saved[1]).write_text(example, encoding="utf-8")
         exec(compile(example, page.name, "exec"), names)
+
+
+def test_the_tutorials_commands_lead_from_brat_to_events(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    page = ROOT / "docs" / "tutorial.md"
+    exec(examples(page)[0], {})
+    brief = "--encoder lexical --epochs 2 --set hidden=32 --set epoch_tokens=4000 --set batch_tokens=50"
+    commands = "".join(examples(page, "sh")).replace("loregym train", f"loregym train {brief}")
+    subprocess.run(["sh", "-ec", commands], check=True)
+
+    (event,) = json.loads(Path("found.jsonl").read_text())["event_mentions"]
+    assert event["event_type"] == "Dismiss"
+    assert {a["role"]: a["text"] for a in event["arguments"]} == {"Employer": "Borg", "Employee": "Eve"}
+    runs = [json.loads(Path(f"runs/notes{n}/run.json").read_text()) for n in (1, 2)]
+    assert [len(run["trained_windows"]) for run in runs] == [48, 49]
+    assert loregym.evaluate("runs/notes1")["AC"]["f1"] > 90
 
 
 def test_the_readmes_example_learns():

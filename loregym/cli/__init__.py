@@ -1,9 +1,11 @@
 """The `loregym` command: argument parsing and printing. Commands import what they need when they run."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from loregym import __version__
 from loregym.cli import agents, benchmark, corpus, extract, wiki
 from loregym.errors import LoregymError
 
@@ -13,6 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(benchmark.demo)
 app.command()(agents.train)
@@ -23,6 +26,13 @@ app.command()(benchmark.benchmark)
 app.command()(benchmark.leaderboard)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(wiki.app, name="wiki")
+
+
+@app.callback(invoke_without_command=True)
+def _version(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    if version:
+        print(f"loregym {__version__}")
+        raise typer.Exit
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import loregym
 from loregym.cli import main
 
 TEXT = "The port was quiet. Rebels shelled it [b]twice[/b]."
@@ -50,6 +51,18 @@ def test_stats_as_json(run, folder):
     assert stats["changed"] == {"span widened to whole tokens": 1}
     assert (stats["expert"]["TC"]["f1"], stats["expert"]["AC"]["recall"]) == (100, 50)
     assert "no split" in err
+
+
+def test_stats_show_each_split_and_what_training_cannot_teach(run, folder):
+    (folder / "test").mkdir()
+    (folder / "test/b.txt").write_text(TEXT + " Again.")
+    (folder / "test/b.ann").write_text(ANNOTATIONS.replace("[red]Attack", "Sue", 2).rpartition("E2")[0])
+    rows = [row.split() for row in run("corpus", "stats", folder).out.splitlines()]
+    assert ["train", "1", "2", "0"] in rows and ["test", "1", "1", "1"] in rows
+
+
+def test_the_version(run):
+    assert run("--version").out == f"loregym {loregym.__version__}\n"
 
 
 def test_a_label_cannot_command_the_terminal(run, folder):

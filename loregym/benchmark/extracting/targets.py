@@ -26,8 +26,12 @@ def check_targets(
             if identity and (source := inputs.get(identity)):
                 raise LoregymError(f"writing there would change the input {source}; write somewhere else")
         if files and not overwrite:
-            problem, replaced = ("is not empty", "files in it") if is_folder else ("exists", "it")
-            raise LoregymError(f"{target} {problem}; pass --overwrite to replace {replaced}")
+            raise LoregymError(
+                f"{target} is not empty; name a new folder, since --overwrite would replace its "
+                "annotation.conf, its visual.conf and any document of the same name, corrections and all"
+                if is_folder
+                else f"{target} exists; pass --overwrite to replace it"
+            )
 
 
 def _replaceable(target: Path, is_folder: bool) -> list[Path]:
