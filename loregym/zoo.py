@@ -7,15 +7,16 @@ from loregym import ENVS
 _EXTRACTION = {
     "vec_env_wrapper": [{"loregym.wrappers.VecGAILReward": {"learning_rate": 3e-3}}],
     "n_envs": 128,
-    "n_timesteps": 500_000,
+    "n_timesteps": 1_000_000,
     "gamma": 0.01,
-    "ent_coef": 0.4,
+    "ent_coef": 0.12,  # Without masks, a larger bonus is spent on illegal actions.
     "normalize_advantage": False,
-    "learning_rate": 2e-3,
+    "learning_rate": "lin_2e-3",
     "n_steps": 8,
     "batch_size": 256,
     "n_epochs": 2,
-    "policy_kwargs": "dict(net_arch=dict(pi=[128], vf=[32]), activation_fn=nn.ReLU)",
+    "policy_kwargs": "dict(net_arch=dict(pi=[256, 128], vf=[32]), activation_fn=nn.ReLU, ortho_init=False, "
+    "optimizer_kwargs=dict(eps=1e-8, fused=True))",
 }
 _WEAPON = {
     "n_envs": 16,
