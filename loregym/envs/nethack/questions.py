@@ -26,13 +26,14 @@ class NearestMonster:
     def subject(self, env: Any) -> str | None:
         from loregym.envs.nethack.game import MONSTER_NAMES
 
-        glyphs = env.last_observation[env._glyph_index]
-        column, row = env.last_observation[env._blstats_index][:2]
+        game = getattr(env, "game", env)  # The weapon level holds its MiniHack game.
+        glyphs = game.last_observation[game._glyph_index]
+        column, row = game.last_observation[game._blstats_index][:2]
         rows, columns = np.nonzero(glyphs < len(MONSTER_NAMES))
         distances = np.maximum(abs(rows - row), abs(columns - column))
         # The hero's own glyph is a monster's, and so is every cell of the blank map after the game.
         others = np.flatnonzero(distances)
-        if not (others.size and env.nethack.in_normal_game()):
+        if not (others.size and game.nethack.in_normal_game()):
             return None
         nearest = others[distances[others].argmin()]
         return MONSTER_NAMES[glyphs[rows[nearest], columns[nearest]]]

@@ -7,9 +7,11 @@ import pytest
 
 from loregym import LoregymError
 from loregym.envs.nethack.level import POOLS
+from loregym.envs.nethack.questions import NearestMonster
 from loregym.envs.nethack.situation import Situation
 from loregym.envs.nethack.weapon import APPROACH, ATTACK, SWITCH, WAIT
 from loregym.wiki_cache import Answer, monster_table
+from loregym.wrappers import QueryAction
 
 nethack = pytest.importorskip("nle.nethack", reason="needs the nethack extra")
 
@@ -225,6 +227,17 @@ def test_answers_come_from_the_oracle_even_when_it_is_wrong(make):
         assert env.step(QUERY)[0][-4:].tolist() == answer
     assert oracle.calls == 1
     assert env.get_wrapper_attr("oracle_provenance") == "told"
+
+
+def test_any_question_about_the_nearest_monster_can_be_asked_on_the_level(make):
+    question = NearestMonster("confers", Told({"yeti": {"cold"}, "wolf": set()}))
+    env = QueryAction(make(PLAIN, pool=FOUR), [question])
+    for monster, labels in {"yeti": ["cold"], "wolf": []}.items():
+        face(env, monster)
+        assert question.subject(env.unwrapped) == monster
+        asked, known, *said = env.step(QUERY)[0][len(Situation._fields) :]
+        assert asked == known == 1
+        assert [label for label, holds in zip(question.labels, said, strict=True) if holds] == labels
 
 
 def test_the_querying_expert_is_as_good_as_its_answers(make):
