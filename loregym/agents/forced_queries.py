@@ -1,6 +1,5 @@
 """Forced-query exploration as part of a policy, so that PPO stores true log-probabilities."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -12,8 +11,9 @@ from torch import Tensor
 class ForcedQueries:
     """With probability `rate`, a legal query replaces the agent's own choice."""
 
-    def __init__(self, query_actions: Sequence[int] = ()) -> None:
-        self.query_actions, self.rate = list(query_actions), 0.0
+    def __init__(self) -> None:
+        self.query_actions: list[int] = []
+        self.rate = 0.0
 
     def mix(self, probabilities: Tensor, masks: Any) -> Tensor:  # (batch, actions)
         queries = torch.zeros_like(probabilities)

@@ -18,9 +18,6 @@ class Chain(NamedTuple):
     own: Floats  # (decisions, actions)
     after: Floats  # (actions, actions)
 
-    def at(self, previous: Ints) -> Floats:
-        return self.own + self.after[previous]
-
 
 def exploring_noise(shape: tuple[int, int], epsilon: float, sample: bool, rng: np.random.Generator) -> Floats:
     """Under this noise, the best legal action is uniform at rate `epsilon`, and else greedy or a sample."""

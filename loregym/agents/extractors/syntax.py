@@ -43,15 +43,14 @@ def _parse(texts: Sequence[Sequence[str]], parser: str) -> list[Syntax]:
 def _pipeline(name: str) -> Any:
     import spacy
 
+    is_folder = Path(name, "config.cfg").is_file()
     # spaCy would import any installed package of that name, and call its `load`.
-    if name not in spacy.util.get_installed_models() and not Path(name, "config.cfg").is_file():
+    if not is_folder and name not in spacy.util.get_installed_models():
         raise LoregymError(
             f"the paper's agent needs parts of speech and dependencies, and spaCy has no pipeline {name!r}; "
             "run `python -m spacy download en_core_web_sm`, or name another with --set parser=NAME"
         )
-    pipeline = spacy.load(
-        Path(name) if Path(name, "config.cfg").is_file() else name, exclude=["ner", "lemmatizer"]
-    )
+    pipeline = spacy.load(Path(name) if is_folder else name, exclude=["ner", "lemmatizer"])
     if not pipeline.has_pipe("parser"):
         raise LoregymError(f"the spaCy pipeline {name!r} has no dependency parser")
     return pipeline
