@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loregym.corpora.readers.records import json_values
 from loregym.corpora.readers.siblings import APF, document_name, ending, sibling
-from loregym.corpora.splitting import is_part_name, named_part
+from loregym.corpora.splitting import is_plain, named_part
 from loregym.errors import LoregymError
 
 MAX_FILES = 500_000
@@ -68,10 +68,12 @@ def discover(root: Path, format: str | None) -> tuple[list[Source], list[str]]:
 
 
 def left_out(paths: list[Path], why: str) -> list[str]:
-    if not paths:
-        return []
+    return _note(f"Left out {why}", paths)
+
+
+def _note(about: str, paths: list[Path]) -> list[str]:
     more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-    return [f"Left out {why}: {paths[0]}{more}."]
+    return [f"{about}: {paths[0]}{more}."] if paths else []
 
 
 def companions(path: Path) -> list[Path]:
@@ -116,19 +118,32 @@ def _part(root: Path, path: Path) -> str | None:
 
 def _in_parts(root: Path, sources: list[Source], notes: list[str]) -> tuple[list[Source], list[str]]:
     """Beside a train part, a file of no part may well repeat the others. Without one, it is the rest."""
+    topical = _topical(root, sources)
+    sources = [replace(source, part=None) if source in topical else source for source in sources]
+    advice = "In no part, since the name has other words beside train, dev or test"
+    notes = notes + _note(advice, sorted(source.path for source in topical))
     named, loose = [s for s in sources if s.part], [s.path for s in sources if s.part is None]
-    parts = {source.part for source in named}
-    # Among documents of no part, a folder such as `staff training` or `blood test` names a topic.
-    are_parts = ("train" in parts and (len(parts) > 1 or sources[0].reader not in _PAIRED)) or any(
-        is_part_name(name)
-        for source in named
-        for name in source.path.relative_to(root).parts[: -1 if source.reader in _PAIRED else None]
-    )
-    if loose and not are_parts:
-        return [replace(source, part=None) for source in sources], notes
-    if "train" in parts:
+    if any(source.part == "train" for source in named):
         return named, notes + left_out(loose, "as not in train, dev or test")
-    return sources, notes
+    return sources, notes + _note("Read as train, beside dev or test", loose if named else [])
+
+
+def _topical(root: Path, sources: list[Source]) -> set[Source]:
+    """Among documents of no part, one odd name such as `staff training` or `blood test` is a topic's."""
+    paired = sources[0].reader in _PAIRED
+    loose = {source.path.name for source in sources if source.part is None}
+    odd = {
+        source
+        for source in sources
+        if source.part
+        and not any(map(is_plain, source.path.relative_to(root).parts[: -1 if paired else None]))
+    }
+    parts = {source.part for source in odd}
+    if not loose or len(parts) > 1 or any(s.part == "train" and s not in odd for s in sources):
+        return set()
+    # Pooled with copies of itself, a train part would leak into the split that is then made.
+    may_repeat = not paired or any(source.path.name in loose for source in odd)
+    return set() if parts == {"train"} and may_repeat else odd
 
 
 def _one_file(path: Path, reader: str | None) -> Source:

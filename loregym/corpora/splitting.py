@@ -15,20 +15,26 @@ _PART_WORDS = {
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_FILLERS = {"data", "dataset", "docs", "documents", "files", "set", "split"}
 
 
 def named_part(names: Sequence[str]) -> str | None:
-    """The part that a path's innermost telling name, such as `GE_devel_data` or `train.w1.json`, gives."""
-    for name in reversed(names):
-        parts = {_PART_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in _PART_WORDS}
+    """The part that a path's innermost plain name gives, or else one such as `GE_devel_data`."""
+    for name in (*filter(is_plain, reversed(names)), *reversed(names)):
+        parts = {_PART_WORDS[word] for word in _words(name) if word in _PART_WORDS}
         if len(parts) == 1:
             return parts.pop()
     return None
 
 
-def is_part_name(name: str) -> bool:
-    """Whether a name, such as `Test` or `dev.w1.json`, says nothing but its part before any dot."""
-    return name.lower().partition(".")[0] in _PART_WORDS
+def is_plain(name: str) -> bool:
+    """Whether a name, such as `Test set` or `dev.w1.json`, says nothing but its part before any dot."""
+    words = _words(name.partition(".")[0]) - _FILLERS
+    return len(words) == 1 and words <= _PART_WORDS.keys()
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall("[a-z]+", name.lower()))
 
 
 def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list[str]]:
@@ -42,11 +48,11 @@ def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list
         notes.append(f"The test part has no events, so its {len(test):,} windows are left out as unlabelled.")
         test = ()
     if loose and (dev or test):
-        held_out = set(_texts((*dev, *test)).values())
-        copies = {name for name, text in _texts(loose).items() if text in held_out}
-        loose = tuple(window for window in loose if window.doc_id not in copies)
-        apart = f", but for {len(copies):,} that dev or test holds too" if copies else ""
-        notes.append(f"The documents outside dev and test are train{apart}.")
+        held_out = {window.tokens for window in (*dev, *test)}
+        kept = tuple(w for w in loose if w.tokens not in held_out and w.split in (None, "train"))
+        if count := len(loose) - len(kept):
+            notes.append(f"Left out of train, as they repeat or belong to dev or test: {count:,} windows.")
+        loose = kept
     train += loose
     if train and not dev and not test:
         train, dev, test = _seeded(train, 2)
@@ -63,10 +69,6 @@ def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list
 
 def _labelled(windows: Iterable[Window]) -> bool:
     return any(window.events for window in windows)
-
-
-def _texts(windows: Iterable[Window]) -> dict[str, tuple[tuple[str, ...], ...]]:
-    return {own.id: tuple(window.tokens for window in own.windows) for own in documents(windows)}
 
 
 def _seeded(windows: Sequence[Window], held_out: int) -> list[tuple[Window, ...]]:

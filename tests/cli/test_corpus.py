@@ -55,7 +55,7 @@ def test_stats_as_json(run, folder):
 
 def test_stats_show_each_split_and_what_training_cannot_teach(run, folder):
     (folder / "test").mkdir()
-    (folder / "test/b.txt").write_text(TEXT + " Again.")
+    (folder / "test/b.txt").write_text(TEXT.replace("quiet", "still").replace("twice", "again"))
     (folder / "test/b.ann").write_text(ANNOTATIONS.replace("[red]Attack", "Sue", 2).rpartition("E2")[0])
     rows = [row.split() for row in run("corpus", "stats", folder).out.splitlines()]
     assert ["train", "1", "2", "0"] in rows and ["test", "1", "1", "1"] in rows
