@@ -44,7 +44,7 @@ class Settings(BaseModel):
     features: Literal["flat", "page_lstm"] = "flat"
     learning_rate: Schedule = 3e-4
     weight_decay: NonNegativeFloat = 0.0
-    precision: Precision = "auto"
+    precision: Precision = "fp32"  # for stored runs that name none; presets.toml has the default
     ent_coef: Schedule = 0.0  # ppo
     epsilon: Schedule = 0.05  # dqn
     temperature: Schedule = 0.0  # dqn: of a softmax over Q in training; 0 is greedy

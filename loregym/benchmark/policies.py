@@ -131,5 +131,13 @@ def load_factory(name: str) -> Callable[..., Any]:
         where = f" in {Path.cwd()} or among the installed ones" * isinstance(error, ModuleNotFoundError)
         raise LoregymError(f"cannot load the agent {name!r}: {error}{where}") from error
     if next(iter(parameters), None) in ("observation", "obs"):  # a policy itself
-        return lambda env, **settings: partial(named, **settings)
+        return partial(_with_settings, name, named)
     return named
+
+
+def _with_settings(name: str, policy: Callable[..., Any], env: Any, /, **settings: Any) -> Callable[..., Any]:
+    try:
+        inspect.signature(policy).bind_partial(**settings)
+    except TypeError as error:
+        raise LoregymError(f"wrong setting for {name}: {error}") from error
+    return partial(policy, **settings)

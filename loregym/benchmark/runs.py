@@ -22,8 +22,10 @@ from loregym.pretrained import fingerprint
 from loregym.storage import atomic, read_text, write_json
 
 
-def window_hash(window: Window) -> str:
-    return hashlib.shake_128(json.dumps([window.doc_id, window.tokens]).encode()).hexdigest(6)
+def window_hash(window: Window, folders: bool = False) -> str:
+    """Without `folders`, it stays the same when a document is moved. Runs of 0.2.0 and before hold them."""
+    name = window.doc_id if folders else window.doc_id.rpartition("/")[2]
+    return hashlib.shake_128(json.dumps([name, window.tokens]).encode()).hexdigest(6)
 
 
 def encoder_weights(name: str | None) -> str | None:

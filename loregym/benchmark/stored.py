@@ -17,6 +17,7 @@ from loregym.agents.settings import SB3_AGENTS
 from loregym.agents.weights import load_state
 from loregym.benchmark.policies import BATCHED
 from loregym.benchmark.runs import Run, window_hash
+from loregym.corpora.annotations import Window
 from loregym.corpora.loading import is_named, lasting_name, load_corpus
 from loregym.envs.events.process import Process
 from loregym.envs.making import env_spec, tasks_of
@@ -60,14 +61,14 @@ class StoredAgent:
         if arguments["corpus"] == own and not is_named(own) and not Path(own).exists():
             raise LoregymError(f"this run's corpus {own} is gone; say where it is now with --corpus")
         corpus = load_corpus(arguments["corpus"], arguments.get("format"), arguments.get("corpus_options"))
-        if corpus.unsplit and trained.isdisjoint(map(window_hash, corpus.windows("all"))):
+        if corpus.unsplit and trained.isdisjoint(_hashes(*corpus.windows("all"))):
             _log.warning("%s has no split and is new to this run, so all of it is scored.", corpus.name)
             corpus, split = replace(corpus, notes=()), "all"
         windows = corpus.windows(split)
         if split in ("dev", "test"):
             # Windows that the corpus itself puts in train too are its own affair.
-            leaked = trained.difference(map(window_hash, corpus.splits.get("train", ())))
-            if count := sum(window_hash(window) in leaked for window in windows):
+            leaked = trained - _hashes(*corpus.splits.get("train", ()))
+            if count := sum(not leaked.isdisjoint(_hashes(window)) for window in windows):
                 advice = "the split `all` scores regardless"
                 if corpus.unsplit:
                     advice = "a made split moves as a corpus grows, so fix it with folders named dev and test"
@@ -111,6 +112,10 @@ class StoredAgent:
         prefix = "single_" if hasattr(envs, "single_action_space") else ""
         observations, actions = (getattr(envs, f"{prefix}{name}_space") for name in ("observation", "action"))
         return restore_policy(self.config.agent, self.config.settings, observations, actions, self._weights)
+
+
+def _hashes(*windows: Window) -> set[str]:
+    return {window_hash(window, folders) for window in windows for folders in (False, True)}
 
 
 def load_policy(run: FilePath, env: Any) -> Callable[[Any], Any]:

@@ -62,7 +62,7 @@ def train(
     count = config.settings.n_envs if config.agent in SB3_AGENTS else 1
     with closing(make_vec_env(config.env, count, **config.env_arguments)) as venv:
         described = planning.with_data(config, venv)
-        if resumed and described != config:
+        if resumed and described.model_copy(update={"trained_windows": config.trained_windows}) != config:
             raise LoregymError(f"cannot resume {run.folder}: its training data has changed")
         if resumed and config.agent not in SB3_AGENTS:
             history = run.checkpoint()[1]

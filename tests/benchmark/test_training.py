@@ -11,6 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import loregym
 from loregym.benchmark import planning, training
+from loregym.benchmark.runs import Run
 from loregym.storage import locked
 from loregym.wrappers.discriminator import Discriminator
 
@@ -223,6 +224,27 @@ def test_a_run_stored_by_version_0_1_opens_and_scores_as_it_did(tmp_path):
     run = shutil.copytree(Path(__file__).with_name("run-0.1"), tmp_path / "run")
     (point,) = loregym.train("EventDetection-v0", run, resume=True)
     assert loregym.evaluate(run)["TC"]["f1"] == pytest.approx(point.dev["TC"]) != 0
+
+
+def test_a_run_stored_without_a_precision_goes_on_in_fp32():
+    assert Run(Path(__file__).with_name("run-0.1")).config().settings.precision == "fp32"
+
+
+def test_a_trained_document_is_not_held_out_by_moving_it(train, tmp_path):
+    for i, folder in enumerate(("dev", "a", "a", "b", "b")):
+        (own := tmp_path / "notes" / folder).mkdir(parents=True, exist_ok=True)
+        (own / f"{i}.txt").write_text(f"They attacked {i} ports.")
+        (own / f"{i}.ann").write_text("T1\tAttack 5 13\tattacked\nE1\tAttack:T1\n")
+    train(
+        tmp_path / "run", {"steps": 1024}, env_arguments={"corpus": tmp_path / "notes", "encoder": "lexical"}
+    )
+    for old, new in (("a", "test"), ("b", "train")):
+        (tmp_path / "notes" / old).rename(tmp_path / "notes" / new)
+    with pytest.raises(loregym.LoregymError, match=r"was trained on [12] of the 2 windows in the test split"):
+        loregym.evaluate(tmp_path / "run", split="test")
+    (tmp_path / "notes").rename(tmp_path / "moved")
+    with pytest.raises(loregym.LoregymError, match="notes is gone; say where it is now with --corpus"):
+        loregym.evaluate(tmp_path / "run")
 
 
 def test_a_new_file_with_no_split_is_scored_whole(finished, toy):

@@ -33,7 +33,7 @@ class Rules(Strict, frozen=True):
     by_seed: Annotated[list[Values], Field(min_length=1)] = [{}]  # more arguments; the seeds take turns
     steps: PositiveInt  # the training budget
     episodes: PositiveInt | None = None  # on extraction, by default every test window
-    subset: PositiveInt = 20  # the first so many episodes, for costly agents
+    subset: PositiveInt  # the first so many episodes, for costly agents
     evaluation_seed: NonNegativeInt = 0
     score: str
 

@@ -36,7 +36,7 @@ def test_failed_runs_are_reported_and_the_rest_finish(desk, tmp_path):
     assert "7 of 8 runs failed" in output
     assert "bandit, mine:unlucky, seed 1: KeyError: 'no luck' (see " in output
     assert "mine:crash, seed 0; bandit, mine:crash, seed 1: its process was killed by signal 9" in output
-    assert "mine:quits, seed 0: its process ended early" in output
+    assert "mine:quits, seed 1: its process ended early" in output
     assert "cannot load the agent 'mine:absent'" in output
     assert len(desk.evidence(tmp_path)) == 1
     assert "in unlucky" in next(tmp_path.glob("bandit/mine-unlucky*-1.log")).read_text()
@@ -48,6 +48,8 @@ def test_a_policy_needs_no_factory(desk, tmp_path):
         for own in (False, True)
     )
     assert (right.entry.scores["return"], wrong.entry.scores["return"]) == (1, 0)
+    (misspelt,) = desk.run("bandit", tmp_path, "mine:plain", settings={"rong": True}, seeds=1)
+    assert misspelt.error == "wrong setting for mine:plain: got an unexpected keyword argument 'rong'"
 
 
 def test_a_training_agent_has_its_steps_counted_and_bounded(desk, tmp_path):
