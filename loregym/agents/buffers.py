@@ -8,6 +8,7 @@ from gymnasium.spaces import flatdim
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 
+from loregym.errors import LoregymError
 from loregym.wrappers.discriminator import Discriminator
 from loregym.wrappers.states import flatten
 
@@ -25,6 +26,8 @@ class FreshReplayBuffer(ReplayBuffer):
 
     def __init__(self, *args: Any, discriminator: Discriminator | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        if self.optimize_memory_usage:
+            raise LoregymError("FreshReplayBuffer does not support optimize_memory_usage")
         self.discriminator = discriminator
         shape = (self.buffer_size, self.n_envs)
         self.next_masks = np.ones((*shape, flatdim(self.action_space)), bool)

@@ -60,6 +60,8 @@ class MaskedDQN(DQN):
     replay_buffer: FreshReplayBuffer
 
     def _setup_model(self) -> None:
+        if self.n_steps != 1 or self.replay_buffer_class not in (None, FreshReplayBuffer):
+            raise LoregymError("MaskedDQN has a replay buffer of its own, with one-step returns")
         self.replay_buffer_class = FreshReplayBuffer
         super()._setup_model()
 

@@ -1,6 +1,7 @@
 """The checks that an env makes of its actions and arguments."""
 
 import operator
+from numbers import Integral
 from typing import Any
 
 from loregym.errors import LoregymError
@@ -15,6 +16,12 @@ def checked_action(action: Any, count: int) -> int:
     if not 0 <= index < count:
         raise LoregymError(f"action {action!r} is not a whole number from 0 to {count - 1}")
     return index
+
+
+def checked_count(name: str, value: Any) -> int:
+    if not isinstance(value, Integral) or value < 1:
+        raise LoregymError(f"{name} must be a whole number of at least 1, not {value!r}")
+    return int(value)
 
 
 def check_flags(**flags: Any) -> None:

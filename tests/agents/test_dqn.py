@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import ReplayBuffer
 
 import loregym
 from loregym.agents.buffers import FreshReplayBuffer
@@ -67,3 +68,16 @@ def test_a_sampled_transition_is_paid_by_todays_discriminator(toy, setup):
     assert set(model.replay_buffer.sample(500).rewards.flatten().tolist()) == (
         {-1, 0, 1} if setup == "stock" else {0, 1}
     )
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"n_steps": 3},
+        {"replay_buffer_class": ReplayBuffer},
+        {"optimize_memory_usage": True, "replay_buffer_kwargs": {"handle_timeout_termination": False}},
+    ],
+)
+def test_what_the_buffer_cannot_do_is_refused(choice):
+    with pytest.raises(loregym.LoregymError, match=r"one-step|optimize_memory_usage"):
+        MaskedDQN("MlpPolicy", Trap(), buffer_size=100, **choice)

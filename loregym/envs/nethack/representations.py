@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.envs.checks import checked_count
 from loregym.envs.features import Featurizer, load_featurizer
-from loregym.errors import LoregymError
 from loregym.wiki_cache import Oracle, load_pages, monster_table
 
 GOALS = ("fire", "shock", "sleep", "poison", "cold")
@@ -41,8 +41,7 @@ def qa(monsters: Sequence[str], oracle: Oracle) -> Representation:
 
 
 def tokens(monsters: Sequence[str], max_tokens: int) -> Representation:
-    if not isinstance(max_tokens, int) or max_tokens < 1:
-        raise LoregymError(f"max_tokens must be a whole number of at least 1, not {max_tokens!r}")
+    max_tokens = checked_count("max_tokens", max_tokens)
     return _hashed(_pages(monsters), max_tokens)
 
 

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.envs.checks import check_flags, checked_action
+from loregym.envs.checks import check_flags, checked_action, checked_count
 from loregym.envs.nethack import rendering
 from loregym.envs.nethack.level import WANDS, load_level, resisted_wands
 from loregym.envs.nethack.questions import WandResistance
@@ -115,8 +115,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         from loregym.envs.nethack import game, hero  # Here, so that this module loads without the extra.
 
         check_flags(hint=hint, show_resistances=show_resistances, free_movement=free_movement, text=text)
-        if not isinstance(horizon, int) or horizon < 1:
-            raise LoregymError(f"horizon must be a whole number of at least 1, not {horizon!r}")
+        horizon = checked_count("horizon", horizon)
         if observation_keys is None:
             observation_keys = game.DEFAULT_KEYS if free_movement else ()
         revealing = {"hint": hint, "show_resistances": show_resistances, "observation_keys": observation_keys}
