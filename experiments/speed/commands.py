@@ -26,6 +26,8 @@ COMMANDS = (
     "wiki ask yeti resists",
     "train CorpseBandit-v0 --out TMP/bandit",
     "evaluate TMP/bandit",
+    "train EventExtraction-v0 --corpus phee --agent ppo --steps 65536 --set checkpoints=1 --out TMP/ppo",
+    "train EventExtraction-v0 --corpus phee --agent dqn --steps 65536 --set checkpoints=1 --out TMP/dqn",
     "leaderboard ENTRIES/embedded --out TMP/small",
     "leaderboard ENTRIES/phee --out TMP/large",
     "demo --out TMP/demo",

@@ -74,12 +74,12 @@ class Adversary:
             discriminator.parameters(), given.learning_rate, weight_decay=given.weight_decay, fused=True
         )
         self._demonstrations = demonstrations and demonstrations.completed(reader)
+        self._memory: list[NDArray[Any]] = []
         self.restart(given.seed)
 
     def restart(self, seed: int) -> None:
         """Forget the remembered transitions, so that only the weights and the seed decide what follows."""
         self._rng = np.random.default_rng(seed)
-        self._memory: list[NDArray[Any]] = []
         self._seen = self._untrained = 0
 
     def observe(self, observations: Any) -> None:
@@ -103,10 +103,9 @@ class Adversary:
         actions = np.asarray(actions, np.int64).reshape(-1) - self.reader.first_action
         ceilings = np.where(states.masks[np.arange(len(actions)), actions], self._ceilings, -1)
         rewards = self.discriminator.reward(states.observations, states.heads, actions, ceilings)
-        for info, true, *state in zip(
-            infos, true_rewards, states.heads.tolist(), ceilings.tolist(), strict=True
-        ):
-            info["true_reward"], info["gail_state"] = true, tuple(state)
+        kept = zip(states.heads.tolist(), ceilings.tolist(), strict=True)
+        for info, true, state in zip(infos, true_rewards, kept, strict=True):
+            info["true_reward"], info["gail_state"] = true, state
         if self.training:
             self._remember(states, actions)
             if self._untrained >= self.settings.train_every:
@@ -123,7 +122,7 @@ class Adversary:
         kept = self._teaching.nonzero()[0]
         places = (self._seen + np.arange(len(kept))) % len(self._memory[0])
         for store, column in zip(self._memory, columns, strict=True):
-            store[places] = column[kept]
+            store[places] = column if len(kept) == len(column) else column[kept]
         self._seen += len(kept)
         self._untrained += len(kept)
 

@@ -47,7 +47,8 @@ class Discriminator(nn.Module):
     def forward(self, observations: Tensor, heads: NDArray[np.int64]) -> Tensor:  # (batch, actions)
         """`heads` must be sorted, so that each head reads one slice and a GPU is never waited for."""
         counts = np.bincount(heads).tolist()
-        slices = self.trunk(observations * self.scale).split(counts)
+        unscaled = self.scale.is_cpu and self.scale.min().item() == 1
+        slices = self.trunk(observations if unscaled else observations * self.scale).split(counts)
         return torch.cat([head(rows) for head, rows in zip(self.heads, slices, strict=False) if len(rows)])
 
     @torch.no_grad()
