@@ -13,7 +13,7 @@ from timing import keep, rates
 
 import loregym
 
-ENV, ROUNDS, BATCH = "EventDetection-v0", 7, 256
+ENV, ROUNDS, BATCH = "EventDetection-v0", 15, 256
 RNG = np.random.default_rng(0)
 
 
