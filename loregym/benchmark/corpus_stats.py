@@ -16,8 +16,7 @@ from loregym.envs.events.process import Process
 def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
     """As in the envs, the schema is the training split's, or for `all` the whole corpus's."""
     windows = corpus.windows(split)
-    # An unreachable event whose trigger the window holds only carries more arguments for one of its events.
-    events = [e for w in windows for e in (*w.events, *(e for e in w.unreachable if not w.holds(e.trigger)))]
+    events = _events(windows)
     remarks = tally(windows).most_common()
     stats = {
         "corpus": corpus.name,
@@ -50,8 +49,13 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
     return stats
 
 
+def _events(windows: Sequence[Window]) -> list[Event]:
+    # An unreachable event whose trigger the window holds only carries more arguments for one of its events.
+    return [e for w in windows for e in (*w.events, *(e for e in w.unreachable if not w.holds(e.trigger)))]
+
+
 def _splits(corpus: Corpus) -> dict[str, dict[str, int]]:
-    types = {part: [e.type for w in own for e in w.events] for part, own in corpus.splits.items()}
+    types = {part: [event.type for event in _events(own)] for part, own in corpus.splits.items()}
     taught = set(types.get("train", ()))
     return {
         part: {
