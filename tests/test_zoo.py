@@ -26,4 +26,5 @@ def test_the_zoo_learns_the_bandit(tmp_path):
 def test_the_zoo_learns_extraction_from_the_gail_reward(tmp_path, toy):
     model = trained(tmp_path, "EventExtraction-v0", "-n", "49152", "--env-kwargs", f"corpus:{toy!r}")
     assert loregym.evaluate(model, "EventExtraction-v0", corpus=toy)["AC"]["f1"] >= 80
+    assert (model.num_timesteps, model.n_envs, model.gamma) == (49152, 128, 0.01)
     assert "VecGAILReward" in next(tmp_path.rglob("config.yml")).read_text()
