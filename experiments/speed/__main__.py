@@ -1,6 +1,6 @@
 """Time each feature, and the peers in turn with it. Each part has its own process, and its own result file.
 
-loregym corpus get phee && loregym corpus get genia2013 && loregym corpus get cg2013
+loregym corpus get phee && loregym corpus get genia2013 && loregym corpus get cg2013 && loregym wiki fetch
 python experiments/speed [PART ...]
 """
 

@@ -24,6 +24,8 @@ COMMANDS = (
     "evaluate expert --corpus genia2013",
     "evaluate expert --env MiniHack-WeaponQuery-v0",
     "wiki ask yeti resists",
+    "wiki evaluate",
+    "wiki answers --method rules --out TMP/answers.json",
     "train CorpseBandit-v0 --out TMP/bandit",
     "evaluate TMP/bandit",
     "train EventExtraction-v0 --corpus phee --agent ppo --steps 65536 --set checkpoints=1 --out TMP/ppo",
