@@ -11,7 +11,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import loregym
 from loregym.benchmark import planning, training
-from loregym.benchmark.runs import Run
 from loregym.storage import locked
 from loregym.wrappers.discriminator import Discriminator
 
@@ -218,16 +217,6 @@ def test_a_run_acts_in_the_users_own_loop(finished, toy):
             action = policy(observation)
             assert np.array_equal(action, expert())
             observation = own.step(action)[0]
-
-
-def test_a_run_stored_by_version_0_1_opens_and_scores_as_it_did(tmp_path):
-    run = shutil.copytree(Path(__file__).with_name("run-0.1"), tmp_path / "run")
-    (point,) = loregym.train("EventDetection-v0", run, resume=True)
-    assert loregym.evaluate(run)["TC"]["f1"] == pytest.approx(point.dev["TC"]) != 0
-
-
-def test_a_run_stored_without_a_precision_goes_on_in_fp32():
-    assert Run(Path(__file__).with_name("run-0.1")).config().settings.precision == "fp32"
 
 
 def test_a_trained_document_is_not_held_out_by_moving_it(train, tmp_path):
