@@ -123,15 +123,17 @@ class Corpus:
     splits: Mapping[str, tuple[Window, ...]]
     notes: tuple[str, ...] = ()  # what a user should know about how it was read or split
     unsplit: bool = False  # whether it came with no split, so that all three were made
+    copies: tuple[Window, ...] = ()  # left out of train, since dev or test has their text too
 
     def parts(self) -> dict[str, tuple[Window, ...]]:
-        """The three splits, with the split's name before any id that an earlier split has too."""
+        """All windows by split, with the split's name before any id that an earlier split has too."""
         parts: dict[str, tuple[Window, ...]] = {}
         taken: set[str] = set()
         for part in SPLITS:
+            windows = (*self.splits.get(part, ()), *(self.copies if part == "train" else ()))
             parts[part] = tuple(
                 replace(w, id=f"{part}/{w.id}", doc_id=f"{part}/{w.doc_id}") if w.id in taken else w
-                for w in self.splits.get(part, ())
+                for w in windows
             )
             taken.update(window.id for window in parts[part])
         return parts

@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from loregym.corpora.options import Options
+from loregym.corpora.parts import assign_parts, part_words
 from loregym.corpora.readers.records import json_values
 from loregym.corpora.readers.siblings import APF, document_name, ending, sibling
-from loregym.corpora.splitting import is_plain, named_part
 from loregym.errors import LoregymError
 
 MAX_FILES = 500_000
@@ -38,33 +39,36 @@ class Source:
     part: str | None = None
 
 
-def discover(root: Path, format: str | None) -> tuple[list[Source], list[str]]:
+def discover(root: Path, format: str | None, options: Options) -> tuple[list[Source], list[str]]:
     """The files to read, and notes on those that are passed over."""
     if format is not None and format not in FORMATS:
         raise LoregymError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     reader = FORMATS[format] if format else None
     if not root.is_dir():
+        if options.splits:
+            raise LoregymError(f"the corpus option splits names files and folders, and {root} is one file")
         return [_one_file(root, reader)], []
     files = _files(root)
     records = [path for path in files if ending(path) in _JSON]
     for kind, (endings, others) in _PAIRED.items():
         if reader in (None, kind) and (annotated := _by_document(files, endings)):
-            sources = [Source(path, kind, _part(root, path.parent)) for path in annotated.values()]
+            sources = [Source(path, kind) for path in annotated.values()]
             unlabelled = [path for stem, path in _by_document(files, others).items() if stem not in annotated]
             notes = left_out(unlabelled, f"for want of {' or '.join(endings)} annotations")
-            return _in_parts(
-                root, sources, notes + left_out([] if reader else records, "as JSON; see format=")
-            )
+            notes += left_out([] if reader else records, "as JSON; see format=")
+            sources, about_parts = _in_parts(root, sources, options)
+            return sources, notes + about_parts
     readers = {path: _json_reader(path, reader) for path in (records if reader not in _PAIRED else ())}
-    sources = [Source(path, kind, _part(root, path)) for path, kind in readers.items() if kind]
+    sources = [Source(path, kind) for path, kind in readers.items() if kind]
     unknown = [path for path, kind in readers.items() if not kind]
-    parts = {source.part for source in sources}
+    sources, notes = _in_parts(root, sources, options) if sources else ([], [])
+    missing = {"train", "dev"} - {source.part for source in sources}
     for path in unknown:
-        if _part(root, path) in {"train", "dev"} - parts:
+        if missing & part_words(path.relative_to(root).as_posix()):
             raise _unknown(path)
     if not sources:
         raise LoregymError(f"{root} has no {format or 'corpus'} files; {_KNOWN}")
-    return _in_parts(root, sources, left_out(unknown, "as empty or in no known format"))
+    return sources, left_out(unknown, "as empty or in no known format") + notes
 
 
 def left_out(paths: list[Path], why: str) -> list[str]:
@@ -112,38 +116,16 @@ def _by_document(files: list[Path], endings: tuple[str, ...]) -> dict[Path, Path
     return found
 
 
-def _part(root: Path, path: Path) -> str | None:
-    return named_part(path.relative_to(root).parts)
-
-
-def _in_parts(root: Path, sources: list[Source], notes: list[str]) -> tuple[list[Source], list[str]]:
+def _in_parts(root: Path, sources: list[Source], options: Options) -> tuple[list[Source], list[str]]:
     """Beside a train part, a file of no part may well repeat the others. Without one, it is the rest."""
-    topical = _topical(root, sources)
-    sources = [replace(source, part=None) if source in topical else source for source in sources]
-    advice = "In no part, since the name has other words beside train, dev or test"
-    notes = notes + _note(advice, sorted(source.path for source in topical))
-    named, loose = [s for s in sources if s.part], [s.path for s in sources if s.part is None]
-    if any(source.part == "train" for source in named):
-        return named, notes + left_out(loose, "as not in train, dev or test")
-    return sources, notes + _note("Read as train, beside dev or test", loose if named else [])
-
-
-def _topical(root: Path, sources: list[Source]) -> set[Source]:
-    """Among documents of no part, one odd name such as `staff training` or `blood test` is a topic's."""
-    paired = sources[0].reader in _PAIRED
-    loose = {source.path.name for source in sources if source.part is None}
-    odd = {
-        source
-        for source in sources
-        if source.part
-        and not any(map(is_plain, source.path.relative_to(root).parts[: -1 if paired else None]))
-    }
-    parts = {source.part for source in odd}
-    if not loose or len(parts) > 1 or any(s.part == "train" and s not in odd for s in sources):
-        return set()
-    # Pooled with copies of itself, a train part would leak into the split that is then made.
-    may_repeat = not paired or any(source.path.name in loose for source in odd)
-    return set() if parts == {"train"} and may_repeat else odd
+    paths = [source.path for source in sources]
+    parts = assign_parts(root, paths, sources[0].reader not in _PAIRED, options.splits)
+    sources = [replace(source, part=parts[source.path]) for source in sources]
+    named = [source for source in sources if source.part]
+    loose = [source.path for source in sources if source.part is None]
+    if "train" in parts.values():
+        return named, left_out(loose, "as not in train, dev or test")
+    return sources, _note("Read as train, beside dev or test", loose if named else [])
 
 
 def _one_file(path: Path, reader: str | None) -> Source:

@@ -1,7 +1,6 @@
 """From the parts that a corpus comes with, if any, to train, dev and test."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -9,32 +8,6 @@ from loregym.corpora.annotations import SPLITS, Window, documents
 from loregym.storage import read_text
 
 Splits = dict[str, tuple[Window, ...]]
-
-_PART_WORDS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
-_FILLERS = {"data", "dataset", "docs", "documents", "files", "set", "split"}
-
-
-def named_part(names: Sequence[str]) -> str | None:
-    """The part that a path's innermost plain name gives, or else one such as `GE_devel_data`."""
-    for name in (*filter(is_plain, reversed(names)), *reversed(names)):
-        parts = {_PART_WORDS[word] for word in _words(name) if word in _PART_WORDS}
-        if len(parts) == 1:
-            return parts.pop()
-    return None
-
-
-def is_plain(name: str) -> bool:
-    """Whether a name, such as `Test set` or `dev.w1.json`, says nothing but its part before any dot."""
-    words = _words(name.partition(".")[0]) - _FILLERS
-    return len(words) == 1 and words <= _PART_WORDS.keys()
-
-
-def _words(name: str) -> set[str]:
-    return set(re.findall("[a-z]+", name.lower()))
 
 
 def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list[str]]:

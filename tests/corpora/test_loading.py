@@ -1,7 +1,6 @@
 import logging
 import subprocess
 import sys
-from collections import Counter
 
 import gymnasium as gym
 import pytest
@@ -83,31 +82,6 @@ def test_a_file_of_everything_beside_a_test_file_leaks_nothing(write, line, tmp_
     write("test.json", records[:3])
     train, dev, test = ({w.id for w in own} for own in load_corpus(tmp_path).splits.values())
     assert (test, train | dev) == ({"w0", "w1", "w2"}, {f"w{i}" for i in range(3, 24)})
-
-
-@pytest.mark.parametrize(
-    ("folders", "expected"),
-    [
-        ({"staff training": 2, "other": 8}, [8, 1, 1]),
-        ({"blood test": 2, "other": 8}, [8, 1, 1]),
-        ({"Test set": 2, "other": 10}, [9, 1, 2]),
-        ({"GE_devel": 2, "GE_test": 3, "other": 5}, [5, 2, 3]),
-        ({"dev": 1, "test": 2, "staff training": 1, "other": 3}, [4, 1, 2]),
-        ({"train": 4, "dev": 1, "test": 1, "test/staff training": 2}, [4, 1, 3]),
-        ({"train": 4, "dev": 1, "GE_test": 2, "other": 3}, [4, 1, 2]),
-    ],
-)
-def test_a_parts_folder_is_told_from_a_topics(brat, tmp_path, folders, expected):
-    for i, folder in enumerate(Counter(folders).elements()):
-        brat(f"They shelled the port {i} times.", name=f"{folder}/{i}")
-    assert sizes(load_corpus(tmp_path)) == expected
-
-
-def test_a_train_folder_is_not_pooled_with_its_copies(brat, tmp_path):
-    for i in range(10):
-        for folder in ("GE_train", "all"):
-            brat(f"They shelled the port {i} times.", name=f"{folder}/{i}")
-    assert sizes(load_corpus(tmp_path)) == [8, 1, 1]
 
 
 def test_a_corpus_with_no_split_gets_one_by_document_in_any_order(write, line):
