@@ -107,25 +107,39 @@ def draw_figures(results: dict[str, Any], path: Path) -> None:
     for (group, own), colour in zip(margins.items(), ("C3", "C7"), strict=False):
         for action, style in (("right", "-"), ("wrong", "--")):
             label = f"{group} ({own['count']}), {action} type"
-            rewards.plot(range(1, len(own[action]) + 1), own[action], style, color=colour, label=label)
+            rewards.plot(
+                range(1, len(own[action]) + 1), own[action], style, color=colour, label=label
+            )
         rewards.legend(frameon=False, fontsize=8)
-    rewards.set(xlabel="epoch", ylabel="GAIL reward on training triggers", title="Figure 7", ylim=(-1.05, 1))
+    rewards.set(
+        xlabel="epoch", ylabel="GAIL reward on training triggers", title="Figure 7", ylim=(-1.05, 1)
+    )
     figure.savefig(path, dpi=100)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--corpus", type=Path, help="a corpus with typed entities, in place of CG 2013")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument(
+        "--corpus", type=Path, help="a corpus with typed entities, in place of CG 2013"
+    )
     parser.add_argument("rows", nargs="*", metavar="ROW")
     given = parser.parse_args()
     name = "events_paper" + (f"_{given.corpus.resolve().name}" if given.corpus else "")
-    study, tasks, out = Study(name), tasks_on(given.corpus), RUNS / name if given.corpus else ENTRIES
+    study, tasks, out = (
+        Study(name),
+        tasks_on(given.corpus),
+        RUNS / name if given.corpus else ENTRIES,
+    )
     rows, short = (
         {row: jobs for row, jobs in own.items() if row in (given.rows or own)}
         for own in (tables(*tasks), departures(tasks[0]))
     )
     watched = rows["gail"][0] if "gail" in rows else None
-    if watched and "0" not in study.results().get("gail", {}):  # Figure 7 needs each epoch's weights.
+    if watched and "0" not in study.results().get(
+        "gail", {}
+    ):  # Figure 7 needs each epoch's weights.
         train_built_in(watched, out, partial(keep_epoch, watched.run_folder(out)))
 
     def more(job: Job, entry: Entry) -> dict[str, Any]:

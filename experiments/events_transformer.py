@@ -28,7 +28,9 @@ ONE_ROLE = "AC, one role a span"
 def one_role(job: Job, entry: Entry) -> dict[str, Any]:
     """AC when a span keeps only the one of its roles that is commonest in training."""
     corpus = job.task.corpus(job.seed)
-    counts = Counter(a.role for window in corpus.windows("train") for e in window.events for a in e.arguments)
+    counts = Counter(
+        a.role for window in corpus.windows("train") for e in window.events for a in e.arguments
+    )
 
     def limited(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
         return tuple({a.span: a for a in sorted(arguments, key=lambda a: counts[a.role])}.values())

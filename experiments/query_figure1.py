@@ -54,6 +54,8 @@ if __name__ == "__main__":
     study.run(
         {row: row_of(task(row), "ppo-env", SEEDS) for row in ROWS},
         OUT,
-        lambda job, _: {"train": loregym.evaluate(job.run_folder(OUT), split="train", episodes=job.episodes)},
+        lambda job, _: {
+            "train": loregym.evaluate(job.run_folder(OUT), split="train", episodes=job.episodes)
+        },
     )
     report(study)

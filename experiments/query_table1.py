@@ -36,7 +36,9 @@ def oracle_for(method: str, model: QAModel, store: PageStore) -> LiveOracle:
     return LiveOracle(method, model if method in WITH_MODEL else None, store)
 
 
-def scores(oracle: Oracle, monsters: list[str], questions: list[str]) -> dict[str, dict[str, float]]:
+def scores(
+    oracle: Oracle, monsters: list[str], questions: list[str]
+) -> dict[str, dict[str, float]]:
     return {question: asdict(score(oracle, monsters, question)) for question in questions}
 
 
@@ -48,9 +50,15 @@ def pages_per_second(name: str, store: PageStore, count: int) -> dict[str, float
     seconds = {"paper-cut": 0.0, "focused": 0.0}
     with tempfile.TemporaryDirectory() as empty:
         model.store = AnswerStore(Path(empty))
-        oracle_for("paper-cut", model, store).answer(monsters_of("dev")[:1], "confers")  # Loads the weights.
+        oracle_for("paper-cut", model, store).answer(
+            monsters_of("dev")[:1], "confers"
+        )  # Loads the weights.
         for start in range(0, count, PAGES_PER_TURN):
-            turn = [name for name in monsters if store.texts[name] in sample[start : start + PAGES_PER_TURN]]
+            turn = [
+                name
+                for name in monsters
+                if store.texts[name] in sample[start : start + PAGES_PER_TURN]
+            ]
             for method in seconds:
                 oracle = oracle_for(method, model, store)
                 before = time.process_time()
@@ -75,7 +83,9 @@ def plot(results: dict, path: Path) -> None:
     axes = figure.subplots()
     for index, method in enumerate(METHODS):
         heights = [results["test"][method][question]["f1"] for question in QUESTIONS]
-        bars = axes.bar([group + (index - 1.5) / 5 for group in range(3)], heights, width=0.19, label=method)
+        bars = axes.bar(
+            [group + (index - 1.5) / 5 for group in range(3)], heights, width=0.19, label=method
+        )
         axes.bar_label(bars, fmt="%.2f", fontsize=8)
     axes.set_xticks(range(3), ["own resistances", "conferred resistances", "attacks"])
     axes.set(
@@ -96,9 +106,12 @@ def main(model: str = "google/flan-t5-base", timed_pages: int = 8, out: Path = R
     results = {
         "format": 1,
         "model": reader.identity,
-        "test": {method: scores(oracles[method], monsters_of("test"), questions) for method in METHODS},
+        "test": {
+            method: scores(oracles[method], monsters_of("test"), questions) for method in METHODS
+        },
         "dev": {
-            method: scores(oracles[method], monsters_of("dev"), questions) for method in ("rules", "focused")
+            method: scores(oracles[method], monsters_of("dev"), questions)
+            for method in ("rules", "focused")
         },
         "speed": {
             "threads": torch.get_num_threads(),

@@ -23,7 +23,9 @@ ROWS = {
     "hint": row_of("weapon-query-hint", "ppo-env", SEEDS),
     "DQN": row_of("weapon-query", "dqn-env", SEEDS),
     "GAIL": row_of("weapon-query", "ppo-gail", SEEDS),
-    "GAIL recorded": row_of("weapon-query", "ppo-gail", SEEDS, "recorded", demonstrations=str(RECORDED)),
+    "GAIL recorded": row_of(
+        "weapon-query", "ppo-gail", SEEDS, "recorded", demonstrations=str(RECORDED)
+    ),
     "wild baseline": row_of("weapon-wild", "ppo-env", SEEDS),
     "wild query + explore": row_of("weapon-query-wild", "ppo-env", SEEDS),
 }
@@ -41,7 +43,9 @@ def report(study: Study) -> None:
     print_row("agent", *FIGURES, "thousand steps to a weapon choice of 0.9", "CPU seconds")
     for row in filter(results.__contains__, ROWS):
         runs = results[row].values()
-        reached = [steps / 1000 for run in runs if (steps := steps_to(run["curve"], "weapon_choice"))]
+        reached = [
+            steps / 1000 for run in runs if (steps := steps_to(run["curve"], "weapon_choice"))
+        ]
         print_row(
             row,
             *(
@@ -53,17 +57,24 @@ def report(study: Study) -> None:
         )
     for pool in ("default", "wild"):
         expert = loregym.evaluate("expert", QUERY, pool=pool, split="test", episodes=300)
-        print_row(f"scripted querying expert, {pool} pool", *(f"{expert[name]:.3f}" for name in FIGURES))
+        print_row(
+            f"scripted querying expert, {pool} pool", *(f"{expert[name]:.3f}" for name in FIGURES)
+        )
 
     figure = Figure(figsize=(9, 3.4), layout="constrained")
-    for axes, name, label in zip(figure.subplots(1, 2), FIGURES, ("kills", "weapon choice"), strict=False):
+    for axes, name, label in zip(
+        figure.subplots(1, 2), FIGURES, ("kills", "weapon choice"), strict=False
+    ):
         for row in filter(results.__contains__, list(ROWS)[:4]):
             curves = [run["curve"] for run in results[row].values()]
             points = [
-                [value or 0 for value in point] for point in zip(*(c[name] for c in curves), strict=True)
+                [value or 0 for value in point]
+                for point in zip(*(c[name] for c in curves), strict=True)
             ]
             axes.plot(curves[0]["steps"], [statistics.fmean(point) for point in points], label=row)
-            axes.fill_between(curves[0]["steps"], [*map(min, points)], [*map(max, points)], alpha=0.15)
+            axes.fill_between(
+                curves[0]["steps"], [*map(min, points)], [*map(max, points)], alpha=0.15
+            )
         axes.set(xlabel="steps", ylabel=f"{label} on dev (mean and range)")
         axes.locator_params(axis="x", nbins=5)
     axes.legend(frameon=False)

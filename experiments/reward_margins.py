@@ -17,7 +17,9 @@ from loregym.benchmark.training import new_learner
 from loregym.envs.events.decisions import Kind
 
 WINDOWS, BATCH = 800, 50
-STUBBORN = 3  # The agent keeps getting a trigger wrong if it does so after each of this many first epochs.
+STUBBORN = (
+    3  # The agent keeps getting a trigger wrong if it does so after each of this many first epochs.
+)
 
 
 def keep_epoch(folder: Path, point: Checkpoint) -> None:
@@ -37,7 +39,9 @@ def reward_margins(folder: Path) -> dict[str, Any]:
     for path in sorted(folder.glob("epoch-*.safetensors")):
         trainer.restore(load_file(path))
         epochs.append(
-            np.hstack([_probe(trainer, chosen[i : i + BATCH]) for i in range(0, len(chosen), BATCH)])
+            np.hstack(
+                [_probe(trainer, chosen[i : i + BATCH]) for i in range(0, len(chosen), BATCH)]
+            )
         )
     mistaken, right, wrong = np.stack(epochs, 1)  # each (epochs, triggers)
     groups = {"often mistaken": mistaken[:STUBBORN].all(0), "never mistaken": ~mistaken.any(0)}
@@ -58,11 +62,20 @@ def _probe(trainer: Trainer, batch: list[int]) -> np.ndarray:
     assert trainer.adversary is not None
     network, played = trainer.policy.network.eval(), trainer.demonstrations(batch)
     trainer.adversary.eval()
-    (lesson,) = (own for own, _ in trainer.lessons(batch, played) if own.decisions.kind is Kind.TYPE)
+    (lesson,) = (
+        own for own, _ in trainer.lessons(batch, played) if own.decisions.kind is Kind.TYPE
+    )
     reading = network.read([trainer.texts[i] for i in batch])
-    scores = np.where(lesson.legal, network.scores(reading, lesson.decisions, lesson.previous).cpu(), -np.inf)
-    paid, each = rewards(trainer.judge(batch, played, [lesson])[0]).cpu().numpy(), np.arange(len(scores))
+    scores = np.where(
+        lesson.legal, network.scores(reading, lesson.decisions, lesson.previous).cpu(), -np.inf
+    )
+    paid, each = (
+        rewards(trainer.judge(batch, played, [lesson])[0]).cpu().numpy(),
+        np.arange(len(scores)),
+    )
     mistaken = scores.argmax(1) != lesson.actions
     scores[each, lesson.actions] = -np.inf
     first_type = lesson.decisions.earlier == 0
-    return np.stack((mistaken, paid[each, lesson.actions], paid[each, scores.argmax(1)]))[:, first_type]
+    return np.stack((mistaken, paid[each, lesson.actions], paid[each, scores.argmax(1)]))[
+        :, first_type
+    ]

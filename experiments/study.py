@@ -16,10 +16,14 @@ RESULTS, RUNS = Path(__file__).with_name("results"), Path("runs")
 ENTRIES = RESULTS / "entries"  # the project's own, on the leaderboard
 
 
-def row_of(task: str | Task, agent: str, seeds: int, variant: str = "", **settings: Any) -> list[Job]:
+def row_of(
+    task: str | Task, agent: str, seeds: int, variant: str = "", **settings: Any
+) -> list[Job]:
     tasks = load_suite(task) if isinstance(task, str) else [task]
     return jobs_for(
-        tasks, [entrant(agent, f"{agent}-{variant}" if variant else agent, settings=settings)], seeds
+        tasks,
+        [entrant(agent, f"{agent}-{variant}" if variant else agent, settings=settings)],
+        seeds,
     )
 
 
@@ -42,7 +46,10 @@ class Study:
         """Keep each job's test scores, curve and cost, and whatever `more` makes of its entry."""
         results = self.results()
         missing = [
-            (row, j) for row, jobs in rows.items() for j in jobs if str(j.seed) not in results.get(row, {})
+            (row, j)
+            for row, jobs in rows.items()
+            for j in jobs
+            if str(j.seed) not in results.get(row, {})
         ]
 
         def keep(result: Result, *_: int) -> None:

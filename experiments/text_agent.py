@@ -11,7 +11,10 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 
 def agent(env, model="google/flan-t5-base"):
-    tokenizer, network = AutoTokenizer.from_pretrained(model), AutoModelForSeq2SeqLM.from_pretrained(model)
+    tokenizer, network = (
+        AutoTokenizer.from_pretrained(model),
+        AutoModelForSeq2SeqLM.from_pretrained(model),
+    )
 
     @cache
     @torch.no_grad()

@@ -41,7 +41,9 @@ _EVENTS = {
 }
 _WEAPON = {"entry_point": "loregym.envs.nethack.weapon:WeaponEnv"}
 _QUERY_ACTION = WrapperSpec(
-    "QueryAction", "loregym.wrappers.query_action:QueryAction", {"questions": None, "idle_action": None}
+    "QueryAction",
+    "loregym.wrappers.query_action:QueryAction",
+    {"questions": None, "idle_action": None},
 )
 
 ENVS: dict[str, dict[str, Any]] = {

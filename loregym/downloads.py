@@ -48,7 +48,9 @@ class PinnedFile:
             with atomic(target) as scratch:
                 _retrieve(self.url, self.sha256, scratch)
         except ValueError as error:
-            raise LoregymError(f"{self.url} does not have the pinned hash, so it was not kept") from error
+            raise LoregymError(
+                f"{self.url} does not have the pinned hash, so it was not kept"
+            ) from error
         except OSError as error:
             raise LoregymError(f"cannot download {self.url} to {target}: {error}") from error
         return target
@@ -76,7 +78,9 @@ class PinnedArchive:
         )
 
     def _digest(self, folder: Path) -> str:
-        return digest({path.name: path.read_bytes() for path in folder.glob("*") if self._takes(path.name)})
+        return digest(
+            {path.name: path.read_bytes() for path in folder.glob("*") if self._takes(path.name)}
+        )
 
     def _takes(self, name: str) -> bool:
         return name.endswith(tuple(self.suffixes)) and not name.startswith(".")
@@ -105,7 +109,9 @@ class PinnedArchive:
         with tarfile.open(scratch / "archive") as archive:
             for member in archive:
                 if (size := size + tarfile.BLOCKSIZE + member.size) > MAX_UNPACKED_BYTES:
-                    raise LoregymError(f"{self.url} unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes")
+                    raise LoregymError(
+                        f"{self.url} unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes"
+                    )
                 if not member.isfile() or (file := archive.extractfile(member)) is None:
                     continue
                 match PurePosixPath(member.name).parts:
@@ -113,8 +119,12 @@ class PinnedArchive:
                         licence = content
                     case (_, self.inside, part, name) if part in contents and self._takes(name):
                         contents[part][name] = file.read()
-        if licence is None or any(digest(contents[part]) != pinned for part, pinned in self.folders.items()):
-            raise LoregymError(f"the files in {self.url} do not have the pinned hashes, so none was kept")
+        if licence is None or any(
+            digest(contents[part]) != pinned for part, pinned in self.folders.items()
+        ):
+            raise LoregymError(
+                f"the files in {self.url} do not have the pinned hashes, so none was kept"
+            )
         (scratch / "LICENSE").write_bytes(licence)
         for part, files in contents.items():
             (scratch / part).mkdir()

@@ -35,4 +35,6 @@ def validating(prefix: str, advice: str = "") -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise LoregymError(f"{prefix} {describe_invalid(error)}{advice and f'; {advice}'}") from error
+        raise LoregymError(
+            f"{prefix} {describe_invalid(error)}{advice and f'; {advice}'}"
+        ) from error

@@ -27,7 +27,9 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
         model, report = getattr(transformers, auto_class).from_pretrained(
             path, dtype=torch.float32, output_loading_info=True, **source
         )
-    except Exception as error:  # The hub, tokenizers and safetensors share no base class for their errors.
+    except (
+        Exception
+    ) as error:  # The hub, tokenizers and safetensors share no base class for their errors.
         raise _unavailable(name, error) from error
     finally:
         transformers.logging.set_verbosity(verbosity)
@@ -43,7 +45,9 @@ def fingerprint(name: str) -> str:
     if (source := Path(name)).exists():
         digest = hashlib.sha256()
         for path in (
-            sorted(path for path in source.iterdir() if path.is_file()) if source.is_dir() else [source]
+            sorted(path for path in source.iterdir() if path.is_file())
+            if source.is_dir()
+            else [source]
         ):
             with path.open("rb") as file:
                 digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
@@ -72,4 +76,6 @@ def _commit(name: str) -> tuple[str, str]:
 
 def _unavailable(name: str, error: Exception) -> LoregymError:
     cause = str(error).strip().partition("\n")[0]
-    return LoregymError(f"cannot load the model {name!r} (give a Hugging Face name or a folder): {cause}")
+    return LoregymError(
+        f"cannot load the model {name!r} (give a Hugging Face name or a folder): {cause}"
+    )

@@ -16,12 +16,16 @@ FilePath = str | os.PathLike[str]
 
 def data_dir() -> Path:
     """The folder of downloaded data. It may be read-only."""
-    return Path(os.environ.get("LOREGYM_DATA") or platformdirs.user_data_dir("loregym")).expanduser()
+    return Path(
+        os.environ.get("LOREGYM_DATA") or platformdirs.user_data_dir("loregym")
+    ).expanduser()
 
 
 def cache_dir() -> Path:
     """The folder of things that can be computed again."""
-    return Path(os.environ.get("LOREGYM_CACHE") or platformdirs.user_cache_dir("loregym")).expanduser()
+    return Path(
+        os.environ.get("LOREGYM_CACHE") or platformdirs.user_cache_dir("loregym")
+    ).expanduser()
 
 
 @contextmanager
@@ -69,4 +73,6 @@ def read_text(path: Path, max_bytes: int = 2**30) -> str:
         raise LoregymError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise LoregymError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+        raise LoregymError(
+            f"{path}, line {line}: not UTF-8 text; save the file as UTF-8"
+        ) from error

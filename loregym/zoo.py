@@ -29,10 +29,22 @@ _WEAPON = {
     "batch_size": 256,
     "n_epochs": 6,
 }
-_BANDIT = {"n_envs": 32, "n_timesteps": 30_720, "learning_rate": 1e-2, "n_steps": 64, "batch_size": 2048}
+_BANDIT = {
+    "n_envs": 32,
+    "n_timesteps": 30_720,
+    "learning_rate": 1e-2,
+    "n_steps": 64,
+    "batch_size": 2048,
+}
 
 hyperparams: dict[str, dict[str, Any]] = {
     env_id: {"policy": "MlpPolicy"}
-    | (_WEAPON if env_id.startswith("MiniHack") else _BANDIT if env_id.startswith("Corpse") else _EXTRACTION)
+    | (
+        _WEAPON
+        if env_id.startswith("MiniHack")
+        else _BANDIT
+        if env_id.startswith("Corpse")
+        else _EXTRACTION
+    )
     for env_id in ENVS
 }

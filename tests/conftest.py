@@ -45,7 +45,9 @@ def browse():
     with sync_playwright() as playwright:
         page, faults = playwright.chromium.launch(executable_path=program).new_page(), []
         page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+        page.on(
+            "request", lambda request: request.is_navigation_request() or faults.append(request.url)
+        )
         yield lambda path: page.goto(path.as_uri()) and page
         assert not faults
 
@@ -69,10 +71,18 @@ def toy(tmp_path_factory):
             events = ()
             if verbs[verb]:
                 event_type, *roles = verbs[verb]
-                events = (Event(Span(at + 1, at + 2), event_type, tuple(map(Argument, people, roles))),)
+                events = (
+                    Event(Span(at + 1, at + 2), event_type, tuple(map(Argument, people, roles))),
+                )
             entities = tuple(Entity(span, "PER") for span in people)
             windows.append(
-                Window(f"{split}{i}", f"{split}{i}", (*before, first, verb, second, "."), entities, events)
+                Window(
+                    f"{split}{i}",
+                    f"{split}{i}",
+                    (*before, first, verb, second, "."),
+                    entities,
+                    events,
+                )
             )
         write_textee(folder / f"{split}.jsonl", windows)
     return str(folder)

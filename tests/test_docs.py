@@ -23,7 +23,9 @@ def examples(page, language="python"):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in sorted(ROOT.glob("docs/*.md")) if examples(page)], ids=lambda p: p.name
+    "page",
+    [page for page in sorted(ROOT.glob("docs/*.md")) if examples(page)],
+    ids=lambda p: p.name,
 )
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -41,13 +43,18 @@ def test_the_tutorials_commands_lead_from_brat_to_events(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     page = ROOT / "docs" / "tutorial.md"
     exec(examples(page)[0], {})
-    brief = "--encoder lexical --epochs 2 --set hidden=32 --set epoch_tokens=4000 --set batch_tokens=50"
+    brief = (
+        "--encoder lexical --epochs 2 --set hidden=32 --set epoch_tokens=4000 --set batch_tokens=50"
+    )
     commands = "".join(examples(page, "sh")).replace("loregym train", f"loregym train {brief}")
     subprocess.run(["sh", "-ec", commands], check=True)
 
     (event,) = json.loads(Path("found.jsonl").read_text())["event_mentions"]
     assert event["event_type"] == "Dismiss"
-    assert {a["role"]: a["text"] for a in event["arguments"]} == {"Employer": "Borg", "Employee": "Eve"}
+    assert {a["role"]: a["text"] for a in event["arguments"]} == {
+        "Employer": "Borg",
+        "Employee": "Eve",
+    }
     runs = [json.loads(Path(f"runs/notes{n}/run.json").read_text()) for n in (1, 2)]
     assert [len(run["trained_windows"]) for run in runs] == [48, 49]
     assert loregym.evaluate("runs/notes1")["AC"]["f1"] > 90
@@ -71,16 +78,22 @@ def test_the_plain_sb3_script_learns():
     ids=lambda page: page.name,
 )
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
+    for target, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")
+    ):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
+            ]
 
 
 def test_each_env_has_a_page_that_is_its_docstring():
     script = runpy.run_path(str(ROOT / "docs" / "envs" / "write.py"))
     pages = {name: script["page"](*parts) for name, parts in script["PAGES"].items()}
-    assert pages == {path.name: path.read_text(encoding="utf-8") for path in ROOT.glob("docs/envs/*.md")}
+    assert pages == {
+        path.name: path.read_text(encoding="utf-8") for path in ROOT.glob("docs/envs/*.md")
+    }
     assert all(f"`{env_id}`" in "".join(pages.values()) for env_id in loregym.ENVS)

@@ -9,7 +9,9 @@ from loregym.linear import quickened
 @pytest.mark.parametrize("shape", [(3,), (600,), (20, 30)])
 def test_a_quickened_network_gives_the_same_values_and_gradients(shape):
     torch.manual_seed(0)
-    plain = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.Tanh(), torch.nn.Linear(256, 256, False))
+    plain = torch.nn.Sequential(
+        torch.nn.Linear(256, 256), torch.nn.Tanh(), torch.nn.Linear(256, 256, False)
+    )
     quick, inputs = quickened(copy.deepcopy(plain)), torch.randn(*shape, 512)[..., ::2]
     for network in (plain, quick):
         network(inputs).square().mean().backward()

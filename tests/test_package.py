@@ -21,5 +21,7 @@ gymnasium.make("loregym:EventExtraction-v0").reset()
 import loregym.cli
 print(*{"torch", "transformers", "nle", "spacy", "matplotlib"} & set(sys.modules))
 """
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    result = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
     assert result.stdout.strip() == ""

@@ -13,7 +13,9 @@ from loregym.benchmark.leaderboard.checking import Checker
 RESULTS = Path(__file__).parents[1] / "experiments" / "results"
 
 
-@pytest.mark.parametrize("task", sorted({path.parent.name for path in RESULTS.glob("entries/*/*.json.gz")}))
+@pytest.mark.parametrize(
+    "task", sorted({path.parent.name for path in RESULTS.glob("entries/*/*.json.gz")})
+)
 def test_a_first_seed_of_each_agent_passes_the_check(task, request):
     tasks = known_tasks()
     if "MiniHack" in tasks[task].env:
@@ -28,8 +30,12 @@ def test_a_first_seed_of_each_agent_passes_the_check(task, request):
 
 def test_the_stored_leaderboard_has_every_entry():
     jobs = [read_entry(path).job for path in RESULTS.glob("entries/*/*.json.gz")]
-    with (RESULTS / "leaderboard" / "leaderboard.csv").open(encoding="utf-8-sig", newline="") as file:
+    with (RESULTS / "leaderboard" / "leaderboard.csv").open(
+        encoding="utf-8-sig", newline=""
+    ) as file:
         shown = {
-            (row["task"], row["agent"]): int(row["seeds"]) for row in csv.DictReader(file) if row["seeds"]
+            (row["task"], row["agent"]): int(row["seeds"])
+            for row in csv.DictReader(file)
+            if row["seeds"]
         }
     assert shown == Counter((job.task.name, job.entrant.name) for job in jobs)

@@ -8,7 +8,11 @@ from gymnasium.envs.registration import load_env_creator
 from loregym import ENVS
 
 PAGES = {
-    "extraction.md": ("The extraction envs", "EventExtraction-v0", "[the decision process](../events.md)"),
+    "extraction.md": (
+        "The extraction envs",
+        "EventExtraction-v0",
+        "[the decision process](../events.md)",
+    ),
     "weapon.md": ("The weapon level", "MiniHack-Weapon-v0", "[the NetHack tasks](../nethack.md)"),
     "bandit.md": (
         "The corpse bandit",
@@ -20,7 +24,9 @@ PAGES = {
 
 def page(title: str, env_id: str, guide: str) -> str:
     entry_point = ENVS[env_id]["entry_point"]
-    ids = ", ".join(f"`{name}`" for name, spec in ENVS.items() if spec["entry_point"] == entry_point)
+    ids = ", ".join(
+        f"`{name}`" for name, spec in ENVS.items() if spec["entry_point"] == entry_point
+    )
     source = f"<!-- Made by write.py from the docstring of {entry_point}. -->"
     text = inspect.getdoc(load_env_creator(entry_point))
     return f"{source}\n# {title}\n\n{ids}. See also {guide}.\n\n{text}\n"

@@ -18,7 +18,9 @@ PEERS = {
     "nlp-gym": ("--no-deps nlp-gym==0.1.0", "flair gym scikit-learn"),
     "imitation": ("--no-deps imitation==1.0.1 seals huggingface-sb3", "datasets scikit-learn"),
 }
-PARTS = dict.fromkeys(("envs", "nethack", "corpora", "commands", "extract", "memory", "workers", "weapon"))
+PARTS = dict.fromkeys(
+    ("envs", "nethack", "corpora", "commands", "extract", "memory", "workers", "weapon")
+)
 PARTS |= {"tagging": "nlp-gym", "gail": "imitation", "triggers": "imitation"}
 ON_ALL_CORES = ("extract", "workers")
 
@@ -41,6 +43,11 @@ if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"there is no part {min(unknown)!r}; choose from {', '.join(PARTS)}")
 for part in sys.argv[1:] or PARTS:
     print(f"# {part}", flush=True)
-    variables = {"OMP_NUM_THREADS": str(os.cpu_count() if part in ON_ALL_CORES else 1), "TQDM_DISABLE": "1"}
+    variables = {
+        "OMP_NUM_THREADS": str(os.cpu_count() if part in ON_ALL_CORES else 1),
+        "TQDM_DISABLE": "1",
+    }
     python = python_with(peer) if (peer := PARTS[part]) else sys.executable
-    subprocess.run([python, Path(__file__).with_name(f"{part}.py")], env=os.environ | variables, check=True)
+    subprocess.run(
+        [python, Path(__file__).with_name(f"{part}.py")], env=os.environ | variables, check=True
+    )

@@ -36,13 +36,15 @@ COMMANDS = (
 )
 
 results = {
-    name: {"seconds": spread(command(*own)["seconds"] for _ in range(7))} for name, own in STARTS.items()
+    name: {"seconds": spread(command(*own)["seconds"] for _ in range(7))}
+    for name, own in STARTS.items()
 }
 with tempfile.TemporaryDirectory() as folder:
     places = {"TMP": Path(folder), "ENTRIES": RESULTS.with_name("entries")}
     for line in COMMANDS:
         words = (
-            places[word.split("/")[0]] / word.split("/")[1] if "/" in word else word for word in line.split()
+            places[word.split("/")[0]] / word.split("/")[1] if "/" in word else word
+            for word in line.split()
         )
         results[line] = command(LOREGYM, *words)
 keep("commands", results)

@@ -27,11 +27,17 @@ def probe(corpus: str, imports: str) -> None:
     from loregym.corpora import load_corpus
 
     load_corpus(corpus)
-    print(json.dumps({"seconds": time.process_time() - started, "megabytes": peak_megabytes() - before}))
+    print(
+        json.dumps(
+            {"seconds": time.process_time() - started, "megabytes": peak_megabytes() - before}
+        )
+    )
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
 
 
 def measured(corpus: object, imports: str, rounds: int = ROUNDS) -> dict[str, float]:
@@ -64,8 +70,12 @@ def episode_lengths() -> list[dict[str, object]]:
     for with_entities in (True, False):
         for length in LENGTHS:
             pairs = [(0, length - 8), *((at, at + 2) for at in range(0, length, 10))]
-            events = tuple(Event(Span(i, i + 1), "A", (Argument(Span(j, j + 1), "R"),)) for i, j in pairs)
-            entities = tuple(Entity(event.arguments[0].span, "E") for event in events if with_entities)
+            events = tuple(
+                Event(Span(i, i + 1), "A", (Argument(Span(j, j + 1), "R"),)) for i, j in pairs
+            )
+            entities = tuple(
+                Entity(event.arguments[0].span, "E") for event in events if with_entities
+            )
             window = Window("w", "d", ("x",) * length, entities, events)
             schema = Schema.from_windows([window])
             steps = Expert(Process(schema), window).episode.steps
@@ -77,7 +87,9 @@ def main() -> None:
     from timing import keep
 
     result = {
-        "load with imports": {name: measured(name, "with") for name in ("cg2013", "genia2013", "phee")},
+        "load with imports": {
+            name: measured(name, "with") for name in ("cg2013", "genia2013", "phee")
+        },
         "cg2013 without imports": ten_times(),
         "episodes": episode_lengths(),
     }

@@ -14,7 +14,9 @@ LAYERS, ROUNDS = (3, 5, 6), 5  # By default, `train` keeps 5 of this encoder's 6
 def compare(layers: int) -> dict[str, object]:
     """Both models are loaded beforehand, and have the same layers of the same encoder."""
     extractor, text = loregym.load_extractor(trained(layers)), "\n\n".join(SENTENCES)
-    model = transformers.AutoModelForTokenClassification.from_pretrained(ENCODER, num_hidden_layers=layers)
+    model = transformers.AutoModelForTokenClassification.from_pretrained(
+        ENCODER, num_hidden_layers=layers
+    )
     tokenizer = transformers.AutoTokenizer.from_pretrained(ENCODER)
     pipeline = transformers.pipeline("token-classification", model=model, tokenizer=tokenizer)
     # Random labels would make the pipeline report half of all pieces. This way it reports none.

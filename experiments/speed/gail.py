@@ -17,8 +17,16 @@ from loregym.linear import quickened
 from loregym.wrappers import Demonstrations, VecGAILReward
 
 ENV, ROUNDS, STEPS, EPISODES, N_ENVS, HIDDEN = "EventDetection-v0", 9, 8192, 200, 256, [256, 128]
-SHARED = {"gamma": 0.01, "n_steps": 8, "batch_size": 512, "n_epochs": 2, "normalize_advantage": False}
-STOCK = SHARED | {"policy_kwargs": {"net_arch": {"pi": HIDDEN, "vf": [32]}, "activation_fn": torch.nn.ReLU}}
+SHARED = {
+    "gamma": 0.01,
+    "n_steps": 8,
+    "batch_size": 512,
+    "n_epochs": 2,
+    "normalize_advantage": False,
+}
+STOCK = SHARED | {
+    "policy_kwargs": {"net_arch": {"pi": HIDDEN, "vf": [32]}, "activation_fn": torch.nn.ReLU}
+}
 
 
 def stock(task: dict[str, str], recorded: Demonstrations, quick: bool) -> Callable[[], object]:
@@ -32,7 +40,12 @@ def stock(task: dict[str, str], recorded: Demonstrations, quick: bool) -> Callab
 def compare(task: dict[str, str]) -> dict[str, object]:
     recorded = Demonstrations.record(gym.make(ENV, shuffle=False, **task), EPISODES)
     recorded.save(path := RUNS / "expert.safetensors")
-    settings = SHARED | {"steps": ROUNDS * STEPS, "checkpoints": ROUNDS, "n_envs": N_ENVS, "net_arch": HIDDEN}
+    settings = SHARED | {
+        "steps": ROUNDS * STEPS,
+        "checkpoints": ROUNDS,
+        "n_envs": N_ENVS,
+        "net_arch": HIDDEN,
+    }
     settings |= {"demonstrations": path, "gail": {"hidden": HIDDEN, "gradient_steps": 1}}
     peer = STOCK | {"n_envs": N_ENVS, "discriminator": (HIDDEN, 256, 8, 1e-3, False)}
     transitions = expert_transitions(ENV, EPISODES, **task)
@@ -50,5 +63,8 @@ def compare(task: dict[str, str]) -> dict[str, object]:
     }
 
 
-tasks = ({"corpus": "embedded", "encoder": "lexical"}, {"corpus": "phee", "encoder": "intfloat/e5-small-v2"})
+tasks = (
+    {"corpus": "embedded", "encoder": "lexical"},
+    {"corpus": "phee", "encoder": "intfloat/e5-small-v2"},
+)
 keep("gail", {task["corpus"]: compare(task) for task in tasks})

@@ -13,10 +13,14 @@ import loregym
 from loregym.benchmark.planning import new_config
 from loregym.benchmark.training import new_learner
 
-Learner = tuple[Any, Callable[[], object]]  # a policy, and a function that trains it a little further
+Learner = tuple[
+    Any, Callable[[], object]
+]  # a policy, and a function that trains it a little further
 
 
-def ours(env_id: str, agent: str, seed: int, arguments: dict[str, Any], settings: dict[str, Any]) -> Learner:
+def ours(
+    env_id: str, agent: str, seed: int, arguments: dict[str, Any], settings: dict[str, Any]
+) -> Learner:
     """The learner inside `loregym train`, a checkpoint at a time."""
     config = new_config(env_id, {"agent": agent, "seed": seed}, arguments, settings)
     learner = new_learner(
@@ -26,7 +30,12 @@ def ours(env_id: str, agent: str, seed: int, arguments: dict[str, Any], settings
 
 
 def imitation_gail(
-    env_id: str, arguments: dict[str, Any], demonstrations: Any, steps: int, seed: int, **settings: Any
+    env_id: str,
+    arguments: dict[str, Any],
+    demonstrations: Any,
+    steps: int,
+    seed: int,
+    **settings: Any,
 ) -> Learner:
     """`settings` are PPO's, beside those taken out here."""
     from imitation.algorithms.adversarial.gail import GAIL
@@ -70,7 +79,9 @@ def expert_transitions(env_id: str, episodes: int | None = None, **arguments: An
     return Transitions(*map(np.array, zip(*steps(), strict=True)))
 
 
-def race(learner: Learner, score: Callable[[Any], float], goal: float, limit: float) -> dict[str, Any]:
+def race(
+    learner: Learner, score: Callable[[Any], float], goal: float, limit: float
+) -> dict[str, Any]:
     """Scoring is not timed. It gives up after `limit` seconds."""
     (policy, train), spent, best = learner, 0.0, 0.0
     while best < goal and spent < limit:

@@ -3,7 +3,11 @@
 from samples import SENTENCES, trained
 from timing import LOREGYM, RUNS, command, keep
 
-run, text, results = trained(1, "--set", "hidden=32"), ("\n\n".join(SENTENCES) + "\n\n").encode(), {}
+run, text, results = (
+    trained(1, "--set", "hidden=32"),
+    ("\n\n".join(SENTENCES) + "\n\n").encode(),
+    {},
+)
 outputs = ("--out", RUNS / "events.jsonl", "--html", RUNS / "events.html", "--overwrite")
 for megabytes in (1, 10):
     copies = round(megabytes * 1e6 / len(text))

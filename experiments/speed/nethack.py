@@ -56,7 +56,9 @@ def play_stock(env: gym.Env, episodes: list[Episode]) -> None:
         for key in episode.keys:
             observation, _, died, _, _ = env.step(action_of[key])
         if not (
-            died if episode.last_map is None else np.array_equal(observation["glyphs"], episode.last_map)
+            died
+            if episode.last_map is None
+            else np.array_equal(observation["glyphs"], episode.last_map)
         ):
             raise RuntimeError(f"stock MiniHack played another game for seed {episode.seed}")
 
@@ -94,8 +96,14 @@ def main() -> None:
     frozen = QueryAction(Frozen(gym.make("MiniHack-Weapon-v0").unwrapped))
     frozen.reset(seed=0)
     episodes = [record(seed) for seed in range(EPISODES)]
-    works = partial(play_ours, ours, episodes), partial(play_stock, stock, episodes), partial(ask, frozen)
-    our_times, stock_times, query_times = np.array([[*map(seconds, works)] for _ in range(ROUNDS)]).T
+    works = (
+        partial(play_ours, ours, episodes),
+        partial(play_stock, stock, episodes),
+        partial(ask, frozen),
+    )
+    our_times, stock_times, query_times = np.array(
+        [[*map(seconds, works)] for _ in range(ROUNDS)]
+    ).T
     for env in (ours, stock, frozen):
         env.close()
 

@@ -38,9 +38,13 @@ def peer_of(env: gym.Env) -> SeqTagEnv:
     for window in env.unwrapped.task.windows:
         tokens = ["_".join(token.split()) or "_" for token in window.tokens]
         triggers = {place for event in window.events for place in range(*event.trigger)}
-        samples.append(Sample(" ".join(tokens), ["T" if i in triggers else "O" for i in range(len(tokens))]))
+        samples.append(
+            Sample(" ".join(tokens), ["T" if i in triggers else "O" for i in range(len(tokens))])
+        )
         words.update(tokens)
-    SeqTagEnv._tokenize = staticmethod(lambda text, _: text.split())  # Its own fails on today's flair.
+    SeqTagEnv._tokenize = staticmethod(
+        lambda text, _: text.split()
+    )  # Its own fails on today's flair.
     features = Table(words, env.observation_space.shape[0])
     peer = SeqTagEnv(["O", "T"], EntityF1Score(dense=False, average="micro"), features)
     for sample in samples:

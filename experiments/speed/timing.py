@@ -28,8 +28,13 @@ def rates(
     clock: Callable[[], float] = time.process_time,
 ) -> dict[str, dict[str, float]]:
     """For each work and the number of things that it does: things a second, with the works taking turns."""
-    measured = [[count / seconds(work, clock) for work, count in works.values()] for _ in range(rounds)]
-    return {name: spread(own, None) for name, own in zip(works, zip(*measured, strict=True), strict=True)}
+    measured = [
+        [count / seconds(work, clock) for work, count in works.values()] for _ in range(rounds)
+    ]
+    return {
+        name: spread(own, None)
+        for name, own in zip(works, zip(*measured, strict=True), strict=True)
+    }
 
 
 def spread(values: Iterable[float], digits: int | None = 2) -> dict[str, float]:

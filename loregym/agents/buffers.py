@@ -24,7 +24,9 @@ class FreshReplayBuffer(ReplayBuffer):
     It serves stock `DQN` too, as `replay_buffer_class`.
     """
 
-    def __init__(self, *args: Any, discriminator: Discriminator | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, discriminator: Discriminator | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
         if self.optimize_memory_usage:
             raise LoregymError("FreshReplayBuffer does not support optimize_memory_usage")
@@ -34,7 +36,13 @@ class FreshReplayBuffer(ReplayBuffer):
         self.gail_states = np.zeros((*shape, 2), np.int64)  # the head, and the reward's ceiling
 
     def add(
-        self, obs: Any, next_obs: Any, action: Any, reward: Any, done: Any, infos: list[dict[str, Any]]
+        self,
+        obs: Any,
+        next_obs: Any,
+        action: Any,
+        reward: Any,
+        done: Any,
+        infos: list[dict[str, Any]],
     ) -> None:
         if "action_mask" in infos[0]:
             self.next_masks[self.pos] = [info["action_mask"] for info in infos]

@@ -103,7 +103,9 @@ class MaskedDQN(DQN):
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
-            batch, next_masks = self.replay_buffer.sample_masked(batch_size, self._vec_normalize_env)
+            batch, next_masks = self.replay_buffer.sample_masked(
+                batch_size, self._vec_normalize_env
+            )
             targets = batch.rewards
             if self.gamma:
                 with torch.no_grad():

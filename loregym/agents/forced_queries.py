@@ -3,7 +3,10 @@
 from typing import Any
 
 import torch
-from sb3_contrib.common.maskable.distributions import MaskableCategorical, MaskableCategoricalDistribution
+from sb3_contrib.common.maskable.distributions import (
+    MaskableCategorical,
+    MaskableCategoricalDistribution,
+)
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor
 
@@ -21,7 +24,9 @@ class ForcedQueries:
         if masks is not None:
             queries *= torch.as_tensor(masks, device=queries.device).reshape(queries.shape)
         legal = queries.sum(1, keepdim=True)
-        return probabilities * (1 - self.rate * (legal > 0)) + self.rate * queries / legal.clamp(min=1)
+        return probabilities * (1 - self.rate * (legal > 0)) + self.rate * queries / legal.clamp(
+            min=1
+        )
 
 
 class _Distribution(MaskableCategoricalDistribution):

@@ -37,10 +37,14 @@ AGENTS: dict[str, tuple[Any, Any]] = {
 # The arguments of SB3 that a user may set. The learner sets the others itself, or does not use them.
 _SB3_ARGUMENTS: dict[str, dict[str, Any]] = {
     "ppo": dict.fromkeys(("n_steps", "n_epochs", "batch_size"), PositiveInt)
-    | dict.fromkeys(("gamma", "gae_lambda", "clip_range", "vf_coef", "max_grad_norm"), NonNegativeFloat)
+    | dict.fromkeys(
+        ("gamma", "gae_lambda", "clip_range", "vf_coef", "max_grad_norm"), NonNegativeFloat
+    )
     | dict.fromkeys(("clip_range_vf", "target_kl"), PositiveFloat | None)
     | {"normalize_advantage": bool, "device": str},
-    "dqn": dict.fromkeys(("buffer_size", "batch_size", "train_freq", "target_update_interval"), PositiveInt)
+    "dqn": dict.fromkeys(
+        ("buffer_size", "batch_size", "train_freq", "target_update_interval"), PositiveInt
+    )
     | dict.fromkeys(("gamma", "tau", "max_grad_norm"), NonNegativeFloat)
     | {"learning_starts": NonNegativeInt, "gradient_steps": int, "device": str},
 }
@@ -72,13 +76,19 @@ def _check_sb3_arguments(agent: str, given: Mapping[str, Any]) -> None:
     for name, value in given.items():
         if name not in known:
             names = ", ".join(sorted((*known, *Settings.model_fields)))
-            raise LoregymError(f"the {agent} agent has no setting {name!r}; the settings are {names}")
+            raise LoregymError(
+                f"the {agent} agent has no setting {name!r}; the settings are {names}"
+            )
         with validating(f"wrong setting {name}={value!r}:"):
             TypeAdapter(known[name]).validate_python(value, strict=True)
 
 
 def restore_policy(
-    agent: str, settings: Settings, observations: gym.Space, actions: gym.Space, weights: Mapping[str, Tensor]
+    agent: str,
+    settings: Settings,
+    observations: gym.Space,
+    actions: gym.Space,
+    weights: Mapping[str, Tensor],
 ) -> BasePolicy:
     policy = AGENTS[agent][1](
         observations, actions, lambda _: 0.0, **_policy_arguments(agent, settings, observations)
@@ -95,12 +105,20 @@ class Learner:
         _check_sb3_arguments(agent, extra)
         self.gail = None
         if gail:
-            recorded = Demonstrations.load(settings.demonstrations) if settings.demonstrations else None
-            options: dict[str, Any] = {"seed": seed, "precision": settings.precision, **settings.gail}
+            recorded = (
+                Demonstrations.load(settings.demonstrations) if settings.demonstrations else None
+            )
+            options: dict[str, Any] = {
+                "seed": seed,
+                "precision": settings.precision,
+                **settings.gail,
+            }
             venv = self.gail = VecGAILReward(venv, recorded, **options)
         policy_arguments = _policy_arguments(agent, settings, venv.observation_space)
         try:
-            self.model = model = algorithm(policy, venv, policy_kwargs=policy_arguments, seed=seed, **extra)
+            self.model = model = algorithm(
+                policy, venv, policy_kwargs=policy_arguments, seed=seed, **extra
+            )
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
             raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error
         self.policy = quickened(model.policy, settings.precision)
@@ -117,7 +135,9 @@ class Learner:
                 settings.steps,
             )
         if agent == "dqn" and settings.steps <= model.learning_starts:
-            _log.warning("steps=%s ends before learning_starts: nothing is learned.", settings.steps)
+            _log.warning(
+                "steps=%s ends before learning_starts: nothing is learned.", settings.steps
+            )
         if settings.forced_query:
             if not venv.has_attr("query_actions"):
                 raise LoregymError("forced_query needs an env under QueryAction")
@@ -149,7 +169,9 @@ class Learner:
             model.replay_buffer.reset()
             model._n_calls = model.num_timesteps // model.n_envs
             model.exploration_rate = value_at(self.settings.epsilon, self.progress)
-        model.learn(until - self.steps, _Schedules(self, tick), log_interval=None, reset_num_timesteps=False)
+        model.learn(
+            until - self.steps, _Schedules(self, tick), log_interval=None, reset_num_timesteps=False
+        )
         returns = [float(episode["r"]) for episode in model.ep_info_buffer]
         return fmean(returns) if returns else None
 

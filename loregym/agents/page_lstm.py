@@ -19,7 +19,9 @@ class PageLSTM(BaseFeaturesExtractor):
     gradients a page is not read again until the weights change. Large batches are therefore nearly free.
     """
 
-    def __init__(self, observation_space: gym.Space, embedding_size: int = 16, hidden_size: int = 16) -> None:
+    def __init__(
+        self, observation_space: gym.Space, embedding_size: int = 16, hidden_size: int = 16
+    ) -> None:
         if (
             not isinstance(observation_space, gym.spaces.Box)
             or observation_space.high.max() != VOCABULARY - 1
@@ -37,10 +39,14 @@ class PageLSTM(BaseFeaturesExtractor):
         keys = [page.tobytes() for page in pages.cpu().numpy()]
         vectors = {} if torch.is_grad_enabled() else self._remembered()
         if unread := {key: row for row, key in enumerate(keys) if key not in vectors}:
-            vectors.update(zip(unread, self._read(pages[list(unread.values())].long()), strict=True))
+            vectors.update(
+                zip(unread, self._read(pages[list(unread.values())].long()), strict=True)
+            )
         place = {key: index for index, key in enumerate(dict.fromkeys(keys))}
         distinct = torch.stack([vectors[key] for key in place])
-        return torch.cat([goals, distinct[[place[key] for key in keys]].reshape(len(goals), -1)], dim=1)
+        return torch.cat(
+            [goals, distinct[[place[key] for key in keys]].reshape(len(goals), -1)], dim=1
+        )
 
     def _remembered(self) -> dict[bytes, torch.Tensor]:
         # The values are compared because not every optimiser marks the tensors that it changes.

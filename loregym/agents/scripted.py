@@ -22,14 +22,24 @@ def try_and_see(env: gym.Env) -> Policy:
         )
 
     def policy(observation: Any, info: dict[str, Any]) -> int:
-        now = Situation.read(observation["situation"] if isinstance(observation, dict) else observation)
+        now = Situation.read(
+            observation["situation"] if isinstance(observation, dict) else observation
+        )
         if not now.adjacent:
             return APPROACH if info["action_mask"][APPROACH] else WAIT
         fire = _risk(
-            now.fire_hurt, now.fire_failed, now.cold_failed, now.fire_hurt_others, now.fire_failed_on_other
+            now.fire_hurt,
+            now.fire_failed,
+            now.cold_failed,
+            now.fire_hurt_others,
+            now.fire_failed_on_other,
         )
         cold = _risk(
-            now.cold_hurt, now.cold_failed, now.fire_failed, now.cold_hurt_others, now.cold_failed_on_other
+            now.cold_hurt,
+            now.cold_failed,
+            now.fire_failed,
+            now.cold_hurt_others,
+            now.cold_failed_on_other,
         )
         wielded, spare = (fire, cold) if now.wielding_fire else (cold, fire)
         return SWITCH if wielded > spare else ATTACK
@@ -37,7 +47,9 @@ def try_and_see(env: gym.Env) -> Policy:
     return policy
 
 
-def _risk(hurt: bool, failed: bool, spare_failed: bool, hurt_others: float, failed_on_other: bool) -> float:
+def _risk(
+    hurt: bool, failed: bool, spare_failed: bool, hurt_others: float, failed_on_other: bool
+) -> float:
     """How sure it is that a wand will fail on the adjacent monster: 0, 1, or 0.5 for not known."""
     if failed:
         return 1.0

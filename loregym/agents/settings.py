@@ -13,7 +13,9 @@ from loregym.errors import LoregymError, validating
 from loregym.linear import Precision
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Schedule = NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat]  # constant, or from start to end
+Schedule = (
+    NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat]
+)  # constant, or from start to end
 _ONLY_FOR = {
     "value_arch": "ppo",
     "ent_coef": "ppo",
@@ -53,7 +55,9 @@ class Settings(BaseModel):
         0.5  # the share of the run over which it falls to 0
     )
     demonstrations: str | None = None  # a file for the GAIL reward, in place of the live expert
-    gail: dict[str, Any] = {}  # see GAILSettings; the discriminator's learning rate falls as the agent's does
+    gail: dict[
+        str, Any
+    ] = {}  # see GAILSettings; the discriminator's learning rate falls as the agent's does
 
 
 SB3_AGENTS = ("ppo", "dqn")
@@ -72,7 +76,9 @@ def check_applicable(agent: str, reward: str, overrides: Mapping[str, Any]) -> N
         outer = name.partition(".")[0]
         if agent not in SB3_AGENTS and outer not in known:
             advice = (
-                "; for an agent that counts steps, add --agent ppo" if outer in Settings.model_fields else ""
+                "; for an agent that counts steps, add --agent ppo"
+                if outer in Settings.model_fields
+                else ""
             )
             raise LoregymError(
                 f"the {agent} agent has no setting {name!r}; it has {', '.join(sorted(known))}{advice}"
@@ -97,7 +103,10 @@ def tuned(env_id: str, agent: str, reward: str, arguments: Mapping[str, Any]) ->
             and agent in preset.get("agents", SB3_AGENTS)
             and preset.get("reward", reward) == reward
             and arguments.keys().isdisjoint(preset.get("unless", ()))
-            and all(fnmatchcase(str(arguments.get(k)), value) for k, value in preset.get("when", {}).items())
+            and all(
+                fnmatchcase(str(arguments.get(k)), value)
+                for k, value in preset.get("when", {}).items()
+            )
         ):
             settings = _merged(settings, preset.get("settings", {}))
             env_defaults |= preset.get("env_defaults", {})

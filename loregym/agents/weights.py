@@ -14,7 +14,9 @@ def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {
-        name[len(prefix) + 1 :]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}.")
+        name[len(prefix) + 1 :]: tensor
+        for name, tensor in tensors.items()
+        if name.startswith(f"{prefix}.")
     }
 
 
@@ -38,7 +40,9 @@ def frozen_state(network: nn.Module) -> dict[str, Tensor]:
     )
 
 
-def load_state(network: nn.Module, optimizer: Optimizer | None, state: Mapping[str, Tensor]) -> None:
+def load_state(
+    network: nn.Module, optimizer: Optimizer | None, state: Mapping[str, Tensor]
+) -> None:
     try:
         network.load_state_dict(under("network", state))
     except RuntimeError as error:
@@ -48,5 +52,11 @@ def load_state(network: nn.Module, optimizer: Optimizer | None, state: Mapping[s
         ) from error
     if optimizer:
         groups = optimizer.state_dict()["param_groups"]
-        moments = {index: under(f"optimizer.{index}", state) for group in groups for index in group["params"]}
-        optimizer.load_state_dict({"param_groups": groups, "state": {i: m for i, m in moments.items() if m}})
+        moments = {
+            index: under(f"optimizer.{index}", state)
+            for group in groups
+            for index in group["params"]
+        }
+        optimizer.load_state_dict(
+            {"param_groups": groups, "state": {i: m for i, m in moments.items() if m}}
+        )

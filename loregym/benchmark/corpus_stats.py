@@ -38,7 +38,9 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
     }
     training = windows if split == "all" else corpus.splits.get("train", ())
     if not any(window.events for window in training):
-        return stats | {"notes": [*corpus.notes, "There are no events to train on, so there is no schema."]}
+        return stats | {
+            "notes": [*corpus.notes, "There are no events to train on, so there is no schema."]
+        }
     schema = Schema.from_windows(training)
     found = expert_events(Process(schema), windows)
     stats.update(schema=asdict(schema), expert=score(windows, found))
@@ -51,7 +53,11 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
 
 def _events(windows: Sequence[Window]) -> list[Event]:
     # An unreachable event whose trigger the window holds only carries more arguments for one of its events.
-    return [e for w in windows for e in (*w.events, *(e for e in w.unreachable if not w.holds(e.trigger)))]
+    return [
+        e
+        for w in windows
+        for e in (*w.events, *(e for e in w.unreachable if not w.holds(e.trigger)))
+    ]
 
 
 def _splits(corpus: Corpus) -> dict[str, dict[str, int]]:
@@ -71,7 +77,9 @@ def expert_events(process: Process, windows: Sequence[Window]) -> dict[str, list
     return {window.id: Expert(process, window).episode.found.events for window in windows}
 
 
-def _misses(schema: Schema, windows: Sequence[Window], found: Mapping[str, list[Event]]) -> Counter[str]:
+def _misses(
+    schema: Schema, windows: Sequence[Window], found: Mapping[str, list[Event]]
+) -> Counter[str]:
     """Why the expert misses gold that lies within its window."""
     misses: Counter[str] = Counter()
     for window in windows:

@@ -31,10 +31,17 @@ def draw_curve(path: Path, title: str, history: Sequence[Checkpoint]) -> None:
     dev, training = figure.subplots(1, 2, sharex=True)
     for name in history[-1].dev:
         scored = [point for point in history if name in point.dev]
-        dev.plot([point.steps for point in scored], [point.dev[name] for point in scored], ".-", label=name)
+        dev.plot(
+            [point.steps for point in scored],
+            [point.dev[name] for point in scored],
+            ".-",
+            label=name,
+        )
     dev.legend(frameon=False)
     dev.set(xlabel="steps", ylabel="dev score")
-    training.plot([point.steps for point in history], [point.train_return for point in history], "k.-")
+    training.plot(
+        [point.steps for point in history], [point.train_return for point in history], "k.-"
+    )
     training.set(xlabel="steps", ylabel="the env's own return in training")
     figure.suptitle(title, parse_math=False)
     with atomic(path) as scratch:
@@ -56,17 +63,28 @@ def compared(agents: Mapping[str, Sequence[Sequence[Checkpoint]]], score: str) -
         }
         for curve in curves:
             if points := [(point.steps, point.dev[score]) for point in curve if score in point.dev]:
-                (lines[textwrap.fill(name, 32)],) = axes.plot(*zip(*points, strict=True), marker=".", **style)
+                (lines[textwrap.fill(name, 32)],) = axes.plot(
+                    *zip(*points, strict=True), marker=".", **style
+                )
     if not lines:
         return b""
     axes.set(xlabel="steps (a line for each seed)", ylabel=f"{score} on dev")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.locator_params(axis="x", nbins=6)
     axes.spines[["top", "right"]].set_visible(False)
-    legend = figure.legend(lines.values(), [""] * len(lines), loc="outside right upper", frameon=False)
+    legend = figure.legend(
+        lines.values(), [""] * len(lines), loc="outside right upper", frameon=False
+    )
     for label, name in zip(legend.get_texts(), lines, strict=True):
         label.set(text=name, parse_math=False)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, with its own fonts.
-        figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings(
+            "ignore", "Glyph"
+        )  # The browser draws the text, with its own fonts.
+        figure.savefig(
+            picture := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
+        )
     return picture.getvalue()

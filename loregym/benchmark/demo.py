@@ -60,19 +60,25 @@ def demo(out: FilePath, progress: Progress = lambda *_: None) -> list[Half]:
             raise LoregymError(f"{result.job}: {result.error}")
         entries.append(result.entry)
     halves = [
-        _half(*EVENTS, ("TC", "AC"), entries[:2])._replace(examples=_examples(events[0], entries[0])),
+        _half(*EVENTS, ("TC", "AC"), entries[:2])._replace(
+            examples=_examples(events[0], entries[0])
+        ),
         absent
         or _half(*NETHACK, ("return", "first_attack_choice"), entries[2:])._replace(
             film=_film(nethack[0], out)
         ),
     ]
     with atomic(out / PAGE) as scratch:
-        scratch.write_text(TEMPLATES.get_template(PAGE).render(halves=halves, style=STYLE), encoding="utf-8")
+        scratch.write_text(
+            TEMPLATES.get_template(PAGE).render(halves=halves, style=STYLE), encoding="utf-8"
+        )
     return halves
 
 
 def _half(title: str, about: str, figures: Sequence[str], entries: Sequence[Entry]) -> Half:
-    scores = {entry.job.entrant.name: [entry.scores[name] or 0.0 for name in figures] for entry in entries}
+    scores = {
+        entry.job.entrant.name: [entry.scores[name] or 0.0 for name in figures] for entry in entries
+    }
     curves = {entry.job.entrant.name: [entry.trained.curve] for entry in entries if entry.trained}
     names = [{"return": "kills"}.get(name, name.replace("_", " ")) for name in figures]
     return Half(title, about, names, scores, compared(curves, entries[0].job.task.score))

@@ -43,7 +43,9 @@ def evaluate(
     env's rates. `gif` names a file for a film of the first episode. No file is replaced without `overwrite`.
     """
     if (episodes is not None and episodes < 1) or seed < 0:
-        raise LoregymError(f"episodes must be at least 1 and seed at least 0, not {episodes} and {seed}")
+        raise LoregymError(
+            f"episodes must be at least 1 and seed at least 0, not {episodes} and {seed}"
+        )
     if errors < 0:
         raise LoregymError(f"errors is how many to list, so it cannot be {errors}")
     trial = Trial(policy, env_id, split, episodes, seed, seed, env_arguments)
@@ -59,7 +61,9 @@ def evaluate(
         if by_label:
             result |= breakdown(windows, events)
         if errors:
-            result["errors"] = [mistake._asdict() for mistake in islice(mistakes(windows, events), errors)]
+            result["errors"] = [
+                mistake._asdict() for mistake in islice(mistakes(windows, events), errors)
+            ]
     elif predictions or by_label or errors:
         raise LoregymError(
             f"{trial.env_id} is not an extraction task, so it has no predictions, labels or errors"
@@ -75,13 +79,17 @@ def _check_output(path: Path, corpus: Any, overwrite: bool) -> None:
     source = os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else EMBEDDED
     check_target(path, source, overwrite)
     if not is_named(source) and path.resolve().is_relative_to(Path(source).expanduser().resolve()):
-        raise LoregymError(f"{path} would be read as part of the corpus {source}; write it somewhere else")
+        raise LoregymError(
+            f"{path} would be read as part of the corpus {source}; write it somewhere else"
+        )
 
 
 def headline(env_id: str, result: dict[str, Any]) -> tuple[dict[str, float], float]:
     """A result's figures for a learning curve, and the one number that picks a checkpoint."""
     if not is_extraction(env_id):
-        return {name: value for name, value in result.items() if isinstance(value, float)}, result["return"]
+        return {name: value for name, value in result.items() if isinstance(value, float)}, result[
+            "return"
+        ]
     metrics = {"events": ("TC", "AC"), "triggers": ("TC",), "arguments": ("AC",)}[
         env_spec(env_id).kwargs["goal"]
     ]

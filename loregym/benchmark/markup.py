@@ -13,4 +13,6 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters["hue"] = lambda label: zlib.crc32(label.encode()) % 360
-TEMPLATES.filters["inline"] = lambda data, kind: f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+TEMPLATES.filters["inline"] = lambda data, kind: (
+    f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+)

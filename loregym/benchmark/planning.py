@@ -21,7 +21,10 @@ from loregym.wiki_cache.loading import ORACLE_NAMES
 
 
 def new_config(
-    env_id: str, choices: Mapping[str, Any], arguments: Mapping[str, Any], overrides: Mapping[str, Any]
+    env_id: str,
+    choices: Mapping[str, Any],
+    arguments: Mapping[str, Any],
+    overrides: Mapping[str, Any],
 ) -> RunConfig:
     """`choices` may hold `agent`, `reward` and `seed`."""
     env_id = env_spec(env_id).id
@@ -32,7 +35,9 @@ def new_config(
     _check_choices(env_id, agent, reward, arguments)
     arguments = _lasting({"corpus": EMBEDDED, **arguments} if extraction else arguments)
     if arguments.get("split") in ("dev", "test"):
-        raise LoregymError(f"training on the {arguments['split']} split would leave nothing held out")
+        raise LoregymError(
+            f"training on the {arguments['split']} split would leave nothing held out"
+        )
     if "goal" in arguments:
         raise LoregymError("the env id sets the goal")
     check_applicable(agent, reward, overrides)
@@ -70,7 +75,9 @@ def _check_choices(env_id: str, agent: str, reward: str, arguments: Mapping[str,
     elif not is_extraction(env_id):
         raise LoregymError(f"the {agent} agent extracts events, so it cannot train on {env_id}")
     elif arguments.get("reward") == "sparse":
-        raise LoregymError(f"the {agent} agent needs a reward for each decision; add --agent ppo or dqn")
+        raise LoregymError(
+            f"the {agent} agent needs a reward for each decision; add --agent ppo or dqn"
+        )
 
 
 def _shared_out(
@@ -135,7 +142,9 @@ def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
                 value = lasting_name(value)
             elif name == "encoder" and value != "lexical":
                 value = pinned(value)
-            elif name in ("demonstrations", "des_file", "oracle", "parser") and os.path.exists(value):  # noqa: PTH110
+            elif name in ("demonstrations", "des_file", "oracle", "parser") and os.path.exists(
+                value
+            ):  # noqa: PTH110
                 value = str(Path(value).resolve())
         lasting[name] = value
     return lasting

@@ -19,7 +19,9 @@ def play(envs: Any, act: Act, episodes: int, seed: int) -> Iterator[tuple[float,
     playing, returns = np.arange(envs.num_envs), np.zeros(envs.num_envs)
     over = np.ones(envs.num_envs, bool)
     while playing.min() < episodes:
-        observations, rewards, terminated, truncated, info = envs.step(act(observations, info, over))
+        observations, rewards, terminated, truncated, info = envs.step(
+            act(observations, info, over)
+        )
         returns += rewards
         if (over := terminated | truncated).any():
             finals = split_info(info.pop("final_info"), envs.num_envs)
@@ -46,4 +48,6 @@ def film(envs: Any, act: Act, seed: int, path: Path) -> None:
         over = terminated[0] or truncated[0]
     duration = 1000 / envs.metadata.get("render_fps", 4)
     with atomic(path) as scratch:
-        frames[0].save(scratch, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0)
+        frames[0].save(
+            scratch, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0
+        )

@@ -15,7 +15,9 @@ from loregym.agents.scripted import SCRIPTED
 from loregym.envs.making import split_info
 from loregym.errors import LoregymError
 
-Act = Callable[[Any, dict[str, Any], np.ndarray], Any]  # observations, info, which episodes have just begun
+Act = Callable[
+    [Any, dict[str, Any], np.ndarray], Any
+]  # observations, info, which episodes have just begun
 BATCHED = ("random", "expert")
 
 
@@ -49,17 +51,23 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
     """Unless the policy `takes_batches`, `envs` must hold one ordinary env."""
     if isinstance(policy, str):
         if policy == "expert":
-            if not hasattr(envs, "expert_action") and not envs.envs[0].has_wrapper_attr("expert_action"):
+            if not hasattr(envs, "expert_action") and not envs.envs[0].has_wrapper_attr(
+                "expert_action"
+            ):
                 raise LoregymError("this env has no expert")
             return lambda *_: np.array(envs.call("expert_action"))
         if policy == "random":
             rng = np.random.default_rng(seed)
             size = (envs.num_envs, envs.single_action_space.n)
-            return lambda _, info, __: np.where(info.get("action_mask", True), rng.random(size), -1).argmax(1)
+            return lambda _, info, __: np.where(
+                info.get("action_mask", True), rng.random(size), -1
+            ).argmax(1)
         policy = Factory(load_factory(policy))
     if isinstance(policy, Factory):
         if trains(policy.make):
-            raise LoregymError("this agent takes `training`, so it runs only under `loregym benchmark`")
+            raise LoregymError(
+                "this agent takes `training`, so it runs only under `loregym benchmark`"
+            )
         envs.envs[0].action_space.seed(seed)
         policy = policy.make(envs.envs[0])
     if is_extractor(policy):
@@ -67,9 +75,13 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
     if hasattr(policy, "predict"):
         return _bind_sb3(policy, envs)
     if not callable(policy):
-        raise LoregymError(f"a policy needs a predict method or must be callable, and {policy!r} is neither")
+        raise LoregymError(
+            f"a policy needs a predict method or must be callable, and {policy!r} is neither"
+        )
     parameters = inspect.signature(policy).parameters
-    required = [p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+    required = [
+        p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
+    ]
 
     def act(observations: Any, info: dict[str, Any], _: np.ndarray) -> Any:
         (observation,) = iterate(envs.observation_space, observations)
@@ -86,13 +98,17 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
 def _bind_sb3(policy: Any, envs: Any) -> Act:
     for name in ("observation_space", "action_space"):
         own, given = getattr(policy, name, None), getattr(envs, f"single_{name}")
-        if own is not None and (own != given if name == "action_space" else own.shape != given.shape):
+        if own is not None and (
+            own != given if name == "action_space" else own.shape != given.shape
+        ):
             raise LoregymError(
                 f"the policy's {name} does not fit the env's ({getattr(own, 'n', own.shape)} against "
                 f"{getattr(given, 'n', given.shape)}); pass the env arguments that it was trained with"
             )
     parameters, state = inspect.signature(policy.predict).parameters, None
-    normalizer = policy.get_vec_normalize_env() if hasattr(policy, "get_vec_normalize_env") else None
+    normalizer = (
+        policy.get_vec_normalize_env() if hasattr(policy, "get_vec_normalize_env") else None
+    )
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
 
     def act(observations: Any, info: dict[str, Any], starts: np.ndarray) -> Any:
@@ -128,14 +144,18 @@ def load_factory(name: str) -> Callable[..., Any]:
         named = getattr(importlib.import_module(module), attribute)
         parameters = inspect.signature(named).parameters
     except (ImportError, AttributeError, ValueError, TypeError) as error:
-        where = f" in {Path.cwd()} or among the installed ones" * isinstance(error, ModuleNotFoundError)
+        where = f" in {Path.cwd()} or among the installed ones" * isinstance(
+            error, ModuleNotFoundError
+        )
         raise LoregymError(f"cannot load the agent {name!r}: {error}{where}") from error
     if next(iter(parameters), None) in ("observation", "obs"):  # a policy itself
         return partial(_with_settings, name, named)
     return named
 
 
-def _with_settings(name: str, policy: Callable[..., Any], env: Any, /, **settings: Any) -> Callable[..., Any]:
+def _with_settings(
+    name: str, policy: Callable[..., Any], env: Any, /, **settings: Any
+) -> Callable[..., Any]:
     try:
         inspect.signature(policy).bind_partial(**settings)
     except TypeError as error:

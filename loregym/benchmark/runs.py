@@ -52,7 +52,11 @@ class RunConfig(BaseModel, frozen=True):
     @field_validator("settings")
     @classmethod
     def _for_the_agent(cls, settings: Any, info: ValidationInfo) -> Any:
-        return SETTINGS[info.data["agent"]].model_validate(settings) if "agent" in info.data else settings
+        return (
+            SETTINGS[info.data["agent"]].model_validate(settings)
+            if "agent" in info.data
+            else settings
+        )
 
     @property
     def encoder(self) -> str | None:
@@ -81,7 +85,11 @@ class Run:
         try:
             return RunConfig.model_validate_json(read_text(path))
         except ValidationError as error:
-            hint = "; a newer loregym may have written it" if error.errors()[0]["loc"] == ("format",) else ""
+            hint = (
+                "; a newer loregym may have written it"
+                if error.errors()[0]["loc"] == ("format",)
+                else ""
+            )
             raise LoregymError(f"{path}: {describe_invalid(error)}{hint}") from error
 
     def check_unused(self) -> None:
@@ -89,7 +97,9 @@ class Run:
             raise LoregymError(
                 f"{self.folder} already holds a run; resume it (--resume) or choose another folder"
             )
-        if self.folder.exists() and any(not path.name.startswith(".") for path in self.folder.iterdir()):
+        if self.folder.exists() and any(
+            not path.name.startswith(".") for path in self.folder.iterdir()
+        ):
             raise LoregymError(f"{self.folder} is not empty; choose another folder")
 
     def create(self, config: RunConfig) -> None:
@@ -98,21 +108,27 @@ class Run:
 
     def save_blueprint(self, blueprint: Blueprint, frozen: Mapping[str, Tensor]) -> None:
         """What an extractor needs beside its trained weights, so that it needs no Hugging Face model."""
-        self._save("frozen.safetensors", {name: w.to("cpu", copy=True) for name, w in frozen.items()}, {})
+        self._save(
+            "frozen.safetensors", {name: w.to("cpu", copy=True) for name, w in frozen.items()}, {}
+        )
         with atomic(self.folder / "network.json") as scratch:
             scratch.write_text(json.dumps(blueprint.model_dump(mode="json")), encoding="utf-8")
 
     def blueprint(self) -> tuple[Blueprint, dict[str, Tensor]]:
         path = self.folder / "network.json"
         with validating(f"{path}:"):
-            return Blueprint.model_validate_json(read_text(path)), self._load("frozen.safetensors")[0]
+            return Blueprint.model_validate_json(read_text(path)), self._load("frozen.safetensors")[
+                0
+            ]
 
     def save_best(self, weights: Mapping[str, Tensor]) -> None:
         self._save("best.safetensors", weights, {})
 
     def best(self) -> dict[str, Tensor]:
         if not (self.folder / "best.safetensors").exists():
-            raise LoregymError(f"{self.folder} stopped before its first checkpoint; resume it (--resume)")
+            raise LoregymError(
+                f"{self.folder} stopped before its first checkpoint; resume it (--resume)"
+            )
         return self._load("best.safetensors")[0]
 
     def save_checkpoint(self, state: Mapping[str, Tensor], history: list[Checkpoint]) -> None:

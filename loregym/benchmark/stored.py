@@ -56,13 +56,21 @@ class StoredAgent:
             set(self.config.trained_windows),
         )
         if schema is None:
-            raise LoregymError(f"this run was trained on {self.config.env}, which is no extraction task")
+            raise LoregymError(
+                f"this run was trained on {self.config.env}, which is no extraction task"
+            )
         own = self.config.env_arguments["corpus"]
         if arguments["corpus"] == own and not is_named(own) and not Path(own).exists():
-            raise LoregymError(f"this run's corpus {own} is gone; say where it is now with --corpus")
-        corpus = load_corpus(arguments["corpus"], arguments.get("format"), arguments.get("corpus_options"))
+            raise LoregymError(
+                f"this run's corpus {own} is gone; say where it is now with --corpus"
+            )
+        corpus = load_corpus(
+            arguments["corpus"], arguments.get("format"), arguments.get("corpus_options")
+        )
         if corpus.unsplit and trained.isdisjoint(_hashes(*corpus.windows("all"))):
-            _log.warning("%s has no split and is new to this run, so all of it is scored.", corpus.name)
+            _log.warning(
+                "%s has no split and is new to this run, so all of it is scored.", corpus.name
+            )
             corpus, split = replace(corpus, notes=()), "all"
         windows = corpus.windows(split)
         if split in ("dev", "test"):
@@ -76,8 +84,12 @@ class StoredAgent:
                     f"this run was trained on {count:,} of the {len(windows):,} windows in the {split} split "
                     f"of {corpus.name}, so the score would not be held out; {advice}"
                 )
-        if unknown := sum(event.type not in schema.roles for window in windows for event in window.events):
-            _log.warning("%s gold events have types that this run was not trained on.", f"{unknown:,}")
+        if unknown := sum(
+            event.type not in schema.roles for window in windows for event in window.events
+        ):
+            _log.warning(
+                "%s gold events have types that this run was not trained on.", f"{unknown:,}"
+            )
         return arguments | {
             "corpus": corpus,
             "format": None,
@@ -99,7 +111,9 @@ class StoredAgent:
         try:
             extractor = Extractor(config.agent, process, settings, blueprint)
             load_state(extractor.network, None, frozen | self._weights)
-        except Exception as error:  # transformers and tokenizers share no base class for their errors.
+        except (
+            Exception
+        ) as error:  # transformers and tokenizers share no base class for their errors.
             cause = shorten(str(error.__cause__ or error), 200)
             raise LoregymError(
                 f"{self._run.folder / 'network.json'} is damaged, does not fit the run's weights, or needs a "
@@ -110,8 +124,12 @@ class StoredAgent:
     def policy(self, envs: Any) -> Any:
         """The SB3 policy of a ppo or dqn run, for a single or a vector env."""
         prefix = "single_" if hasattr(envs, "single_action_space") else ""
-        observations, actions = (getattr(envs, f"{prefix}{name}_space") for name in ("observation", "action"))
-        return restore_policy(self.config.agent, self.config.settings, observations, actions, self._weights)
+        observations, actions = (
+            getattr(envs, f"{prefix}{name}_space") for name in ("observation", "action")
+        )
+        return restore_policy(
+            self.config.agent, self.config.settings, observations, actions, self._weights
+        )
 
 
 def _hashes(*windows: Window) -> set[str]:
@@ -124,7 +142,9 @@ def load_policy(run: FilePath, env: Any) -> Callable[[Any], Any]:
     `env` comes from `gym.make` or `gym.make_vec`, with the env arguments that the run was trained with.
     """
     if not isinstance(env, gym.Env | gym.vector.VectorEnv):
-        raise LoregymError(f"expected an env from gym.make or gym.make_vec, not a {type(env).__name__}")
+        raise LoregymError(
+            f"expected an env from gym.make or gym.make_vec, not a {type(env).__name__}"
+        )
     stored = StoredAgent(Path(run))
     if extractor := stored.extractor():
         return extractor.policy(env)
@@ -134,7 +154,11 @@ def load_policy(run: FilePath, env: Any) -> Callable[[Any], Any]:
     given: Any = env
 
     def act(observation: Any) -> Any:
-        masks = given.unwrapped.call("action_masks") if batched else given.get_wrapper_attr("action_masks")()
+        masks = (
+            given.unwrapped.call("action_masks")
+            if batched
+            else given.get_wrapper_attr("action_masks")()
+        )
         actions = policy.predict(observation, deterministic=True, action_masks=np.asarray(masks))[0]
         return actions if batched else actions.item()
 

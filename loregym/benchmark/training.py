@@ -27,7 +27,9 @@ from loregym.errors import LoregymError
 from loregym.storage import FilePath, locked
 from loregym.wrappers.sb3_adapter import make_vec_env
 
-Progress = Callable[[int, int, Checkpoint | None], None]  # work done, work in all, and a new checkpoint
+Progress = Callable[
+    [int, int, Checkpoint | None], None
+]  # work done, work in all, and a new checkpoint
 
 
 def train(
@@ -49,7 +51,9 @@ def train(
     override the tuned ones. With `resume`, a stopped run goes on, and ends as it would have without the stop.
     """
     run, began = Run(Path(out)), time.process_time()
-    choices = {k: v for k, v in {"agent": agent, "reward": reward, "seed": seed}.items() if v is not None}
+    choices = {
+        k: v for k, v in {"agent": agent, "reward": reward, "seed": seed}.items() if v is not None
+    }
     request = (env_id, choices, env_arguments or {}, settings or {})
     if resumed := resume and run.exists:
         config = run.config()
@@ -62,15 +66,22 @@ def train(
     count = config.settings.n_envs if config.agent in SB3_AGENTS else 1
     with closing(make_vec_env(config.env, count, **config.env_arguments)) as venv:
         described = planning.with_data(config, venv)
-        if resumed and described.model_copy(update={"trained_windows": config.trained_windows}) != config:
+        if (
+            resumed
+            and described.model_copy(update={"trained_windows": config.trained_windows}) != config
+        ):
             raise LoregymError(f"cannot resume {run.folder}: its training data has changed")
         if resumed and config.agent not in SB3_AGENTS:
             history = run.checkpoint()[1]
-            if len(history) == config.settings.epochs:  # Making its learner would encode the corpus again.
+            if (
+                len(history) == config.settings.epochs
+            ):  # Making its learner would encode the corpus again.
                 return history
         dev = _dev_arguments(config, venv)
         trial: dict[str, Any] = dev | {"episodes": 1}
-        evaluate("random", config.env, **trial)  # If dev is unusable, fail now and not after the first leg.
+        evaluate(
+            "random", config.env, **trial
+        )  # If dev is unusable, fail now and not after the first leg.
         learner = new_learner(config, venv)
         with locked(run.folder, "another process is training in"):
             if not resumed:
@@ -86,7 +97,9 @@ def new_learner(config: RunConfig, venv: VecEnv) -> Learner | Trainer:
     torch.manual_seed(config.seed)
     extractor = Extractor.untrained(config.agent, task.batch.process, config.settings, task.windows)
     dev = task.corpus.splits.get("dev", ())
-    extractor.network.remember(texts_of(extractor.process, list(dict.fromkeys((*task.windows, *dev)))))
+    extractor.network.remember(
+        texts_of(extractor.process, list(dict.fromkeys((*task.windows, *dev))))
+    )
     return Trainer(extractor, config.settings, task.windows, config.reward)
 
 
@@ -111,14 +124,18 @@ def _learn(
             learner.model.set_logger(logger)
         while learner.done < learner.total:
             # Hashed: SB3 seeds env i with seed + i, so neighbouring seeds would share their episodes.
-            seed = int(np.random.SeedSequence([config.seed, learner.done]).generate_state(1)[0]) // 2
+            seed = (
+                int(np.random.SeedSequence([config.seed, learner.done]).generate_state(1)[0]) // 2
+            )
             earned = learner.leg(seed, lambda: progress(learner.done, learner.total, None))
 
             figures, score = headline(config.env, evaluate(learner.policy, config.env, **dev))
             point = Checkpoint(
                 steps=learner.steps,
                 seconds=round(time.monotonic() - started, 1),
-                cpu_seconds=None if spent is None else round(spent + time.process_time() - began, 1),
+                cpu_seconds=None
+                if spent is None
+                else round(spent + time.process_time() - began, 1),
                 train_return=earned,
                 dev=figures,
                 score=score,
@@ -131,7 +148,9 @@ def _learn(
             logger.record("rollout/ep_rew_mean", point.train_return)
             logger.dump(point.steps)
             draw_curve(
-                run.folder / "curve.png", f"{config.env}, {config.agent}, {config.reward} reward", history
+                run.folder / "curve.png",
+                f"{config.env}, {config.agent}, {config.reward} reward",
+                history,
             )
             run.save_checkpoint(learner.state(), history)
             progress(learner.done, learner.total, point)
@@ -149,11 +168,18 @@ def _dev_arguments(config: RunConfig, venv: VecEnv) -> dict[str, Any]:
         return arguments
     task = venv.get_attr("task")[0]
     if task.arguments.split == "all":
-        logging.getLogger("loregym").warning("With split=all, the dev scores are on the training windows.")
+        logging.getLogger("loregym").warning(
+            "With split=all, the dev scores are on the training windows."
+        )
         arguments["split"] = "all"
     elif not any(window.events for window in task.corpus.splits.get("dev", ())):
         raise LoregymError(
             f"{task.corpus.name} has no dev events to choose a checkpoint by; add documents with events, "
             "or train on everything with --env-arg split=all"
         )
-    return arguments | {"corpus": task.corpus, "format": None, "corpus_options": None, "schema": task.schema}
+    return arguments | {
+        "corpus": task.corpus,
+        "format": None,
+        "corpus_options": None,
+        "schema": task.schema,
+    }

@@ -51,11 +51,15 @@ class Trial:
             policy = stored.extractor()
         self.env_id = env_spec(env_id or "EventExtraction-v0").id
         self.corpus = arguments.get("corpus")
-        self.facts: dict[str, Any] = {}  # after `play`: the `oracle`, and any setting that `reveals` more
+        self.facts: dict[
+            str, Any
+        ] = {}  # after `play`: the `oracle`, and any setting that `reveals` more
         self._policy, self._episodes, self._policy_seed = policy, episodes, policy_seed
         if is_extraction(self.env_id):
             if "max_episode_steps" in arguments:
-                raise LoregymError("max_episode_steps would cut windows short, so they could not be scored")
+                raise LoregymError(
+                    "max_episode_steps would cut windows short, so they could not be scored"
+                )
             arguments |= {"split": split, "shuffle": False}
             self._arguments = self._stored.held_out(arguments) if self._stored else arguments
             self.first_seed = 0
@@ -64,7 +68,9 @@ class Trial:
             raise LoregymError(
                 f"unknown split {split!r} for {self.env_id}; choose from {', '.join(FIRST_SEEDS)}"
             )
-        if self.env_id == BANDIT:  # Its held-out monsters are for test alone, so dev draws the training ones.
+        if (
+            self.env_id == BANDIT
+        ):  # Its held-out monsters are for test alone, so dev draws the training ones.
             arguments["split"] = "test" if split == "test" else "train"
         self._arguments, self.first_seed = arguments, FIRST_SEEDS[split] + seed
 
@@ -77,10 +83,17 @@ class Trial:
             windows = task.windows[: self._episodes]
             if policies.is_extractor(policy):
                 policy.check_task(task.batch.process)
-                outcomes = [(r.episode.found.entities, r.episode.found.events) for r in policy.play(windows)]
+                outcomes = [
+                    (r.episode.found.entities, r.episode.found.events) for r in policy.play(windows)
+                ]
             else:
-                ends = {info["window_id"]: info for _, info in play(envs, self._bound(envs), len(windows), 0)}
-                outcomes = [(ends[window.id]["entities"], ends[window.id]["events"]) for window in windows]
+                ends = {
+                    info["window_id"]: info
+                    for _, info in play(envs, self._bound(envs), len(windows), 0)
+                }
+                outcomes = [
+                    (ends[window.id]["entities"], ends[window.id]["events"]) for window in windows
+                ]
         pairs = zip(windows, outcomes, strict=True)
         return windows, [replace(w, entities=tuple(a), events=tuple(b)) for w, (a, b) in pairs]
 
@@ -107,7 +120,9 @@ class Trial:
             film(envs, self._bound(envs), self.first_seed, path)
 
     def _bound(self, envs: Any) -> policies.Act:
-        policy = self._stored.policy(envs) if self._stored and self._policy is None else self._policy
+        policy = (
+            self._stored.policy(envs) if self._stored and self._policy is None else self._policy
+        )
         return policies.bind(policy, envs, self._policy_seed)
 
 

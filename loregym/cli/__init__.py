@@ -29,7 +29,9 @@ app.add_typer(wiki.app, name="wiki")
 
 
 @app.callback(invoke_without_command=True)
-def _version(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+def _version(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
     if version:
         print(f"loregym {__version__}")
         raise typer.Exit

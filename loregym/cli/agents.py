@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 Corpus = Annotated[
     str | None, typer.Option(help="embedded, a catalog name such as phee or phee:2, or a path.")
 ]
-Encoder = Annotated[str | None, typer.Option(help="lexical, or a Hugging Face encoder's name or folder.")]
+Encoder = Annotated[
+    str | None, typer.Option(help="lexical, or a Hugging Face encoder's name or folder.")
+]
 
 
 def train(
@@ -25,7 +27,9 @@ def train(
     out: Annotated[Path, typer.Option(help="A new or empty folder for the run.")],
     agent: Annotated[
         str | None,
-        typer.Option(help="transformer (the default on extraction), paper, ppo (elsewhere) or dqn."),
+        typer.Option(
+            help="transformer (the default on extraction), paper, ppo (elsewhere) or dqn."
+        ),
     ] = None,
     reward: Annotated[
         str | None, typer.Option(help="gail (the default on extraction), env or supervised.")
@@ -37,7 +41,9 @@ def train(
     epochs: Annotated[int | None, typer.Option(help="For the extractors: --set epochs=N.")] = None,
     settings: Settings = None,
     env_arguments: EnvArguments = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run in the folder.")
+    ] = False,
 ) -> None:
     """Train an agent, keeping the checkpoint that scores best on dev."""
     from loregym.benchmark import training
@@ -61,7 +67,9 @@ def train(
                 progress=show,
             )
     except KeyboardInterrupt:
-        messages.print("Stopped. To go on from the last checkpoint, run the same command with --resume.")
+        messages.print(
+            "Stopped. To go on from the last checkpoint, run the same command with --resume."
+        )
         raise typer.Exit(130) from None
     results.print(
         f"Best: {_describe(max(reversed(history), key=lambda point: point.score))}\nThe run is in {out}"
@@ -77,14 +85,20 @@ def evaluate(
     ] = None,
     corpus: Corpus = None,
     split: Annotated[str, typer.Option(help="train, dev, test or all.")] = "dev",
-    episodes: Annotated[int | None, typer.Option(help="On extraction, only the first N windows.")] = None,
+    episodes: Annotated[
+        int | None, typer.Option(help="On extraction, only the first N windows.")
+    ] = None,
     seed: int = 0,
     env_arguments: EnvArguments = None,
     by_label: Annotated[
         bool, typer.Option("--by-label", help="Add the scores of each type and role.")
     ] = False,
-    errors: Annotated[int, typer.Option(metavar="N", help="List the first N mistakes in their context.")] = 0,
-    predictions: Annotated[Path | None, typer.Option(help="Write the events as TextEE JSON Lines.")] = None,
+    errors: Annotated[
+        int, typer.Option(metavar="N", help="List the first N mistakes in their context.")
+    ] = 0,
+    predictions: Annotated[
+        Path | None, typer.Option(help="Write the events as TextEE JSON Lines.")
+    ] = None,
     gif: Annotated[Path | None, typer.Option(help="Write a film of the first episode.")] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace those files if they exist.")

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 def benchmark(
-    suite: Annotated[str, typer.Argument(help="quick, events, nethack, all, one task, or a .toml file.")],
+    suite: Annotated[
+        str, typer.Argument(help="quick, events, nethack, all, one task, or a .toml file.")
+    ],
     out: Annotated[Path, typer.Option(help="The folder for the entries.")],
     agents: Annotated[
         list[str] | None,
@@ -32,9 +34,15 @@ def benchmark(
     seeds: Annotated[
         int | None, typer.Option(metavar="N", help="Seeds 0 to N-1. By default, the task's.")
     ] = None,
-    subset: Annotated[bool, typer.Option("--subset", help="Play only each task's small subset.")] = False,
-    workers: Annotated[int | None, typer.Option(help="Runs at a time. By default, one for each CPU.")] = None,
-    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+    subset: Annotated[
+        bool, typer.Option("--subset", help="Play only each task's small subset.")
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(help="Runs at a time. By default, one for each CPU.")
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")
+    ] = None,
 ) -> None:
     """Run agents on a suite of tasks. Run again, it does only what is missing."""
     from loregym.benchmark.entering.runner import run_suite
@@ -56,7 +64,9 @@ def benchmark(
     new, kept = sum(bool(r.entry) and not r.was_there for r in done), sum(r.was_there for r in done)
     results.print(f"Entries in {out}: {new} new, and {kept} already there.")
     if any(result.was_there and result.job.entrant.kind == "factory" for result in done):
-        messages.print("Kept entries are not run again. If you have changed the agent, give it a new --name.")
+        messages.print(
+            "Kept entries are not run again. If you have changed the agent, give it a new --name."
+        )
     if failed := [result for result in done if result.error]:
         jobs: dict[str | None, list[str]] = {}
         for result in failed:
@@ -69,7 +79,8 @@ def leaderboard(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders of entries.")],
     out: Annotated[Path, typer.Option(help="The folder for the page, the Markdown and the CSV.")],
     suites: Annotated[
-        list[Path] | None, typer.Option("--suite", help="A .toml file with tasks of your own. Repeatable.")
+        list[Path] | None,
+        typer.Option("--suite", help="A .toml file with tasks of your own. Repeatable."),
     ] = None,
 ) -> None:
     """Check entries against their evidence, and rank them."""
@@ -90,7 +101,9 @@ def leaderboard(
 
 
 def demo(
-    out: Annotated[Path, typer.Option(help="The folder for the runs and the page.")] = Path("runs/demo"),
+    out: Annotated[Path, typer.Option(help="The folder for the runs and the page.")] = Path(
+        "runs/demo"
+    ),
 ) -> None:
     """Train an extractor and a NetHack agent on embedded data, and write a page about them."""
     from loregym.benchmark import demo
@@ -101,7 +114,9 @@ def demo(
     for half in halves:
         results.print(f"\n{half.title}\n{half.about}")
         if half.scores:
-            print_table(["agent", *half.figures], ([name, *own] for name, own in half.scores.items()))
+            print_table(
+                ["agent", *half.figures], ([name, *own] for name, own in half.scores.items())
+            )
     results.print(f"\nThe page is {out / demo.PAGE}")
 
 
@@ -112,7 +127,11 @@ def _runs() -> Iterator["Progress"]:
         if not result.was_there:
             score = result.job.task.score
             value = result.entry and result.entry.scores[score]
-            outcome = f"failed: {result.error}" if result.error else f"{score} {value and round(value, 2)}"
+            outcome = (
+                f"failed: {result.error}"
+                if result.error
+                else f"{score} {value and round(value, 2)}"
+            )
             messages.print(f"[{done}/{total}] {result.job}: {outcome}")
 
     try:

@@ -14,14 +14,19 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Get, inspect and convert annotated corpora.", no_args_is_help=True)
 
-Source = Annotated[str, typer.Argument(help="A catalog name such as phee or phee:2, a file or a folder.")]
+Source = Annotated[
+    str, typer.Argument(help="A catalog name such as phee or phee:2, a file or a folder.")
+]
 Split = Annotated[str, typer.Option(help="train, dev, test or all.")]
 Format = Annotated[
     str | None,
-    typer.Option(help="textee, oneie, dygie, nlpcl, brat, bionlp or ace. Default: told from the files."),
+    typer.Option(
+        help="textee, oneie, dygie, nlpcl, brat, bionlp or ace. Default: told from the files."
+    ),
 ]
 CorpusOptions = Annotated[
-    str | None, typer.Option(metavar="JSON", help="""Reader options, such as '{"window_sentences": 3}'.""")
+    str | None,
+    typer.Option(metavar="JSON", help="""Reader options, such as '{"window_sentences": 3}'."""),
 ]
 
 _COUNTS = ("documents", "windows", "sentences", "tokens", "entities", "events", "arguments")
@@ -67,7 +72,9 @@ def convert(
     split: Split = "all",
     format: Format = None,
     corpus_options: CorpusOptions = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the file if it exists.")
+    ] = False,
 ) -> None:
     """Write a corpus as TextEE JSON Lines."""
     from loregym.corpora import conversion
@@ -82,7 +89,9 @@ def convert(
 def score(
     gold: Source,
     predictions: Annotated[Path, typer.Argument(help="A file of TextEE JSON Lines.")],
-    split: Annotated[str, typer.Option(help="The part of GOLD to score: train, dev, test or all.")] = "all",
+    split: Annotated[
+        str, typer.Option(help="The part of GOLD to score: train, dev, test or all.")
+    ] = "all",
     format: Format = None,
     corpus_options: CorpusOptions = None,
     as_json: AsJson = False,
@@ -129,10 +138,16 @@ def _print_stats(found: dict[str, Any]) -> None:
         ]
         tables.append((["event type", "events", "roles"], rows))
         tables.append(
-            (["entity type", "roles"], [(k, ", ".join(v)) for k, v in schema["entity_roles"].items()])
+            (
+                ["entity type", "roles"],
+                [(k, ", ".join(v)) for k, v in schema["entity_roles"].items()],
+            )
         )
         tables.append(
-            (["process", ""], [(name, schema[name]) for name in ("strategy", "multi_type", "reach")])
+            (
+                ["process", ""],
+                [(name, schema[name]) for name in ("strategy", "multi_type", "reach")],
+            )
         )
     tables.append((["dropped", "count"], list(found["dropped"].items()) or [("nothing", 0)]))
     tables.append((["changed", "count"], list(found["changed"].items())))
@@ -142,7 +157,9 @@ def _print_stats(found: dict[str, Any]) -> None:
             "from text alone": found["expert"],
             "with gold entities": found["expert_with_gold_entities"],
         }
-        scores = [[name, *(row["f1"] for row in own.values())] for name, own in experts.items() if own]
+        scores = [
+            [name, *(row["f1"] for row in own.values())] for name, own in experts.items() if own
+        ]
         tables.append((["expert's F1", *found["expert"]], scores))
     for header, body in tables:
         if body:

@@ -12,19 +12,31 @@ from loregym.errors import LoregymError
 
 
 def extract(
-    run: Annotated[Path, typer.Argument(help="The folder of a run that was trained to extract events.")],
+    run: Annotated[
+        Path, typer.Argument(help="The folder of a run that was trained to extract events.")
+    ],
     files: Annotated[
-        list[str] | None, typer.Argument(help="Plain text files. With none, or for -, standard input.")
+        list[str] | None,
+        typer.Argument(help="Plain text files. With none, or for -, standard input."),
     ] = None,
     out: Annotated[
-        str, typer.Option(help="A file for JSON Lines, or a folder for brat.", show_default="standard output")
+        str,
+        typer.Option(
+            help="A file for JSON Lines, or a folder for brat.", show_default="standard output"
+        ),
     ] = "-",
-    format: Annotated[str, typer.Option(help="jsonl, or brat to correct the events there.")] = "jsonl",
-    html: Annotated[Path | None, typer.Option(help="Also write a page that highlights the events.")] = None,
+    format: Annotated[
+        str, typer.Option(help="jsonl, or brat to correct the events there.")
+    ] = "jsonl",
+    html: Annotated[
+        Path | None, typer.Option(help="Also write a page that highlights the events.")
+    ] = None,
     encoding: Annotated[
         str, typer.Option(help="Of the input, such as cp1252 or utf-16.", show_default="UTF-8")
     ] = "utf-8-sig",
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace output that exists.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace output that exists.")
+    ] = False,
 ) -> None:
     """Find the events in plain text."""
     if not files and sys.stdin.isatty():

@@ -8,10 +8,12 @@ import typer
 from loregym.errors import LoregymError
 
 EnvArguments = Annotated[
-    list[str] | None, typer.Option("--env-arg", metavar="NAME=VALUE", help="An env argument. Repeatable.")
+    list[str] | None,
+    typer.Option("--env-arg", metavar="NAME=VALUE", help="An env argument. Repeatable."),
 ]
 Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An agent setting. Repeatable.")
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="An agent setting. Repeatable."),
 ]
 
 
@@ -23,7 +25,9 @@ def assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
         if not equals:
             raise LoregymError(f"expected NAME=VALUE, not {pair!r}")
         try:
-            values[name] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+            values[name] = json.loads(
+                {"True": "true", "False": "false", "None": "null"}.get(text, text)
+            )
         except ValueError:
             values[name] = text
     return values

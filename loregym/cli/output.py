@@ -37,7 +37,9 @@ def print_json(value: object) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else printable(str(cell)) for cell in row))
+        table.add_row(
+            *(f"{cell:.2f}" if isinstance(cell, float) else printable(str(cell)) for cell in row)
+        )
     results.print(table)
 
 
@@ -46,18 +48,26 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(scores)
     elif "TC" in scores:
-        metrics = {name: row for name, row in scores.items() if name not in ("types", "roles", "errors")}
+        metrics = {
+            name: row for name, row in scores.items() if name not in ("types", "roles", "errors")
+        }
         tables = {"": metrics, "type (TC)": scores.get("types"), "role (AC)": scores.get("roles")}
         for title, rows in tables.items():
             if rows:
                 results.print(end="\n" if title else "")
-                print_table([title, *scores["TC"]], ([name, *row.values()] for name, row in rows.items()))
+                print_table(
+                    [title, *scores["TC"]], ([name, *row.values()] for name, row in rows.items())
+                )
         for mistake in scores.get("errors", ()):
             results.print(_describe_mistake(**mistake))
     else:
         print_table(["figure", "value"], scores.items())
 
 
-def _describe_mistake(window: str, kind: str, gold: str | None, predicted: str | None, context: str) -> str:
-    sides = "; ".join(f"{side} {what}" for side, what in (("gold", gold), ("predicted", predicted)) if what)
+def _describe_mistake(
+    window: str, kind: str, gold: str | None, predicted: str | None, context: str
+) -> str:
+    sides = "; ".join(
+        f"{side} {what}" for side, what in (("gold", gold), ("predicted", predicted)) if what
+    )
     return "\n".join(map(printable, ("", f"{window}: {kind}: {sides}", f"  {context}")))

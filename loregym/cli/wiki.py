@@ -25,7 +25,9 @@ BEFORE_NETHACK_5 = datetime(2026, 5, 2)  # From then on the wiki describes a lat
 Method = Annotated[
     str | None, typer.Option(help="focused, paper or paper-cut; with no model, rules or keyword.")
 ]
-Model = Annotated[str | None, typer.Option(help="A T5-style model's name or folder. Default: UnifiedQA.")]
+Model = Annotated[
+    str | None, typer.Option(help="A T5-style model's name or folder. Default: UnifiedQA.")
+]
 Replace = Annotated[bool, typer.Option("--replace", help="Discard what an earlier run wrote.")]
 
 
@@ -38,7 +40,9 @@ def fetch(
     as_of: Annotated[
         datetime, typer.Option(help="With --live: the pages at this time, in UTC.")
     ] = BEFORE_NETHACK_5,
-    interval: Annotated[float, typer.Option(min=0, help="With --live: seconds between requests.")] = 1.0,
+    interval: Annotated[
+        float, typer.Option(min=0, help="With --live: seconds between requests.")
+    ] = 1.0,
     replace: Replace = False,
 ) -> None:
     """Fill the page store."""
@@ -53,7 +57,9 @@ def fetch(
     pages.check_replaceable(replace)
     if live:
         wiki = Wiki(api, as_of.replace(tzinfo=UTC), interval)
-        pages.save_store(wiki.fetch(lambda names: track(names, "pages", console=messages, transient=True)))
+        pages.save_store(
+            wiki.fetch(lambda names: track(names, "pages", console=messages, transient=True))
+        )
     else:
         pages.PAPER_PAGES.fetch(data_dir())
         if pages.store_path().exists():
@@ -94,7 +100,9 @@ def ask(
         evidence = []
     if as_json:
         shown = [{**asdict(item), "kinds": sorted(item.kinds)} for item in evidence]
-        print_json({"kinds": kinds, "known": answer.known, "evidence": shown, "oracle": oracle.provenance})
+        print_json(
+            {"kinds": kinds, "known": answer.known, "evidence": shown, "oracle": oracle.provenance}
+        )
         return
     results.print((", ".join(kinds) or "none found") if answer.known else "unknown: no usable page")
     for item in evidence:
@@ -104,7 +112,10 @@ def ask(
 
 @app.command()
 def answers(
-    out: Path = Path("answers.json"), method: Method = None, model: Model = None, replace: Replace = False
+    out: Path = Path("answers.json"),
+    method: Method = None,
+    model: Model = None,
+    replace: Replace = False,
 ) -> None:
     """Answer every question on every page, and write the facts to a file that `oracle=` accepts."""
     if out.suffix != ".json":
@@ -132,12 +143,15 @@ def evaluate(
     monsters = monsters_of(split)
     oracle = _oracle(method, model)
     scores = {question: asdict(score(oracle, monsters, question)) for question in QUESTIONS}
-    messages.print("The rules have seen both halves of the paper's pages; docs/wiki.md has held-out figures.")
+    messages.print(
+        "The rules have seen both halves of the paper's pages; docs/wiki.md has held-out figures."
+    )
     if as_json:
         print_json({**scores, "split": split, "oracle": oracle.provenance})
         return
     print_table(
-        ["question", *scores["resists"]], ([question, *row.values()] for question, row in scores.items())
+        ["question", *scores["resists"]],
+        ([question, *row.values()] for question, row in scores.items()),
     )
     messages.print(f"split {split}; {oracle.provenance}")
 

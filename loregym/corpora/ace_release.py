@@ -38,7 +38,9 @@ def select(sources: list[Source], options: Options) -> tuple[list[Source], list[
         sources = keep([source for source in listed if source.part], f"as not in the split {name}")
         notes.append(f"The documents are split by ACE 2005's usual lists of {name}.")
     if not options.informal:
-        sources = keep([source for source in sources if not _is_informal(source.path)], "as informal")
+        sources = keep(
+            [source for source in sources if not _is_informal(source.path)], "as informal"
+        )
     return sources, notes
 
 
@@ -56,7 +58,9 @@ def _default_split(sources: list[Source], notes: list[str]) -> str | None:
         return None
     parts = _usual_split(USUAL)
     return (
-        USUAL if 2 * sum(document_name(source.path) in parts for source in sources) >= len(sources) else None
+        USUAL
+        if 2 * sum(document_name(source.path) in parts for source in sources) >= len(sources)
+        else None
     )
 
 
@@ -67,5 +71,7 @@ def _usual_split(name: str) -> dict[str, str]:
         rows = csv.DictReader(read_text(stem.with_suffix(".csv")).splitlines())
         listed = [(row["path"], row["type"]) for row in rows]
     else:
-        listed = [(path, part) for part in SPLITS for path in read_text(stem / f"{part}.doc.txt").split()]
+        listed = [
+            (path, part) for part in SPLITS for path in read_text(stem / f"{part}.doc.txt").split()
+        ]
     return {PurePosixPath(path).name: part for path, part in listed}

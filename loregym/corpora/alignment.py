@@ -22,7 +22,11 @@ class Markup:
 
 
 def text_windows(
-    name: str, text: str, draft: Draft | None = None, sentences: int = 1, markup: Markup | None = None
+    name: str,
+    text: str,
+    draft: Draft | None = None,
+    sentences: int = 1,
+    markup: Markup | None = None,
 ) -> list[Window]:
     """A document as windows of `sentences` sentences. The spans of `draft` count characters."""
     if len(text) > MAX_DOCUMENT_CHARACTERS:
@@ -35,7 +39,9 @@ def text_windows(
     markup = markup or Markup(text)
     segments = segment(markup.plain, markup.breaks)
     tokens = [markup.plain[start:end] for sentence in segments for start, end in sentence]
-    offsets = [(start, markup.escapes.get(start, end)) for sentence in segments for start, end in sentence]
+    offsets = [
+        (start, markup.escapes.get(start, end)) for sentence in segments for start, end in sentence
+    ]
     layout = Layout.even([len(sentence) for sentence in segments], sentences)
     return layout.cut(name, on_tokens(draft or Draft(), text, offsets), tokens, text, offsets)
 

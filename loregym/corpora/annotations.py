@@ -59,7 +59,9 @@ class Window:
     entities: tuple[Entity, ...] = ()
     events: tuple[Event, ...] = ()
     sentence_starts: tuple[int, ...] = (0,)
-    source_text: str | None = None  # the text as it was written, where the tokens alone do not give it
+    source_text: str | None = (
+        None  # the text as it was written, where the tokens alone do not give it
+    )
     token_offsets: tuple[Characters, ...] = ()
     # The source's own offsets: of each entity, then of each trigger followed by its arguments.
     gold_offsets: tuple[Characters | None, ...] = ()
@@ -79,7 +81,9 @@ class Window:
             all(len(column) == len(self.tokens) for column in self.syntax)
             and all(0 <= head < len(self.tokens) for head in self.syntax.heads)
         ):
-            raise LoregymError(f"window {self.id!r}: its syntax does not fit its {len(self.tokens)} tokens")
+            raise LoregymError(
+                f"window {self.id!r}: its syntax does not fit its {len(self.tokens)} tokens"
+            )
         for entity in self.entities:
             self._check(entity.span, f"{entity.type} entity")
         for event in self.events:
@@ -142,7 +146,9 @@ class Corpus:
         """The windows of `train`, `dev`, `test` or `all`. An empty split is refused."""
         if split not in (*SPLITS, "all"):
             raise LoregymError(f"unknown split {split!r}; choose from train, dev, test, all")
-        windows = sum(self.parts().values(), ()) if split == "all" else tuple(self.splits.get(split, ()))
+        windows = (
+            sum(self.parts().values(), ()) if split == "all" else tuple(self.splits.get(split, ()))
+        )
         if not any(window.tokens for window in windows):
             advice = "" if split == "all" else "; the split `all` takes the whole corpus"
             raise LoregymError(f"the {split} split of {self.name} is empty{advice}")

@@ -40,9 +40,15 @@ def _safe(label: str) -> str:
 
 def configuration(schema: Schema, names: Names) -> dict[str, str]:
     """The files that let brat edit these labels, and show them as the schema spells them."""
-    shown = (f"{name} | {' '.join(label.replace('|', ' ').split())}" for (_, label), name in names.items())
+    shown = (
+        f"{name} | {' '.join(label.replace('|', ' ').split())}"
+        for (_, label), name in names.items()
+    )
     visual = ("[labels]", *dict.fromkeys(shown), "", "[drawing]", "")
-    return {_CONF: "\n".join(_annotation_lines(schema, names)) + "\n", "visual.conf": "\n".join(visual)}
+    return {
+        _CONF: "\n".join(_annotation_lines(schema, names)) + "\n",
+        "visual.conf": "\n".join(visual),
+    }
 
 
 def _annotation_lines(schema: Schema, names: Names) -> Iterator[str]:
@@ -63,7 +69,9 @@ def original_labels(folder: Path) -> tuple[dict[str, str], dict[str, str]]:
     """The types and the roles behind the names in a folder. As in brat, the nearest configuration holds."""
     types: dict[str, str] = {}
     roles: dict[str, str] = {}
-    if conf := next(filter(Path.is_file, (place / _CONF for place in (folder, *folder.parents))), None):
+    if conf := next(
+        filter(Path.is_file, (place / _CONF for place in (folder, *folder.parents))), None
+    ):
         for is_type, name, label in _COMMENT.findall(conf.read_bytes()):
             (types if is_type else roles)[name.decode()] = unquote(label)
     return types, roles

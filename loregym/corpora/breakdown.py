@@ -38,14 +38,19 @@ def _pairs(
     gold: Iterable[Window], predictions: Predictions
 ) -> Iterator[tuple[Window, str, set[_Item], set[_Item]]]:
     for window in gold:
-        wanted, found = _items((*window.events, *window.unreachable)), _items(predictions.get(window.id, ()))
+        wanted, found = (
+            _items((*window.events, *window.unreachable)),
+            _items(predictions.get(window.id, ())),
+        )
         for part in wanted:
             yield window, part, wanted[part], found[part]
 
 
 def breakdown(gold: Iterable[Window], predictions: Predictions) -> dict[str, Scores]:
     """TC for each of the `types` and AC for each of the `roles`, the commonest first."""
-    counts = {part: (Counter[str](), Counter[str](), Counter[str]()) for part in ("trigger", "argument")}
+    counts = {
+        part: (Counter[str](), Counter[str](), Counter[str]()) for part in ("trigger", "argument")
+    }
     for _, part, wanted, found in _pairs(gold, predictions):
         for count, items in zip(counts[part], (found, wanted, found & wanted), strict=True):
             count.update(item.label for item in items)
@@ -54,7 +59,9 @@ def breakdown(gold: Iterable[Window], predictions: Predictions) -> dict[str, Sco
             label: rates(predicted[label], golden[label], matched[label])
             for label in sorted(predicted | golden, key=lambda label: (-golden[label], label))
         }
-        for name, (predicted, golden, matched) in zip(("types", "roles"), counts.values(), strict=True)
+        for name, (predicted, golden, matched) in zip(
+            ("types", "roles"), counts.values(), strict=True
+        )
     }
 
 
@@ -68,7 +75,12 @@ def mistakes(gold: Iterable[Window], predictions: Predictions) -> Iterator[Mista
                 for feature in features(item):
                     having[feature].append(item)
             for item in list(missed):
-                alike = (other for feature in features(item) for other in having[feature] if other in false)
+                alike = (
+                    other
+                    for feature in features(item)
+                    for other in having[feature]
+                    if other in false
+                )
                 if twin := next(alike, None):
                     del missed[item], false[twin]
                     yield _mistake(window, f"{kind} {part}", item, twin)
@@ -89,11 +101,18 @@ def _mistake(window: Window, kind: str, gold: _Item | None, predicted: _Item | N
         if item is None:
             return None
         text = f'"{window.text(item.span)}"' if window.holds(item.span) else "(outside the window)"
-        return f"{item.label} of {item.event_type} {text}" if item.event_type else f"{item.label} {text}"
+        return (
+            f"{item.label} of {item.event_type} {text}"
+            if item.event_type
+            else f"{item.label} {text}"
+        )
 
     span = next(item.span for item in (gold, predicted) if item)
     context = window.text(Span(0, 2 * CONTEXT))
     if window.holds(span):
-        before, after = Span(max(0, span.start - CONTEXT), span.start), Span(span.end, span.end + CONTEXT)
+        before, after = (
+            Span(max(0, span.start - CONTEXT), span.start),
+            Span(span.end, span.end + CONTEXT),
+        )
         context = f"{window.text(before)} [[{window.text(span)}]] {window.text(after)}".strip()
     return Mistake(window.id, kind, described(gold), described(predicted), context)

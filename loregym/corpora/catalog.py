@@ -20,7 +20,9 @@ TEXTEE_FOLDS = ("1", "2", "3", "4", "5")
 @dataclass(frozen=True)
 class PublicCorpus:
     download: pins.Download
-    protocol: Callable[[Path, int], Splits] | None = None  # TextEE's; without one, it is read as any folder
+    protocol: Callable[[Path, int], Splits] | None = (
+        None  # TextEE's; without one, it is read as any folder
+    )
 
     def load(self, fold: str, options: Options) -> Corpus:
         name, folds = self.download.name, TEXTEE_FOLDS if self.protocol else TEXTEE_FOLDS[:1]
@@ -33,7 +35,9 @@ class PublicCorpus:
         return _read(self, self.download.checked(), fold, options)
 
 
-@lru_cache(maxsize=2)  # Training makes envs again and again, and the files have just been found unchanged.
+@lru_cache(
+    maxsize=2
+)  # Training makes envs again and again, and the files have just been found unchanged.
 def _read(corpus: PublicCorpus, folder: Path, fold: str, options: Options) -> Corpus:
     if corpus.protocol:
         return Corpus(f"{corpus.download.name}:{fold}", corpus.protocol(folder, int(fold)))

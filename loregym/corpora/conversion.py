@@ -28,6 +28,8 @@ def convert(corpus: Corpus, split: str, out: Path) -> int:
     """Write one split, or all with each window's split on its line. Returns the number of windows."""
     windows = [replace(window, split=None) for window in corpus.windows(split)]
     if split == "all":
-        windows = [replace(window, split=part) for part, own in corpus.parts().items() for window in own]
+        windows = [
+            replace(window, split=part) for part, own in corpus.parts().items() for window in own
+        ]
     write_textee(out, windows, gold=True)
     return len(windows)

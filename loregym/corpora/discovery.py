@@ -46,19 +46,25 @@ def discover(root: Path, format: str | None, options: Options) -> tuple[list[Sou
     reader = FORMATS[format] if format else None
     if not root.is_dir():
         if options.splits:
-            raise LoregymError(f"the corpus option splits names files and folders, and {root} is one file")
+            raise LoregymError(
+                f"the corpus option splits names files and folders, and {root} is one file"
+            )
         return [_one_file(root, reader)], []
     files = _files(root)
     records = [path for path in files if ending(path) in _JSON]
     for kind, (endings, others) in _PAIRED.items():
         if reader in (None, kind) and (annotated := _by_document(files, endings)):
             sources = [Source(path, kind) for path in annotated.values()]
-            unlabelled = [path for stem, path in _by_document(files, others).items() if stem not in annotated]
+            unlabelled = [
+                path for stem, path in _by_document(files, others).items() if stem not in annotated
+            ]
             notes = left_out(unlabelled, f"for want of {' or '.join(endings)} annotations")
             notes += left_out([] if reader else records, "as JSON; see format=")
             sources, about_parts = _in_parts(root, sources, options)
             return sources, notes + about_parts
-    readers = {path: _json_reader(path, reader) for path in (records if reader not in _PAIRED else ())}
+    readers = {
+        path: _json_reader(path, reader) for path in (records if reader not in _PAIRED else ())
+    }
     sources = [Source(path, kind) for path, kind in readers.items() if kind]
     unknown = [path for path, kind in readers.items() if not kind]
     sources, notes = _in_parts(root, sources, options) if sources else ([], [])
@@ -83,7 +89,13 @@ def _note(about: str, paths: list[Path]) -> list[str]:
 def companions(path: Path) -> list[Path]:
     """The files of the ACE or standoff document that this one belongs to, if it does."""
     kinds = [annotations + others for annotations, others in _PAIRED.values()]
-    return [found for own in kinds if ending(path) in own for each in own if (found := sibling(path, each))]
+    return [
+        found
+        for own in kinds
+        if ending(path) in own
+        for each in own
+        if (found := sibling(path, each))
+    ]
 
 
 def _files(root: Path) -> list[Path]:
@@ -98,7 +110,9 @@ def _files(root: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
         if len(files) + len(visited) > MAX_FILES:
-            raise LoregymError(f"{root} holds more than {MAX_FILES:,} files; name the corpus's own folder")
+            raise LoregymError(
+                f"{root} holds more than {MAX_FILES:,} files; name the corpus's own folder"
+            )
     return files
 
 
@@ -116,7 +130,9 @@ def _by_document(files: list[Path], endings: tuple[str, ...]) -> dict[Path, Path
     return found
 
 
-def _in_parts(root: Path, sources: list[Source], options: Options) -> tuple[list[Source], list[str]]:
+def _in_parts(
+    root: Path, sources: list[Source], options: Options
+) -> tuple[list[Source], list[str]]:
     """Beside a train part, a file of no part may well repeat the others. Without one, it is the rest."""
     paths = [source.path for source in sources]
     parts = assign_parts(root, paths, sources[0].reader not in _PAIRED, options.splits)
@@ -135,10 +151,14 @@ def _one_file(path: Path, reader: str | None) -> Source:
         if ending(path) in endings:
             return Source(path, kind)
         is_other = ending(path) in others
-        if is_other and (found := next(filter(None, (sibling(path, own) for own in endings)), None)):
+        if is_other and (
+            found := next(filter(None, (sibling(path, own) for own in endings)), None)
+        ):
             return Source(found, kind)
         if reader or (is_other and not _starts_as_json(path)):
-            raise LoregymError(f"{path} has no {' or '.join(endings)} file of the same name beside it")
+            raise LoregymError(
+                f"{path} has no {' or '.join(endings)} file of the same name beside it"
+            )
     if (reader or ending(path) in _JSON or _starts_as_json(path)) and (
         found_reader := _json_reader(path, reader)
     ):

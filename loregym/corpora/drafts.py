@@ -22,7 +22,9 @@ class Mention(NamedTuple):
 
     def shifted(self, first: int) -> "Mention":
         """With its span counted from token `first`."""
-        return Mention(Span(self.span.start - first, self.span.end - first), self.label, self.characters)
+        return Mention(
+            Span(self.span.start - first, self.span.end - first), self.label, self.characters
+        )
 
 
 Frame = list[Mention]  # an event: its trigger, then its arguments
@@ -62,7 +64,9 @@ class Draft:
             tuple(map(_event, self.events)),
             gold_offsets=offsets if any(offsets) else (),
             unreachable=tuple(map(_event, self.unreachable)),
-            remarks=tuple(sorted((str(remark), count) for remark, count in self.remarks.items() if count)),
+            remarks=tuple(
+                sorted((str(remark), count) for remark, count in self.remarks.items() if count)
+            ),
             **details,
         )
 
@@ -138,7 +142,9 @@ class Layout:
             i = self.number(trigger.span)
             part, first = parts[i], self._edges[i]
             if not self.holds(i, trigger.span):
-                part.unreachable.append([mention.shifted(first) for mention in (trigger, *arguments)])
+                part.unreachable.append(
+                    [mention.shifted(first) for mention in (trigger, *arguments)]
+                )
                 part.remarks[Remark.TRIGGER_OUTSIDE] += 1
                 continue
             near, far = [trigger.shifted(first)], [trigger.shifted(first)]

@@ -27,7 +27,9 @@ def load_genia(folder: Path, fold: int) -> Splits:
         for window in _section(path, sentences[path.stem], ranges[path.stem])
     ]
     splits = textee_splits(pool, folder, fold)
-    return {part: tuple(sorted(windows, key=lambda w: w.doc_id)) for part, windows in splits.items()}
+    return {
+        part: tuple(sorted(windows, key=lambda w: w.doc_id)) for part, windows in splits.items()
+    }
 
 
 def _section(path: Path, sentences: list[list[list[int]]], ranges: list[list[int]]) -> list[Window]:
@@ -48,7 +50,9 @@ def _section(path: Path, sentences: list[list[list[int]]], ranges: list[list[int
     layout = Layout([list(map(len, sentences[first:last])) for first, last in ranges])
     draft = _without_losses(on_tokens(draft, text, offsets), offsets, layout)
     article = "-".join(path.stem.split("-")[:2])
-    windows = layout.cut(path.stem, draft, [text[start:end] for start, end in offsets], text, offsets)
+    windows = layout.cut(
+        path.stem, draft, [text[start:end] for start, end in offsets], text, offsets
+    )
     return [replace(window, doc_id=article) for window in windows]
 
 
@@ -58,7 +62,9 @@ def _without_losses(draft: Draft, offsets: list[Characters], layout: Layout) -> 
         in_window = layout.holds(layout.number(beside.span), mention.span)
         return in_window and mention.characters == (offsets[start][0], offsets[end - 1][1])
 
-    kept = Draft([entity for entity in draft.entities if fits(entity, entity)], remarks=draft.remarks)
+    kept = Draft(
+        [entity for entity in draft.entities if fits(entity, entity)], remarks=draft.remarks
+    )
     del kept.remarks[Remark.WIDENED]
     kept.remarks[Remark.ENTITY_OUTSIDE] += len(draft.entities) - len(kept.entities)
     for trigger, *arguments in draft.events:

@@ -32,7 +32,10 @@ def derive_layers(groups: Sequence[Sequence[Labelled]]) -> Layers:
     clashes = Counter(pair for group in groups for pair in _overlapping_labels(group))
     layers: list[list[str]] = []
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        costs = [sum(clashes[label, other] + clashes[other, label] for other in layer) for layer in layers]
+        costs = [
+            sum(clashes[label, other] + clashes[other, label] for other in layer)
+            for layer in layers
+        ]
         fits = [i for i, cost in enumerate(costs) if cost <= CLASH_SHARE * counts[label]]
         if fits or len(layers) == MAX_LAYERS:
             layers[fits[0] if fits else costs.index(min(costs))].append(label)

@@ -22,7 +22,9 @@ CorpusSource = FilePath | Corpus
 
 
 def load_corpus(
-    source: CorpusSource = EMBEDDED, format: str | None = None, options: Mapping[str, Any] | None = None
+    source: CorpusSource = EMBEDDED,
+    format: str | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> Corpus:
     """Read `"embedded"`, a catalog name such as `"phee"` or `"phee:2"`, a file, or a folder.
 

@@ -41,7 +41,9 @@ def assign_parts(
     tree = _NameTree(named.values(), given)
     parts: dict[Path, str | None] = {}
     for file, names in places.items():
-        listed = [given[place] for place in _prefixes(names) if given.get(place, NO_PART) != NO_PART]
+        listed = [
+            given[place] for place in _prefixes(names) if given.get(place, NO_PART) != NO_PART
+        ]
         parts[file] = listed[-1] if listed else tree.part_of(named[file])
 
     has_train = "train" in parts.values()
@@ -106,7 +108,9 @@ def _given_parts(
         for name in names:
             places = spellings.get(Path(name).as_posix())
             if not places:
-                raise LoregymError(f"the corpus option splits names {name!r}, and {root} has no such data")
+                raise LoregymError(
+                    f"the corpus option splits names {name!r}, and {root} has no such data"
+                )
             for place in places:
                 if given.setdefault(place, part) != part:
                     raise LoregymError(f"the corpus option splits puts {name!r} in two parts")

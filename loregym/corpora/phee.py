@@ -8,14 +8,22 @@ from loregym.corpora.splitting import Splits, textee_splits
 
 
 def load_phee(folder: Path, fold: int) -> Splits:
-    pool = [_renamed(window) for part in SPLITS for window in read_eeqa(folder / "eeqa" / f"{part}.json")]
+    pool = [
+        _renamed(window)
+        for part in SPLITS
+        for window in read_eeqa(folder / "eeqa" / f"{part}.json")
+    ]
     return textee_splits(pool, folder, fold)
 
 
 def _renamed(window: Window) -> Window:
     """With the window's id and the roles as TextEE writes them."""
     events = tuple(
-        Event(trigger, event_type, tuple(Argument(span, role.replace(".", "_")) for span, role in arguments))
+        Event(
+            trigger,
+            event_type,
+            tuple(Argument(span, role.replace(".", "_")) for span, role in arguments),
+        )
         for trigger, event_type, arguments in window.events
     )
     return Window(f"{window.id}_1", window.id, window.tokens, events=events)

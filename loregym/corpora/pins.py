@@ -48,7 +48,9 @@ PHEE = Download("phee", "phee", f"PHEE by Sun et al. (2022), {_TEXTEE}")
 GENIA = Download(
     "genia2013", "genia2013", f"The Genia task of the BioNLP Shared Task 2013, by DBCLS, {_TEXTEE}"
 )
-CG = Download("cg2013", "cg2013", "The Cancer Genetics task of the BioNLP Shared Task 2013, by NaCTeM")
+CG = Download(
+    "cg2013", "cg2013", "The Cancer Genetics task of the BioNLP Shared Task 2013, by NaCTeM"
+)
 ACE_LISTS = Download(
     "ace2005-splits",
     "formats/ace",

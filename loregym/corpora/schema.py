@@ -11,7 +11,9 @@ from loregym.errors import LoregymError
 TRIGGER = "<trigger>"  # the label of a trigger, beside the entity types
 ENTITY_SHARE = 0.98  # Arguments are chosen among entities if that can express this share of them.
 MIN_REACH = 100
-MAX_REACH = 500  # Without a bound, one far argument would make episodes quadratic in a window's length.
+MAX_REACH = (
+    500  # Without a bound, one far argument would make episodes quadratic in a window's length.
+)
 MAX_LABELS = 2_000
 
 
@@ -32,18 +34,26 @@ class Schema:
     @classmethod
     def from_windows(cls, windows: Sequence[Window]) -> "Schema":
         roles: dict[str, set[str]] = {}
-        entity_roles: dict[str, set[str]] = {e.type: set() for window in windows for e in window.entities}
+        entity_roles: dict[str, set[str]] = {
+            e.type: set() for window in windows for e in window.entities
+        }
         all_events: list[Event] = []
         multi_type, reach, arguments, among_entities = False, MIN_REACH, 0, 0
         for window in windows:
             events = merge_events(window.events)
             all_events += events
             multi_type |= len({event.trigger for event in events}) < len(events)
-            entity_types = {entity.span: entity.type for entity in distinct_entities(window.entities)}
+            entity_types = {
+                entity.span: entity.type for entity in distinct_entities(window.entities)
+            }
             for event in events:
-                roles.setdefault(event.type, set()).update(argument.role for argument in event.arguments)
+                roles.setdefault(event.type, set()).update(
+                    argument.role for argument in event.arguments
+                )
                 arguments += len(event.arguments)
-                among_entities += len({argument.span for argument in event.arguments} & entity_types.keys())
+                among_entities += len(
+                    {argument.span for argument in event.arguments} & entity_types.keys()
+                )
                 for span, role in event.arguments:
                     if reach < (far := distance(event.trigger, span)) <= MAX_REACH:
                         reach = far
@@ -62,7 +72,9 @@ class Schema:
             tag_layers=derive_layers(
                 [tag_labels(w.events, w.entities if tags_entities else ()) for w in windows]
             ),
-            role_layers=() if by_entity else derive_layers([event.arguments for event in all_events]),
+            role_layers=()
+            if by_entity
+            else derive_layers([event.arguments for event in all_events]),
             reach=reach,
         )
 

@@ -19,7 +19,9 @@ def keys(events: Sequence[Event]) -> dict[str, set[Any]]:
         "AI": {(event.type, argument.span) for event, argument in pairs},
         "AC": {(event.type, argument.span, argument.role) for event, argument in pairs},
         "AI+": {(event.trigger, event.type, argument.span) for event, argument in pairs},
-        "AC+": {(event.trigger, event.type, argument.span, argument.role) for event, argument in pairs},
+        "AC+": {
+            (event.trigger, event.type, argument.span, argument.role) for event, argument in pairs
+        },
     }
 
 
@@ -32,7 +34,10 @@ def score(gold: Iterable[Window], predictions: Mapping[str, Sequence[Event]]) ->
     unknown = set(predictions)
     for window in gold:
         unknown.discard(window.id)
-        wanted, found = keys((*window.events, *window.unreachable)), keys(predictions.get(window.id, ()))
+        wanted, found = (
+            keys((*window.events, *window.unreachable)),
+            keys(predictions.get(window.id, ())),
+        )
         for metric, count in counts.items():
             count["predicted"] += len(found[metric])
             count["gold"] += len(wanted[metric])

@@ -15,7 +15,9 @@ from spacy.vocab import Vocab
 from loregym.corpora.annotations import Characters
 
 LONG_SENTENCE = 200  # A sentence of more tokens is taken for a list, and cut at its line ends.
-MAX_VOCABULARY = 30_000  # spaCy remembers every word that it has seen, so past this it starts afresh.
+MAX_VOCABULARY = (
+    30_000  # spaCy remembers every word that it has seen, so past this it starts afresh.
+)
 
 # A run of letters and digits, or any other one character as a reader sees it.
 _PIECE = regex.compile(r"(?V1)[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
@@ -138,5 +140,7 @@ def _continues(opening: Token, before: Token, last: Token, text: str) -> bool:
 
 
 def _abbreviates(before: Token, word: Token) -> bool:
-    dotted = len(word.text) == 1 and word.text.isalpha() and not word.gap and before.text == "."  # "b.i.d."
+    dotted = (
+        len(word.text) == 1 and word.text.isalpha() and not word.gap and before.text == "."
+    )  # "b.i.d."
     return dotted or bool(_ABBREVIATION.fullmatch(word.text))

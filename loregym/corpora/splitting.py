@@ -13,24 +13,36 @@ Splits = dict[str, tuple[Window, ...]]
 def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list[str]]:
     """All three splits, and notes on any that had to be made. Windows under None have no part."""
     loose = tuple(parts.get(None, ()))
-    if len(parts) == 1 and loose and all(window.split for window in loose):  # as `corpus convert` writes them
-        return {part: tuple(window for window in loose if window.split == part) for part in SPLITS}, []
+    if (
+        len(parts) == 1 and loose and all(window.split for window in loose)
+    ):  # as `corpus convert` writes them
+        return {
+            part: tuple(window for window in loose if window.split == part) for part in SPLITS
+        }, []
     train, dev, test = (tuple(parts.get(part, ())) for part in SPLITS)
     notes = []
     if test and _labelled((*train, *loose, *dev)) and not _labelled(test):
-        notes.append(f"The test part has no events, so its {len(test):,} windows are left out as unlabelled.")
+        notes.append(
+            f"The test part has no events, so its {len(test):,} windows are left out as unlabelled."
+        )
         test = ()
     if loose and (dev or test):
         held_out = {window.tokens for window in (*dev, *test)}
         kept = tuple(w for w in loose if w.tokens not in held_out and w.split in (None, "train"))
         if count := len(loose) - len(kept):
-            notes.append(f"Left out of train, as they repeat or belong to dev or test: {count:,} windows.")
+            notes.append(
+                f"Left out of train, as they repeat or belong to dev or test: {count:,} windows."
+            )
         loose = kept
     train += loose
     if train and not dev and not test:
         train, dev, test = _seeded(train, 2)
-        made = "its documents were split 80:10:10 with a fixed seed" if dev else "all of it is train"
-        notes.append(f"The corpus has no split{'' if dev else ' and under three documents'}, so {made}.")
+        made = (
+            "its documents were split 80:10:10 with a fixed seed" if dev else "all of it is train"
+        )
+        notes.append(
+            f"The corpus has no split{'' if dev else ' and under three documents'}, so {made}."
+        )
     elif train and not (dev and test):
         cause = "no dev part, so" if test else "no labelled test part, so its dev part is test, and"
         test = test or dev
@@ -70,6 +82,8 @@ def textee_splits(pool: Iterable[Window], folder: Path, fold: int) -> Splits:
     windows = {document.id: document.windows for document in documents(pool)}
     lists = folder / "textee_splits" / f"split{fold}"
     return {
-        part: tuple(window for name in read_text(lists / f"{part}.txt").split() for window in windows[name])
+        part: tuple(
+            window for name in read_text(lists / f"{part}.txt").split() for window in windows[name]
+        )
         for part in SPLITS
     }

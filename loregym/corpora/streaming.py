@@ -35,7 +35,9 @@ def passages(name: str, blocks: Iterable[str], sentences: int = 1) -> Iterator[P
     tokens = (token for first, text in _stretches(blocks) for token in tokenize(text, first))
     count, empty = 0, True
     for group in _grouped(_bounded(mark_sentences(tokens)), sentences):
-        gaps, words, starts, _ = zip(*(token for sentence in group for token in sentence), strict=True)
+        gaps, words, starts, _ = zip(
+            *(token for sentence in group for token in sentence), strict=True
+        )
         text, window = "".join(map(str.__add__, gaps, words)), None
         if words[0]:
             window = Window(
@@ -44,7 +46,9 @@ def passages(name: str, blocks: Iterable[str], sentences: int = 1) -> Iterator[P
                 words,
                 sentence_starts=(0, *accumulate(map(len, group[:-1]))),
                 source_text=text[len(gaps[0]) :],
-                token_offsets=tuple((at, at + len(word)) for at, word in zip(starts, words, strict=True)),
+                token_offsets=tuple(
+                    (at, at + len(word)) for at, word in zip(starts, words, strict=True)
+                ),
             )
             count += 1
         empty = False
@@ -59,9 +63,16 @@ def _stretches(blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
     for block in blocks:
         held += block
         runs = (run.span() for run in _LONG_RUN.finditer(held))
-        cuts = [0, *(cut for start, end in runs for cut in range(start + MAX_RUN, end + 1, MAX_RUN))]
-        cuts.append(_LAST_WORD.match(held, cuts[-1]).start())  # The next block may go on with that word.
-        yield from ((first + start, held[start:end]) for start, end in pairwise(cuts) if start < end)
+        cuts = [
+            0,
+            *(cut for start, end in runs for cut in range(start + MAX_RUN, end + 1, MAX_RUN)),
+        ]
+        cuts.append(
+            _LAST_WORD.match(held, cuts[-1]).start()
+        )  # The next block may go on with that word.
+        yield from (
+            (first + start, held[start:end]) for start, end in pairwise(cuts) if start < end
+        )
         first, held = first + cuts[-1], held[cuts[-1] :]
     if held:
         yield first, held

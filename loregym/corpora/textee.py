@@ -21,7 +21,9 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
     """
     gold_offsets = iter(window.gold_offsets if gold else ())
     ids = [f"{window.id}_Ent{i}" for i in range(len(window.entities))]
-    links = {entity.span: {"entity_id": id_} for entity, id_ in zip(window.entities, ids, strict=True)}
+    links = {
+        entity.span: {"entity_id": id_} for entity, id_ in zip(window.entities, ids, strict=True)
+    }
 
     def mention(span: Span) -> dict[str, Any]:
         fields: dict[str, Any] = {"start": span.start, "end": span.end}
@@ -29,14 +31,17 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
         if window.holds(span):
             fields = {"text": window.text(span), **fields}
             characters = characters or window.characters(span)
-        return fields | ({"char_start": characters[0], "char_end": characters[1]} if characters else {})
+        return fields | (
+            {"char_start": characters[0], "char_end": characters[1]} if characters else {}
+        )
 
     def event_mention(event: Event) -> dict[str, Any]:
         return {
             "event_type": event.type,
             "trigger": mention(event.trigger),
             "arguments": [
-                {**links.get(span, {}), "role": role, **mention(span)} for span, role in event.arguments
+                {**links.get(span, {}), "role": role, **mention(span)}
+                for span, role in event.arguments
             ],
         }
 
@@ -51,7 +56,8 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
             for entity, id_ in zip(window.entities, ids, strict=True)
         ],
         "event_mentions": [
-            {"id": f"{window.id}_Evt{i}", **event_mention(event)} for i, event in enumerate(window.events)
+            {"id": f"{window.id}_Evt{i}", **event_mention(event)}
+            for i, event in enumerate(window.events)
         ],
     }
     if window.token_offsets:

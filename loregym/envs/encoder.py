@@ -45,7 +45,9 @@ class EncoderFeaturizer:
 
         pieces.check_tokenizer(tokenizer, self.name)
         with torch.no_grad():
-            states = pieces.token_states(tokenizer, quickened(pieces.encoder_of(model)), texts, BATCH_PIECES)
+            states = pieces.token_states(
+                tokenizer, quickened(pieces.encoder_of(model)), texts, BATCH_PIECES
+            )
         return states.cpu().numpy().astype(np.float16)
 
 

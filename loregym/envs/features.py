@@ -39,7 +39,8 @@ def _code(token: str) -> bytes:
     shape = f"{token[:1].isupper()}{token.isupper()}{token.isalpha()}{any(map(str.isdigit, token))}"
     parts = ((word, 6), (word[:4], 6), (word[-3:], 2), (shape, 2))
     return b"".join(
-        hashlib.shake_128(json.dumps([i, part]).encode()).digest(n) for i, (part, n) in enumerate(parts)
+        hashlib.shake_128(json.dumps([i, part]).encode()).digest(n)
+        for i, (part, n) in enumerate(parts)
     )
 
 
@@ -53,7 +54,11 @@ def load_featurizer(encoder: str | Featurizer, resident: bool = False) -> Featur
     if isinstance(encoder, str):
         from loregym.envs.encoder import EncoderFeaturizer, ResidentFeaturizer
 
-        return (ResidentFeaturizer if resident else EncoderFeaturizer)(encoder, fingerprint(encoder))
+        return (ResidentFeaturizer if resident else EncoderFeaturizer)(
+            encoder, fingerprint(encoder)
+        )
     if not isinstance(encoder, Featurizer):
-        raise LoregymError(f"encoder must be 'lexical', a model's name or a Featurizer, not {encoder!r}")
+        raise LoregymError(
+            f"encoder must be 'lexical', a model's name or a Featurizer, not {encoder!r}"
+        )
     return encoder

@@ -43,7 +43,11 @@ def make_envs(
 def tasks_of(env: Any) -> list[Any]:
     """The `Task` of each extraction env inside a single, batched or synchronous vector env."""
     bare = env.unwrapped
-    return [own.unwrapped.task for own in getattr(bare, "envs", [bare]) if hasattr(own.unwrapped, "task")]
+    return [
+        own.unwrapped.task
+        for own in getattr(bare, "envs", [bare])
+        if hasattr(own.unwrapped, "task")
+    ]
 
 
 def split_info(info: dict[str, Any], count: int) -> list[dict[str, Any]]:

@@ -22,7 +22,9 @@ class _Chunk(NamedTuple):
 
 def check_tokenizer(tokenizer: Any, name: str) -> None:
     if not tokenizer.is_fast:
-        raise LoregymError(f"the tokenizer of {name!r} gives no character offsets; use another encoder")
+        raise LoregymError(
+            f"the tokenizer of {name!r} gives no character offsets; use another encoder"
+        )
 
 
 def encoder_of(model: Any) -> Any:
@@ -31,10 +33,14 @@ def encoder_of(model: Any) -> Any:
 
 def layer_sum(layers: Sequence[Tensor]) -> Tensor:
     """The low layers keep the word's identity, which decides most triggers, and the high ones add context."""
-    return torch.stack([torch.layer_norm(layer.float(), layer.shape[-1:]) for layer in layers]).sum(0)
+    return torch.stack([torch.layer_norm(layer.float(), layer.shape[-1:]) for layer in layers]).sum(
+        0
+    )
 
 
-def hidden_states(model: Any, pieces: NDArray[np.int64], lengths: Sequence[int]) -> Sequence[Tensor]:
+def hidden_states(
+    model: Any, pieces: NDArray[np.int64], lengths: Sequence[int]
+) -> Sequence[Tensor]:
     """The embeddings and each layer's output: (chunks, pieces, width)."""
     attended = np.arange(pieces.shape[1]) < np.array(lengths)[:, None]
     return model(
@@ -45,7 +51,11 @@ def hidden_states(model: Any, pieces: NDArray[np.int64], lengths: Sequence[int])
 
 
 def token_states(
-    tokenizer: Any, model: Any, texts: Sequence[Sequence[str]], batch_pieces: int, read: Read | None = None
+    tokenizer: Any,
+    model: Any,
+    texts: Sequence[Sequence[str]],
+    batch_pieces: int,
+    read: Read | None = None,
 ) -> Tensor:
     """A token is the mean over its word pieces, scaled to unit variance. A token with no pieces is zeros.
 
@@ -66,13 +76,17 @@ def token_states(
             pieces[i, : len(chunk.pieces)], rows[i, : len(chunk.pieces)] = chunk
         lengths = [len(chunk.pieces) for chunk in batch]
         states = read(pieces, lengths) if read else layer_sum(hidden_states(model, pieces, lengths))
-        sums.index_add_(0, torch.tensor(rows.ravel() % len(sums), device=sums.device), states.flatten(0, 1))
+        sums.index_add_(
+            0, torch.tensor(rows.ravel() % len(sums), device=sums.device), states.flatten(0, 1)
+        )
     return torch.layer_norm(sums[:-1], sums.shape[-1:])
 
 
 def _chunks(tokenizer: Any, model: Any, texts: Sequence[Sequence[str]]) -> Iterator[_Chunk]:
     # RoBERTa's table of positions has two rows that no piece can use.
-    window = min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 514) - 2, 512)
+    window = min(
+        tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 514) - 2, 512
+    )
     encoded = tokenizer(
         [" ".join(text) for text in texts],
         truncation=True,
@@ -84,7 +98,9 @@ def _chunks(tokenizer: Any, model: Any, texts: Sequence[Sequence[str]]) -> Itera
     )
     first_rows = np.cumsum([0, *map(len, texts)])
     ends = [np.cumsum([len(token) + 1 for token in text]) for text in texts]
-    columns = (encoded[key] for key in ("overflow_to_sample_mapping", "input_ids", "offset_mapping"))
+    columns = (
+        encoded[key] for key in ("overflow_to_sample_mapping", "input_ids", "offset_mapping")
+    )
     for text, pieces, offsets in zip(*columns, strict=True):
         start, end = np.array(offsets, np.int64).reshape(-1, 2).T
         if (end > start).any():

@@ -38,7 +38,9 @@ _ATTACKING = _words(
     r"|can|may|capable of|ability to|able to|spell-?cast\w+"
 )
 _DONE_TO_IT = _words(r"(?:be|is|are)(?: \w+)? (?:\w+ed|hurt|dealt)|vulnerable|weak|them|him|her")
-_TOXIC = _words(r"(?:is|are|being)(?: \w+)? (?:poisonous|acidic)|(?:poisonous|acidic) (?:to eat|corpses?)")
+_TOXIC = _words(
+    r"(?:is|are|being)(?: \w+)? (?:poisonous|acidic)|(?:poisonous|acidic) (?:to eat|corpses?)"
+)
 _BARREN = _words(
     r"(?:not|never|\w+n't)(?: \w+)? leaves?(?: \w+){0,2} corpses?|no corpses?|no intrinsics"
     r"|(?:not|nor)(?: \w+){0,3} (?:grant|give|convey|confer)(?: any)? intrinsics"
@@ -50,7 +52,11 @@ _THREAT = _words(
 # For each question, the findings that answer it and the kinds for which they do. A creature withstands what
 # its body holds and the element that it deals out, and these are also what its corpse tends to confer.
 _IMPLIED_BY: dict[str, dict[str, Iterable[str]]] = {
-    "confers": {"confers": RESISTANCES, "flesh": ["poison"], "attacks": ["fire", "cold", "shock", "poison"]},
+    "confers": {
+        "confers": RESISTANCES,
+        "flesh": ["poison"],
+        "attacks": ["fire", "cold", "shock", "poison"],
+    },
     "resists": {
         "resists": RESISTANCES,
         "confers": RESISTANCES,
@@ -82,7 +88,12 @@ def find(sentences: Iterable[Sentence]) -> list[Finding]:
 
 def conclude(findings: Sequence[Finding], question: str) -> list[Finding]:
     """The findings that answer `question`, each cut down to the kinds that it supports."""
-    denied = {kind for finding in findings if finding.relation == f"not {question}" for kind in finding.kinds}
+    denied = {
+        kind
+        for finding in findings
+        if finding.relation == f"not {question}"
+        for kind in finding.kinds
+    }
     stated = [finding for finding in findings if finding.relation == question]
     if question == "confers":
         relations = {finding.relation for finding in findings}
@@ -95,7 +106,8 @@ def conclude(findings: Sequence[Finding], question: str) -> list[Finding]:
     implied = [
         replace(
             finding,
-            kinds=finding.kinds.intersection(_IMPLIED_BY[question].get(finding.relation, ())) - denied,
+            kinds=finding.kinds.intersection(_IMPLIED_BY[question].get(finding.relation, ()))
+            - denied,
         )
         for finding in findings
         if finding.relation != question

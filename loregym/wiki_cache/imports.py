@@ -67,7 +67,9 @@ def _read_lines(path: Path, content: str) -> dict[str, str]:
                 article = shape.validate_json(line)
             _add(texts, article.wikipedia_title, _join(article), f"{path}, line {number}")
             anchors += article.anchors
-    targets = {_link_key(anchor.href): _link_key(anchor.title) for anchor in anchors if anchor.title}
+    targets = {
+        _link_key(anchor.href): _link_key(anchor.title) for anchor in anchors if anchor.title
+    }
     return {name: texts[target] for name, target in targets.items() if target in texts} | texts
 
 

@@ -42,9 +42,13 @@ def kinds_of(question: str) -> tuple[str, ...]:
 
 def kinds_named(text: str, question: str) -> frozenset[str]:
     """The paper's way to read a prediction out of a text: the kinds whose own name it holds."""
-    return frozenset(kind for kind in kinds_of(question) if re.search(rf"\b{kind}", text, re.IGNORECASE))
+    return frozenset(
+        kind for kind in kinds_of(question) if re.search(rf"\b{kind}", text, re.IGNORECASE)
+    )
 
 
 def kinds_meant(text: str, question: str) -> frozenset[str]:
     """Like `kinds_named`, but with the wiki's other words for each kind: "frost", "petrification"."""
-    return frozenset(kind for kind in kinds_of(question) if re.search(rf"\b(?:{_WORDS[kind]})", text, re.I))
+    return frozenset(
+        kind for kind in kinds_of(question) if re.search(rf"\b(?:{_WORDS[kind]})", text, re.I)
+    )

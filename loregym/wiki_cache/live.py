@@ -19,7 +19,10 @@ class LiveOracle:
     """
 
     def __init__(
-        self, method: str = "focused", model: str | QAModel | None = None, store: PageStore | None = None
+        self,
+        method: str = "focused",
+        model: str | QAModel | None = None,
+        store: PageStore | None = None,
     ) -> None:
         if method not in WITH_MODEL and method not in WITHOUT_MODEL:
             raise LoregymError(
@@ -47,7 +50,9 @@ class LiveOracle:
         }
         if new:
             for key, evidence in self._read(new, question).items():
-                self._answers[key, question] = Answer(frozenset().union(*(item.kinds for item in evidence)))
+                self._answers[key, question] = Answer(
+                    frozenset().union(*(item.kinds for item in evidence))
+                )
         return [self._answers.get((key, question), UNKNOWN) for key in keys]
 
     def explain(self, monster: str, question: str) -> list[Evidence]:

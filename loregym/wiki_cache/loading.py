@@ -21,7 +21,9 @@ def load_oracle(oracle: str | Oracle | None = None) -> Oracle:
     if isinstance(oracle, Oracle):
         return oracle
     if not isinstance(oracle, str):
-        raise LoregymError(f"an oracle is a string, or has `answer` and `provenance`; got {oracle!r}")
+        raise LoregymError(
+            f"an oracle is a string, or has `answer` and `provenance`; got {oracle!r}"
+        )
     if oracle in WITHOUT_MODEL:
         return LiveOracle(oracle)
     if oracle.endswith(".json"):

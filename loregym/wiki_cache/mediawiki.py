@@ -78,7 +78,9 @@ class Wiki:
             session.headers["User-Agent"] = (
                 f"loregym/{version('loregym')} (research on reading NetHack's wiki)"
             )
-            retry = Retry(total=4, backoff_factor=self.interval, status_forcelist=(429, 500, 502, 503, 504))
+            retry = Retry(
+                total=4, backoff_factor=self.interval, status_forcelist=(429, 500, 502, 503, 504)
+            )
             session.mount(self.api, HTTPAdapter(max_retries=retry))
             history = _History(self, session)
             history.load_latest([title for options in titles.values() for title in options])
@@ -124,8 +126,12 @@ class _History:
             return latest
         if title not in self._pinned:  # The API takes a date for one title at a time.
             start = _timestamp(self._wiki.as_of)
-            articles, _ = self._request({"titles": title, "rvstart": start, "rvdir": "older", "rvlimit": 1})
-            self._pinned[title] = next((old for article in articles for old in article.revisions), None)
+            articles, _ = self._request(
+                {"titles": title, "rvstart": start, "rvdir": "older", "rvlimit": 1}
+            )
+            self._pinned[title] = next(
+                (old for article in articles for old in article.revisions), None
+            )
         # A page that was renamed later took its history along, and left a new redirect behind.
         return self._pinned[title] or (latest if redirect_target(latest.wikitext) else None)
 
@@ -139,7 +145,9 @@ class _History:
                 return
         raise LoregymError(f"{self._wiki.api}: the reply never ends; try again later")
 
-    def _request(self, parameters: dict[str, str | int]) -> tuple[list[_Article], dict[str, str | int]]:
+    def _request(
+        self, parameters: dict[str, str | int]
+    ) -> tuple[list[_Article], dict[str, str | int]]:
         api = self._wiki.api
         time.sleep(self._wiki.interval)
         try:

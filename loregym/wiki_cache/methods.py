@@ -56,7 +56,9 @@ def paper(model: QAModel, pages: Pages, question: str, whole: bool = True) -> Re
         for wording in _PAPER_QUESTIONS[question]
     ]
     reading: Reading = {monster: [] for monster in pages}
-    for (monster, prompt), reply in zip(asked, model.ask([prompt for _, prompt in asked]), strict=True):
+    for (monster, prompt), reply in zip(
+        asked, model.ask([prompt for _, prompt in asked]), strict=True
+    ):
         reading[monster].append(Evidence(kinds_named(reply, question), prompt.question, reply))
     return reading
 
@@ -104,16 +106,22 @@ def _focused_prompt(monster: str, finding: Finding) -> Prompt:
 
 def _confirmed(finding: Finding, reply: str | None) -> Finding:
     """A reply names one item of a list, so it confirms all, unless the sentence is on several monsters."""
-    if reply is None or reply == "intrinsic":  # The wiki's word for a resistance: a yes that names no kind.
+    if (
+        reply is None or reply == "intrinsic"
+    ):  # The wiki's word for a resistance: a yes that names no kind.
         return finding
     named = finding.kinds & kinds_meant(reply, finding.relation)
-    return finding if named and len(finding.sentence.subjects) <= 1 else replace(finding, kinds=named)
+    return (
+        finding if named and len(finding.sentence.subjects) <= 1 else replace(finding, kinds=named)
+    )
 
 
 def _evidence(findings: list[Finding], question: str) -> list[Evidence]:
     supports = conclude([finding for finding in findings if finding.kinds], question)
     evidence = (
-        Evidence(found.kinds, "stated" if found.relation == question else "implied", found.sentence.text)
+        Evidence(
+            found.kinds, "stated" if found.relation == question else "implied", found.sentence.text
+        )
         for found in supports
     )
     return list(dict.fromkeys(evidence))

@@ -43,14 +43,18 @@ class QAModel:
     def ask(self, prompts: Sequence[Prompt]) -> list[str]:
         """A reply to each prompt. The replies to the windows of one prompt are joined by semicolons."""
         replies = {prompt: self.store.get(self._key(prompt)) for prompt in prompts}
-        windows = {prompt: self.windows(prompt) for prompt, reply in replies.items() if reply is None}
+        windows = {
+            prompt: self.windows(prompt) for prompt, reply in replies.items() if reply is None
+        }
         parts: dict[Prompt, dict[int, str]] = {prompt: {} for prompt in windows}
         for batch in _batches(windows):
             texts = self._generate([windows[prompt][index] for prompt, index in batch])
             for (prompt, index), text in zip(batch, texts, strict=True):
                 parts[prompt][index] = text
                 if len(parts[prompt]) == len(windows[prompt]):
-                    replies[prompt] = reply = "; ".join(text for _, text in sorted(parts[prompt].items()))
+                    replies[prompt] = reply = "; ".join(
+                        text for _, text in sorted(parts[prompt].items())
+                    )
                     self.store.put(self._key(prompt), reply)
         return [replies[prompt] or "" for prompt in prompts]
 
@@ -62,7 +66,9 @@ class QAModel:
             for text in (prompt.head, prompt.context.lower())
         )
         room = WINDOW_TOKENS - len(head) - 1
-        starts = range(0, max(len(context) - OVERLAP_TOKENS, 1) if prompt.whole else 1, room - OVERLAP_TOKENS)
+        starts = range(
+            0, max(len(context) - OVERLAP_TOKENS, 1) if prompt.whole else 1, room - OVERLAP_TOKENS
+        )
         return [[*head, *context[start : start + room], tokenizer.eos_token_id] for start in starts]
 
     def _generate(self, inputs: list[list[int]]) -> list[str]:
@@ -99,4 +105,6 @@ def _fastest_dtype() -> str:
 
     from loregym.linear import in_bf16
 
-    return "bfloat16" if in_bf16("auto", "cuda" if torch.cuda.is_available() else "cpu") else "float32"
+    return (
+        "bfloat16" if in_bf16("auto", "cuda" if torch.cuda.is_available() else "cpu") else "float32"
+    )

@@ -47,7 +47,9 @@ def monster_table() -> Mapping[str, Monster]:
     """Ground truth by lower-case name. Of a were-creature's two entries, this has the animal form."""
     table: dict[str, Monster] = {}
     for row in json.loads((PACKAGE_DATA / "monster-truth.json").read_bytes()):
-        attacks = frozenset(kind for kind, types in _DAMAGE_TYPES.items() if types & set(row["damage_types"]))
+        attacks = frozenset(
+            kind for kind, types in _DAMAGE_TYPES.items() if types & set(row["damage_types"])
+        )
         confers = frozenset(() if row["no_corpse"] else row["conveys"])
         monster = Monster(row["name"], frozenset(row["resistances"]), confers, attacks)
         table.setdefault(monster.name.lower(), monster)
@@ -64,6 +66,10 @@ def monster_key(name: str) -> str:
     key = name_key(name)
     if key not in monster_table():
         close = difflib.get_close_matches(key, monster_table())
-        advice = f"did you mean {' or '.join(map(repr, close))}?" if close else "use its name in NetHack 3.6"
+        advice = (
+            f"did you mean {' or '.join(map(repr, close))}?"
+            if close
+            else "use its name in NetHack 3.6"
+        )
         raise LoregymError(f"unknown monster {name!r}; {advice}")
     return key

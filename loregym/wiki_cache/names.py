@@ -37,7 +37,9 @@ def split_title(page: str) -> tuple[str, str]:
 
 def _inflections(name: str) -> list[str]:
     endings = {"y": "ies", "f": "ves", "man": "men", "us": "i", "ex": "ices"}
-    irregular = [name.removesuffix(one) + many for one, many in endings.items() if name.endswith(one)]
+    irregular = [
+        name.removesuffix(one) + many for one, many in endings.items() if name.endswith(one)
+    ]
     return [name, f"{name}s", f"{name}es", *irregular]
 
 
@@ -48,4 +50,6 @@ def _forms() -> dict[str, str]:
 
 @cache
 def _names() -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(_forms(), key=len, reverse=True)))})\b")
+    return re.compile(
+        rf"\b(?:{'|'.join(map(re.escape, sorted(_forms(), key=len, reverse=True)))})\b"
+    )

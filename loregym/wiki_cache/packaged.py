@@ -71,7 +71,9 @@ class StoredOracle:
         }
 
     def answer(self, monsters: Sequence[str], question: str) -> list[Answer]:
-        return [self._answers.get((key, question), UNKNOWN) for key in query_keys(monsters, question)]
+        return [
+            self._answers.get((key, question), UNKNOWN) for key in query_keys(monsters, question)
+        ]
 
     def explain(self, monster: str, question: str) -> list[Evidence]:
         """The file holds no text, so the sentences are found again in the page that the answer came from."""
@@ -80,7 +82,9 @@ class StoredOracle:
             return []
         page = load_pages().get(key, "")
         if page_hash(page) != self._page_hashes[key]:
-            raise LoregymError(f"the stored page on {key!r} is not the one that this answer came from")
+            raise LoregymError(
+                f"the stored page on {key!r} is not the one that this answer came from"
+            )
         kinds = self._answers[key, question].kinds
         return [
             replace(item, kinds=item.kinds & kinds)

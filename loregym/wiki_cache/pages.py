@@ -48,7 +48,9 @@ def load_pages() -> Mapping[str, str]:
 def load_store() -> PageStore:
     """The user's own pages if there are any, and otherwise the paper's."""
     if store_path().exists():
-        advice = "the store is damaged or from a newer loregym; fetch or import again with --replace"
+        advice = (
+            "the store is damaged or from a newer loregym; fetch or import again with --replace"
+        )
         with validating(f"{store_path()}:", advice):
             return TypeAdapter(PageStore).validate_json(read_text(store_path()))
     return paper_store()
@@ -59,14 +61,20 @@ def paper_store() -> PageStore:
     if not path.exists():
         raise LoregymError(f"no wiki pages in {path.parent}; run `loregym wiki fetch`")
     if not PAPER_PAGES.is_intact(data_dir()):
-        raise LoregymError(f"{path}: damaged, since it lacks the pinned hash; run `loregym wiki fetch`")
+        raise LoregymError(
+            f"{path}: damaged, since it lacks the pinned hash; run `loregym wiki fetch`"
+        )
     texts = json.loads(path.read_bytes())
-    return usable_pages("the paper's 2022 pages", {name: Page(text) for name, text in texts.items()})
+    return usable_pages(
+        "the paper's 2022 pages", {name: Page(text) for name, text in texts.items()}
+    )
 
 
 def usable_pages(source: str, pages: Mapping[str, Page]) -> PageStore:
     """A store of those `pages` that are filed under a monster's key and are about that monster."""
-    usable = [name for name in monster_table() if name in pages and is_about(name, pages[name].text)]
+    usable = [
+        name for name in monster_table() if name in pages and is_about(name, pages[name].text)
+    ]
     return PageStore(source, {name: pages[name] for name in usable})
 
 
@@ -82,7 +90,10 @@ def is_about(monster: str, text: str) -> bool:
         return True
     # Any page may mention a monster in passing, so only a class's page counts beyond its opening.
     is_class = title and title not in monster_table()
-    named = [name for name, _ in mentions((body if is_class else body.strip().partition("\n")[0]).lower())]
+    named = [
+        name
+        for name, _ in mentions((body if is_class else body.strip().partition("\n")[0]).lower())
+    ]
     return monster in named or not (title or named)
 
 
@@ -96,7 +107,9 @@ def store_path() -> Path:
 
 def check_replaceable(replace: bool) -> None:
     if store_path().exists() and not replace:
-        raise LoregymError(f"{store_path()} holds pages from an earlier run; pass --replace to discard them")
+        raise LoregymError(
+            f"{store_path()} holds pages from an earlier run; pass --replace to discard them"
+        )
 
 
 def save_store(store: PageStore) -> None:

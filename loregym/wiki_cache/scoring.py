@@ -28,7 +28,9 @@ def score(oracle: Oracle, monsters: Sequence[str], question: str) -> Scores:
     answers = zip(monsters, oracle.answer(monsters, question), strict=True)
     known = {monster: answer.kinds for monster, answer in answers if answer.known}
     predicted = {(monster, kind) for monster, kinds in known.items() for kind in kinds}
-    true = {(monster, kind) for monster in known for kind in getattr(monster_table()[monster], question)}
+    true = {
+        (monster, kind) for monster in known for kind in getattr(monster_table()[monster], question)
+    }
     right = len(predicted & true)
     return Scores(
         recall=right / max(len(true), 1),
@@ -50,7 +52,8 @@ def monsters_of(split: str) -> list[str]:
 def split_monsters(pages: Mapping[str, str]) -> dict[str, list[str]]:
     """The monsters of the dev and the test half. The halves are of distinct pages, so none is in both."""
     ranked = sorted(
-        set(pages.values()), key=lambda text: hashlib.sha256(f"{SPLIT_SEED}:{text}".encode()).digest()
+        set(pages.values()),
+        key=lambda text: hashlib.sha256(f"{SPLIT_SEED}:{text}".encode()).digest(),
     )
     dev = set(ranked[: len(ranked) // 2])
     return {

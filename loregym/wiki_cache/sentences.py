@@ -20,7 +20,9 @@ VARIANT = re.compile(
 )
 _ROLE = re.compile(r"\b(?:is|are) (?:one of the|a)(?: \w+)? roles?\b")
 _HEADING = re.compile(r"(=+) *(.+?) *=+")
-_SENTENCE_END = re.compile(r"(?:(?<=[.!?])|(?<=[.!?][\"”)]))(?<!e\.g\.)(?<!i\.e\.)\s+(?=[\"“(]?[A-Z])")
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[.!?])|(?<=[.!?][\"”)]))(?<!e\.g\.)(?<!i\.e\.)\s+(?=[\"“(]?[A-Z])"
+)
 _COMPARISON = re.compile(r"\b(?:like|unlike|as with|than|similar to)(?: \w+){0,2} $")
 _SUBJECT_WORDS = 4  # a name among the first so many words is taken as the sentence's subject
 _WHOLE_PAGE: frozenset[str] = frozenset()
@@ -49,7 +51,9 @@ def split_sentences(paragraph: str) -> list[str]:
 @lru_cache(maxsize=512)
 def _sentences(page: str) -> list[Sentence]:
     title, body = split_title(page)
-    if _ROLE.search(body.partition("\n")[0]):  # The page is about the player, not the monster of that name.
+    if _ROLE.search(
+        body.partition("\n")[0]
+    ):  # The page is about the player, not the monster of that name.
         return []
     sentences = []
     sections = {0: _WHOLE_PAGE}  # the subjects of the open sections, by depth
@@ -91,12 +95,22 @@ def _without_variants(paragraphs: list[str]) -> Iterator[str]:
 
 
 def _subjects(text: str, title: str, previous: frozenset[str]) -> frozenset[str]:
-    found = [(name, at) for name, at in mentions(text) if not _COMPARISON.search(text, max(at - 50, 0), at)]
+    found = [
+        (name, at)
+        for name, at in mentions(text)
+        if not _COMPARISON.search(text, max(at - 50, 0), at)
+    ]
     on_class = title and re.search(rf"\b(?:all|any|every) {any_form(title)}\b", text)
     if on_class or title in dict(found):
         return _WHOLE_PAGE
-    named = {name for name, at in found if name in _members(title) or text.count(" ", 0, at) < _SUBJECT_WORDS}
-    if group := title and re.match(rf"(\w+ ){any_form(title)}\b", text):  # "Baby X" is every "baby ... X".
+    named = {
+        name
+        for name, at in found
+        if name in _members(title) or text.count(" ", 0, at) < _SUBJECT_WORDS
+    }
+    if group := title and re.match(
+        rf"(\w+ ){any_form(title)}\b", text
+    ):  # "Baby X" is every "baby ... X".
         named |= {name for name in _members(title) if name.startswith(group[1])}
     return frozenset(named) or previous
 
@@ -108,12 +122,16 @@ def _spell_out_members(text: str, title: str) -> str:
     one = "|".join(map(re.escape, _adjectives(title)))
     noun = any_form(title)
     listed = rf"\b(?:{one})(?=(?:(?:,? and|,? or|,) (?:{one}))+ {noun}\b)"
-    return re.sub(rf"{listed}|^(?:{one})\b(?! {noun}| resist)", lambda match: f"{match[0]} {title}", text)
+    return re.sub(
+        rf"{listed}|^(?:{one})\b(?! {noun}| resist)", lambda match: f"{match[0]} {title}", text
+    )
 
 
 @cache
 def _adjectives(title: str) -> list[str]:
-    return sorted(name.removesuffix(f" {title}") for name in _members(title) if name.endswith(f" {title}"))
+    return sorted(
+        name.removesuffix(f" {title}") for name in _members(title) if name.endswith(f" {title}")
+    )
 
 
 @cache

@@ -3,7 +3,16 @@
 import re
 
 import mwparserfromhell
-from mwparserfromhell.nodes import ExternalLink, Heading, HTMLEntity, Node, Tag, Template, Text, Wikilink
+from mwparserfromhell.nodes import (
+    ExternalLink,
+    Heading,
+    HTMLEntity,
+    Node,
+    Tag,
+    Template,
+    Text,
+    Wikilink,
+)
 from mwparserfromhell.wikicode import Wikicode
 
 from loregym.wiki_cache.monsters import name_key
@@ -30,10 +39,14 @@ def to_prose(wikitext: str) -> str:
     for node in _parse(wikitext).nodes:
         if isinstance(node, Heading) and (skipped_level is None or node.level <= skipped_level):
             title = _text(node.title)
-            skipped_level = node.level if VARIANT.search(title) or name_key(title) in _OFF_TOPIC else None
+            skipped_level = (
+                node.level if VARIANT.search(title) or name_key(title) in _OFF_TOPIC else None
+            )
         if skipped_level is None:
             parts.append(_node_text(node))
-    lines = (" ".join(line.split()) for line in re.sub(r"__[A-Z]+__", "", "".join(parts)).splitlines())
+    lines = (
+        " ".join(line.split()) for line in re.sub(r"__[A-Z]+__", "", "".join(parts)).splitlines()
+    )
     return "\n".join(line for line in lines if line)
 
 
@@ -76,7 +89,9 @@ def _node_text(node: Node) -> str:
 
 
 def _template_text(template: Template) -> str:
-    words = [_text(parameter.value).strip() for parameter in template.params if not parameter.showkey]
+    words = [
+        _text(parameter.value).strip() for parameter in template.params if not parameter.showkey
+    ]
     match name_key(str(template.name)), words:
         case (("monsymlink" | "monlink"), [name, *_]):
             return name

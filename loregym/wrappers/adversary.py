@@ -28,7 +28,9 @@ class GAILSettings(BaseModel):
     learning_rate: NonNegativeFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     batch_size: PositiveInt = 256
-    train_every: PositiveInt = 32  # transitions, summed over envs; a step of all envs trains at most once
+    train_every: PositiveInt = (
+        32  # transitions, summed over envs; a step of all envs trains at most once
+    )
     gradient_steps: PositiveInt = 1
     memory: PositiveInt = 8192  # the latest transitions, from which batches are drawn
     seed: int = 0
@@ -50,9 +52,13 @@ class Adversary:
         with validating("wrong GAIL setting"):
             self.settings = given = GAILSettings(**settings)
         if training and demonstrations is None and reader.expert_action is None:
-            raise LoregymError("the env has no expert_action(), so a GAIL reward needs demonstrations=")
+            raise LoregymError(
+                "the env has no expert_action(), so a GAIL reward needs demonstrations="
+            )
         if not isinstance(demonstrations, Demonstrations | None):
-            raise LoregymError(f"expected Demonstrations, not {demonstrations!r}; see Demonstrations.load")
+            raise LoregymError(
+                f"expected Demonstrations, not {demonstrations!r}; see Demonstrations.load"
+            )
         if discriminator is None and not training:
             raise LoregymError(
                 "a frozen wrapper would pay from random weights; give it a trained discriminator="
@@ -69,9 +75,14 @@ class Adversary:
                 discriminator = Discriminator(*shape, given.hidden, given.dropout, given.precision)
             discriminator.to(get_device(given.device))
         self.discriminator = discriminator
-        self._has_dropout = any(isinstance(part, torch.nn.Dropout) and part.p for part in discriminator.trunk)
+        self._has_dropout = any(
+            isinstance(part, torch.nn.Dropout) and part.p for part in discriminator.trunk
+        )
         self.optimizer = torch.optim.AdamW(
-            discriminator.parameters(), given.learning_rate, weight_decay=given.weight_decay, fused=True
+            discriminator.parameters(),
+            given.learning_rate,
+            weight_decay=given.weight_decay,
+            fused=True,
         )
         self._demonstrations = demonstrations and demonstrations.completed(reader)
         self._memory: list[NDArray[Any]] = []
@@ -97,7 +108,9 @@ class Adversary:
             if reader.teaches_discriminator:
                 self._teaching = np.array(reader.teaches_discriminator(), bool)
 
-    def reward(self, actions: Any, true_rewards: Any, infos: list[dict[str, Any]]) -> NDArray[np.float32]:
+    def reward(
+        self, actions: Any, true_rewards: Any, infos: list[dict[str, Any]]
+    ) -> NDArray[np.float32]:
         """The learned rewards. `infos` gain the true ones, and what a replay buffer needs to pay afresh."""
         states = self._states
         actions = np.asarray(actions, np.int64).reshape(-1) - self.reader.first_action

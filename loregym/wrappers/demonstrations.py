@@ -51,7 +51,9 @@ class Demonstrations:
 
     def save(self, path: FilePath) -> None:
         arrays = {
-            name: np.ascontiguousarray(array) for name, array in vars(self).items() if array is not None
+            name: np.ascontiguousarray(array)
+            for name, array in vars(self).items()
+            if array is not None
         }
         with atomic(Path(path)) as scratch:
             save_file(arrays, scratch, {"format": FORMAT})
@@ -70,10 +72,18 @@ class Demonstrations:
         """Observations, masks, heads and actions counted from 0, once checked against an env."""
         actions = np.asarray(self.actions, np.int64).ravel() - reader.first_action
         steps, width = len(actions), gym.spaces.flatdim(reader.space)
-        masks = np.ones((steps, reader.actions), bool) if self.masks is None else np.asarray(self.masks, bool)
+        masks = (
+            np.ones((steps, reader.actions), bool)
+            if self.masks is None
+            else np.asarray(self.masks, bool)
+        )
         if self.heads is None and reader.head_count > 1:
-            raise LoregymError("this env names discriminator heads, so its demonstrations need `heads`")
-        heads = np.zeros(steps, np.int64) if self.heads is None else np.asarray(self.heads, np.int64)
+            raise LoregymError(
+                "this env names discriminator heads, so its demonstrations need `heads`"
+            )
+        heads = (
+            np.zeros(steps, np.int64) if self.heads is None else np.asarray(self.heads, np.int64)
+        )
         shapes = (np.shape(self.observations), masks.shape, heads.shape)
         if not steps or shapes != ((steps, width), (steps, reader.actions), (steps,)):
             raise LoregymError(
@@ -84,5 +94,7 @@ class Demonstrations:
             0 <= actions.min() <= actions.max() < reader.actions
             and 0 <= heads.min() <= heads.max() < reader.head_count
         ):
-            raise LoregymError("the demonstrations hold an action or a head that the env does not have")
+            raise LoregymError(
+                "the demonstrations hold an action or a head that the env does not have"
+            )
         return np.asarray(self.observations, np.float32), masks, heads, actions

@@ -35,7 +35,9 @@ class Discriminator(nn.Module):
         self.shape = (width, actions, heads)
         sizes = (width, *hidden)
         layers = ((nn.Linear(a, b), nn.ReLU(), nn.Dropout(dropout)) for a, b in pairwise(sizes))
-        self.trunk = quickened(nn.Sequential(*(module for layer in layers for module in layer)), precision)
+        self.trunk = quickened(
+            nn.Sequential(*(module for layer in layers for module in layer)), precision
+        )
         self.heads = nn.ModuleList(nn.Linear(sizes[-1], actions) for _ in range(heads))
         self.register_buffer("scale", torch.ones(width))
         self.eval()
@@ -49,7 +51,9 @@ class Discriminator(nn.Module):
         counts = np.bincount(heads).tolist()
         unscaled = self.scale.is_cpu and self.scale.min().item() == 1
         slices = self.trunk(observations if unscaled else observations * self.scale).split(counts)
-        return torch.cat([head(rows) for head, rows in zip(self.heads, slices, strict=False) if len(rows)])
+        return torch.cat(
+            [head(rows) for head, rows in zip(self.heads, slices, strict=False) if len(rows)]
+        )
 
     @torch.no_grad()
     def reward(
@@ -62,7 +66,9 @@ class Discriminator(nn.Module):
         """2D - 1 (equation 24), at most `ceilings`, for a batch of flat observations."""
         order = heads.argsort(kind="stable")
         logits = (
-            self(torch.as_tensor(observations[order], device=self.scale.device), heads[order]).cpu().numpy()
+            self(torch.as_tensor(observations[order], device=self.scale.device), heads[order])
+            .cpu()
+            .numpy()
         )
         return np.minimum(np.tanh(logits[order.argsort(), actions] / 2), ceilings, dtype=np.float32)
 
@@ -81,4 +87,6 @@ def expert_loss(logits: Tensor, actions: Tensor, masks: Tensor, objective: Objec
 
 def agent_loss(logits: Tensor, actions: Tensor, objective: Objective) -> Tensor:
     """The agent's actions as negatives, for each state."""
-    return (1.0 if objective == "paper" else 0.5) * softplus(logits.gather(1, actions[:, None]))[:, 0]
+    return (1.0 if objective == "paper" else 0.5) * softplus(logits.gather(1, actions[:, None]))[
+        :, 0
+    ]

@@ -56,7 +56,9 @@ class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
             **settings,
         )
         gym.Wrapper.__init__(self, env)
-        self.adversary = Adversary(StateReader(env), demonstrations, discriminator, training, **settings)
+        self.adversary = Adversary(
+            StateReader(env), demonstrations, discriminator, training, **settings
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -90,7 +92,9 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
             )
         super().__init__(venv)
         self._normalizer = unwrap_vec_normalize(venv)
-        self.adversary = Adversary(StateReader(venv), demonstrations, discriminator, training, **settings)
+        self.adversary = Adversary(
+            StateReader(venv), demonstrations, discriminator, training, **settings
+        )
 
     def reset(self) -> VecEnvObs:
         observations = self.venv.reset()
@@ -109,4 +113,6 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
 
     def _observe(self, observations: VecEnvObs) -> None:
         # Demonstrations and replay buffers hold observations as the env gave them.
-        self.adversary.observe(self._normalizer.get_original_obs() if self._normalizer else observations)
+        self.adversary.observe(
+            self._normalizer.get_original_obs() if self._normalizer else observations
+        )

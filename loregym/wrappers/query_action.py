@@ -61,32 +61,45 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     """
 
     def __init__(
-        self, env: gym.Env, questions: Sequence[Question] | None = None, idle_action: int | None = None
+        self,
+        env: gym.Env,
+        questions: Sequence[Question] | None = None,
+        idle_action: int | None = None,
     ) -> None:
         gym.utils.RecordConstructorArgs.__init__(
             self, questions=questions, idle_action=idle_action, _disable_deepcopy=True
         )
         gym.Wrapper.__init__(self, env)
         if not isinstance(env.action_space, gym.spaces.Discrete) or env.action_space.start != 0:
-            raise LoregymError(f"QueryAction needs Discrete actions that start at 0, not {env.action_space}")
+            raise LoregymError(
+                f"QueryAction needs Discrete actions that start at 0, not {env.action_space}"
+            )
         self._moves = int(env.action_space.n)
         self._informed = self._inner("informed_action") if questions is None else None
         self._expert, self._masks = self._inner("expert_action"), self._inner("action_masks")
         self._questions: tuple[Question, ...] = tuple(questions or self._inner("questions") or ())
         idle_action = self._inner("idle_action") if idle_action is None else idle_action
         if not self._questions or idle_action is None:
-            raise LoregymError("QueryAction needs `questions`, and the `idle_action` that a query plays")
+            raise LoregymError(
+                "QueryAction needs `questions`, and the `idle_action` that a query plays"
+            )
         self._idle = checked_action(idle_action, self._moves)
         self._base = env.unwrapped
 
         self.query_actions = tuple(range(self._moves, self._moves + len(self._questions)))
-        self.oracle_provenance = "; ".join(dict.fromkeys(question.provenance for question in self._questions))
+        self.oracle_provenance = "; ".join(
+            dict.fromkeys(question.provenance for question in self._questions)
+        )
         self.action_space = gym.spaces.Discrete(self.query_actions[-1] + 1)
-        self._blanks = [np.zeros(2 + len(question.labels), np.float32) for question in self._questions]
+        self._blanks = [
+            np.zeros(2 + len(question.labels), np.float32) for question in self._questions
+        ]
         self.observation_space = _extended(env.observation_space, sum(map(len, self._blanks)))
         self._flat = isinstance(self.observation_space, gym.spaces.Box)
 
-    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict | None = None
+    ) -> tuple[Any, dict[str, Any]]:
         self._replies: dict[tuple[int, Hashable], tuple[Reply, NDArray[np.float32]]] = {}
         self._queries = self._relevant = 0
         return self._observe(*self.env.reset(seed=seed, options=options))
@@ -153,7 +166,10 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         if "text" in info:
             info["text"] = " ".join([info["text"], *self._describe()])
         if "action_names" in info:
-            info["action_names"] = [*info["action_names"], *(f"query {q.name}" for q in self._questions)]
+            info["action_names"] = [
+                *info["action_names"],
+                *(f"query {q.name}" for q in self._questions),
+            ]
         if self._flat:
             return np.concatenate([observation, *answers], dtype=self.observation_space.dtype), info
         if not isinstance(self.env.observation_space, gym.spaces.Dict):
@@ -166,7 +182,11 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             if key in self._replies:
                 reply = self._replies[key][0]
                 labels = ", ".join(label for label in question.labels if label in (reply or ()))
-                said = "unknown" if reply is None else labels or f"none of {', '.join(question.labels)}"
+                said = (
+                    "unknown"
+                    if reply is None
+                    else labels or f"none of {', '.join(question.labels)}"
+                )
                 sentences.append(f'The answer to "{question.name}" is: {said}.')
         return sentences
 
@@ -178,5 +198,7 @@ def _extended(space: gym.Space, size: int) -> gym.Space:
         return gym.spaces.Box(low, high, dtype=low.dtype.type)
     spaces = space.spaces if isinstance(space, gym.spaces.Dict) else {"observation": space}
     if "answers" in spaces:
-        raise LoregymError("the observation already has `answers`; give one QueryAction all the questions")
+        raise LoregymError(
+            "the observation already has `answers`; give one QueryAction all the questions"
+        )
     return gym.spaces.Dict({**spaces, "answers": answers})

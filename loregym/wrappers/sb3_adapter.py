@@ -35,7 +35,9 @@ class SB3Adapter(VecEnv):
     def reset(self) -> VecEnvObs:
         if any(options != self._options[0] for options in self._options):
             raise LoregymError("a Gymnasium vector env takes the same reset options for every env")
-        observations, info = self.envs.reset(seed=list(self._seeds), options=self._options[0] or None)
+        observations, info = self.envs.reset(
+            seed=list(self._seeds), options=self._options[0] or None
+        )
         self.reset_infos = split_info(info, self.num_envs)
         self._reset_seeds()
         self._reset_options()
@@ -67,7 +69,9 @@ class SB3Adapter(VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if not hasattr(self.envs, "envs"):
-            raise LoregymError(f"cannot set {attr_name!r} on a batched env; pass it to make_vec_env")
+            raise LoregymError(
+                f"cannot set {attr_name!r} on a batched env; pass it to make_vec_env"
+            )
         for env in self._get_indices(indices):
             self.envs.envs[env].set_wrapper_attr(attr_name, value)
 
@@ -77,7 +81,13 @@ class SB3Adapter(VecEnv):
         if hasattr(self.envs, "envs"):
             return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
         results = self.envs.call(method_name, *args, **kwargs)
-        return list(results) if indices is None else [results[env] for env in self._get_indices(indices)]
+        return (
+            list(results)
+            if indices is None
+            else [results[env] for env in self._get_indices(indices)]
+        )
 
-    def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

@@ -27,10 +27,13 @@ def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
     if isinstance(space, gym.spaces.Dict):
         return np.hstack([flatten(part, observations[key]) for key, part in space.items()])
     if isinstance(space, gym.spaces.Tuple):
-        return np.hstack([flatten(part, values) for part, values in zip(space, observations, strict=True)])
+        return np.hstack(
+            [flatten(part, values) for part, values in zip(space, observations, strict=True)]
+        )
     shape = space.shape or ()
     return np.array(
-        [gym.spaces.flatten(space, one) for one in np.reshape(observations, (-1, *shape))], np.float32
+        [gym.spaces.flatten(space, one) for one in np.reshape(observations, (-1, *shape))],
+        np.float32,
     )
 
 
@@ -55,13 +58,17 @@ class StateReader:
         self.head_count = 1
         if self._heads:
             name = "discriminator_heads"
-            self.head_count = env.get_attr(name)[0] if isinstance(env, VecEnv) else env.get_wrapper_attr(name)
+            self.head_count = (
+                env.get_attr(name)[0] if isinstance(env, VecEnv) else env.get_wrapper_attr(name)
+            )
 
     def read(self, observations: Any) -> States:
         flat = flatten(self.space, observations)
         return States(
             flat,
-            np.array(self._masks(), bool) if self._masks else np.ones((len(flat), self.actions), bool),
+            np.array(self._masks(), bool)
+            if self._masks
+            else np.ones((len(flat), self.actions), bool),
             np.array(self._heads(), np.int64) if self._heads else np.zeros(len(flat), np.int64),
         )
 

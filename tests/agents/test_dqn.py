@@ -40,7 +40,9 @@ def test_an_illegal_action_is_neither_taken_nor_counted_in_the_target():
     model.learn(500)
     values = model.q_net(torch.ones(1, 1, device=model.device))[0]
     assert values[0].item() == pytest.approx(1 / (1 - 0.5), abs=0.1)
-    assert model.predict(np.ones(1), deterministic=True, action_masks=np.array([True, False]))[0] == 0
+    assert (
+        model.predict(np.ones(1), deterministic=True, action_masks=np.array([True, False]))[0] == 0
+    )
     assert model.predict(np.ones(1), deterministic=True)[0] == 1
 
 
@@ -75,7 +77,10 @@ def test_a_sampled_transition_is_paid_by_todays_discriminator(toy, setup):
     [
         {"n_steps": 3},
         {"replay_buffer_class": ReplayBuffer},
-        {"optimize_memory_usage": True, "replay_buffer_kwargs": {"handle_timeout_termination": False}},
+        {
+            "optimize_memory_usage": True,
+            "replay_buffer_kwargs": {"handle_timeout_termination": False},
+        },
     ],
 )
 def test_what_the_buffer_cannot_do_is_refused(choice):

@@ -13,7 +13,9 @@ LEGAL, NO_QUERY = np.ones((4000, 3), bool), np.tile([True, True, False], (4000, 
 def make(policy_class):
     """A policy that all but always takes action 0, with action 2 forced a quarter of the time."""
     torch.manual_seed(0)
-    policy = policy_class(gym.spaces.Box(0, 1, (1,)), gym.spaces.Discrete(3), lambda _: 0.0, net_arch=[])
+    policy = policy_class(
+        gym.spaces.Box(0, 1, (1,)), gym.spaces.Discrete(3), lambda _: 0.0, net_arch=[]
+    )
     output = policy.action_net if policy_class is ForcedQueryPolicy else policy.q_net.q_net[0]
     output.bias.data[:] = torch.tensor([30.0, 0, 0])
     policy.forced.query_actions, policy.forced.rate = [2], 0.25
@@ -34,4 +36,6 @@ def test_ppo_stores_and_trains_on_the_true_log_probability():
     policy = make(ForcedQueryPolicy)
     actions, _, stored = policy(OBSERVATIONS, action_masks=LEGAL)
     assert torch.allclose(stored.exp(), torch.where(actions == 2, 0.25, 0.75))
-    assert torch.allclose(policy.evaluate_actions(OBSERVATIONS, actions, action_masks=LEGAL)[1], stored)
+    assert torch.allclose(
+        policy.evaluate_actions(OBSERVATIONS, actions, action_masks=LEGAL)[1], stored
+    )

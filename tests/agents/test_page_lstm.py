@@ -22,7 +22,9 @@ def batch():
     rng = np.random.default_rng(0)
     pages = rng.integers(1, 8192, (100, 12)) * (np.arange(12) < rng.integers(1, 13, (100, 1)))
     words = pages[rng.integers(100, size=400)].reshape(200, -1)
-    return torch.tensor(np.hstack([np.eye(5)[rng.integers(5, size=200)], words]), dtype=torch.float32)
+    return torch.tensor(
+        np.hstack([np.eye(5)[rng.integers(5, size=200)], words]), dtype=torch.float32
+    )
 
 
 def page_by_page(extractor, batch):
@@ -36,7 +38,8 @@ def test_values_and_gradients_are_those_of_reading_every_page(extractor, batch):
     fast, slow = extractor(batch), page_by_page(extractor, batch)
     torch.testing.assert_close(fast, slow)
     gradients = [
-        torch.autograd.grad(output.square().mean(), [*extractor.parameters()]) for output in (fast, slow)
+        torch.autograd.grad(output.square().mean(), [*extractor.parameters()])
+        for output in (fast, slow)
     ]
     torch.testing.assert_close(*gradients)
 
@@ -56,7 +59,16 @@ def test_ppo_learns_the_training_monsters_through_it(shared):
     arguments = {"representation": "tokens", "max_tokens": 16}
     envs = make_vec_env("CorpseBandit-v0", 8, seed=0, env_kwargs=arguments)
     policy = {"features_extractor_class": PageLSTM, "net_arch": [32, 32]}
-    model = PPO("MlpPolicy", envs, 0.01, n_steps=64, batch_size=512, n_epochs=4, policy_kwargs=policy, seed=0)
+    model = PPO(
+        "MlpPolicy",
+        envs,
+        0.01,
+        n_steps=64,
+        batch_size=512,
+        n_epochs=4,
+        policy_kwargs=policy,
+        seed=0,
+    )
     assert evaluate_policy(model.learn(15_000), envs, 800)[0] > 0.8
 
 

@@ -45,7 +45,9 @@ def test_batched_and_one_by_one_evaluation_agree():
     model = PPO("MlpPolicy", gym.make(ENV), seed=0)
     batched = loregym.evaluate(model, ENV, episodes=100)
     assert batched["TI"]["predicted"] > 0
-    assert batched == loregym.evaluate(lambda o: model.predict(o, deterministic=True)[0], ENV, episodes=100)
+    assert batched == loregym.evaluate(
+        lambda o: model.predict(o, deterministic=True)[0], ENV, episodes=100
+    )
 
 
 def test_a_factory_gets_the_env_that_is_played(toy, tmp_path, monkeypatch):
@@ -63,12 +65,16 @@ def test_a_models_normalisation_is_applied(toy):
         lambda o: model.predict(venv.normalize_obs(o), deterministic=True)[0], ENV, corpus=toy
     )
     assert (
-        loregym.evaluate(model, ENV, corpus=toy) == by_hand != loregym.evaluate(model.policy, ENV, corpus=toy)
+        loregym.evaluate(model, ENV, corpus=toy)
+        == by_hand
+        != loregym.evaluate(model.policy, ENV, corpus=toy)
     )
 
 
 def test_info_goes_to_the_parameter_of_that_name(toy):
-    scores = loregym.evaluate(lambda o, greedy=True, *, info: reader(o, info), ENV, corpus=toy, text=True)
+    scores = loregym.evaluate(
+        lambda o, greedy=True, *, info: reader(o, info), ENV, corpus=toy, text=True
+    )
     assert scores["TC"]["precision"] == 100
 
 
@@ -90,11 +96,13 @@ def test_an_output_replaces_no_file_unasked_and_never_the_corpus(toy, tmp_path):
 
 
 def test_a_result_names_what_was_revealed():
-    assert loregym.evaluate("random", "CorpseBandit-v0", episodes=1, representation="truth")["reveals"] == [
-        "truth"
-    ]
+    assert loregym.evaluate("random", "CorpseBandit-v0", episodes=1, representation="truth")[
+        "reveals"
+    ] == ["truth"]
     pytest.importorskip("minihack", reason="needs the nethack extra")
-    assert loregym.evaluate("random", "MiniHack-Weapon-v0", episodes=1, hint=True)["reveals"] == ["hint"]
+    assert loregym.evaluate("random", "MiniHack-Weapon-v0", episodes=1, hint=True)["reveals"] == [
+        "hint"
+    ]
     with pytest.raises(loregym.LoregymError, match="hint must be True or False"):
         loregym.evaluate("random", "MiniHack-Weapon-v0", hint="no")
 
@@ -108,7 +116,9 @@ def test_random_repeats_by_seed():
 def test_other_envs_give_their_own_return_and_pooled_rates(tmp_path):
     assert loregym.evaluate("expert", "CorpseBandit-v0", episodes=20)["return"] == 1
     pytest.importorskip("minihack", reason="needs the nethack extra")
-    result = loregym.evaluate("expert", "MiniHack-WeaponQuery-v0", episodes=5, gif=tmp_path / "film.gif")
+    result = loregym.evaluate(
+        "expert", "MiniHack-WeaponQuery-v0", episodes=5, gif=tmp_path / "film.gif"
+    )
     assert result["weapon_choice"] == 1
     assert 0.4 <= result["query_relevance"] <= 0.7
     with Image.open(tmp_path / "film.gif") as film:

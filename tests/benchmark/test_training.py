@@ -22,10 +22,14 @@ def train(toy, quick):
     def run(folder, settings=(), **choices):
         arguments = {"corpus": toy, "encoder": "lexical"} | choices.pop("env_arguments", {})
         base = {
-            name: value for name, value in quick.items() if name != "gail" or choices.get("reward") != "env"
+            name: value
+            for name, value in quick.items()
+            if name != "gail" or choices.get("reward") != "env"
         }
         choices.setdefault("agent", "ppo")
-        return loregym.train(ENV, folder, env_arguments=arguments, settings=base | dict(settings), **choices)
+        return loregym.train(
+            ENV, folder, env_arguments=arguments, settings=base | dict(settings), **choices
+        )
 
     return run
 
@@ -39,7 +43,9 @@ def finished(train, tmp_path_factory):
 
 def same_weights(one, other, name="checkpoint.safetensors"):
     first, second = load_file(one / name), load_file(other / name)
-    return first.keys() == second.keys() and all(np.array_equal(first[key], second[key]) for key in first)
+    return first.keys() == second.keys() and all(
+        np.array_equal(first[key], second[key]) for key in first
+    )
 
 
 @pytest.mark.parametrize("reward", ["gail", "env"])
@@ -52,7 +58,9 @@ def test_each_agent_learns_from_each_reward(train, tmp_path, agent, reward):
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
 def test_with_the_gail_reward_held_at_zero_nothing_is_learned(train, tmp_path, monkeypatch, agent):
     monkeypatch.setattr(
-        Discriminator, "reward", lambda self, observations, *_: np.zeros(len(observations), np.float32)
+        Discriminator,
+        "reward",
+        lambda self, observations, *_: np.zeros(len(observations), np.float32),
     )
     history = train(tmp_path, agent=agent, reward="gail")
     assert max(point.dev["TC"] for point in history) < 35
@@ -73,7 +81,9 @@ def test_a_run_is_plain_versioned_and_has_its_curves(finished):
     history = json.loads((finished / "history.json").read_text())
     assert [point["steps"] for point in history] == [8192, 16384, 24576]
     logged = EventAccumulator(str(finished / "tensorboard")).Reload().Scalars("dev/AC")
-    assert [event.value for event in logged] == pytest.approx([point["dev"]["AC"] for point in history])
+    assert [event.value for event in logged] == pytest.approx(
+        [point["dev"]["AC"] for point in history]
+    )
     with Image.open(finished / "curve.png") as picture:
         assert picture.size == (900, 340)
 
@@ -120,7 +130,10 @@ def test_nothing_is_overwritten(train, finished, tmp_path):
         (lambda: train(tmp_path, resume=True), "not empty"),
         (lambda: train(finished, resume=True, agent="dqn"), "agent='dqn'"),
         (lambda: train(finished, {"gamma": 0.3}, resume=True), "gamma=0.3"),
-        (lambda: train(finished, resume=True, env_arguments={"corpus": "embedded"}), "corpus='embedded'"),
+        (
+            lambda: train(finished, resume=True, env_arguments={"corpus": "embedded"}),
+            "corpus='embedded'",
+        ),
     ):
         with pytest.raises(loregym.LoregymError, match=named):
             attempt()
@@ -134,7 +147,10 @@ def test_nothing_is_overwritten(train, finished, tmp_path):
 def test_a_folder_does_not_stand_in_for_the_oracle_of_its_name(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()
-    stored = [planning.new_config("CorpseBandit-v0", {}, {"oracle": own}, {}) for own in (name, f"./{name}")]
+    stored = [
+        planning.new_config("CorpseBandit-v0", {}, {"oracle": own}, {})
+        for own in (name, f"./{name}")
+    ]
     assert [config.env_arguments["oracle"] for config in stored] == [name, str(tmp_path / name)]
 
 
@@ -176,8 +192,16 @@ def test_a_wrong_request_is_named_and_leaves_no_folder(train, tmp_path, choices,
     [
         ("run.json", lambda data: data[:200], "run.json"),
         ("run.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "newer loregym"),
-        ("run.json", lambda data: data.replace(b'"EventExtraction-v0"', b'"planted:Env-v0"'), "unknown env"),
-        ("run.json", lambda data: data.replace(b'"corpus"', b'"gif": "planted.gif", "corpus"'), "gif"),
+        (
+            "run.json",
+            lambda data: data.replace(b'"EventExtraction-v0"', b'"planted:Env-v0"'),
+            "unknown env",
+        ),
+        (
+            "run.json",
+            lambda data: data.replace(b'"corpus"', b'"gif": "planted.gif", "corpus"'),
+            "gif",
+        ),
         ("best.safetensors", lambda data: data[:-9], "best.safetensors is damaged"),
     ],
 )
@@ -225,19 +249,27 @@ def test_a_trained_document_is_not_held_out_by_moving_it(train, tmp_path):
         (own / f"{i}.txt").write_text(f"They attacked {i} ports.")
         (own / f"{i}.ann").write_text("T1\tAttack 5 13\tattacked\nE1\tAttack:T1\n")
     train(
-        tmp_path / "run", {"steps": 1024}, env_arguments={"corpus": tmp_path / "notes", "encoder": "lexical"}
+        tmp_path / "run",
+        {"steps": 1024},
+        env_arguments={"corpus": tmp_path / "notes", "encoder": "lexical"},
     )
     for old, new in (("a", "test"), ("b", "train")):
         (tmp_path / "notes" / old).rename(tmp_path / "notes" / new)
-    with pytest.raises(loregym.LoregymError, match=r"was trained on [12] of the 2 windows in the test split"):
+    with pytest.raises(
+        loregym.LoregymError, match=r"was trained on [12] of the 2 windows in the test split"
+    ):
         loregym.evaluate(tmp_path / "run", split="test")
     (tmp_path / "notes").rename(tmp_path / "moved")
-    with pytest.raises(loregym.LoregymError, match="notes is gone; say where it is now with --corpus"):
+    with pytest.raises(
+        loregym.LoregymError, match="notes is gone; say where it is now with --corpus"
+    ):
         loregym.evaluate(tmp_path / "run")
 
 
 def test_a_new_file_with_no_split_is_scored_whole(finished, toy):
-    assert loregym.evaluate(finished, corpus=f"{toy}/test.jsonl") == loregym.evaluate(finished, split="test")
+    assert loregym.evaluate(finished, corpus=f"{toy}/test.jsonl") == loregym.evaluate(
+        finished, split="test"
+    )
 
 
 def test_a_corpus_too_small_for_dev_trains_on_everything_when_asked(train, toy, tmp_path):
@@ -247,7 +279,10 @@ def test_a_corpus_too_small_for_dev_trains_on_everything_when_asked(train, toy, 
     with pytest.raises(loregym.LoregymError, match="split=all"):
         train(tmp_path / "run", env_arguments=arguments)
     assert (
-        train(tmp_path / "run", {"steps": 8192}, env_arguments=arguments | {"split": "all"})[-1].score == 100
+        train(tmp_path / "run", {"steps": 8192}, env_arguments=arguments | {"split": "all"})[
+            -1
+        ].score
+        == 100
     )
     assert loregym.evaluate(tmp_path / "run", corpus="embedded", episodes=3)["TC"]["gold"] > 0
 
@@ -262,7 +297,10 @@ def test_the_bandit_learns_from_qa_answers_what_holds_for_held_out_monsters(tmp_
 def test_gail_teaches_when_to_query_where_the_agent_could_stall_or_die(tmp_path):
     pytest.importorskip("minihack", reason="needs the nethack extra")
     loregym.train(
-        "MiniHack-WeaponQuery-v0", tmp_path, reward="gail", settings={"steps": 24_576, "checkpoints": 1}
+        "MiniHack-WeaponQuery-v0",
+        tmp_path,
+        reward="gail",
+        settings={"steps": 24_576, "checkpoints": 1},
     )
     result = loregym.evaluate(tmp_path, split="test", episodes=40)
     assert result["return"] >= 8.5  # Trying and seeing gives under 5.

@@ -21,7 +21,9 @@ def call(*arguments, **options):
 
 def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, tmp_path):
     shutil.copytree(toy, tmp_path / "corpus")
-    settings = [f"--set={name}={json.dumps(value)}" for name, value in (quick | {"checkpoints": 6}).items()]
+    settings = [
+        f"--set={name}={json.dumps(value)}" for name, value in (quick | {"checkpoints": 6}).items()
+    ]
     command = [
         "train",
         "EventExtraction-v0",
@@ -34,7 +36,12 @@ def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, 
         *settings,
     ]
     whole = call(
-        *command, "--corpus", toy, "--out", tmp_path / "whole", env=os.environ | {"PYTHONHASHSEED": "1"}
+        *command,
+        "--corpus",
+        toy,
+        "--out",
+        tmp_path / "whole",
+        env=os.environ | {"PYTHONHASHSEED": "1"},
     )
     assert whole.returncode == 0, whole.stderr
 
@@ -51,7 +58,9 @@ def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, 
             process.send_signal(stop)
             assert "Traceback" not in process.stderr.read()
         assert process.returncode == code
-    assert call("train", "EventExtraction-v0", "--out", tmp_path / "run", "--resume").returncode == 0
+    assert (
+        call("train", "EventExtraction-v0", "--out", tmp_path / "run", "--resume").returncode == 0
+    )
     assert (tmp_path / "run/best.safetensors").read_bytes() == (
         tmp_path / "whole/best.safetensors"
     ).read_bytes()
@@ -65,7 +74,14 @@ def test_an_agent_in_the_working_folder_is_found(toy, tmp_path):
         "def make(env):\n    print('loading')\n    return lambda observation: 0\n"
     )
     result = call(
-        "evaluate", "idle:make", "--corpus", toy, "--env-arg", "gold_entities=True", "--json", cwd=tmp_path
+        "evaluate",
+        "idle:make",
+        "--corpus",
+        toy,
+        "--env-arg",
+        "gold_entities=True",
+        "--json",
+        cwd=tmp_path,
     )
     assert json.loads(result.stdout)["TC"]["predicted"] == 0
 

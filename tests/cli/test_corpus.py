@@ -46,8 +46,16 @@ def sample(shared):
 def test_stats_as_json(run, folder):
     out, err = run("corpus", "stats", folder, "--json")
     stats = json.loads(out)
-    assert [stats[name] for name in ("documents", "sentences", "events", "arguments")] == [1, 2, 2, 2]
-    assert stats["dropped"] == {"argument that is an event": 1, "argument outside its trigger's window": 1}
+    assert [stats[name] for name in ("documents", "sentences", "events", "arguments")] == [
+        1,
+        2,
+        2,
+        2,
+    ]
+    assert stats["dropped"] == {
+        "argument that is an event": 1,
+        "argument outside its trigger's window": 1,
+    }
     assert stats["changed"] == {"span widened to whole tokens": 1}
     assert (stats["expert"]["TC"]["f1"], stats["expert"]["AC"]["recall"]) == (100, 50)
     assert "no split" in err
@@ -56,7 +64,9 @@ def test_stats_as_json(run, folder):
 def test_stats_show_each_split_and_what_training_cannot_teach(run, folder):
     (folder / "test").mkdir()
     (folder / "test/b.txt").write_text(TEXT.replace("quiet", "still").replace("twice", "again"))
-    (folder / "test/b.ann").write_text(ANNOTATIONS.replace("[red]Attack", "Sue", 2).rpartition("E2")[0])
+    (folder / "test/b.ann").write_text(
+        ANNOTATIONS.replace("[red]Attack", "Sue", 2).rpartition("E2")[0]
+    )
     rows = [row.split() for row in run("corpus", "stats", folder).out.splitlines()]
     assert ["train", "1", "2", "0"] in rows and ["test", "1", "1", "1"] in rows
 
@@ -75,7 +85,9 @@ def test_a_label_cannot_command_the_terminal(run, folder):
 
 
 def test_stats_as_tables_with_options_and_no_markup(run, folder):
-    out, _ = run("corpus", "stats", folder, "--format", "brat", "--corpus-options", '{"window_sentences": 2}')
+    out, _ = run(
+        "corpus", "stats", folder, "--format", "brat", "--corpus-options", '{"window_sentences": 2}'
+    )
     rows = [row.split() for row in out.splitlines()]
     assert ["[red]Attack", "2", "Attacker,", "Target"] in rows
     assert ["argument", "that", "is", "an", "event", "1"] in rows
@@ -88,8 +100,13 @@ def test_convert_keeps_character_offsets_stats_and_scores(run, folder, tmp_path)
     run("corpus", "convert", first, "--out", second)
     assert first.read_bytes() == second.read_bytes()
     (argument,) = json.loads(first.read_text().splitlines()[1])["event_mentions"][0]["arguments"]
-    assert (argument["text"], TEXT[argument["char_start"] : argument["char_end"]]) == ("Rebels", "Rebel")
-    before, after = (json.loads(run("corpus", "stats", path, "--json").out) for path in (folder, first))
+    assert (argument["text"], TEXT[argument["char_start"] : argument["char_end"]]) == (
+        "Rebels",
+        "Rebel",
+    )
+    before, after = (
+        json.loads(run("corpus", "stats", path, "--json").out) for path in (folder, first)
+    )
     assert {key for key in before if before[key] != after[key]} == {"corpus", "notes"}
     assert json.loads(run("score", folder, first, "--json").out) == before["expert"]
 
@@ -130,14 +147,18 @@ def test_score_reports_missing_windows_and_refuses_unknown_ones(run, folder, tmp
     assert json.loads(out)["TC"]["gold"] == 1
     assert "1 of 2 windows are missing" in err and "'a_1'" in err
     path.write_text('{"wnd_id": "b_0", "event_mentions": []}')
-    with pytest.raises(SystemExit, match=r"p\.json, line 1, id 'b_0': this window is not in the gold data"):
+    with pytest.raises(
+        SystemExit, match=r"p\.json, line 1, id 'b_0': this window is not in the gold data"
+    ):
         run("score", folder, path)
     path.write_text('{"wnd_id": "a_0", "tokens": ["Other"], "event_mentions": []}')
     with pytest.raises(SystemExit, match="other tokens than in the gold data"):
         run("score", folder, path)
 
 
-@pytest.mark.parametrize(("name", "terms"), [("phee", "MIT License"), ("cg2013", "Creative Commons")])
+@pytest.mark.parametrize(
+    ("name", "terms"), [("phee", "MIT License"), ("cg2013", "Creative Commons")]
+)
 def test_get_checks_a_folder_that_has_the_files_and_shows_the_licence(run, shared, name, terms):
     assert terms in run("corpus", "get", name).out
 

@@ -170,6 +170,8 @@ def ace(write):
             return f'<charseq START="{start}" END="{start + len(found[1]) - 1}">{text}</charseq>'
 
         write(f"{folder}/{name}.sgm", sgm)
-        return write(f"{folder}/{name}.apf.xml", re.sub(r"\[\[([^]]*)]]", charseq, APF.format(name=name)))
+        return write(
+            f"{folder}/{name}.apf.xml", re.sub(r"\[\[([^]]*)]]", charseq, APF.format(name=name))
+        )
 
     return ace

@@ -37,12 +37,20 @@ def test_spans_are_right_after_a_header_an_escape_and_a_tag_over_two_lines(ace, 
 
 
 def test_an_event_outlives_the_time_or_value_that_is_left_out(ace, read):
-    assert tally(read(ace())) == {Remark.TIME_ARGUMENT: 2, Remark.TIME_MENTION: 3, Remark.RELATION: 1}
+    assert tally(read(ace())) == {
+        Remark.TIME_ARGUMENT: 2,
+        Remark.TIME_MENTION: 3,
+        Remark.RELATION: 1,
+    }
 
 
 def test_extents_times_and_values(ace, read, events):
     windows = read(ace(), mentions="extent", times_and_values=True)
-    attack = [("Attacker", "Guards of Lind & Sons"), ("Target", "the old port"), ("Time-Within", "Monday")]
+    attack = [
+        ("Attacker", "Guards of Lind & Sons"),
+        ("Target", "the old port"),
+        ("Time-Within", "Monday"),
+    ]
     assert events(windows) == [
         ("Conflict:Attack", "shelled", attack),
         ("Justice:Fine", "fined", [("Money", "$ 40")]),
@@ -104,10 +112,22 @@ def test_a_usual_split_is_never_replaced_for_want_of_its_lists(ace, read, write,
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (">shelled<", ">bombed<", r"line 33, id '.*-EV1-1': the span .* is 'shelled', not 'bombed'"),
-        ('-E3-1" ROLE', '-E9-1" ROLE', r"line 35, id '.*-EV1-1': refers to '.*-E9-1', which is not defined"),
+        (
+            ">shelled<",
+            ">bombed<",
+            r"line 33, id '.*-EV1-1': the span .* is 'shelled', not 'bombed'",
+        ),
+        (
+            '-E3-1" ROLE',
+            '-E9-1" ROLE',
+            r"line 35, id '.*-EV1-1': refers to '.*-E9-1', which is not defined",
+        ),
         ('<anchor><charseq START="', '<anchor><charseq START="x', r"line 33, .*must be numbers"),
-        ('<anchor><charseq START="', '<anchor><charseq START="99', r"line 33, .*not within the text"),
+        (
+            '<anchor><charseq START="',
+            '<anchor><charseq START="99',
+            r"line 33, .*not within the text",
+        ),
         (' ROLE="Target"', "", r"line 35, .*has no ROLE"),
         ("anchor>", "extent>", r"line 32, .*has no <anchor>"),
         ('-E2-1" TYPE', '-E1-1" TYPE', r"line 11, .*defined twice"),
@@ -124,7 +144,9 @@ def test_a_fault_is_named_with_its_file_line_and_id(ace, read, old, new, message
 def test_cut_off_and_missing_files(ace, read):
     path = ace()
     path.write_text(path.read_text().partition("<anchor>")[0])
-    with pytest.raises(LoregymError, match=r"apf\.xml, line 33, id '.*-EV1-1': the XML is broken or cut off"):
+    with pytest.raises(
+        LoregymError, match=r"apf\.xml, line 33, id '.*-EV1-1': the XML is broken or cut off"
+    ):
         read(path)
     text = ace().with_name(f"{NAME}.sgm")
     edit(text, "</BODY>\n</DOC>", "")
@@ -135,7 +157,9 @@ def test_cut_off_and_missing_files(ace, read):
         read(path)
 
 
-@pytest.mark.parametrize("subset", ['[<!ENTITY word SYSTEM "word.txt">]', '[<!ENTITY word "shelled">]', ""])
+@pytest.mark.parametrize(
+    "subset", ['[<!ENTITY word SYSTEM "word.txt">]', '[<!ENTITY word "shelled">]', ""]
+)
 def test_no_xml_entity_is_expanded(ace, read, write, subset):
     write("word.txt", "shelled")
     write("apf.v5.1.1.dtd", '<!ENTITY word "shelled">')

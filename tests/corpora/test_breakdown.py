@@ -10,14 +10,18 @@ GOLD = Window(
     "d",
     TOKENS,
     events=(
-        Event(Span(2, 3), "Attack", (Argument(Span(0, 2), "Attacker"), Argument(Span(3, 4), "Target"))),
+        Event(
+            Span(2, 3), "Attack", (Argument(Span(0, 2), "Attacker"), Argument(Span(3, 4), "Target"))
+        ),
         Event(Span(5, 6), "Move"),
     ),
     unreachable=(Event(Span(2, 3), "Attack", (Argument(Span(20, 21), "Place"),)),),
 )
 FOUND = {
     "w": [
-        Event(Span(2, 3), "Attack", (Argument(Span(1, 2), "Attacker"), Argument(Span(3, 4), "Target"))),
+        Event(
+            Span(2, 3), "Attack", (Argument(Span(1, 2), "Attacker"), Argument(Span(3, 4), "Target"))
+        ),
         Event(Span(5, 6), "Attack", (Argument(Span(7, 8), "Time"),)),
     ]
 }
@@ -25,9 +29,13 @@ FOUND = {
 
 def test_scores_of_each_label():
     table = breakdown([GOLD], FOUND)
-    assert {name: round(row["f1"]) for name, row in table["types"].items()} == {"Attack": 67, "Move": 0}
+    assert {name: round(row["f1"]) for name, row in table["types"].items()} == {
+        "Attack": 67,
+        "Move": 0,
+    }
     assert {
-        name: (row["predicted"], row["gold"], row["matched"]) for name, row in table["roles"].items()
+        name: (row["predicted"], row["gold"], row["matched"])
+        for name, row in table["roles"].items()
     } == {
         "Attacker": (1, 1, 0),
         "Place": (0, 1, 0),
@@ -52,7 +60,9 @@ def test_mistakes_in_context():
             'Attacker of Attack "army"',
             "[[The army]] shelled Kut and fled on Monday",
         ),
-        Mistake("w", "missed argument", "Place of Attack (outside the window)", None, " ".join(TOKENS)),
+        Mistake(
+            "w", "missed argument", "Place of Attack (outside the window)", None, " ".join(TOKENS)
+        ),
         Mistake(
             "w",
             "spurious argument",
@@ -63,7 +73,9 @@ def test_mistakes_in_context():
     ]
 
 
-spans = st.builds(lambda start, length: Span(start, start + length), st.integers(0, 5), st.integers(1, 2))
+spans = st.builds(
+    lambda start, length: Span(start, start + length), st.integers(0, 5), st.integers(1, 2)
+)
 arguments = st.lists(st.builds(Argument, spans, st.sampled_from("xy")), max_size=3).map(tuple)
 events = st.lists(st.builds(Event, spans, st.sampled_from("AB"), arguments), max_size=3).map(tuple)
 
@@ -77,4 +89,7 @@ def test_labels_and_mistakes_add_up_to_the_score(gold, found):
             assert sum(row[count] for row in table[name].values()) == scores[metric][count]
         own = [mistake for mistake in mistakes(windows, predictions) if mistake.kind.endswith(part)]
         assert sum(bool(m.gold) for m in own) == scores[metric]["gold"] - scores[metric]["matched"]
-        assert sum(bool(m.predicted) for m in own) == scores[metric]["predicted"] - scores[metric]["matched"]
+        assert (
+            sum(bool(m.predicted) for m in own)
+            == scores[metric]["predicted"] - scores[metric]["matched"]
+        )

@@ -16,7 +16,12 @@ from loregym.corpora import load_corpus, pins
 from loregym.downloads import PinnedArchive, PinnedFile
 from loregym.errors import LoregymError
 
-FILES = {"LICENSE": b"Free.", "data/train/a.txt": b"A", "data/train/a.a2": b"", "data/devel/b.txt": b"B"}
+FILES = {
+    "LICENSE": b"Free.",
+    "data/train/a.txt": b"A",
+    "data/train/a.a2": b"",
+    "data/devel/b.txt": b"B",
+}
 
 
 @pytest.fixture
@@ -64,14 +69,19 @@ def packed(files, level=1):
 
 
 def archive_at(url):
-    listings = {"train": f"{sha256(b'')}  a.a2\n{sha256(b'A')}  a.txt\n", "devel": f"{sha256(b'B')}  b.txt\n"}
+    listings = {
+        "train": f"{sha256(b'')}  a.a2\n{sha256(b'A')}  a.txt\n",
+        "devel": f"{sha256(b'B')}  b.txt\n",
+    }
     digests = {name: sha256(listing.encode()) for name, listing in listings.items()}
     return PinnedArchive(url, "data", digests, [".txt", ".a2"], sha256(b"Free."))
 
 
 def contents(folder):
     return {
-        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
     }
 
 
@@ -106,7 +116,9 @@ def test_an_archive_gives_only_its_pinned_files_however_it_is_packed(serve, tmp_
     (tmp_path / "corpus/train/stray.txt").write_text("damage")
     assert not pin.is_intact(tmp_path / "corpus")
     pin.fetch(tmp_path / "corpus")
-    assert contents(tmp_path) == {f"corpus/{name.removeprefix('data/')}": own for name, own in FILES.items()}
+    assert contents(tmp_path) == {
+        f"corpus/{name.removeprefix('data/')}": own for name, own in FILES.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -148,7 +160,9 @@ def test_the_catalogs_own_pins_accept_the_real_files(shared, serve, tmp_path, mo
         if isinstance(pin, PinnedFile):
             body = (real / pin.path).read_bytes()
         else:
-            body = packed({f"original-data/{path}": content for path, content in contents(real).items()})
+            body = packed(
+                {f"original-data/{path}": content for path, content in contents(real).items()}
+            )
         served.append(replace(pin, url=serve(body)))
     monkeypatch.setattr(pins.Download, "pins", served)
     monkeypatch.setenv("LOREGYM_DATA", str(tmp_path))

@@ -14,7 +14,10 @@ def corpus():
 def template(window):
     """The sentence with each entity as its type, and each trigger as a blank."""
     words = [token.lower() for token in window.tokens]
-    for (start, end), label in (*window.entities, *((event.trigger, "_") for event in window.events)):
+    for (start, end), label in (
+        *window.entities,
+        *((event.trigger, "_") for event in window.events),
+    ):
         words[start:end] = [label, *[""] * (end - start - 1)]
     return tuple(filter(None, words))
 

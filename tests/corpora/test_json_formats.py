@@ -28,8 +28,12 @@ def nlpcl(words=WORDS, target="old port"):
     return {
         "words": words,
         "pos-tags": ["X"] * 6,
-        "golden-entity-mentions": [{"entity-type": "PER:Group", "start": 0, "end": 1, "text": "Rebels"}],
-        "golden-event-mentions": [{"event_type": "Attack", "trigger": trigger, "arguments": arguments}],
+        "golden-entity-mentions": [
+            {"entity-type": "PER:Group", "start": 0, "end": 1, "text": "Rebels"}
+        ],
+        "golden-event-mentions": [
+            {"event_type": "Attack", "trigger": trigger, "arguments": arguments}
+        ],
     }
 
 
@@ -44,13 +48,19 @@ def nlpcl(words=WORDS, target="old port"):
     ],
 )
 def test_json_as_people_save_it(write, read, events, line, save):
-    path = write("corpus.json", save(line("a", extra={"key": [1]}), line("b", relation_mentions=None)))
+    path = write(
+        "corpus.json", save(line("a", extra={"key": [1]}), line("b", relation_mentions=None))
+    )
     assert events(read(path)) == [ATTACK, ATTACK]
 
 
 @pytest.mark.parametrize(
     ("ids", "names"),
-    [({"sent_id": "s"}, ["s"]), ({"doc_id": 7}, ["7", "7#2"]), ({"wnd_id": "w", "doc_id": "d"}, ["w"])],
+    [
+        ({"sent_id": "s"}, ["s"]),
+        ({"doc_id": 7}, ["7", "7#2"]),
+        ({"wnd_id": "w", "doc_id": "d"}, ["w"]),
+    ],
 )
 def test_textee_ids(write, read, line, ids, names):
     record = line(doc_id=None, wnd_id=None) | ids
@@ -72,7 +82,9 @@ def test_labels_and_numbers_as_people_type_them(write, line):
     for record, label in zip(records, ["D\u00e9fi", " De\u0301fi ", "d\u00e9fi."], strict=True):
         record["event_mentions"][0].update(event_type=label, trigger={"start": 1.0, "end": "2"})
     corpus = load_corpus(write("a.json", records))
-    found = {(event.trigger, event.type) for window in corpus.windows("all") for event in window.events}
+    found = {
+        (event.trigger, event.type) for window in corpus.windows("all") for event in window.events
+    }
     assert found == {((1, 2), "D\u00e9fi"), ((1, 2), "d\u00e9fi.")}
     assert "'D\u00e9fi' and 'd\u00e9fi.' differ only in case or punctuation" in corpus.notes[-1]
 
@@ -88,8 +100,16 @@ def test_a_wikievents_document_keeps_its_sentences(write, read, line):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"text": "shelled"', '"text": "shell"', r"the span \[1, 2\) of Attack is 'shelled', not 'shell'"),
-        ('"end": 5', '"end": 9', r".*the span \[3, 9\) of the FAC entity is empty or outside its 6 tokens"),
+        (
+            '"text": "shelled"',
+            '"text": "shell"',
+            r"the span \[1, 2\) of Attack is 'shelled', not 'shell'",
+        ),
+        (
+            '"end": 5',
+            '"end": 9',
+            r".*the span \[3, 9\) of the FAC entity is empty or outside its 6 tokens",
+        ),
         ('"start": 1', '"start": -1', r".*the span \[-1, 2\) of the Attack trigger"),
         ('"entity_id": "e1"', '"entity_id": "e9"', "a Target argument has no offsets, .* id 'e9'"),
         ('"start": 1', '"start": "one"', "event_mentions.0.trigger.start: "),
@@ -108,7 +128,11 @@ def test_a_fault_is_named_with_its_file_line_and_id(write, read, line, old, new,
 
 @pytest.mark.parametrize(
     ("rest", "message"),
-    [("", "the array is not closed"), (", 3]", "expected a JSON object"), ("] x", "more text follows")],
+    [
+        ("", "the array is not closed"),
+        (", 3]", "expected a JSON object"),
+        ("] x", "more text follows"),
+    ],
 )
 def test_a_broken_array(write, read, rest, message):
     with pytest.raises(LoregymError, match=f"line 2: {message}"):
@@ -141,7 +165,9 @@ def test_dygie_triggers_of_several_words_and_arguments_in_other_sentences(write,
     path = write("a.json", [DYGIE | {"events": [[], [], [[[2, 3, "Attack"], [0, 0, "Sound"]]]]}])
     assert events(read(path)) == [("Attack", "shelled the", [])]
     assert read(path)[2].unreachable == (((1, 3), "Attack", (((-1, 0), "Sound"),)),)
-    assert events(read(path, window_sentences=3)) == [("Attack", "shelled the", [("Sound", "Boom")])]
+    assert events(read(path, window_sentences=3)) == [
+        ("Attack", "shelled the", [("Sound", "Boom")])
+    ]
 
 
 def test_dygie_with_one_sentence_a_line(write, read, events):
@@ -157,7 +183,10 @@ def test_dygie_with_one_sentence_a_line(write, read, events):
 @pytest.mark.parametrize(
     ("events", "message"),
     [
-        ([[], [], [[[7, "Attack"]]]], r"the span \[7, 'Attack'\] is reversed or outside tokens 0 to 6"),
+        (
+            [[], [], [[[7, "Attack"]]]],
+            r"the span \[7, 'Attack'\] is reversed or outside tokens 0 to 6",
+        ),
         ([[], [], [[["Attack", 2]]]], r"expected \[start, end, label\]"),
         ([[], [], [[]]], "an event has no trigger"),
         ([[]], "events has 1 lists for 3 sentences"),
@@ -170,11 +199,17 @@ def test_dygie_faults(write, read, events, message):
 
 @pytest.mark.parametrize(
     ("words", "text", "widened"),
-    [(["old", "port"], "old\nport", 0), (["-LRB-", "``"], '("', 0), (["old", "port-side"], "old port", 1)],
+    [
+        (["old", "port"], "old\nport", 0),
+        (["-LRB-", "``"], '("', 0),
+        (["old", "port-side"], "old port", 1),
+    ],
 )
 def test_nlpcl_words_are_spelled_as_corenlp_spells_them(write, read, events, words, text, widened):
     windows = read(write("a.json", json.dumps([nlpcl([*WORDS[:3], *words, "."], text)])))
-    assert events(windows) == [("Attack", "shelled", [("Attacker", "Rebels"), ("Target", " ".join(words))])]
+    assert events(windows) == [
+        ("Attack", "shelled", [("Attacker", "Rebels"), ("Target", " ".join(words))])
+    ]
     assert tally(windows)[Remark.WIDENED] == widened
 
 
@@ -193,7 +228,8 @@ def test_format_overrides_the_keys(write, read, events, line):
 
 def test_events_under_unknown_keys_are_not_read_as_no_events(write):
     path = write(
-        "a.jsonlines", [{"doc_key": "d", "sentences": [WORDS], "evt_triggers": [[1, 1, [["a", 1]]]]}]
+        "a.jsonlines",
+        [{"doc_key": "d", "sentences": [WORDS], "evt_triggers": [[1, 1, [["a", 1]]]]}],
     )
     with pytest.raises(LoregymError, match="no known format"):
         load_corpus(path)

@@ -72,7 +72,9 @@ def test_what_lies_beside_held_out_folders_is_train_and_growth_moves_nothing(bra
     brat("They shelled the port 3 times.", name="copy")
     corpus = load_corpus(tmp_path)
     assert names(corpus) == {"train": {"a", "b", "drafts/e"}, "dev": {"c"}, "test": {"d"}}
-    assert "Read as train" in corpus.notes[0] and corpus.notes[1].endswith("dev or test: 1 windows.")
+    assert "Read as train" in corpus.notes[0] and corpus.notes[1].endswith(
+        "dev or test: 1 windows."
+    )
 
 
 def test_a_file_of_everything_beside_a_test_file_leaks_nothing(write, line, tmp_path):
@@ -102,7 +104,11 @@ def test_each_made_split_has_events_where_there_are_enough(write, line, lines):
     records = lines("d", 12, event_mentions=[])
     records[:3] = lines("d", 3)
     corpus = load_corpus(write("a.json", records))
-    assert [sum(len(window.events) > 0 for window in part) for part in corpus.splits.values()] == [1, 1, 1]
+    assert [sum(len(window.events) > 0 for window in part) for part in corpus.splits.values()] == [
+        1,
+        1,
+        1,
+    ]
 
 
 def test_files_that_are_passed_over_are_named(write, lines, tmp_path):
@@ -116,9 +122,15 @@ def test_files_that_are_passed_over_are_named(write, lines, tmp_path):
 def test_ids_may_repeat_across_parts_but_not_within_one(write, lines, tmp_path):
     for name in ("train", "dev", "test"):
         write(f"{name}.json", lines("w", 1))
-    assert [window.id for window in load_corpus(tmp_path).windows("all")] == ["w0", "dev/w0", "test/w0"]
+    assert [window.id for window in load_corpus(tmp_path).windows("all")] == [
+        "w0",
+        "dev/w0",
+        "test/w0",
+    ]
     write("train.copy.json", lines("w", 1))
-    with pytest.raises(LoregymError, match=r"train\.json: window 'w0' is already in .*train\.copy\.json"):
+    with pytest.raises(
+        LoregymError, match=r"train\.json: window 'w0' is already in .*train\.copy\.json"
+    ):
         load_corpus(tmp_path)
 
 

@@ -39,10 +39,14 @@ def test_names_give_the_parts(sizes, folders, expected):
 @pytest.mark.parametrize("name", ["blood test", "staff training", "train+dev", "heldout", "eval"])
 def test_a_name_that_may_mean_a_split_is_asked_about_and_the_option_answers(sizes, name):
     folders = {name: 2, "staff meetings": 18}
-    with pytest.raises(LoregymError, match="may or may not mean a split.*splits"):
+    with pytest.raises(LoregymError, match=r"may or may not mean a split.*splits"):
         sizes(folders)
     assert sizes(folders, {"none": [name]}) == [16, 2, 2]
-    assert sizes(folders, {"dev": [name], "test": ["2", "staff meetings/3.txt", "4.ann"]}) == [15, 2, 3]
+    assert sizes(folders, {"dev": [name], "test": ["2", "staff meetings/3.txt", "4.ann"]}) == [
+        15,
+        2,
+        3,
+    ]
 
 
 def test_the_option_leaves_other_held_out_folders_held_out(sizes):

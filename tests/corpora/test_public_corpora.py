@@ -26,7 +26,12 @@ def test_phee_split_1_has_textees_keys(shared):
     corpus = load_corpus("phee")
     assert [len(windows) for windows in corpus.splits.values()] == [2897, 965, 965]
     scores = score(corpus.windows("test"), {})
-    assert [scores[metric]["gold"] for metric in ("TC", "AI", "AC", "AC+")] == [1003, 4263, 5131, 5148]
+    assert [scores[metric]["gold"] for metric in ("TC", "AI", "AC", "AC+")] == [
+        1003,
+        4263,
+        5131,
+        5148,
+    ]
 
 
 def test_phee_windows_are_those_that_textee_writes(shared):
@@ -45,7 +50,8 @@ def test_each_phee_split_has_other_test_sentences(shared):
 
 
 @pytest.mark.parametrize(
-    ("split", "counts"), [("train", (420, 4077, 3921)), ("dev", (105, 950, 858)), ("test", (139, 974, 881))]
+    ("split", "counts"),
+    [("train", (420, 4077, 3921)), ("dev", (105, 950, 858)), ("test", (139, 974, 881))],
 )
 def test_genia_split_1_has_textees_counts(shared, split, counts):
     stats = corpus_stats(load_corpus("genia2013"), split)
@@ -67,7 +73,9 @@ def test_cg_has_every_event_and_a_made_split(shared):
     ]
     written = sum(line.count(":") - 1 for line in event_lines)
     assert stats["arguments"] + stats["dropped"]["argument that is an event"] == written
-    assert {w.doc_id for w in corpus.windows("test")} == {path.stem for path in shared.glob("cg2013/devel/*")}
+    assert {w.doc_id for w in corpus.windows("test")} == {
+        path.stem for path in shared.glob("cg2013/devel/*")
+    }
     assert "its dev part is test" in corpus.notes[0]
 
 

@@ -14,7 +14,9 @@ from loregym.errors import LoregymError
 
 
 def event(at, event_type, *arguments):
-    return Event(Span(at, at + 1), event_type, tuple(Argument(Span(i, j), role) for i, j, role in arguments))
+    return Event(
+        Span(at, at + 1), event_type, tuple(Argument(Span(i, j), role) for i, j, role in arguments)
+    )
 
 
 def window(*events, entities=(), length=8, name="w", starts=(0,)):
@@ -28,7 +30,9 @@ def ceiling(*windows):
 
 @pytest.mark.parametrize("span", [(2, 2), (3, 2), (-1, 1), (7, 9)])
 def test_a_wrong_span_is_named(span):
-    with pytest.raises(LoregymError, match=rf"window 'w': the span \[{span[0]}, {span[1]}\) of the Agent"):
+    with pytest.raises(
+        LoregymError, match=rf"window 'w': the span \[{span[0]}, {span[1]}\) of the Agent"
+    ):
         window(event(0, "A", (*span, "Agent")))
 
 
@@ -42,7 +46,13 @@ def test_sentences_documents_and_merged_events():
 def test_roles_are_constrained_by_event_and_entity_type():
     entities = [(0, 1, "PER"), (2, 3, "GPE"), (5, 6, "WEA")]
     schema = Schema.from_windows(
-        [window(event(1, "Die", (0, 1, "Victim"), (2, 3, "Place")), event(4, "Meet"), entities=entities)]
+        [
+            window(
+                event(1, "Die", (0, 1, "Victim"), (2, 3, "Place")),
+                event(4, "Meet"),
+                entities=entities,
+            )
+        ]
     )
     assert schema.roles == {"Die": ("Place", "Victim"), "Meet": ()}
     assert schema.entity_roles == {"GPE": ("Place",), "PER": ("Victim",), "WEA": ()}
@@ -53,19 +63,33 @@ def test_roles_are_constrained_by_event_and_entity_type():
     ("gold", "strategy"),
     [
         (
-            window(event(5, "A", (0, 3, "R"), (1, 2, "S")), entities=[(0, 3, "PER"), (1, 2, "PER")]),
+            window(
+                event(5, "A", (0, 3, "R"), (1, 2, "S")), entities=[(0, 3, "PER"), (1, 2, "PER")]
+            ),
             "entities",
         ),
         (window(event(1, "A", (0, 3, "R")), entities=[(0, 3, "PER")]), "entities"),
         (
-            window(event(5, "A", (0, 1, "R")), event(5, "B", (0, 1, "S")), entities=[(0, 1, "PER")]),
+            window(
+                event(5, "A", (0, 1, "R")), event(5, "B", (0, 1, "S")), entities=[(0, 1, "PER")]
+            ),
             "entities",
         ),
         (window(event(5, "A", (0, 1, "R")), entities=[(0, 1, "PER")], starts=(0, 3)), "entities"),
         (window(event(5, "A", (0, 1, "R"), (2, 4, "S")), entities=[(0, 1, "PER")]), "tagging"),
-        (window(event(5, "A", (0, 3, "R"), (0, 3, "S"), (1, 2, "R")), entities=[(0, 3, "PER")]), "tagging"),
+        (
+            window(event(5, "A", (0, 3, "R"), (0, 3, "S"), (1, 2, "R")), entities=[(0, 3, "PER")]),
+            "tagging",
+        ),
     ],
-    ids=["nested", "trigger in entity", "two types", "next sentence", "no entity", "overlapping roles"],
+    ids=[
+        "nested",
+        "trigger in entity",
+        "two types",
+        "next sentence",
+        "no entity",
+        "overlapping roles",
+    ],
 )
 def test_the_expert_reaches_what_corpora_have(gold, strategy):
     stats = ceiling(gold)
@@ -91,10 +115,13 @@ def test_episodes_grow_with_a_documents_length_even_with_one_far_argument():
         return window(event(0, "A", (length - 1, length, "R")), *events, length=length)
 
     short, long = (
-        Expert(Process(Schema.from_windows([w])), w).episode.steps for w in map(document, (1000, 4000))
+        Expert(Process(Schema.from_windows([w])), w).episode.steps
+        for w in map(document, (1000, 4000))
     )
     assert long < 4.4 * short
-    assert ceiling(document(1000))["expert_misses"] == {"argument more than 100 tokens from its trigger": 1}
+    assert ceiling(document(1000))["expert_misses"] == {
+        "argument more than 100 tokens from its trigger": 1
+    }
 
 
 def test_a_schema_needs_events_and_has_a_limit():
@@ -111,7 +138,8 @@ def test_labels_share_a_layer_unless_they_overlap():
 
 
 LABELLED = st.tuples(
-    st.builds(lambda i, n: Span(i, i + n), st.integers(0, 9), st.integers(1, 4)), st.sampled_from("ABC")
+    st.builds(lambda i, n: Span(i, i + n), st.integers(0, 9), st.integers(1, 4)),
+    st.sampled_from("ABC"),
 )
 
 

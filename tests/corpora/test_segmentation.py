@@ -24,4 +24,6 @@ def test_tokens_and_sentences(text, sentences):
 
 
 def test_a_long_list_without_stops_is_cut_at_its_lines():
-    assert [len(window.tokens) for window in text_windows("doc", "three word line\n" * 100)] == [3] * 100
+    assert [len(window.tokens) for window in text_windows("doc", "three word line\n" * 100)] == [
+        3
+    ] * 100

@@ -86,7 +86,9 @@ def test_a_span_inside_a_word_is_widened_and_only_gold_keeps_its_offsets(brat, r
         assert (argument["char_start"], argument["char_end"]) == offsets
 
 
-def test_an_argument_in_another_sentence_counts_against_recall_until_the_window_holds_it(brat, read, events):
+def test_an_argument_in_another_sentence_counts_against_recall_until_the_window_holds_it(
+    brat, read, events
+):
     path = brat("The port was quiet. Then they shelled it.")
     windows = read(path)
     assert events(windows) == [("Attack", "shelled", [])]
@@ -114,7 +116,12 @@ def test_every_kind_of_line(annotated, read, events):
         + "*\tEquiv T2 T3\n*\tEquiv T3 T5\nR1\tNear Arg1:T2 Arg2:T3\t\n"
         + "A1\tSure E1 High\nM1\tNegation E2\nN1\tReference T2 Wiki:1\tPort\n#1\tAnnotatorNotes T1\tReally?\n"
     )
-    attack = [("Target", "port"), ("Target", "mill"), ("Arg0", "port"), ("Arg1", "the port and the mill")]
+    attack = [
+        ("Target", "port"),
+        ("Target", "mill"),
+        ("Arg0", "port"),
+        ("Arg1", "the port and the mill"),
+    ]
     assert events(read(path)) == [("Report", "Rebels", []), ("Attack", "shelled", attack)]
     assert tally(read(path)) == {
         Remark.EVENT_ARGUMENT: 1,
@@ -129,7 +136,10 @@ def test_every_kind_of_line(annotated, read, events):
 
 def test_only_the_a1_file_gives_entities(write, read, events):
     write("doc.a1", "T2\tFAC 19 23\tport\n")
-    write("doc.a2", "T1\tAttack 7 14\tshelled\nT3\tFAC 32 36\tmill\nE1\tAttack:T1 Target:T2 Target2:T3\n")
+    write(
+        "doc.a2",
+        "T1\tAttack 7 14\tshelled\nT3\tFAC 32 36\tmill\nE1\tAttack:T1 Target:T2 Target2:T3\n",
+    )
     (window,) = read(write("doc.txt", TEXT))
     assert events([window]) == [("Attack", "shelled", [("Target", "port"), ("Target", "mill")])]
     assert [window.text(entity.span) for entity in window.entities] == ["port"]
@@ -198,9 +208,9 @@ WORDS = [
     '"',
     "?",
 ]
-TEXTS = st.lists(st.sampled_from([*WORDS, " ", " ", "\n", "\r\n", "\n\n", "\u00a0"]), max_size=25).map(
-    "".join
-)
+TEXTS = st.lists(
+    st.sampled_from([*WORDS, " ", " ", "\n", "\r\n", "\n\n", "\u00a0"]), max_size=25
+).map("".join)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -211,7 +221,9 @@ def test_any_span_is_covered_or_counted_and_never_moves_a_token(annotated, read,
     end = data.draw(st.integers(start + 1, len(text)))
     quoted = " ".join(text[start:end].split())
     windows = read(annotated(f"T1\tX {start} {end}\t{quoted}\nE1\tX:T1\n", text))
-    assert [w.token_offsets for w in windows] == [w.token_offsets for w in text_windows("doc", text)]
+    assert [w.token_offsets for w in windows] == [
+        w.token_offsets for w in text_windows("doc", text)
+    ]
     assert "".join(token for window in windows for token in window.tokens) == "".join(text.split())
     assert sum(len(window.events) + len(window.unreachable) for window in windows) == 1
     for window in windows:

@@ -7,7 +7,24 @@ from hypothesis import strategies as st
 from loregym.corpora import segmentation, text_windows
 from loregym.corpora.streaming import passages
 
-WORDS = ["The", "cat", "No", "5", "Dr", "b.i.d", "n't", ".", ". ", "!", '"', ")", " ", "\n", "\r\n", "\u3002"]
+WORDS = [
+    "The",
+    "cat",
+    "No",
+    "5",
+    "Dr",
+    "b.i.d",
+    "n't",
+    ".",
+    ". ",
+    "!",
+    '"',
+    ")",
+    " ",
+    "\n",
+    "\r\n",
+    "\u3002",
+]
 WORDS += ["\u4ed6", "e\u0301", "\U0001f600", "x" * 90, "a list line\n" * 70]
 LONG = ["y" * 999, "\u4ed6\u3002" * 600, " " * 999, "\n" * 1500, "and so " * 300]
 

@@ -34,7 +34,9 @@ def test_a_token_is_the_mean_of_its_pieces_and_layers():
 
 
 def test_text_past_the_encoders_window_is_read_whole():
-    features = load_featurizer(MINILM).encode([["word"] * 1200 + ["cat"], ["cat", " ", "", "[SEP]"], []])
+    features = load_featurizer(MINILM).encode(
+        [["word"] * 1200 + ["cat"], ["cat", " ", "", "[SEP]"], []]
+    )
     assert features.shape == (1205, 384)
     np.testing.assert_allclose(features[:1202].std(1), 1, atol=0.01)
     assert features[1200] @ features[1201] > 2 * features[1199] @ features[1201]
@@ -42,7 +44,9 @@ def test_text_past_the_encoders_window_is_read_whole():
     assert features[1204].any()
 
 
-def test_features_are_cached_by_text_and_weights_and_a_damaged_cache_is_mended(tmp_path, monkeypatch):
+def test_features_are_cached_by_text_and_weights_and_a_damaged_cache_is_mended(
+    tmp_path, monkeypatch
+):
     monkeypatch.setenv("LOREGYM_CACHE", str(tmp_path / "cache"))
     tokenizer, model = load_pretrained(MINILM, "AutoModel")
     folder = str(tmp_path / "model")

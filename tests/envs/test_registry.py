@@ -16,9 +16,12 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 import loregym
 from loregym.wrappers import VecGAILReward
 
-NO_ENGINE = pytest.mark.skipif(not importlib.util.find_spec("minihack"), reason="needs the nethack extra")
+NO_ENGINE = pytest.mark.skipif(
+    not importlib.util.find_spec("minihack"), reason="needs the nethack extra"
+)
 pytestmark = pytest.mark.parametrize(
-    "env_id", [pytest.param(name, marks=[NO_ENGINE] if "MiniHack" in name else []) for name in loregym.ENVS]
+    "env_id",
+    [pytest.param(name, marks=[NO_ENGINE] if "MiniHack" in name else []) for name in loregym.ENVS],
 )
 
 
@@ -57,7 +60,9 @@ def test_episode_statistics_are_the_sum_of_the_rewards(env_id, mode):
     envs.reset(seed=0)
     totals, episodes = np.zeros(2), 0
     for _ in range(120):
-        _, rewards, terminated, truncated, info = envs.step(np.array(envs.unwrapped.call("expert_action")))
+        _, rewards, terminated, truncated, info = envs.step(
+            np.array(envs.unwrapped.call("expert_action"))
+        )
         totals += rewards
         for env in np.flatnonzero(terminated | truncated):
             assert info["episode"]["r"][env] == totals[env]

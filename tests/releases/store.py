@@ -24,10 +24,21 @@ PEOPLE = ["Ann", "Bob", "Cai"]
 
 SB3 = {"steps": 4096, "n_envs": 16, "checkpoints": 2, "net_arch": [4], "learning_rate": 0.01}
 SB3_GAIL = SB3 | {"gail": {"hidden": [12], "learning_rate": 0.01}}
-EXTRACTOR = {"epochs": 2, "hidden": 4, "epoch_tokens": 1500, "batch_tokens": 20, "learning_rate": 0.02}
+EXTRACTOR = {
+    "epochs": 2,
+    "hidden": 4,
+    "epoch_tokens": 1500,
+    "batch_tokens": 20,
+    "learning_rate": 0.02,
+}
 HEAD_START = {"gail": {"hidden": 4, "head_start": 1, "learning_rate": 0.02}}
 RUNS = {
-    "ppo": ("ppo", "gail", SB3_GAIL | {"value_arch": [2], "steps": 32_768, "ent_coef": 0.1}, "lexical"),
+    "ppo": (
+        "ppo",
+        "gail",
+        SB3_GAIL | {"value_arch": [2], "steps": 32_768, "ent_coef": 0.1},
+        "lexical",
+    ),
     "dqn": ("dqn", "env", SB3 | {"learning_starts": 256}, "lexical"),
     "transformer": ("transformer", "gail", EXTRACTOR | HEAD_START, "encoder"),
     "paper": ("paper", "supervised", EXTRACTOR | {"hidden": 8, "learning_rate": 0.01}, "lexical"),

@@ -12,7 +12,10 @@ OLD, NEW = "2025-01-01T00:00:00Z", "2026-08-01T00:00:00Z"
 
 # Title to revisions, newest first.
 HISTORY = {
-    "Yeti": [(2, NEW, "It resists fire."), (1, OLD, "{{monster|resistances=cold}}It is [[fur]]ry.")],
+    "Yeti": [
+        (2, NEW, "It resists fire."),
+        (1, OLD, "{{monster|resistances=cold}}It is [[fur]]ry."),
+    ],
     "Killer bee": [(3, OLD, "It hums.")],
     "Soldier ant": [(4, OLD, "It marches.")],
     "Gnome": [(5, OLD, "A race.")],
@@ -35,7 +38,8 @@ def mediawiki(query, headers):
     if len(titles) > (1 if "rvstart" in query else 50):
         return 200, {"error": {"info": "too many titles"}}
     pages = {
-        title: {"title": title} if title in HISTORY else {"title": title, "missing": True} for title in titles
+        title: {"title": title} if title in HISTORY else {"title": title, "missing": True}
+        for title in titles
     }
     waiting = [title for title in titles if title in HISTORY][int(query.get("rvcontinue", 0)) :]
     for title in waiting[:1]:
@@ -81,7 +85,10 @@ def test_requests_are_spaced_and_retried(serve):
         ((403, b""), "HTTP 403"),
         ((503, b""), "too many 503"),
         ((200, b"<html>Are you human?</html>"), "Invalid JSON.*api.php"),
-        ((200, {"error": {"code": "readapidenied", "info": "Log in."}}), "refused the query: Log in."),
+        (
+            (200, {"error": {"code": "readapidenied", "info": "Log in."}}),
+            "refused the query: Log in.",
+        ),
         ((200, {"query": {}, "continue": {"rvcontinue": "1"}}), "never ends"),
     ],
 )

@@ -30,7 +30,11 @@ def test_a_long_page_is_read_to_its_end(model):
 
 
 def test_a_batch_keeps_its_order_and_is_then_read_from_the_store(model):
-    texts = ["It is resistant to fire.", "The large yeti is resistant to cold.", "It is resistant to acid."]
+    texts = [
+        "It is resistant to fire.",
+        "The large yeti is resistant to cold.",
+        "It is resistant to acid.",
+    ]
     prompts = [Prompt(QUESTION, text) for text in texts]
     replies = model.ask(prompts)
     assert [kinds_named(reply, "resists") for reply in replies] == [{"fire"}, {"cold"}, {"acid"}]
@@ -56,7 +60,10 @@ def test_methods_with_a_model(model, method):
 
 def test_a_changed_page_is_read_again(model):
     changed = PageStore("a test", {"yeti": Page("Yeti\nThe yeti is resistant to fire.")})
-    answers = [LiveOracle("paper", model, store).answer(["yeti"], "resists")[0] for store in (STORE, changed)]
+    answers = [
+        LiveOracle("paper", model, store).answer(["yeti"], "resists")[0]
+        for store in (STORE, changed)
+    ]
     assert [answer.kinds for answer in answers] == [{"cold"}, {"fire"}]
 
 
@@ -73,7 +80,9 @@ def test_a_model_that_cannot_load_is_not_replaced(tmp_path):
         load_oracle(str(tmp_path / "empty")).answer(["yeti"], "resists")
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:9], lambda text: text.replace("fire", "cold")])
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:9], lambda text: text.replace("fire", "cold")]
+)
 def test_a_damaged_reply_is_named_and_the_others_stay(tmp_path, damage):
     store = AnswerStore(tmp_path)
     store.put(["a"], "fire")

@@ -44,25 +44,33 @@ def test_every_answer_is_from_the_current_page_and_rules(shared):
     assert {name: row.page for name, row in facts.items()} == {
         name: page_hash(text) for name, text in load_pages().items()
     }
-    assert load_oracle().answer(list(facts), "attacks") == load_oracle("rules").answer(list(facts), "attacks")
+    assert load_oracle().answer(list(facts), "attacks") == load_oracle("rules").answer(
+        list(facts), "attacks"
+    )
 
 
 def test_the_stored_table_describes_the_packaged_answers(shared):
     stored = json.loads(RESULTS.read_text())["test"]["focused"]
-    assert {name: asdict(score(load_oracle(), monsters_of("test"), name)) for name in QUESTIONS} == stored
+    assert {
+        name: asdict(score(load_oracle(), monsters_of("test"), name)) for name in QUESTIONS
+    } == stored
 
 
 def test_scores_of_a_worked_example():
     # In the game a yeti resists cold, and a blue jelly cold and poison. The newt has no page.
     store = PageStore("a test", {"yeti": Page("cold fire acid"), "blue jelly": Page("poison")})
     scores = score(LiveOracle("keyword", store=store), ["yeti", "blue jelly", "newt"], "resists")
-    assert scores == Scores(recall=2 / 3, precision=2 / 4, f1=4 / 7, iou=2 / 5, monsters=2, true_pairs=3)
+    assert scores == Scores(
+        recall=2 / 3, precision=2 / 4, f1=4 / 7, iou=2 / 5, monsters=2, true_pairs=3
+    )
 
 
 @pytest.mark.parametrize("name", [None, "rules"])
 def test_a_cached_query_takes_under_20_microseconds(shared, name):
     oracle = load_oracle(name)
-    times = timeit.repeat(lambda: oracle.answer(["yeti"], "resists"), timer=time.process_time, number=1000)
+    times = timeit.repeat(
+        lambda: oracle.answer(["yeti"], "resists"), timer=time.process_time, number=1000
+    )
     assert min(times) / 1000 < 20e-6
 
 

@@ -46,18 +46,34 @@ def test_whose_page_it_is(monster, text, expected):
 
 
 def test_an_object_of_names_and_texts(tmp_path):
-    texts = {" Fire_Ant": "{{monster|resistances=fire}}It [[bite]]s.\r\nÉ.", "Altar": "Stone.", "yeti": ""}
-    assert read(tmp_path, "\ufeff" + json.dumps(texts, indent=1)).texts == {"fire ant": "It bites.\nÉ."}
+    texts = {
+        " Fire_Ant": "{{monster|resistances=fire}}It [[bite]]s.\r\nÉ.",
+        "Altar": "Stone.",
+        "yeti": "",
+    }
+    assert read(tmp_path, "\ufeff" + json.dumps(texts, indent=1)).texts == {
+        "fire ant": "It bites.\nÉ."
+    }
 
 
 def test_minihacks_lines(tmp_path):
     articles = [
-        {"wikipedia_title": "Gnome", "text": ["A race."], "anchors": [{"href": "Red_naga", "title": "Naga"}]},
-        {"wikipedia_title": "Gnome (monster)", "text": ["Small.\n", "Section::::Variants.\n", "Tall.\n"]},
+        {
+            "wikipedia_title": "Gnome",
+            "text": ["A race."],
+            "anchors": [{"href": "Red_naga", "title": "Naga"}],
+        },
+        {
+            "wikipedia_title": "Gnome (monster)",
+            "text": ["Small.\n", "Section::::Variants.\n", "Tall.\n"],
+        },
         {"wikipedia_title": "Naga", "text": ["Naga\n", "Long."]},
     ]
     content = "\r\n".join(map(json.dumps, articles)) + "\r\n\r\n"
-    assert read(tmp_path, content).texts == {"gnome": "Gnome (monster)\nSmall.", "red naga": "Naga\nLong."}
+    assert read(tmp_path, content).texts == {
+        "gnome": "Gnome (monster)\nSmall.",
+        "red naga": "Naga\nLong.",
+    }
 
 
 @pytest.mark.parametrize(
@@ -68,7 +84,10 @@ def test_minihacks_lines(tmp_path):
         ('{"yeti": 3}', "yeti: .*string; give one JSON object"),
         ('["yeti"]', "should be an object"),
         ('{"yeti": "a", "yeti": "b"}', "second, different page for 'yeti'"),
-        ('{"wikipedia_title": "A", "text": []}\n{"wikipedia_title": "B"}', "line 2: text: Field required"),
+        (
+            '{"wikipedia_title": "A", "text": []}\n{"wikipedia_title": "B"}',
+            "line 2: text: Field required",
+        ),
         (b'{"yeti": "\xe9"}', "not UTF-8"),
         pytest.param(json.dumps({"yeti": "a" * 200_001}), "limit of 200,000", id="long"),
     ],
@@ -83,7 +102,9 @@ def test_no_store():
         load_pages()
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:40], lambda text: text.replace('at": 1', 'at": 2')])
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:40], lambda text: text.replace('at": 1', 'at": 2')]
+)
 def test_a_damaged_store_is_reported_and_kept(tmp_path, damage):
     save_store(read(tmp_path, '{"yeti": "It howls."}'))
     damaged = damage(store_path().read_text())

@@ -14,7 +14,11 @@ def kinds(monster, text, question, method="rules"):
 @pytest.mark.parametrize(
     ("text", "question", "expected"),
     [
-        ("Its corpse may convey fire, cold or shock resistance.", "confers", {"fire", "cold", "shock"}),
+        (
+            "Its corpse may convey fire, cold or shock resistance.",
+            "confers",
+            {"fire", "cold", "shock"},
+        ),
         ("Eating one grants sleep resistance.", "resists", {"sleep"}),
         ("It is immune to petrification, but not resistant to fire.", "resists", {"stone"}),
         ("It resists fire.", "confers", set()),
@@ -78,4 +82,7 @@ def test_a_table_with_one_cell_to_a_line():
 
 
 def test_the_keyword_baseline_takes_any_mention():
-    assert kinds("newt", "Newt\nNot Poisonous. Bring fire.", "resists", "keyword") == {"poison", "fire"}
+    assert kinds("newt", "Newt\nNot Poisonous. Bring fire.", "resists", "keyword") == {
+        "poison",
+        "fire",
+    }

@@ -24,12 +24,17 @@ def imported(tmp_path):
 
 
 def test_ask_shows_the_sentence_as_it_is(imported):
-    assert run("ask", "Yeti", "confers", "--method", "rules").stdout == f"cold\n  cold (stated): {SENTENCE}\n"
+    assert (
+        run("ask", "Yeti", "confers", "--method", "rules").stdout
+        == f"cold\n  cold (stated): {SENTENCE}\n"
+    )
     assert run("ask", "newt", "confers", "--method", "rules").stdout == "unknown: no usable page\n"
 
 
 def test_ask_with_a_model(imported):
-    reply = json.loads(run("ask", "yeti", "confers", "--model", "google/flan-t5-small", "--json").stdout)
+    reply = json.loads(
+        run("ask", "yeti", "confers", "--model", "google/flan-t5-small", "--json").stdout
+    )
     assert (reply["kinds"], reply["evidence"][0]["text"]) == (["cold"], SENTENCE)
     assert "flan-t5-small" in reply["oracle"]
 
@@ -92,9 +97,16 @@ def test_fetch_downloads_the_pinned_pages(shared, serve, monkeypatch, tmp_path):
 
 
 def test_fetch_live(serve):
-    revision = {"revid": 7, "timestamp": "2020-01-01T00:00:00Z", "slots": {"main": {"content": "''Cold.''"}}}
+    revision = {
+        "revid": 7,
+        "timestamp": "2020-01-01T00:00:00Z",
+        "slots": {"main": {"content": "''Cold.''"}},
+    }
     api = serve(
-        lambda query, headers: (200, {"query": {"pages": [{"title": "Yeti", "revisions": [revision]}]}})
+        lambda query, headers: (
+            200,
+            {"query": {"pages": [{"title": "Yeti", "revisions": [revision]}]}},
+        )
     )
     assert (
         "as of 2024-03-01T00:00:00Z"

@@ -25,7 +25,9 @@ def balance(observation):
 
 
 def test_the_reward_is_2d_minus_1_and_the_true_one_is_kept():
-    env = GAILReward(gym.make("CartPole-v1"), Demonstrations.record(gym.make("CartPole-v1"), 1, balance))
+    env = GAILReward(
+        gym.make("CartPole-v1"), Demonstrations.record(gym.make("CartPole-v1"), 1, balance)
+    )
     env.training = False
     output = env.discriminator.heads[0]
     output.weight.data.zero_()
@@ -55,7 +57,12 @@ def test_each_kind_of_decision_and_each_event_type_has_a_head(toy):
         heads[env.get_wrapper_attr("action_names")[action]] = info["gail_state"][0]
         if over:
             env.reset()
-    assert [heads[name] for name in ("B-PER", "type:Hire", "role:Target", "role:Employer")] == [0, 1, 2, 3]
+    assert [heads[name] for name in ("B-PER", "type:Hire", "role:Target", "role:Employer")] == [
+        0,
+        1,
+        2,
+        3,
+    ]
 
 
 @pytest.mark.parametrize("recorded", [False, True])
@@ -63,7 +70,14 @@ def test_the_defaults_learn_at_sb3s_default_discount_without_inventing_triggers(
     demonstrations = Demonstrations.record(gym.make(ENV, corpus=toy), 200) if recorded else None
     venv = VecGAILReward(loregym.make_vec_env(ENV, n_envs=32, corpus=toy), demonstrations)
     model = MaskablePPO(
-        "MlpPolicy", venv, n_steps=32, batch_size=256, n_epochs=4, learning_rate=1e-3, ent_coef=0.05, seed=0
+        "MlpPolicy",
+        venv,
+        n_steps=32,
+        batch_size=256,
+        n_epochs=4,
+        learning_rate=1e-3,
+        ent_coef=0.05,
+        seed=0,
     )
     assert model.gamma == 0.99
     scores = loregym.evaluate(model.learn(30_000), ENV, corpus=toy)
@@ -91,7 +105,9 @@ def test_an_invented_trigger_earns_less_even_from_a_discriminator_that_never_saw
     for episode in range(500):
         discounted(episode % 120, invent=False)
     env.training = False
-    assert all(discounted(window, invent=True) < discounted(window, invent=False) for window in range(30))
+    assert all(
+        discounted(window, invent=True) < discounted(window, invent=False) for window in range(30)
+    )
 
 
 def test_recorded_demonstrations_teach_cartpole_and_do_not_pay_for_falling(tmp_path):
@@ -99,14 +115,23 @@ def test_recorded_demonstrations_teach_cartpole_and_do_not_pay_for_falling(tmp_p
     recorded = Demonstrations.load(tmp_path / "expert.safetensors")
     venv = VecGAILReward(loregym.make_vec_env("CartPole-v1", 16), recorded)
     model = PPO("MlpPolicy", venv, n_steps=128, batch_size=128, seed=0).learn(32_768)
-    assert evaluate_policy(model, loregym.make_vec_env("CartPole-v1", 5, seed=0), 5)[0] > 200  # random: 22
+    assert (
+        evaluate_policy(model, loregym.make_vec_env("CartPole-v1", 5, seed=0), 5)[0] > 200
+    )  # random: 22
     assert all(episode["r"] == episode["l"] for episode in model.ep_info_buffer)
 
 
 def test_the_single_wrapper_teaches_stock_ppo(toy):
     env = GAILReward(gym.make("EventDetection-v0", corpus=toy))
     model = PPO(
-        "MlpPolicy", env, gamma=0.01, ent_coef=0.3, learning_rate=2e-3, n_steps=256, n_epochs=3, seed=0
+        "MlpPolicy",
+        env,
+        gamma=0.01,
+        ent_coef=0.3,
+        learning_rate=2e-3,
+        n_steps=256,
+        n_epochs=3,
+        seed=0,
     )
     assert loregym.evaluate(model.learn(10_240), "EventDetection-v0", corpus=toy)["TC"]["f1"] >= 90
 
@@ -114,7 +139,9 @@ def test_the_single_wrapper_teaches_stock_ppo(toy):
 @pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Blackjack-v1"])
 def test_it_reads_observations_that_are_no_box(env_id):
     demonstrations = Demonstrations.record(gym.make(env_id), 30, lambda _: 1)
-    env = GAILReward(gym.make(env_id), demonstrations, learning_rate=1e-2, batch_size=32, train_every=4)
+    env = GAILReward(
+        gym.make(env_id), demonstrations, learning_rate=1e-2, batch_size=32, train_every=4
+    )
     env.reset(seed=0), env.action_space.seed(0)
     for _ in range(300):
         if env.step(env.action_space.sample())[2]:
@@ -157,7 +184,10 @@ def test_misuse_is_explained(tmp_path):
         (lambda: GAILReward(gym.make("CartPole-v1"), cartpole, objective="airl"), "objective"),
         (lambda: GAILReward(gym.make("CartPole-v1"), "expert.safetensors"), "Demonstrations.load"),
         (lambda: GAILReward(gym.make("CartPole-v1"), training=False), "random weights"),
-        (lambda: GAILReward(gym.make(ENV), discriminator=Discriminator(4, 2, 1, [8], 0)), r"\(4, 2, 1\)"),
+        (
+            lambda: GAILReward(gym.make(ENV), discriminator=Discriminator(4, 2, 1, [8], 0)),
+            r"\(4, 2, 1\)",
+        ),
         (lambda: VecGAILReward(gym.make_vec(ENV, 2)), "make_vec_env"),
         (lambda: Demonstrations.load(tmp_path / "cut"), "cut"),
     ):

@@ -24,7 +24,11 @@ class Doors(gym.Env):
 
     def step(self, action):
         self.place += action
-        info = {"text": "A door.", "action_names": ["stay", "next"], "rates": {"own": np.array([1, 2])}}
+        info = {
+            "text": "A door.",
+            "action_names": ["stay", "next"],
+            "rates": {"own": np.array([1, 2])},
+        }
         return np.float32([self.place]), -1.0, self.place == 3, False, info
 
     def action_masks(self):
@@ -142,7 +146,9 @@ MONSTER: "human mummy", (3,0), hostile, asleep
 MONSTER: "fire ant", (6,0), hostile, asleep
 """
     actions = (nethack.CompassDirection.E, nethack.Command.SEARCH)
-    stock = gym.make("MiniHack-Navigation-Custom-v0", des_file=level, actions=actions, fix_moon_phase=True)
+    stock = gym.make(
+        "MiniHack-Navigation-Custom-v0", des_file=level, actions=actions, fix_moon_phase=True
+    )
     question = NearestMonster("resists")
     with QueryAction(stock, [question], idle_action=1) as env:
         stock.unwrapped.seed(0, 0)

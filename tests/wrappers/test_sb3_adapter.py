@@ -8,7 +8,8 @@ from loregym.wrappers.sb3_adapter import SB3Adapter
 
 
 @pytest.mark.parametrize(
-    ("env_id", "arguments"), [("EventExtraction-v0", {}), ("CartPole-v1", {"max_episode_steps": 12})]
+    ("env_id", "arguments"),
+    [("EventExtraction-v0", {}), ("CartPole-v1", {"max_episode_steps": 12})],
 )
 def test_it_steps_as_sb3s_own_vec_env(env_id, arguments):
     ours = loregym.make_vec_env(env_id, n_envs=3, seed=4, **arguments)
@@ -22,7 +23,9 @@ def test_it_steps_as_sb3s_own_vec_env(env_id, arguments):
         *expected, infos = theirs.step(actions)
         assert all(map(np.array_equal, own, expected))
         for env in np.flatnonzero(own[2]):
-            assert np.array_equal(own_infos[env]["terminal_observation"], infos[env]["terminal_observation"])
+            assert np.array_equal(
+                own_infos[env]["terminal_observation"], infos[env]["terminal_observation"]
+            )
             assert own_infos[env].get("events") == infos[env].get("events")
             assert own_infos[env]["TimeLimit.truncated"] == infos[env]["TimeLimit.truncated"]
             endings.add(infos[env]["TimeLimit.truncated"])

@@ -22,7 +22,12 @@ class Adversary(Module):
     """It shares no weight with the agent, and passes it no gradient."""
 
     def __init__(
-        self, process: Process, settings: AdversarySettings, words: Sequence[str], features: int, radius: int
+        self,
+        process: Process,
+        settings: AdversarySettings,
+        words: Sequence[str],
+        features: int,
+        radius: int,
     ) -> None:
         super().__init__()
         self.settings = settings
@@ -32,7 +37,9 @@ class Adversary(Module):
         actions, heads = len(process.actions.names), feedback.head_count(len(process.schema.roles))
         self.rivalry = Rivalry(process)
         self.previous = embedding(actions, self.trunk.width)
-        self.discriminator = Discriminator(self.trunk.width, actions, heads, (settings.hidden,), 0.0)
+        self.discriminator = Discriminator(
+            self.trunk.width, actions, heads, (settings.hidden,), 0.0
+        )
 
     def forward(
         self,
@@ -54,7 +61,9 @@ class Adversary(Module):
 
     def loss(self, logits: Tensor, lesson: Lesson, advised: Advised, by_agent: bool) -> Tensor:
         objective = self.settings.objective
-        losses = expert_loss(logits, self.tensor(advised.expert), self.tensor(lesson.legal), objective)
+        losses = expert_loss(
+            logits, self.tensor(advised.expert), self.tensor(lesson.legal), objective
+        )
         if by_agent:
             losses = losses + agent_loss(logits, self.tensor(lesson.actions), objective)
         return losses * self.tensor(advised.teaching) if objective == "steady" else losses

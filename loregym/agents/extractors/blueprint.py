@@ -29,7 +29,12 @@ class Blueprint(BaseModel, frozen=True):
 def blueprint_of(windows: Sequence[Window], **pretrained: Any) -> Blueprint:
     """A word that occurs once counts as unknown, so that the network learns what to do with those."""
     counts = Counter(token.lower() for window in windows for token in window.tokens)
-    reaches = [distance(e.trigger, a.span) for window in windows for e in window.events for a in e.arguments]
+    reaches = [
+        distance(e.trigger, a.span)
+        for window in windows
+        for e in window.events
+        for a in e.arguments
+    ]
     return Blueprint(
         words=sorted(word for word, count in counts.items() if count > 1),
         radius=max(MIN_RADIUS, int(np.quantile(reaches or [0], NEAR_SHARE, method="higher"))),

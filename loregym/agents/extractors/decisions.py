@@ -22,7 +22,9 @@ class Decisions:
         self.firsts = self.lengths.cumsum() - self.lengths
         self.count = int(self.lengths.sum())
         self.in_pass = self.spread(range(len(passes)))
-        self.place = np.arange(self.count) - self.firsts[self.in_pass]  # counted from 0 in each pass
+        self.place = (
+            np.arange(self.count) - self.firsts[self.in_pass]
+        )  # counted from 0 in each pass
         self.row = self.spread(rows)
         self.layer = self.spread([asked.layer for asked in passes])
         self.event_type = self.spread([asked.event_type for asked in passes])
@@ -58,4 +60,7 @@ class Decisions:
     def split(self, values: np.ndarray) -> list[list]:
         """A value for each decision as a list for each pass."""
         flat = values.tolist()
-        return [flat[a : a + n] for a, n in zip(self.firsts.tolist(), self.lengths.tolist(), strict=True)]
+        return [
+            flat[a : a + n]
+            for a, n in zip(self.firsts.tolist(), self.lengths.tolist(), strict=True)
+        ]

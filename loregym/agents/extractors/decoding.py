@@ -19,7 +19,9 @@ class Chain(NamedTuple):
     after: Floats  # (actions, actions)
 
 
-def exploring_noise(shape: tuple[int, int], epsilon: float, sample: bool, rng: np.random.Generator) -> Floats:
+def exploring_noise(
+    shape: tuple[int, int], epsilon: float, sample: bool, rng: np.random.Generator
+) -> Floats:
     """Under this noise, the best legal action is uniform at rate `epsilon`, and else greedy or a sample."""
     noise = np.zeros(shape, np.float32)
     if sample:  # Gumbel noise, from a sampler that is several times faster than numpy's own for it.
@@ -85,10 +87,20 @@ def likely_spans(decisions: Decisions, chain: Chain, threshold: float) -> tuple[
         columns = (longer - reached, starts, last + 1, used[labels])
         spans += zip(*(column[ends].tolist() for column in columns), strict=True)
         on = longer > threshold
-        starts, labels, reached, last, previous = starts[on], labels[on], longer[on], step[on], tag[on]
+        starts, labels, reached, last, previous = (
+            starts[on],
+            labels[on],
+            longer[on],
+            step[on],
+            tag[on],
+        )
 
     actions, confidences = np.zeros(decisions.count, np.int64), np.ones(decisions.count)
     for negated, start, end, action in sorted(spans):
         if not actions[start:end].any():
-            actions[start], actions[start + 1 : end], confidences[start] = action, action + 1, -negated
+            actions[start], actions[start + 1 : end], confidences[start] = (
+                action,
+                action + 1,
+                -negated,
+            )
     return actions, confidences

@@ -33,7 +33,9 @@ class LexicalEncoder(nn.Module):
 
     def forward(self, texts: Texts, frozen_only: bool = False) -> Sequence[Tensor]:
         """A (tokens, width) tensor for each text."""
-        return torch.as_tensor(LexicalFeaturizer().encode(texts)).split([len(text) for text in texts])
+        return torch.as_tensor(LexicalFeaturizer().encode(texts)).split(
+            [len(text) for text in texts]
+        )
 
 
 class PretrainedEncoder(nn.Module):
@@ -46,7 +48,10 @@ class PretrainedEncoder(nn.Module):
         from transformers import AutoConfig, AutoModel
 
         super().__init__()
-        self.tokenizer, self.precision = restore_tokenizer(blueprint.tokenizer or {}), settings.precision
+        self.tokenizer, self.precision = (
+            restore_tokenizer(blueprint.tokenizer or {}),
+            settings.precision,
+        )
         config = AutoConfig.for_model(**_without_code(blueprint.encoder))
         # On a CPU, torch's fused attention is no faster in fp32, and several times slower in bf16.
         attention = None if torch.cuda.is_available() else "eager"
@@ -77,7 +82,8 @@ class PretrainedEncoder(nn.Module):
             mean = _normed(pieces.layer_sum(hidden))
             both = torch.stack((mean, hidden[-1]), 2) if self._tuned else mean[:, :, None]
             self._remembered |= {
-                key: own[:n].clone() for key, own, n in zip(_keys(ids, lengths), both, lengths, strict=True)
+                key: own[:n].clone()
+                for key, own, n in zip(_keys(ids, lengths), both, lengths, strict=True)
             }
             return mean
 
@@ -101,7 +107,9 @@ class PretrainedEncoder(nn.Module):
     def _read(self, ids: Ints, lengths: list[int], tuned: bool) -> Tensor:
         keys, device = _keys(ids, lengths), self.model.device.type
         if all(key in self._remembered for key in keys):
-            mean, *last = pad_sequence([self._remembered[key] for key in keys], batch_first=True).unbind(2)
+            mean, *last = pad_sequence(
+                [self._remembered[key] for key in keys], batch_first=True
+            ).unbind(2)
             if not tuned:
                 return mean
             with self._precision(device), _replaced(self._frozen, lambda _: self._output(*last)):
@@ -134,7 +142,11 @@ def _without_code(config: Any) -> Any:
     if not isinstance(config, dict):
         return config
     unwanted = re.compile("_implementation|^auto_map$|^_name_or_path$")
-    return {name: _without_code(value) for name, value in config.items() if not unwanted.search(str(name))}
+    return {
+        name: _without_code(value)
+        for name, value in config.items()
+        if not unwanted.search(str(name))
+    }
 
 
 def _layers(model: nn.Module) -> list[nn.Module]:
@@ -172,7 +184,9 @@ def fetch_encoder(settings: TransformerSettings) -> tuple[dict[str, Any], dict[s
     config = model.config
     layers = settings.encoder_layers or -(-3 * config.num_hidden_layers // 4)
     if layers > config.num_hidden_layers:
-        raise LoregymError(f"encoder_layers={layers}, but {settings.encoder} has {config.num_hidden_layers}")
+        raise LoregymError(
+            f"encoder_layers={layers}, but {settings.encoder} has {config.num_hidden_layers}"
+        )
     config.num_hidden_layers = layers
     if getattr(config, "layer_types", None):
         config.layer_types = config.layer_types[:layers]
@@ -181,5 +195,7 @@ def fetch_encoder(settings: TransformerSettings) -> tuple[dict[str, Any], dict[s
         name: 0.0 if name in ("attention_probs_dropout_prob", "attention_dropout") else value
         for name, value in _without_code(config.to_dict()).items()
     }
-    weights = {f"encoder.model.{name}": w for name, w in pieces.encoder_of(model).state_dict().items()}
+    weights = {
+        f"encoder.model.{name}": w for name, w in pieces.encoder_of(model).state_dict().items()
+    }
     return {"tokenizer": describe_tokenizer(tokenizer), "encoder": described}, weights

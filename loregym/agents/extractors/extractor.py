@@ -59,10 +59,14 @@ class Extractor:
         advance(rollouts, Kind.NOTHING, _nothing)
         return rollouts
 
-    def roll_out(self, rollouts: Sequence[Rollout], decide: Callable[[Any, Decisions], Answers]) -> Any:
+    def roll_out(
+        self, rollouts: Sequence[Rollout], decide: Callable[[Any, Decisions], Answers]
+    ) -> Any:
         """Encode the windows once, make all their decisions, and return the reading."""
         episodes = [rollout.episode for rollout in rollouts]
-        reading = self.network.read(texts_of(self.process, [episode.window for episode in episodes]))
+        reading = self.network.read(
+            texts_of(self.process, [episode.window for episode in episodes])
+        )
         for kind in (Kind.TAG, Kind.TYPE, Kind.ROLE):
             if kind is Kind.ROLE:
                 reading = self.network.focus(reading, [episode.found for episode in episodes])
@@ -96,7 +100,9 @@ class Extractor:
                 if player is None or player.episode is not batch.episodes[i]:
                     player = players[number] = _Player(self, batch.episodes[i])
                 action = player.act(batch.now.item(i, CURSOR))
-                actions[number] = action * batch.masks[i, action]  # The caller may have left the plan.
+                actions[number] = (
+                    action * batch.masks[i, action]
+                )  # The caller may have left the plan.
             return actions if np.ndim(observation) == 2 else actions.item()
 
         return act
@@ -106,7 +112,11 @@ class _Player:
     """Plans each pass of one episode when it begins."""
 
     def __init__(self, extractor: Extractor, episode: Episode) -> None:
-        self.network, self.process, self.episode = extractor.network.eval(), extractor.process, episode
+        self.network, self.process, self.episode = (
+            extractor.network.eval(),
+            extractor.process,
+            episode,
+        )
         self._reading, self._focused, self._planned = None, False, -1
 
     @torch.no_grad()
@@ -119,7 +129,9 @@ class _Player:
         if asked.kind is Kind.ROLE and not self._focused:
             self._reading, self._focused = self.network.focus(self._reading, [episode.found]), True
         if self._planned != len(episode.answers):
-            self._plan = self.network.answer(self._reading, Decisions(self.process, [0], [asked]))[0]
+            self._plan = self.network.answer(self._reading, Decisions(self.process, [0], [asked]))[
+                0
+            ]
             self._planned = len(episode.answers)
         return self._plan[cursor]
 

@@ -47,7 +47,9 @@ class BiLSTM(Module):
 
     def forward(self, inputs: Tensor, lengths: Ints) -> Tensor:  # (sequences, places, 2 * hidden)
         count, longest, _ = inputs.shape
-        mirrored = (lengths[:, None] - 1 - np.arange(longest)) % longest + longest * np.arange(count)[:, None]
+        mirrored = (lengths[:, None] - 1 - np.arange(longest)) % longest + longest * np.arange(
+            count
+        )[:, None]
         order = self.tensor(mirrored.ravel())
 
         def mirror(states: Tensor) -> Tensor:

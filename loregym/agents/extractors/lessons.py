@@ -29,14 +29,18 @@ class Advised(NamedTuple):
 
     def rewards(self, actions: int) -> NDArray[np.float32]:  # (decisions, actions)
         """What the env would pay for each action."""
-        paid = feedback.decision_rewards(np.arange(actions), self.expert[:, None], self.on_path[:, None])
+        paid = feedback.decision_rewards(
+            np.arange(actions), self.expert[:, None], self.on_path[:, None]
+        )
         return paid.astype(np.float32)
 
 
 def lessons(rollouts: Sequence[Rollout], experts: Sequence[Expert]) -> list[tuple[Lesson, Advised]]:
     found, process = [], rollouts[0].episode.process
     for kind in (Kind.TAG, Kind.TYPE, Kind.ROLE):
-        made = [(row, m) for row, own in enumerate(rollouts) for m in own.moves if m.asked.kind is kind]
+        made = [
+            (row, m) for row, own in enumerate(rollouts) for m in own.moves if m.asked.kind is kind
+        ]
         if not made:
             continue
         rows, moves = zip(*made, strict=True)
@@ -51,5 +55,7 @@ def lessons(rollouts: Sequence[Rollout], experts: Sequence[Expert]) -> list[tupl
         if kind is Kind.ROLE and process.schema.strategy == "tagging":
             # Inside a span that the agent began wrongly the expert breaks off, which would teach fragments.
             teaching &= previous == decisions.previous(targets)
-        found.append((Lesson(decisions, actions, previous, legal), Advised(expert, on_path, teaching)))
+        found.append(
+            (Lesson(decisions, actions, previous, legal), Advised(expert, on_path, teaching))
+        )
     return found

@@ -10,13 +10,19 @@ from loregym.agents.extractors.settings import Rule
 _ILLEGAL, _TINY = -1e4, 1e-6
 
 
-def loss(rule: Rule, scores: Tensor, lesson: Lesson, rewards: Tensor, gamma: float, entropy: float) -> Tensor:
+def loss(
+    rule: Rule, scores: Tensor, lesson: Lesson, rewards: Tensor, gamma: float, entropy: float
+) -> Tensor:
     """`rewards` (decisions, actions) lie in [-1, 1]. Only the `weighted` rule reads an untaken action's."""
-    legal, taken = (torch.as_tensor(part, device=scores.device) for part in (lesson.legal, lesson.actions))
+    legal, taken = (
+        torch.as_tensor(part, device=scores.device) for part in (lesson.legal, lesson.actions)
+    )
     scores, reward = scores.masked_fill(~legal, _ILLEGAL), _of(rewards, taken)
     if rule == "q":  # the squared Bellman error (equation 9); the future ends with the pass
         goes_on = torch.as_tensor(np.roll(lesson.decisions.place > 0, -1), device=scores.device)
-        return (_of(scores, taken) - reward - gamma * goes_on * scores.detach().amax(1).roll(-1)) ** 2
+        return (
+            _of(scores, taken) - reward - gamma * goes_on * scores.detach().amax(1).roll(-1)
+        ) ** 2
     log_policy = scores.log_softmax(1)
     if rule == "paper":  # equation 18
         losses = -_of(log_policy, taken) * reward

@@ -28,7 +28,12 @@ class Text(NamedTuple):
 
 def texts_of(process: Process, windows: Sequence[Window]) -> list[Text]:
     return [
-        Text(w.tokens, w.sentence_starts, process.token_marks(len(w.tokens), process.given(w)), w.syntax)
+        Text(
+            w.tokens,
+            w.sentence_starts,
+            process.token_marks(len(w.tokens), process.given(w)),
+            w.syntax,
+        )
         for w in windows
     ]
 

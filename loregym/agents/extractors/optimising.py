@@ -18,14 +18,24 @@ class Optimised:
         self, network: nn.Module, rate: float, encoder_rate: float = 0.0, averaging: float = 0.0
     ) -> None:
         self.network, self._rates, self._averaging = network, (rate, encoder_rate), averaging
-        self._tuned = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+        self._tuned = {
+            name: weight for name, weight in network.named_parameters() if weight.requires_grad
+        }
         groups = [
-            {"params": [w for name, w in self._tuned.items() if name.startswith("encoder.") == pretrained]}
+            {
+                "params": [
+                    w
+                    for name, w in self._tuned.items()
+                    if name.startswith("encoder.") == pretrained
+                ]
+            }
             for pretrained in (False, True)
         ]
         self.optimizer = torch.optim.Adam(groups, fused=True)
         # The mean while training, and otherwise the latest weights.
-        self._aside = {name: weight.detach().clone() for name, weight in self._tuned.items() if averaging}
+        self._aside = {
+            name: weight.detach().clone() for name, weight in self._tuned.items() if averaging
+        }
 
     @contextmanager
     def training(self) -> Iterator[None]:
@@ -52,7 +62,9 @@ class Optimised:
 
     def state(self) -> dict[str, Tensor]:
         latest = {name: weight.to("cpu", copy=True) for name, weight in self._aside.items()}
-        return state_of(self.network, self.optimizer, trained_only=True) | prefixed("latest", latest)
+        return state_of(self.network, self.optimizer, trained_only=True) | prefixed(
+            "latest", latest
+        )
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         load_state(self.network, self.optimizer, frozen_state(self.network) | dict(state))

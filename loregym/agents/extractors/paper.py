@@ -54,7 +54,10 @@ class PaperNetwork(Network[Environment]):
         self.vectors, self.dropout = WordVectors(blueprint), SequenceDropout(settings.dropout)
         self.context = BiLSTM(WORD_WIDTH + POS_WIDTH + self.vectors.width, hidden)
 
-        self.action, self.earlier = embedding(actions, LABEL_WIDTH, 1), embedding(actions, LABEL_WIDTH, 1)
+        self.action, self.earlier = (
+            embedding(actions, LABEL_WIDTH, 1),
+            embedding(actions, LABEL_WIDTH, 1),
+        )
         self.mark, self.layer = (
             embedding(process.marks.count, LABEL_WIDTH, 1),
             embedding(MAX_LAYERS, LABEL_WIDTH),
@@ -64,16 +67,21 @@ class PaperNetwork(Network[Environment]):
         self.history = nn.LSTM(2 * hidden + 2 * LABEL_WIDTH, hidden, batch_first=True)
         widths = (hidden, 2 * hidden + LABEL_WIDTH, 4 * hidden + 4 * LABEL_WIDTH)  # by kind
         self.outputs = nn.ModuleList(
-            nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, actions)) for width in widths
+            nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, actions))
+            for width in widths
         )
         self.transitions = Transitions(actions)  # for roles that are found by tagging
         self._remembered: dict[Sequence[str], Syntax] = {}
 
     @staticmethod
-    def plan(settings: PaperSettings, windows: Sequence[Window]) -> tuple[Blueprint, dict[str, Tensor]]:
+    def plan(
+        settings: PaperSettings, windows: Sequence[Window]
+    ) -> tuple[Blueprint, dict[str, Tensor]]:
         described, table = fetch_vectors(settings.encoder)
         tags, relations = labels_of(windows, settings.parser)
-        return blueprint_of(windows, tags=tags, relations=relations, **described), {"vectors.table": table}
+        return blueprint_of(windows, tags=tags, relations=relations, **described), {
+            "vectors.table": table
+        }
 
     def remember(self, texts: Sequence[Text]) -> None:
         parsed = syntax_of(texts, self.settings.parser)
@@ -83,12 +91,18 @@ class PaperNetwork(Network[Environment]):
         return LexicalEncoder()([text.tokens for text in texts])
 
     def read(self, texts: Sequence[Text]) -> Environment:
-        known = [text._replace(syntax=text.syntax or self._remembered.get(text.tokens)) for text in texts]
+        known = [
+            text._replace(syntax=text.syntax or self._remembered.get(text.tokens)) for text in texts
+        ]
         parsed = syntax_of(known, self.settings.parser)
         lengths = np.array([len(text.tokens) for text in texts])
         longest = lengths.max()
-        words = self.tensor(padded([[self.vocabulary[t.lower()] for t in x.tokens] for x in texts], longest))
-        pos = self.tensor(padded([[self.pos_tags[tag] for tag in syntax.tags] for syntax in parsed], longest))
+        words = self.tensor(
+            padded([[self.vocabulary[t.lower()] for t in x.tokens] for x in texts], longest)
+        )
+        pos = self.tensor(
+            padded([[self.pos_tags[tag] for tag in syntax.tags] for syntax in parsed], longest)
+        )
         flat = self.vectors([token for text in texts for token in text.tokens])
         vectors = pad_sequence(list(flat.split(lengths.tolist())), batch_first=True)
         if self.training:  # A word and its vector are dropped independently, and its POS never.
@@ -111,21 +125,32 @@ class PaperNetwork(Network[Environment]):
         return self._walk(reading, decisions, noise)[0]
 
     def answer(self, reading: Environment, decisions: Decisions) -> Answers:
-        actions, scores = self._walk(reading, decisions, np.zeros(decisions.offered.shape, np.float32))
+        actions, scores = self._walk(
+            reading, decisions, np.zeros(decisions.offered.shape, np.float32)
+        )
         legal = decisions.legal(decisions.previous(actions))
-        if (self.settings.tag_rule if decisions.kind is Kind.TAG else self.settings.choice_rule) == "q":
+        if (
+            self.settings.tag_rule if decisions.kind is Kind.TAG else self.settings.choice_rule
+        ) == "q":
             odds = (scores + 1).clip(
                 1e-6, 2
             ) * legal  # Q is about 2P - 1, where P is the chance of being right.
         else:
-            odds = np.exp((masked := np.where(legal, scores, -np.inf)) - masked.max(1, keepdims=True))
+            odds = np.exp(
+                (masked := np.where(legal, scores, -np.inf)) - masked.max(1, keepdims=True)
+            )
         return actions, odds[np.arange(decisions.count), actions] / odds.sum(1)
 
-    def _walk(self, reading: Environment, decisions: Decisions, noise: Floats) -> tuple[Ints, Floats]:
+    def _walk(
+        self, reading: Environment, decisions: Decisions, noise: Floats
+    ) -> tuple[Ints, Floats]:
         """The best actions under the noise, and the scores met on the way."""
         state = self._state(reading, decisions)
         if decisions.kind is not Kind.TAG:
-            own, after = self.outputs[decisions.kind](state).numpy(force=True), self.transitions.table()
+            own, after = (
+                self.outputs[decisions.kind](state).numpy(force=True),
+                self.transitions.table(),
+            )
             actions = greedy(decisions, Chain(own + noise, after))
             return actions, own + after[decisions.previous(actions)]
 
@@ -138,7 +163,9 @@ class PaperNetwork(Network[Environment]):
 
         def step(which: Ints, previous: Ints) -> Floats:
             passes = decisions.in_pass[which]
-            i, f, g, o = (known[which] + by_action[previous] + hidden[passes] @ recurrent.T).chunk(4, 1)
+            i, f, g, o = (known[which] + by_action[previous] + hidden[passes] @ recurrent.T).chunk(
+                4, 1
+            )
             cell[passes] = memory = f.sigmoid() * cell[passes] + i.sigmoid() * g.tanh()
             hidden[passes] = output = o.sigmoid() * memory.tanh()
             scores[which] = self.outputs[Kind.TAG](output).numpy(force=True)
@@ -151,7 +178,9 @@ class PaperNetwork(Network[Environment]):
         if decisions.kind is Kind.TYPE:
             return torch.cat((own, self.earlier(self.tensor(decisions.earlier))), 1)
         shown = self.settings.entity_labels or decisions.kind is Kind.ROLE
-        label = self.mark(self.tensor(decisions.mark * shown)) + self.layer(self.tensor(decisions.layer))
+        label = self.mark(self.tensor(decisions.mark * shown)) + self.layer(
+            self.tensor(decisions.layer)
+        )
         if decisions.kind is Kind.TAG:
             return torch.cat((own, label), 1)
         # Equation 15: both embeddings, the entity's label, and the dependency between the two.
@@ -166,7 +195,9 @@ class PaperNetwork(Network[Environment]):
                 spans(reading.states, decisions.row, starts, ends),
                 own,
                 label,
-                self.dependency(self.tensor([2 * self.relations[name] + down for name, down in arcs])),
+                self.dependency(
+                    self.tensor([2 * self.relations[name] + down for name, down in arcs])
+                ),
                 self.event(self.tensor(decisions.event_type)),
                 self.earlier(self.tensor(decisions.earlier)),
             ),

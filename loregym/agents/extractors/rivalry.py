@@ -28,7 +28,9 @@ class Rivalry(nn.Module):
         """`rivals` numbers the groups of decisions that compete, in their order."""
         if decisions.lengths.max() == 1:
             return logits
-        offered, groups = (torch.as_tensor(x, device=logits.device) for x in (decisions.offered, rivals))
+        offered, groups = (
+            torch.as_tensor(x, device=logits.device) for x in (decisions.offered, rivals)
+        )
         labels = (offered.any(0) & self.begins).nonzero()[:, 0]
         odds = (logits[:, labels] - logits[:, :1]).clamp(-15, 15).exp() * offered[:, labels]
         # The sum of the others, without taking a large number from a sum that it dominates.
@@ -36,6 +38,10 @@ class Rivalry(nn.Module):
         most = odds.detach().new_zeros(shape).scatter_reduce(0, index, odds.detach(), "amax")
         leads = odds == most.index_select(0, groups)
         rest, led = (odds.new_zeros(shape).index_add(0, groups, odds * m) for m in (~leads, leads))
-        others = rest.index_select(0, groups) - odds * ~leads + (led.index_select(0, groups) - odds * leads)
+        others = (
+            rest.index_select(0, groups)
+            - odds * ~leads
+            + (led.index_select(0, groups) - odds * leads)
+        )
         strength = 1 - self.RATE * self.relief[labels]
         return logits.index_add(1, labels, -strength * others.clamp(min=0).log1p())

@@ -32,11 +32,15 @@ def begin(process: Process, windows: Sequence[Window]) -> list[Rollout]:
     return [Rollout(Episode(process, window), []) for window in windows]
 
 
-def advance(rollouts: Sequence[Rollout], kind: Kind, decide: Callable[[Decisions], Answers]) -> None:
+def advance(
+    rollouts: Sequence[Rollout], kind: Kind, decide: Callable[[Decisions], Answers]
+) -> None:
     """Answer every pass of this kind, those of all windows together. The kinds come in their own order."""
     rows: Sequence[int] = range(len(rollouts))
     while asked := {
-        row: pending for row in rows if (pending := rollouts[row].episode.asked) and pending.kind is kind
+        row: pending
+        for row in rows
+        if (pending := rollouts[row].episode.asked) and pending.kind is kind
     }:
         rows = list(asked)
         decisions = Decisions(rollouts[0].episode.process, rows, list(asked.values()))

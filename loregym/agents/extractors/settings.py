@@ -22,7 +22,9 @@ class AdversarySettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
 class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     epochs: PositiveInt
     batch_tokens: PositiveInt = 400
-    epoch_tokens: NonNegativeInt = 40_000  # An epoch goes over a smaller corpus until it has read this many.
+    epoch_tokens: NonNegativeInt = (
+        40_000  # An epoch goes over a smaller corpus until it has read this many.
+    )
     encoder: str
     hidden: PositiveInt
     dropout: Rate
@@ -46,8 +48,12 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
 class TransformerSettings(ExtractorSettings, frozen=True):
     epochs: PositiveInt = 8
     encoder: str = "intfloat/e5-small-v2"
-    encoder_layers: PositiveInt | None = None  # how many of the lowest are kept; by default three quarters
-    tuned_layers: NonNegativeInt | None = None  # how many of the highest kept are trained; by default a third
+    encoder_layers: PositiveInt | None = (
+        None  # how many of the lowest are kept; by default three quarters
+    )
+    tuned_layers: NonNegativeInt | None = (
+        None  # how many of the highest kept are trained; by default a third
+    )
     encoder_learning_rate: PositiveFloat = 3e-4
     precision: Precision = "auto"  # of the encoder in training
     hidden: PositiveInt = 128
@@ -72,8 +78,12 @@ class TransformerSettings(ExtractorSettings, frozen=True):
 
 class PaperSettings(ExtractorSettings, frozen=True):
     epochs: PositiveInt = 8
-    encoder: str = "intfloat/e5-small-v2"  # the pretrained vectors: a model's table, or a word2vec file
-    parser: str = "en_core_web_sm"  # the spaCy pipeline for text that comes without POS and dependencies
+    encoder: str = (
+        "intfloat/e5-small-v2"  # the pretrained vectors: a model's table, or a word2vec file
+    )
+    parser: str = (
+        "en_core_web_sm"  # the spaCy pipeline for text that comes without POS and dependencies
+    )
     hidden: PositiveInt = 256
     dropout: Rate = 0.0
     word_dropout: Rate = 0.05

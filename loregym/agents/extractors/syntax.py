@@ -36,7 +36,10 @@ def _parse(texts: Sequence[Sequence[str]], parser: str) -> list[Syntax]:
 
     pipeline = _pipeline(parser)
     docs = pipeline.pipe(Doc(pipeline.vocab, [token or " " for token in text]) for text in texts)
-    return [Syntax(*zip(*((t.tag_ or t.pos_, t.head.i, t.dep_) for t in doc), strict=True)) for doc in docs]
+    return [
+        Syntax(*zip(*((t.tag_ or t.pos_, t.head.i, t.dep_) for t in doc), strict=True))
+        for doc in docs
+    ]
 
 
 @cache
@@ -60,6 +63,9 @@ def relation(syntax: Syntax, trigger: Span, argument: Span) -> tuple[str, bool]:
     """The label of an arc between the two spans, or "", and whether it leads down from the trigger."""
     for dependent, governor in ((argument, trigger), (trigger, argument)):
         for token in range(*dependent):
-            if syntax.heads[token] != token and governor.start <= syntax.heads[token] < governor.end:
+            if (
+                syntax.heads[token] != token
+                and governor.start <= syntax.heads[token] < governor.end
+            ):
                 return syntax.relations[token], dependent is argument
     return "", False

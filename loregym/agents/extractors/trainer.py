@@ -63,7 +63,9 @@ class Trainer:
             for _ in range(self.settings.gail.head_start):
                 for batch in self._batches():
                     played = self.demonstrations(batch)
-                    self._teach_discriminator(batch, played, self.lessons(batch, played), 1.0, by_agent=False)
+                    self._teach_discriminator(
+                        batch, played, self.lessons(batch, played), 1.0, by_agent=False
+                    )
                     tick()
         with self._learners["policy"].training():
             for batch in self._batches():
@@ -81,7 +83,9 @@ class Trainer:
     def demonstrations(self, batch: Sequence[int]) -> list[Rollout]:
         return [replay(self.experts[i].episode) for i in batch]
 
-    def lessons(self, batch: Sequence[int], played: Sequence[Rollout]) -> list[tuple[Lesson, Advised]]:
+    def lessons(
+        self, batch: Sequence[int], played: Sequence[Rollout]
+    ) -> list[tuple[Lesson, Advised]]:
         return lessons(played, [self.experts[i] for i in batch])
 
     def _update(self, batch: Sequence[int]) -> float:
@@ -97,21 +101,31 @@ class Trainer:
             return 0.0
         if self.adversary:
             paid = [
-                rewards(logits) for logits in self._teach_discriminator(batch, played, taught, pace, True)
+                rewards(logits)
+                for logits in self._teach_discriminator(batch, played, taught, pace, True)
             ]
         else:
-            paid = [network.tensor(advised.rewards(lesson.legal.shape[1])) for lesson, advised in taught]
+            paid = [
+                network.tensor(advised.rewards(lesson.legal.shape[1])) for lesson, advised in taught
+            ]
 
         total = []
         for (lesson, advised), table in zip(taught, paid, strict=True):
-            kind, scores = lesson.decisions.kind, network.scores(reading, lesson.decisions, lesson.previous)
-            each = losses.loss(self._rule(kind), scores, lesson, table, settings.gamma, settings.ent_coef)
+            kind, scores = (
+                lesson.decisions.kind,
+                network.scores(reading, lesson.decisions, lesson.previous),
+            )
+            each = losses.loss(
+                self._rule(kind), scores, lesson, table, settings.gamma, settings.ent_coef
+            )
             if not self.adversary:  # The discriminator is not taught by the others either.
                 each = each * network.tensor(advised.teaching)
             total.append(self._weight(kind) * each.sum())
             self.steps += lesson.decisions.count
         # Early on, the mean of the weights reaches back over only a tenth of the run so far.
-        self._learners["policy"].step(self._mean(total), pace, len(batch) / (len(batch) + self.done / 10))
+        self._learners["policy"].step(
+            self._mean(total), pace, len(batch) / (len(batch) + self.done / 10)
+        )
         return sum(
             float(feedback.decision_rewards(lesson.actions, advised.expert, advised.on_path).sum())
             for lesson, advised in taught
@@ -123,7 +137,9 @@ class Trainer:
         """The discriminator's logits for each lesson."""
         assert self.adversary is not None
         texts, features = [self.texts[i] for i in batch], [self._features[i] for i in batch]
-        return self.adversary(texts, features, [rollout.episode.found for rollout in played], taught)
+        return self.adversary(
+            texts, features, [rollout.episode.found for rollout in played], taught
+        )
 
     def _teach_discriminator(
         self,
@@ -138,7 +154,8 @@ class Trainer:
         self.adversary.train()
         logits = self.judge(batch, played, [lesson for lesson, _ in taught])
         total = [
-            self._weight(lesson.decisions.kind) * self.adversary.loss(own, lesson, advised, by_agent).sum()
+            self._weight(lesson.decisions.kind)
+            * self.adversary.loss(own, lesson, advised, by_agent).sum()
             for own, (lesson, advised) in zip(logits, taught, strict=True)
         ]
         if total:
@@ -166,7 +183,9 @@ class Trainer:
         """The share of the full learning rates for the next batch."""
         if not self.settings.decay:
             return 1.0
-        return min((self.done + windows) / self.total / WARM_UP, 1 - self.done / self.total + WARM_UP, 1)
+        return min(
+            (self.done + windows) / self.total / WARM_UP, 1 - self.done / self.total + WARM_UP, 1
+        )
 
     def weights(self) -> dict[str, Tensor]:
         return state_of(self.policy.network, trained_only=True)

@@ -20,21 +20,29 @@ from loregym.envs.events.process import Process
 
 
 class TransformerNetwork(Network[States]):
-    def __init__(self, process: Process, settings: TransformerSettings, blueprint: Blueprint) -> None:
+    def __init__(
+        self, process: Process, settings: TransformerSettings, blueprint: Blueprint
+    ) -> None:
         super().__init__()
         self.threshold, actions = settings.threshold, len(process.actions.names)
-        self.encoder = PretrainedEncoder(settings, blueprint) if blueprint.encoder else LexicalEncoder()
+        self.encoder = (
+            PretrainedEncoder(settings, blueprint) if blueprint.encoder else LexicalEncoder()
+        )
         dropouts = (settings.dropout, settings.word_dropout)
         shape = Shape(
             self.encoder.width, settings.hidden, blueprint.radius, *dropouts, settings.entity_labels
         )
         self.trunk = Trunk(process, blueprint.words, shape)
-        self.outputs = nn.ModuleList(nn.Linear(self.trunk.width, actions) for _ in range(Kind.NOTHING))
+        self.outputs = nn.ModuleList(
+            nn.Linear(self.trunk.width, actions) for _ in range(Kind.NOTHING)
+        )
         self.transitions = Transitions(actions)
         self.rivalry = Rivalry(process)
 
     @staticmethod
-    def plan(settings: TransformerSettings, windows: Sequence[Window]) -> tuple[Blueprint, dict[str, Tensor]]:
+    def plan(
+        settings: TransformerSettings, windows: Sequence[Window]
+    ) -> tuple[Blueprint, dict[str, Tensor]]:
         described, weights = fetch_encoder(settings)
         return blueprint_of(windows, **described), weights
 

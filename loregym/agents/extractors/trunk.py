@@ -34,7 +34,9 @@ class Focus(NamedTuple):
     """The tokens around each trigger, read again with that event in mind."""
 
     states: Tensor  # (all tokens of all events + 1, width); the last row stands for anything further away
-    events: dict[tuple[int, Span, int], tuple[int, int, int]]  # first token, end, and first row of `states`
+    events: dict[
+        tuple[int, Span, int], tuple[int, int, int]
+    ]  # first token, end, and first row of `states`
 
 
 class States(NamedTuple):
@@ -60,7 +62,10 @@ class Trunk(Module):
         self.process, self.vocabulary, self.shape = process, Vocabulary(words), shape
         self.width = width = 2 * shape.hidden
         marks = process.marks.count
-        self.words, self.given = embedding(self.vocabulary.size, WORD_WIDTH), embedding(marks, WORD_WIDTH)
+        self.words, self.given = (
+            embedding(self.vocabulary.size, WORD_WIDTH),
+            embedding(marks, WORD_WIDTH),
+        )
         self.dropout = SequenceDropout(shape.dropout)
         self.context = BiLSTM(shape.features + WORD_WIDTH, shape.hidden)
 
@@ -69,7 +74,10 @@ class Trunk(Module):
         self.event_type = nn.Linear(2 * width, width)
         self.earlier_type = embedding(len(process.actions.names), width)
         self.token, self.trigger = nn.Linear(width, width), nn.Linear(width, width)
-        self.event, self.mark = embedding(len(process.schema.roles) + 1, width), embedding(marks, width)
+        self.event, self.mark = (
+            embedding(len(process.schema.roles) + 1, width),
+            embedding(marks, width),
+        )
         self.distance = embedding(2 * FAR + 1, width)
         self.around, self.beyond = BiLSTM(width, shape.hidden), embedding(1, width)
 
@@ -78,15 +86,21 @@ class Trunk(Module):
         lengths = np.array([len(text.tokens) for text in texts])
         inputs = self.tensor(pad_sequence(list(features), batch_first=True))
         longest = inputs.shape[1]
-        words = self.tensor(padded([[self.vocabulary[t.lower()] for t in x.tokens] for x in texts], longest))
-        marks = self.tensor(padded([text.marks for text in texts], longest) * self.shape.entity_labels)
+        words = self.tensor(
+            padded([[self.vocabulary[t.lower()] for t in x.tokens] for x in texts], longest)
+        )
+        marks = self.tensor(
+            padded([text.marks for text in texts], longest) * self.shape.entity_labels
+        )
         if self.training:
             draws = torch.rand(2, *words.shape, device=words.device)
             words = words * (draws[0] >= self.shape.word_dropout)
             inputs = inputs * (draws[1, ..., None] >= self.shape.word_dropout / 2)
         inputs = torch.cat((inputs, self.words(words) + self.given(marks)), 2)
         states = self.dropout(self.context(self.dropout(inputs), lengths))
-        begins = padded([np.isin(range(len(text.tokens)), text.sentence_starts) for text in texts], longest)
+        begins = padded(
+            [np.isin(range(len(text.tokens)), text.sentence_starts) for text in texts], longest
+        )
         sentences = begins.cumsum().reshape(begins.shape) * (np.arange(longest) < lengths[:, None])
         index = self.tensor(sentences.ravel())[:, None].expand(-1, self.width)
         peaks = states.new_full((sentences.max() + 1, self.width), -torch.inf)
@@ -111,30 +125,46 @@ class Trunk(Module):
         ]
         if not events:
             return states
-        rows, starts, ends, types = np.array([(row, *span, number) for row, span, number in events]).T
+        rows, starts, ends, types = np.array(
+            [(row, *span, number) for row, span, number in events]
+        ).T
         firsts = np.maximum(starts - self.shape.radius, 0)
-        lasts = np.minimum(np.minimum(ends, starts + LONG_TRIGGER) + self.shape.radius, states.lengths[rows])
+        lasts = np.minimum(
+            np.minimum(ends, starts + LONG_TRIGGER) + self.shape.radius, states.lengths[rows]
+        )
         places = np.minimum(firsts[:, None] + np.arange((lasts - firsts).max()), lasts[:, None] - 1)
-        distances = np.minimum(places - starts[:, None], 0) + np.maximum(places - ends[:, None] + 1, 0)
-        marks = [self.process.token_marks(n, own) for n, own in zip(states.lengths, found, strict=True)]
+        distances = np.minimum(places - starts[:, None], 0) + np.maximum(
+            places - ends[:, None] + 1, 0
+        )
+        marks = [
+            self.process.token_marks(n, own) for n, own in zip(states.lengths, found, strict=True)
+        ]
 
-        event = self.trigger(spans(states.tokens, rows, starts, ends)) + self.event(self.tensor(types))
+        event = self.trigger(spans(states.tokens, rows, starts, ends)) + self.event(
+            self.tensor(types)
+        )
         inputs = (
             tokens_at(self.token(states.tokens), rows[:, None], places)
             + event[:, None]
             + self.distance(self.tensor(distances.clip(-FAR, FAR) + FAR))
             + self.mark(self.tensor(padded(marks, states.tokens.shape[1])[rows[:, None], places]))
         )
-        around = self.around(gelu(inputs), lasts - firsts) + tokens_at(states.tokens, rows[:, None], places)
+        around = self.around(gelu(inputs), lasts - firsts) + tokens_at(
+            states.tokens, rows[:, None], places
+        )
         table = torch.cat((self.dropout(around).flatten(0, 1), self.beyond.weight))
-        extents = zip(firsts.tolist(), lasts.tolist(), range(0, places.size, places.shape[1]), strict=True)
+        extents = zip(
+            firsts.tolist(), lasts.tolist(), range(0, places.size, places.shape[1]), strict=True
+        )
         return states._replace(focus=Focus(table, dict(zip(events, extents, strict=True))))
 
     def forward(self, states: States, decisions: Decisions) -> Tensor:  # (decisions, width)
         layers = self.layer(self.tensor(decisions.layer))
         if decisions.kind is Kind.TAG:
             marks = self.tag_mark(self.tensor(decisions.mark * self.shape.entity_labels))
-            return gelu(self.tag(tokens_at(states.tokens, decisions.row, decisions.start)) + marks + layers)
+            return gelu(
+                self.tag(tokens_at(states.tokens, decisions.row, decisions.start)) + marks + layers
+            )
         if decisions.kind is Kind.TYPE:
             triggers = spans(states.tokens, decisions.row, decisions.start, decisions.end)
             sentences = self.tensor(states.sentences[decisions.row, decisions.start])

@@ -34,12 +34,16 @@ class WordVectors(Module):
         if self._tokenizer:
             # After a space, as in running text: byte-pair tokenizers tell the difference.
             spaced = [f" {word}" for word in words]
-            rows = self._tokenizer(spaced, add_special_tokens=False, truncation=True, max_length=32).input_ids
+            rows = self._tokenizer(
+                spaced, add_special_tokens=False, truncation=True, max_length=32
+            ).input_ids
         else:
             rows = [self._rows.get(word) or self._rows.get(word.lower(), []) for word in words]
         flat = self.tensor([*chain.from_iterable(rows)]).long()
         offsets = self.tensor([0, *accumulate(map(len, rows[:-1]))])
-        vectors = torch.layer_norm(nn.functional.embedding_bag(flat, self.table, offsets), (self.width,))
+        vectors = torch.layer_norm(
+            nn.functional.embedding_bag(flat, self.table, offsets), (self.width,)
+        )
         return vectors[self.tensor([words[token] for token in tokens])]
 
 
@@ -72,8 +76,12 @@ def _read_word2vec(path: Path) -> tuple[list[str], Tensor]:
             f"{path}: not in word2vec's {'binary' if binary else 'UTF-8 text'} format, whose first line is "
             f"the number of words and their width (a binary file must be named .bin or .bin.gz): {error}"
         ) from error
-    words = [word for word in vectors.index_to_key if word is not None]  # A repeated word leaves a gap.
+    words = [
+        word for word in vectors.index_to_key if word is not None
+    ]  # A repeated word leaves a gap.
     table = torch.tensor(vectors.vectors[: len(words)])
     if not words or not table.isfinite().all():
-        raise LoregymError(f"{path}: it has no vectors, or one with a value that is no finite number")
+        raise LoregymError(
+            f"{path}: it has no vectors, or one with a value that is no finite number"
+        )
     return words, table

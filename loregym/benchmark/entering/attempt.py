@@ -32,7 +32,9 @@ def attempt(job: Job, out: Path) -> Entry:
     if isinstance(policy, policies.Factory) and task.env in ENVS:
         arguments = {"text": True} | arguments
     began, hashes = time.process_time(), {}
-    trial = partial(Trial, policy, task.env, "test", job.episodes, task.evaluation_seed, job.seed, arguments)
+    trial = partial(
+        Trial, policy, task.env, "test", job.episodes, task.evaluation_seed, job.seed, arguments
+    )
     if is_extraction(task.env):
         corpus, oracle = task.corpus(job.seed), None
         hashes, gold = outcomes.data_hashes(corpus), corpus.windows("test")
@@ -89,7 +91,9 @@ def _prepared(job: Job, out: Path) -> tuple[Any, Trained | None]:
         return policies.Factory(partial(_without_stepping, factory)), None
     policy = factory(training := Training(job))
     if not callable(policy) and not hasattr(policy, "predict"):
-        raise LoregymError(f"{entrant.agent} must return a function or a model with predict, not {policy!r}")
+        raise LoregymError(
+            f"{entrant.agent} must return a function or a model with predict, not {policy!r}"
+        )
     return policy, training.record()
 
 

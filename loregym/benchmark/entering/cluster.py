@@ -18,12 +18,19 @@ RETRIES = 3  # after a worker or its node is lost; a job that fails by itself is
 @contextmanager
 def cluster(address: str, jobs: Iterable[Job]) -> Iterator[tuple[Launch, int]]:
     """The way to launch a job there, and the number of its CPUs."""
-    if address in ("", "local"):  # Ray would start a cluster of its own, which contacts outside hosts.
-        raise LoregymError("give the address of a running Ray cluster, or none to run on this machine")
+    if address in (
+        "",
+        "local",
+    ):  # Ray would start a cluster of its own, which contacts outside hosts.
+        raise LoregymError(
+            "give the address of a running Ray cluster, or none to run on this machine"
+        )
     try:
         import ray
     except ImportError as error:
-        raise LoregymError("a cluster needs Ray: in the checkout, run pip install '.[ray]'") from error
+        raise LoregymError(
+            "a cluster needs Ray: in the checkout, run pip install '.[ray]'"
+        ) from error
     runtime = {"py_modules": modules} if (modules := _own_modules(jobs)) else None
     try:
         _check_listening(address)
@@ -53,9 +60,16 @@ def _check_listening(address: str) -> None:
 
 def _own_modules(jobs: Iterable[Job]) -> list[str]:
     """The agents' modules and packages that lie in the working folder, which the workers cannot import."""
-    names = {job.entrant.agent.split(":")[0].split(".")[0] for job in jobs if job.entrant.kind == "factory"}
+    names = {
+        job.entrant.agent.split(":")[0].split(".")[0]
+        for job in jobs
+        if job.entrant.kind == "factory"
+    }
     return sorted(
-        str(p.resolve()) for name in names for p in (Path(name), Path(f"{name}.py")) if name and p.exists()
+        str(p.resolve())
+        for name in names
+        for p in (Path(name), Path(f"{name}.py"))
+        if name and p.exists()
     )
 
 

@@ -44,7 +44,9 @@ class Trained(Strict, frozen=True):
             if not 0 <= point.steps <= self.steps or not all(
                 abs(x) <= MAX_FIGURE for x in point.dev.values()
             ):
-                raise ValueError("its curve has a step outside the run, or a score that is out of range")
+                raise ValueError(
+                    "its curve has a step outside the run, or a score that is out of range"
+                )
         return self
 
 

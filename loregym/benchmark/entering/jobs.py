@@ -17,7 +17,10 @@ from loregym.errors import LoregymError, validating
 from loregym.storage import FilePath
 
 _EXTRACTORS = [f"{a}-{r}" for a in ("transformer", "paper") for r in ("gail", "env", "supervised")]
-LEARNERS = (*(f"{agent}-{reward}" for agent in ("ppo", "dqn") for reward in ("gail", "env")), *_EXTRACTORS)
+LEARNERS = (
+    *(f"{agent}-{reward}" for agent in ("ppo", "dqn") for reward in ("gail", "env")),
+    *_EXTRACTORS,
+)
 OPEN_ARGUMENTS = ("text", "encoder")  # They change how an agent is shown a state, and not the task.
 MAX_NAME = 80
 
@@ -34,14 +37,18 @@ class Entrant(Strict, frozen=True):
     @classmethod
     def _showable(cls, name: str) -> str:
         if not 0 < len(name) <= MAX_NAME or not name.isprintable() or name != name.strip():
-            raise ValueError(f"give 1 to {MAX_NAME} printable characters, with no space at either end")
+            raise ValueError(
+                f"give 1 to {MAX_NAME} printable characters, with no space at either end"
+            )
         return name
 
     @field_validator("env_arguments")
     @classmethod
     def _open(cls, arguments: Values) -> Values:
         if fixed := arguments.keys() - OPEN_ARGUMENTS:
-            raise ValueError(f"the task fixes {min(fixed)}; an agent may set {' and '.join(OPEN_ARGUMENTS)}")
+            raise ValueError(
+                f"the task fixes {min(fixed)}; an agent may set {' and '.join(OPEN_ARGUMENTS)}"
+            )
         return arguments
 
     @property
@@ -51,7 +58,9 @@ class Entrant(Strict, frozen=True):
         if self.agent in (*BATCHED, *SCRIPTED):
             return "baseline"
         is_file = self.agent.lower().endswith((".json", ".jsonl"))
-        return "factory" if not is_file and re.fullmatch(r"[\w.]+:\w+", self.agent) else "predictions"
+        return (
+            "factory" if not is_file and re.fullmatch(r"[\w.]+:\w+", self.agent) else "predictions"
+        )
 
 
 class Job(Strict, frozen=True):
@@ -79,7 +88,9 @@ class Job(Strict, frozen=True):
     def public(self) -> "Job":
         """The job as its entry shows it."""
         own = self.entrant
-        shown = without_folders({"settings": own.settings, "env_arguments": own.env_arguments}, _short_hash)
+        shown = without_folders(
+            {"settings": own.settings, "env_arguments": own.env_arguments}, _short_hash
+        )
         shown["agent"] = PurePath(own.agent).name  # A file of predictions is told by its hash.
         task = Rules(**without_folders(self.task.model_dump()))
         return self.model_copy(update={"task": task, "entrant": own.model_copy(update=shown)})
@@ -105,7 +116,9 @@ def without_folders(value: Any, mark: Callable[[str], str] | None = None) -> Any
         return {key: without_folders(own, mark) for key, own in value.items()}
     if isinstance(value, list):
         return [without_folders(own, mark) for own in value]
-    if isinstance(value, str) and (PurePath(value).is_absolute() or value.startswith(("~/", "../", "file:"))):
+    if isinstance(value, str) and (
+        PurePath(value).is_absolute() or value.startswith(("~/", "../", "file:"))
+    ):
         return PurePath(value).name + (f"#{mark(value)}" if mark else "")
     return value
 
@@ -125,7 +138,10 @@ def entrant(agent: FilePath, name: str | None = None, **choices: Any) -> Entrant
 
 
 def jobs_for(
-    tasks: Iterable[Task], entrants: Sequence[Entrant] = (), seeds: int | None = None, subset: bool = False
+    tasks: Iterable[Task],
+    entrants: Sequence[Entrant] = (),
+    seeds: int | None = None,
+    subset: bool = False,
 ) -> list[Job]:
     """Each entrant on each task that it can play. By default, each task's own agents and number of seeds."""
     if seeds is not None and seeds < 1:
@@ -144,7 +160,9 @@ def jobs_for(
         if not played:
             raise LoregymError(f"{own.agent} can play none of these tasks")
         if own.kind == "predictions" and len(played) > 1:
-            raise LoregymError(f"{own.agent} is for one task; name one of {', '.join(sorted(played))}")
+            raise LoregymError(
+                f"{own.agent} is for one task; name one of {', '.join(sorted(played))}"
+            )
     return jobs
 
 

@@ -19,14 +19,18 @@ class Outcome(NamedTuple):
     parts: NDArray[np.float64]  # (episodes, 2); the task's score is the ratio of the columns' sums
 
 
-def of_predictions(task: Rules, gold: Sequence[Window], found: Mapping[str, Sequence[Event]]) -> Outcome:
+def of_predictions(
+    task: Rules, gold: Sequence[Window], found: Mapping[str, Sequence[Event]]
+) -> Outcome:
     if missing := [window.id for window in gold if window.id not in found]:
         raise LoregymError(
             f"it lacks {len(missing):,} of the {len(gold):,} test windows, the first being {missing[0]!r}"
         )
     each = [score([window], {window.id: found[window.id]}) for window in gold]
     counts = {  # (windows, 3)
-        metric: np.array([[own[metric][name] for name in ("predicted", "gold", "matched")] for own in each])
+        metric: np.array(
+            [[own[metric][name] for name in ("predicted", "gold", "matched")] for own in each]
+        )
         for metric in METRICS
     }
     predicted, wanted, matched = counts[task.score].T

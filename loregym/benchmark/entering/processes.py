@@ -40,7 +40,9 @@ def processes(out: Path) -> Iterator[Launch]:
 def _launch(out: Path, lifeline: int, job: Job) -> Ended:
     # -P: a user's `random.py` in the working folder must not stand in for Python's.
     command = [sys.executable, "-P", "-m", __name__, job.model_dump_json(), str(out.absolute())]
-    done = subprocess.run(command, stdin=lifeline, capture_output=True, env=os.environ | _ONE_THREAD)
+    done = subprocess.run(
+        command, stdin=lifeline, capture_output=True, env=os.environ | _ONE_THREAD
+    )
     log = done.stderr[-MAX_LOG:].decode(errors="replace")
     if done.returncode < 0:
         log += f"\nits process was killed by signal {-done.returncode}"

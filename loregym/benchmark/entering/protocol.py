@@ -50,13 +50,17 @@ class Training:
         """The policy's score on dev, which also becomes a point of its learning curve. It costs no steps."""
         result = evaluate(policy, self.env_id, split="dev", episodes=episodes, **self._arguments)
         (figures, score), seconds = headline(self.env_id, result), time.monotonic() - self._began[0]
-        point = Checkpoint(steps=self.spent, seconds=seconds, train_return=None, dev=figures, score=score)
+        point = Checkpoint(
+            steps=self.spent, seconds=seconds, train_return=None, dev=figures, score=score
+        )
         self._curve.append(point)
         return score
 
     def spend(self, steps: int) -> None:
         if os.getpid() != self._process:
-            raise LoregymError("steps in another process cannot be counted; use training.make_vec_env")
+            raise LoregymError(
+                "steps in another process cannot be counted; use training.make_vec_env"
+            )
         if self.spent + steps > self.steps:
             raise LoregymError(
                 f"the task's budget of {self.steps:,} steps is spent (SB3 rounds up to whole rollouts)"
@@ -64,7 +68,9 @@ class Training:
         self.spent += steps
 
     def record(self) -> Trained:
-        return Trained(steps=self.spent, cpu_seconds=time.process_time() - self._began[1], curve=self._curve)
+        return Trained(
+            steps=self.spent, cpu_seconds=time.process_time() - self._began[1], curve=self._curve
+        )
 
     def _next_seed(self, count: int) -> int:
         """Far enough apart that two jobs share no env's episodes, and below the seeds of dev and test."""

@@ -28,7 +28,9 @@ class Result(NamedTuple):
     was_there: bool = False
 
 
-Progress = Callable[[Result, int, int], None]  # a new result, how many there are now, and how many jobs
+Progress = Callable[
+    [Result, int, int], None
+]  # a new result, how many there are now, and how many jobs
 
 
 def run_suite(
@@ -53,10 +55,14 @@ def run_suite(
     if isinstance(agents, str | os.PathLike):
         agents = [agents]
     if (name is not None or settings or env_arguments) and len(agents) != 1:
-        raise LoregymError("a name, settings or env arguments belong to one agent, so give exactly one")
+        raise LoregymError(
+            "a name, settings or env arguments belong to one agent, so give exactly one"
+        )
     choices = {"settings": dict(settings or {}), "env_arguments": dict(env_arguments or {})}
     entrants = [entrant(agent, name, **choices) for agent in agents]
-    return complete(jobs_for(load_suite(suite), entrants, seeds, subset), Path(out), workers, ray, progress)
+    return complete(
+        jobs_for(load_suite(suite), entrants, seeds, subset), Path(out), workers, ray, progress
+    )
 
 
 def complete(
@@ -97,7 +103,9 @@ def _results(
         away, cpus = running.enter_context(cluster(ray, missing))
     pool = waiting.enter_context(ThreadPoolExecutor(workers or cpus))
     running.callback(pool.shutdown, wait=False, cancel_futures=True)
-    missing.sort(key=lambda job: job.entrant.kind == "baseline")  # Short jobs fill the gaps at the end.
+    missing.sort(
+        key=lambda job: job.entrant.kind == "baseline"
+    )  # Short jobs fill the gaps at the end.
     futures = [pool.submit(_do, job, out, here if job.file_hash else away) for job in missing]
     yield from (future.result() for future in as_completed(futures))
 
@@ -116,7 +124,9 @@ def _stored(job: Job, path: Path) -> Result:
         other = "another version of the task"
     elif entry.job != job.public():
         other = "another agent, or other settings"
-    elif job.task.has_own_corpus(job.seed) and entry.data_hashes != data_hashes(job.task.corpus(job.seed)):
+    elif job.task.has_own_corpus(job.seed) and entry.data_hashes != data_hashes(
+        job.task.corpus(job.seed)
+    ):
         other = "the corpus as it was before a change"
     else:
         return Result(job, entry, was_there=True)
@@ -130,10 +140,14 @@ def _do(job: Job, out: Path, launch: Launch) -> Result:
     log_path = path.with_name(path.name.removesuffix(".json.gz") + ".log")
     try:
         with atomic(path) as scratch:
-            scratch.write_bytes(os.urandom(RESERVED))  # so that a disk that fills up cannot lose the result
+            scratch.write_bytes(
+                os.urandom(RESERVED)
+            )  # so that a disk that fills up cannot lose the result
             packed, log = launch(job)
             if not packed:
-                raise LoregymError(log.strip().rpartition("\n")[2] or "its process ended without a word")
+                raise LoregymError(
+                    log.strip().rpartition("\n")[2] or "its process ended without a word"
+                )
             with scratch.open("rb+") as file:
                 file.write(packed)
                 file.truncate()

@@ -30,7 +30,9 @@ class Rules(Strict, frozen=True):
     version: PositiveInt
     env: str
     env_arguments: Values = {}
-    by_seed: Annotated[list[Values], Field(min_length=1)] = [{}]  # more arguments; the seeds take turns
+    by_seed: Annotated[list[Values], Field(min_length=1)] = [
+        {}
+    ]  # more arguments; the seeds take turns
     steps: PositiveInt  # the training budget
     episodes: PositiveInt | None = None  # on extraction, by default every test window
     subset: PositiveInt  # the first so many episodes, for costly agents
@@ -46,7 +48,9 @@ class Rules(Strict, frozen=True):
 
     def corpus(self, seed: int) -> Corpus:
         given = self.arguments(seed)
-        return load_corpus(given.get("corpus", EMBEDDED), given.get("format"), given.get("corpus_options"))
+        return load_corpus(
+            given.get("corpus", EMBEDDED), given.get("format"), given.get("corpus_options")
+        )
 
 
 class Published(Strict, frozen=True):
@@ -58,18 +62,24 @@ class Published(Strict, frozen=True):
 class Task(Rules, frozen=True):
     title: str = ""
     seeds: PositiveInt = 3
-    agents: dict[str, Values] = {}  # who runs by default, with any settings that fit them to the budget
+    agents: dict[
+        str, Values
+    ] = {}  # who runs by default, with any settings that fit them to the budget
     published: list[Published] = []
 
     @model_validator(mode="after")
     def _scorable(self) -> Self:
         if is_extraction(self.env):
             if self.score not in METRICS:
-                raise ValueError(f"the score must be one of {', '.join(METRICS)}, not {self.score!r}")
+                raise ValueError(
+                    f"the score must be one of {', '.join(METRICS)}, not {self.score!r}"
+                )
         elif self.episodes is None:
             raise ValueError(f"a task on {self.env} must fix its number of episodes")
         if self.episodes and self.subset > self.episodes:
-            raise ValueError(f"a subset of {self.subset} is larger than the {self.episodes} episodes")
+            raise ValueError(
+                f"a subset of {self.subset} is larger than the {self.episodes} episodes"
+            )
         return self
 
     @property
@@ -106,7 +116,11 @@ def _read(path: Path) -> tuple[dict[str, Task], dict[str, Any]]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise LoregymError(f"{path}: {error}") from error
     tables = data.get("tasks")
-    if not isinstance(tables, dict) or not tables or not all(isinstance(t, dict) for t in tables.values()):
+    if (
+        not isinstance(tables, dict)
+        or not tables
+        or not all(isinstance(t, dict) for t in tables.values())
+    ):
         raise LoregymError(f"{path}: expected a [tasks.NAME] table for each task")
     tasks = {}
     for name, fields in tables.items():

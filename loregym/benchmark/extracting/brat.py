@@ -38,7 +38,10 @@ class BratFolder:
         if not self._part or passage.doc_id != self._part[0].doc_id:
             self.finish()
             # No stem has two hyphens in a row, so none is the name of another's part.
-            self._stem, self._number = self._stems.take(re.sub(r"[^\w.-]|^\.|--+", "_", passage.doc_id)), 0
+            self._stem, self._number = (
+                self._stems.take(re.sub(r"[^\w.-]|^\.|--+", "_", passage.doc_id)),
+                0,
+            )
         elif (
             self._tokens + tokens > PART_TOKENS
             or passage.start + len(passage.text) - self._part[0].start > PART_CHARACTERS
@@ -107,4 +110,6 @@ class _Standoff:
 
     def _fragments(self, window: Window, span: Span) -> list[tuple[int, int]]:
         start, end = (offset - self._first for offset in window.characters(span) or ())
-        return [match.span() for match in _FRAGMENT.finditer(self._text, start, end)] or [(start, start)]
+        return [match.span() for match in _FRAGMENT.finditer(self._text, start, end)] or [
+            (start, start)
+        ]

@@ -33,13 +33,24 @@ class Confidences:
         for asked, actions, confidences in rollout.moves:
             if not any(actions):
                 continue
-            owner = (asked.trigger, event_types[asked.event_type]) if asked.kind == Kind.ROLE else asked.kind
-            if asked.kind == Kind.TAG or (asked.kind == Kind.ROLE and process.schema.strategy == "tagging"):
+            owner = (
+                (asked.trigger, event_types[asked.event_type])
+                if asked.kind == Kind.ROLE
+                else asked.kind
+            )
+            if asked.kind == Kind.TAG or (
+                asked.kind == Kind.ROLE and process.schema.strategy == "tagging"
+            ):
                 first = asked.starts[0]
                 for span, label in process.actions.spans(actions, first):
-                    note((owner, span, label), prod(confidences[span.start - first : span.end - first]))
+                    note(
+                        (owner, span, label),
+                        prod(confidences[span.start - first : span.end - first]),
+                    )
                 continue
-            for start, end, action, own in zip(asked.starts, asked.ends, actions, confidences, strict=False):
+            for start, end, action, own in zip(
+                asked.starts, asked.ends, actions, confidences, strict=False
+            ):
                 if action:
                     span = Span(start, end)
                     tag = TRIGGER if asked.kind == Kind.TYPE else entity_types[span]

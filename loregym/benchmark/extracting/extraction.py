@@ -18,7 +18,10 @@ from loregym.storage import FilePath, atomic
 
 
 def extract(
-    run: FilePath | TextExtractor, *files: File, text: str | Iterable[str] | None = None, encoding: str = UTF8
+    run: FilePath | TextExtractor,
+    *files: File,
+    text: str | Iterable[str] | None = None,
+    encoding: str = UTF8,
 ) -> Iterator[dict[str, Any]]:
     """Yield each window of the text with its events, as a line of TextEE with offsets and confidences.
 
@@ -28,7 +31,9 @@ def extract(
     """
     sources = _sources(files, text, encoding)
     findings = _loaded(run).find(sources)
-    return (to_line(passage.window, confidences) for passage, confidences in findings if passage.window)
+    return (
+        to_line(passage.window, confidences) for passage, confidences in findings if passage.window
+    )
 
 
 def write_events(
@@ -70,7 +75,9 @@ def write_events(
             folder = BratFolder(target, extractor.player.process.schema)
             writers.append(folder.add)
         elif target is not None:
-            writers.append(partial(write_line, opened(target) if isinstance(target, Path) else target))
+            writers.append(
+                partial(write_line, opened(target) if isinstance(target, Path) else target)
+            )
         if page_path:
             page = Page(opened(page_path))
             writers.append(page.add)
@@ -90,7 +97,9 @@ def write_events(
     return counts
 
 
-def _sources(files: Sequence[File], text: str | Iterable[str] | None, encoding: str) -> Iterable[Source]:
+def _sources(
+    files: Sequence[File], text: str | Iterable[str] | None, encoding: str
+) -> Iterable[Source]:
     if bool(files) == (text is not None):
         raise LoregymError("give either files or text=")
     return file_sources(files, encoding) if text is None else text_sources(text)

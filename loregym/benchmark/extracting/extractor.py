@@ -42,7 +42,11 @@ class TextExtractor:
 
     def find(self, sources: Iterable[Source]) -> Iterator[Finding]:
         """Every passage of every source, in order. Short documents share a batch."""
-        read = (p for source in sources for p in passages(source.id, source.blocks(), self.window_sentences))
+        read = (
+            p
+            for source in sources
+            for p in passages(source.id, source.blocks(), self.window_sentences)
+        )
         for batch in _batches(read):
             windows = [passage.window for passage in batch if passage.window]
             rollouts = iter(self.player.play(windows) if windows else ())
@@ -52,7 +56,9 @@ class TextExtractor:
                     continue
                 rollout = next(rollouts)
                 found = rollout.episode.found
-                window = replace(passage.window, entities=tuple(found.entities), events=tuple(found.events))
+                window = replace(
+                    passage.window, entities=tuple(found.entities), events=tuple(found.events)
+                )
                 yield Finding(passage._replace(window=window), Confidences.of(rollout))
 
 
@@ -81,7 +87,9 @@ def load_extractor(run: FilePath) -> TextExtractor:
         )
     stored = StoredAgent(Path(run))
     player = stored.extractor() or SB3Player(stored, Process(config.training_schema, goal))
-    return TextExtractor(player, Options.checked(config.env_arguments.get("corpus_options")).window_sentences)
+    return TextExtractor(
+        player, Options.checked(config.env_arguments.get("corpus_options")).window_sentences
+    )
 
 
 def _batches(read: Iterable[Passage]) -> Iterator[list[Passage]]:

@@ -33,18 +33,24 @@ class Box(NamedTuple):
 
 def highlight(window: Window, confidences: Confidences | None = None) -> Markup:
     """The text with its triggers marked, then each event on a line of its own with its arguments."""
-    triggers = ((event.trigger, Label(str(i), None, True)) for i, event in enumerate(window.events, 1))
+    triggers = (
+        (event.trigger, Label(str(i), None, True)) for i, event in enumerate(window.events, 1)
+    )
     text = _boxed(window, Span(0, len(window.tokens)), triggers)
     return _MACROS.window(text, [_event(window, event, confidences) for event in window.events])
 
 
-def _event(window: Window, event: Event, confidences: Confidences | None) -> tuple[Label, list[str | Box]]:
+def _event(
+    window: Window, event: Event, confidences: Confidences | None
+) -> tuple[Label, list[str | Box]]:
     marks = [(event.trigger, Label("", None, True))]
     for argument in event.arguments:
         marks.append(
             (
                 argument.span,
-                Label(argument.role, confidences.argument(event, argument) if confidences else None),
+                Label(
+                    argument.role, confidences.argument(event, argument) if confidences else None
+                ),
             )
         )
     start = max(0, min(span.start for span, _ in marks) - CONTEXT)
@@ -61,7 +67,9 @@ def _boxed(window: Window, shown: Span, marks: Iterable[tuple[Span, Label]]) -> 
     labels: dict[Span, list[Label]] = {}
     for span, label in marks:
         labels.setdefault(span, []).append(label)
-    waiting = sorted((span.start, -span.end, span) for span in labels)  # a heap: first the outer of two
+    waiting = sorted(
+        (span.start, -span.end, span) for span in labels
+    )  # a heap: first the outer of two
     text, offsets = _spelled(window)
 
     def between(first: int, last: int) -> list[str | Box]:
@@ -72,7 +80,10 @@ def _boxed(window: Window, shown: Span, marks: Iterable[tuple[Span, Label]]) -> 
             end = min(span.end, last)
             if end < span.end:
                 heappush(waiting, (end, -span.end, span))
-            parts += [text[done : offsets[start][0]], Box(labels[span], between(start, end), end < span.end)]
+            parts += [
+                text[done : offsets[start][0]],
+                Box(labels[span], between(start, end), end < span.end),
+            ]
             done = offsets[end - 1][1]
         return [*parts, text[done : offsets[last - 1][1]]]
 
@@ -83,6 +94,8 @@ def _spelled(window: Window) -> tuple[str, list[tuple[int, int]]]:
     """The window's text and its tokens' places in it: as it was written, where the window knows that."""
     if window.token_offsets and window.source_text:
         first = window.token_offsets[0][0]
-        return window.source_text, [(start - first, end - first) for start, end in window.token_offsets]
+        return window.source_text, [
+            (start - first, end - first) for start, end in window.token_offsets
+        ]
     starts = accumulate((len(token) + 1 for token in window.tokens), initial=0)
     return " ".join(window.tokens), [(start, end - 1) for start, end in pairwise(starts)]

@@ -29,9 +29,13 @@ class SB3Player:
 
     def __init__(self, stored: StoredAgent, process: Process) -> None:
         self.process = process
-        self._featurizer = load_featurizer(stored.env_arguments({}).get("encoder", "lexical"), resident=True)
+        self._featurizer = load_featurizer(
+            stored.env_arguments({}).get("encoder", "lexical"), resident=True
+        )
         spaces = SimpleNamespace(
-            single_observation_space=Observer(process, [Window("", "", ("a",))], self._featurizer, 1).space,
+            single_observation_space=Observer(
+                process, [Window("", "", ("a",))], self._featurizer, 1
+            ).space,
             single_action_space=Discrete(len(process.actions.names)),
         )
         self._policy: Any = stored.policy(spaces)
@@ -69,13 +73,17 @@ class SB3Player:
             _, free = batch.step(actions)
 
     @torch.no_grad()
-    def _probabilities(self, observations: NDArray[np.float32], masks: NDArray[np.bool_]) -> torch.Tensor:
+    def _probabilities(
+        self, observations: NDArray[np.float32], masks: NDArray[np.bool_]
+    ) -> torch.Tensor:
         given = torch.from_numpy(observations)
         if isinstance(self._policy, MaskedDQNPolicy):
             scores = self._policy.q_net(given) / self._temperature
         else:
             scores = self._policy.get_distribution(given).distribution.logits
-        return scores.masked_fill(~torch.from_numpy(masks), -torch.inf).softmax(1)  # (envs, actions)
+        return scores.masked_fill(~torch.from_numpy(masks), -torch.inf).softmax(
+            1
+        )  # (envs, actions)
 
 
 def _rollout(finished: Episode, confidences: Iterator[float]) -> Rollout:

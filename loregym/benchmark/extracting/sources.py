@@ -39,7 +39,9 @@ class Source:
         line, begun, more = 1, False, True
         with ExitStack() as stack:
             file = (
-                stack.enter_context(self.origin.open("rb")) if isinstance(self.origin, Path) else self.origin
+                stack.enter_context(self.origin.open("rb"))
+                if isinstance(self.origin, Path)
+                else self.origin
             )
             while more:
                 try:
@@ -58,7 +60,9 @@ class Source:
                 line, begun = line + text.count("\n"), begun or bool(text)
 
     def _undecodable(self, file: IO[Any], error: UnicodeError, line: int) -> LoregymError:
-        if isinstance(file, io.TextIOBase):  # It decodes ahead of what it returns, so the line is unknown.
+        if isinstance(
+            file, io.TextIOBase
+        ):  # It decodes ahead of what it returns, so the line is unknown.
             return LoregymError(f"{self}: not {file.encoding} text; open it with its own encoding")
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
@@ -85,7 +89,9 @@ def file_sources(files: Sequence[File], encoding: str = UTF8) -> list[Source]:
         return Path(own).stem.strip("<>") if own and isinstance(own, str) else "stream"
 
     # A file's name need not be valid UTF-8, but an id must be.
-    return [Source(ids.take(name(o).encode(errors="replace").decode()), o, encoding) for o in origins]
+    return [
+        Source(ids.take(name(o).encode(errors="replace").decode()), o, encoding) for o in origins
+    ]
 
 
 def text_sources(text: str | Iterable[str]) -> Iterator[Source]:
@@ -103,7 +109,9 @@ def _numbered(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
 def _checked(file: File) -> Path | IO[Any]:
     if not isinstance(file, str | os.PathLike):
         if not hasattr(file, "read"):
-            raise LoregymError(f"expected a path or an open file, not {quote(file)}; pass each on its own")
+            raise LoregymError(
+                f"expected a path or an open file, not {quote(file)}; pass each on its own"
+            )
         return file
     path = Path(file)
     try:
@@ -111,7 +119,9 @@ def _checked(file: File) -> Path | IO[Any]:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         if isinstance(file, str) and re.search(r"\s", file):
-            raise LoregymError(f"{quote(file)}: {cause}; if that is the text itself, pass text=") from error
+            raise LoregymError(
+                f"{quote(file)}: {cause}; if that is the text itself, pass text="
+            ) from error
         raise LoregymError(f"{path}: {cause}") from error
     if stat.S_ISDIR(mode):
         raise LoregymError(f"{path} is a folder; name its files, as in {path / '*.txt'}")

@@ -12,7 +12,11 @@ from loregym.errors import LoregymError
 
 
 def check_targets(
-    sources: Iterable[Source], out: Path | IO[str] | None, brat: bool, html: Path | None, overwrite: bool
+    sources: Iterable[Source],
+    out: Path | IO[str] | None,
+    brat: bool,
+    html: Path | None,
+    overwrite: bool,
 ) -> None:
     """Refuse to replace a file unasked, and to replace an input at all."""
     inputs = {identity: source for source in sources if (identity := _identity(source.origin))}
@@ -24,7 +28,9 @@ def check_targets(
         files = _replaceable(target, is_folder) if isinstance(target, Path) else []
         for identity in (_identity(target), *map(_identity, files)):
             if identity and (source := inputs.get(identity)):
-                raise LoregymError(f"writing there would change the input {source}; write somewhere else")
+                raise LoregymError(
+                    f"writing there would change the input {source}; write somewhere else"
+                )
         if files and not overwrite:
             raise LoregymError(
                 f"{target} is not empty; name a new folder, since --overwrite would replace its "
@@ -39,7 +45,9 @@ def _replaceable(target: Path, is_folder: bool) -> list[Path]:
     existing = next(place for place in (target, *target.absolute().parents) if place.exists())
     if existing == target and not is_folder:
         if not target.is_file():
-            raise LoregymError(f"{target} is {'a folder' if target.is_dir() else 'no file'}; name a file")
+            raise LoregymError(
+                f"{target} is {'a folder' if target.is_dir() else 'no file'}; name a file"
+            )
         return [target]
     if not existing.is_dir():
         raise LoregymError(f"{existing} is a file, where a folder is needed")

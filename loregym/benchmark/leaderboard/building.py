@@ -36,8 +36,12 @@ def build_leaderboard(
     """
     out, tasks = Path(out), known_tasks(suites)
     paths = _entry_paths([folders] if isinstance(folders, str | os.PathLike) else folders)
-    if not (out / CSV).exists() and (taken := [name for name in (MARKDOWN, PAGE) if (out / name).exists()]):
-        raise LoregymError(f"{out / taken[0]} is no leaderboard's, and would be lost; choose another folder")
+    if not (out / CSV).exists() and (
+        taken := [name for name in (MARKDOWN, PAGE) if (out / name).exists()]
+    ):
+        raise LoregymError(
+            f"{out / taken[0]} is no leaderboard's, and would be lost; choose another folder"
+        )
     out.mkdir(parents=True, exist_ok=True)
 
     checker, rejected = Checker(tasks), {}
@@ -60,12 +64,20 @@ def build_leaderboard(
     tables = [table_of(tasks[name], own.values()) for name, own in accepted.items() if own]
     if not tables:
         raise LoregymError(f"no leaderboard was written, since {describe_rejected(rejected)}")
-    reasons = [printable(f"{path.parent.name}/{path.name}: {reason}") for path, reason in rejected.items()]
+    reasons = [
+        printable(f"{path.parent.name}/{path.name}: {reason}") for path, reason in rejected.items()
+    ]
     # The files are published, so a path loses its folders.
     reasons = [re.sub(r"(?<![\w.:/])/.*/", "", reason) for reason in reasons]
-    texts = formats.spreadsheet(tables), formats.markdown(tables, reasons), formats.page(tables, reasons)
+    texts = (
+        formats.spreadsheet(tables),
+        formats.markdown(tables, reasons),
+        formats.page(tables, reasons),
+    )
     for name, text in zip((CSV, MARKDOWN, PAGE), texts, strict=True):
-        with atomic(out / name) as scratch:  # Excel reads a CSV as UTF-8 only after a byte-order mark.
+        with atomic(
+            out / name
+        ) as scratch:  # Excel reads a CSV as UTF-8 only after a byte-order mark.
             scratch.write_text(text, encoding="utf-8-sig" if name == CSV else "utf-8", newline="\n")
     return Leaderboard(tables, rejected)
 
@@ -98,7 +110,11 @@ def _repeats(entry: Entry, accepted: dict[Path, Checked]) -> bool:
                 f"{path} has this name for another agent, or for other settings; enter one under a new --name"
             )
         if (other.job.seed, other.job.subset) == (job.seed, job.subset):
-            if (other.job, other.checksum, other.scores) != (job, entry.evidence.checksum(), entry.scores):
+            if (other.job, other.checksum, other.scores) != (
+                job,
+                entry.evidence.checksum(),
+                entry.scores,
+            ):
                 raise LoregymError(f"{path} has another result for this agent and seed")
             return True
     return False

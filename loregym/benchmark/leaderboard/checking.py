@@ -42,15 +42,21 @@ class Checker:
         outcome, on_subset = (self._score if is_extraction(task.env) else _replay)(task, entry)
         for name in outcome.scores | entry.scores:
             claimed, found = entry.scores.get(name), outcome.scores.get(name)
-            if claimed != found and (claimed is None or found is None or not math.isclose(claimed, found)):
-                raise LoregymError(f"it claims {claimed} for {name!r}, and its evidence gives {found}")
+            if claimed != found and (
+                claimed is None or found is None or not math.isclose(claimed, found)
+            ):
+                raise LoregymError(
+                    f"it claims {claimed} for {name!r}, and its evidence gives {found}"
+                )
         if entry.evidence.checksum() != entry.checksum:
             raise LoregymError("its evidence was changed after it was written")
         return Checked(entry, outcome, on_subset)
 
     def _task(self, claimed: Rules) -> Task:
         if (task := self._tasks.get(claimed.name)) is None:
-            raise LoregymError(f"the task {claimed.name} is unknown; give the file that defines it (--suite)")
+            raise LoregymError(
+                f"the task {claimed.name} is unknown; give the file that defines it (--suite)"
+            )
         if claimed.version != task.version:
             raise LoregymError(
                 f"it is for version {claimed.version} of the task, and this is version {task.version}"
@@ -75,7 +81,9 @@ class Checker:
             raise LoregymError(
                 f"it has predictions for {min(strangers)!r}, which is none of its test windows"
             )
-        whole, subset = (outcomes.of_predictions(task, own, found) for own in (gold, gold[: task.subset]))
+        whole, subset = (
+            outcomes.of_predictions(task, own, found) for own in (gold, gold[: task.subset])
+        )
         return whole, subset
 
 
@@ -89,9 +97,13 @@ def _replay(task: Task, entry: Entry) -> tuple[Outcome, Outcome]:
     def policy(_: Any) -> int:
         return next(actions)
 
-    trial = Trial(policy, task.env, "test", count, task.evaluation_seed, 0, task.arguments(entry.job.seed))
+    trial = Trial(
+        policy, task.env, "test", count, task.evaluation_seed, 0, task.arguments(entry.job.seed)
+    )
     if evidence.first_seed != trial.first_seed:
-        raise LoregymError(f"its episodes begin at the seed {evidence.first_seed}, not at {trial.first_seed}")
+        raise LoregymError(
+            f"its episodes begin at the seed {evidence.first_seed}, not at {trial.first_seed}"
+        )
     played = []
     with closing(trial.play()) as episodes:
         for number, own in enumerate(episodes):

@@ -37,7 +37,8 @@ def cells(table: Table, row: Row) -> list[str]:
 
     score, *others = (shown(row.scores.get(name)) for name in _figures(table))
     rank, interval = (
-        " to ".join(own) for own in (map(str, dict.fromkeys(row.rank or ())), map(shown, row.interval or ()))
+        " to ".join(own)
+        for own in (map(str, dict.fromkeys(row.rank or ())), map(shown, row.interval or ()))
     )
     costs = (shown(value, 0) for value in (row.seeds, row.steps, row.cpu_seconds))
     return [rank, row.name, score, interval, *others, *costs, row.note]
@@ -47,7 +48,9 @@ def _figures(table: Table) -> list[str]:
     """The task's score, then the others worth a column."""
     present = [name for rows in table.groups.values() for row in rows for name in row.scores]
     return list(
-        dict.fromkeys((table.task.score, *(_OF_EVENTS if is_extraction(table.task.env) else present)))
+        dict.fromkeys(
+            (table.task.score, *(_OF_EVENTS if is_extraction(table.task.env) else present))
+        )
     )
 
 
@@ -70,7 +73,13 @@ def markdown(tables: Sequence[Table], rejected: Sequence[str]) -> str:
     for table in tables:
         lines += ["", f"## {table.task.name}", "", _escaped(describe(table.task))]
         for group, rows in table.groups.items():
-            lines += ["", f"**{group}**", "", line(header(table)), "|---" * len(header(table)) + "|"]
+            lines += [
+                "",
+                f"**{group}**",
+                "",
+                line(header(table)),
+                "|---" * len(header(table)) + "|",
+            ]
             lines += (line(cells(table, row)) for row in rows)
     if rejected:
         lines += ["", "## Rejected entries", "", *(f"- {_escaped(reason)}" for reason in rejected)]
@@ -91,9 +100,22 @@ def spreadsheet(tables: Sequence[Table]) -> str:
     writer.writerow([*first.split(), *figures, "note"])
     for task, groups in tables:
         for group, row in ((group, row) for group, rows in groups.items() for row in rows):
-            values = [task.name, task.version, group, row.kind, row.name, *(row.rank or (None, None))]
+            values = [
+                task.name,
+                task.version,
+                group,
+                row.kind,
+                row.name,
+                *(row.rank or (None, None)),
+            ]
             values += [task.score, row.scores.get(task.score), *(row.interval or (None, None))]
-            values += [row.seeds, row.steps, row.cpu_seconds, *map(row.scores.get, figures), row.note]
+            values += [
+                row.seeds,
+                row.steps,
+                row.cpu_seconds,
+                *map(row.scores.get, figures),
+                row.note,
+            ]
             writer.writerow(map(_inert, values))
     return text.getvalue()
 

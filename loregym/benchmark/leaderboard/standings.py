@@ -54,14 +54,24 @@ def table_of(task: Task, checked: Iterable[Checked]) -> Table:
     for group in (TRAINED, UNTRAINED, REFERENCE):
         if group in map(_group, partial.values()):
             # Full entries hold the subset too, and so can be compared.
-            rows = [_row(task, runs, True) for runs in (full | partial).values() if _group(runs) == group]
+            rows = [
+                _row(task, runs, True)
+                for runs in (full | partial).values()
+                if _group(runs) == group
+            ]
             groups[f"{group}, on the first {task.subset} episodes"] = rows
     return Table(task, {group: _ranked(task, rows) for group, rows in groups.items() if rows})
 
 
 def _group(runs: Sequence[Checked]) -> str:
     entry = runs[0].entry
-    return REFERENCE if entry.job.entrant.agent == "expert" else TRAINED if entry.trained else UNTRAINED
+    return (
+        REFERENCE
+        if entry.job.entrant.agent == "expert"
+        else TRAINED
+        if entry.trained
+        else UNTRAINED
+    )
 
 
 def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
@@ -86,7 +96,9 @@ def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
         note = f"not ranked: fewer than {statistics.MIN_SEEDS} seeds"
         note += f" have a {task.score}" * (len(seeds) >= statistics.MIN_SEEDS)
     trained = [entry.trained for entry in entries if entry.trained]
-    costs = [entry.cpu_seconds + (entry.trained.cpu_seconds if entry.trained else 0) for entry in entries]
+    costs = [
+        entry.cpu_seconds + (entry.trained.cpu_seconds if entry.trained else 0) for entry in entries
+    ]
     entrant = entries[0].job.entrant
     from_file = entrant.kind == "predictions"
     what = "a file of predictions" if from_file else entrant.agent * (entrant.agent != entrant.name)
@@ -112,13 +124,17 @@ def _encoder_note(entry: Entry) -> str:
         name = name or (is_extraction(entry.job.task.env) and "lexical")
     if not name or kind not in ("learner", "factory"):
         return ""
-    shown = re.sub(r"(@[0-9a-f]{40}|#[0-9a-f]{8})$", "", str(name))  # a commit, or the mark of a path
+    shown = re.sub(
+        r"(@[0-9a-f]{40}|#[0-9a-f]{8})$", "", str(name)
+    )  # a commit, or the mark of a path
     return f"encoder {printable(shown[:MAX_NAME])}"
 
 
 def _ranked(task: Task, rows: list[Row]) -> list[Row]:
     rows = sorted(rows, key=lambda row: (-row.scores.get(task.score, -np.inf), row.name))
-    intervals = {i: row.interval for i, row in enumerate(rows) if row.interval and row.kind == "entry"}
+    intervals = {
+        i: row.interval for i, row in enumerate(rows) if row.interval and row.kind == "entry"
+    }
     places = dict(zip(intervals, statistics.ranks(list(intervals.values())), strict=True))
     rows = [row._replace(rank=places.get(i)) for i, row in enumerate(rows)]
     return sorted(rows, key=lambda row: row.rank is None)

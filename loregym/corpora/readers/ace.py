@@ -68,9 +68,13 @@ def _span(apf: Apf, text: str, mention: Element, part: str) -> Span:
     try:
         span = Span(int(first), int(last) + 1)
     except ValueError as error:
-        raise apf.error(charseq, f"START={quote(first)} and END={quote(last)} must be numbers") from error
+        raise apf.error(
+            charseq, f"START={quote(first)} and END={quote(last)} must be numbers"
+        ) from error
     if not 0 <= span.start < span.end <= len(text):
-        raise apf.error(charseq, f"the span {first}-{last} is not within the text's {len(text):,} characters")
+        raise apf.error(
+            charseq, f"the span {first}-{last} is not within the text's {len(text):,} characters"
+        )
     found, quoted = text[span.start : span.end], charseq.text or ""
     if squeezed(quoted) not in (squeezed(found), squeezed(unescaped(found))):
         raise apf.error(charseq, misquoted(f"{first}-{last}", found, quoted))

@@ -18,7 +18,18 @@ MAX_DEPTH = 50
 _TAG = re.compile(r"<(?=[^<>]+>)(/?)\s*(\w*)[^<>]*>")
 _ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos);")
 _METADATA = {"DOCID", "DOCNO", "DOCTYPE", "DATETIME", "ENDTIME"}
-_BLOCKS = {"BODY", "HEADLINE", "TEXT", "P", "TURN", "SPEAKER", "POST", "POSTER", "POSTDATE", "SUBJECT"}
+_BLOCKS = {
+    "BODY",
+    "HEADLINE",
+    "TEXT",
+    "P",
+    "TURN",
+    "SPEAKER",
+    "POST",
+    "POSTER",
+    "POSTDATE",
+    "SUBJECT",
+}
 
 
 def read_sgm(path: Path) -> tuple[str, Markup]:
@@ -26,7 +37,9 @@ def read_sgm(path: Path) -> tuple[str, Markup]:
     source = re.sub(r"\r\n?", "\n", read_text(path, 4 * MAX_DOCUMENT_CHARACTERS))
     if re.search(r"(?i)<DOC[\s>]", source) and not re.search(r"(?i)</DOC\s*>", source):
         line = source.rstrip().count("\n") + 1
-        raise LoregymError(f"{place(path, line, path.stem)}: there is no </DOC>; is the file cut off?")
+        raise LoregymError(
+            f"{place(path, line, path.stem)}: there is no </DOC>; is the file cut off?"
+        )
     first, *rest = _TAG.split(source)
     pieces, shown, breaks, length = [first], [first], [], len(first)
     for closing, tag, piece in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
@@ -76,7 +89,10 @@ class Apf:
         self._ids.append(attributes.get("ID") or attributes.get("DOCID") or self._ids[-1])
         if len(self._ids) > MAX_DEPTH + 1:
             self._refuse(f"elements are nested past the limit of {MAX_DEPTH}")
-        self._origins[self._builder.start(tag, attributes)] = self._parser.CurrentLineNumber, self._ids[-1]
+        self._origins[self._builder.start(tag, attributes)] = (
+            self._parser.CurrentLineNumber,
+            self._ids[-1],
+        )
 
     def _end(self, tag: str) -> None:
         self._ids.pop()
@@ -86,4 +102,6 @@ class Apf:
         self._refuse(f"the XML entity {quote(name)} is not expanded; write its text in its place")
 
     def _refuse(self, message: str) -> NoReturn:
-        raise LoregymError(f"{place(self._path, self._parser.CurrentLineNumber, self._ids[-1])}: {message}")
+        raise LoregymError(
+            f"{place(self._path, self._parser.CurrentLineNumber, self._ids[-1])}: {message}"
+        )

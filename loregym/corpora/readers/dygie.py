@@ -42,9 +42,14 @@ def read_dygie(path: Path, sentences: int = 1) -> list[Window]:
     def convert(line: _Document) -> list[Window]:
         for key, lists in (("ner", line.ner), ("events", line.events)):
             if lists and len(lists) != len(line.sentences):
-                raise LoregymError(f"{key} has {len(lists)} lists for {len(line.sentences)} sentences")
+                raise LoregymError(
+                    f"{key} has {len(lists)} lists for {len(line.sentences)} sentences"
+                )
         tokens = [token for sentence in line.sentences for token in sentence]
-        entities, events = (e for own in line.ner for e in own), (e for own in line.events for e in own)
+        entities, events = (
+            (e for own in line.ner for e in own),
+            (e for own in line.events for e in own),
+        )
         draft = _draft(list(entities), list(events), Span(0, len(tokens)))
         draft.remarks[Remark.RELATION] += sum(map(len, line.relations)) + len(line.clusters)
         layout = Layout.even(list(map(len, line.sentences)), sentences)

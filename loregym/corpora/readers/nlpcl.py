@@ -60,7 +60,9 @@ class _Sentence(Record):
 def read_nlpcl(path: Path, trust: bool = False) -> list[Window]:
     """A sentence that names no document is a document of its own."""
     names = (f"{path.stem}-{number}" for number in count(1))
-    return read_records(path, _Sentence, lambda line: _window(line, line.sentence_id or next(names), trust))
+    return read_records(
+        path, _Sentence, lambda line: _window(line, line.sentence_id or next(names), trust)
+    )
 
 
 def _window(line: _Sentence, name: str, trust: bool) -> Window:
@@ -92,15 +94,21 @@ def _window(line: _Sentence, name: str, trust: bool) -> Window:
 def _syntax(line: _Sentence) -> Syntax | None:
     """None unless it fits the words, which augmented data often changes. A token keeps its first arc."""
     count = len(line.words)
-    if not (isinstance(line.tags, list) and isinstance(line.arcs, list) and len(line.tags) == count):
+    if not (
+        isinstance(line.tags, list) and isinstance(line.arcs, list) and len(line.tags) == count
+    ):
         return None
     arcs = {
-        int(arc[2]): (int(arc[3]), arc[1]) for arc in map(_ARC.fullmatch, map(str, line.arcs[::-1])) if arc
+        int(arc[2]): (int(arc[3]), arc[1])
+        for arc in map(_ARC.fullmatch, map(str, line.arcs[::-1]))
+        if arc
     }
     if not arcs or arcs.keys() != set(range(count)) or max(arcs.values())[0] >= count:
         return None
     heads = tuple(token if arcs[token][0] < 0 else arcs[token][0] for token in range(count))
-    return Syntax(tuple(map(str, line.tags)), heads, tuple(arcs[token][1] for token in range(count)))
+    return Syntax(
+        tuple(map(str, line.tags)), heads, tuple(arcs[token][1] for token in range(count))
+    )
 
 
 def _touches_every_word(wanted: str, found: str, words: list[str]) -> bool:

@@ -59,8 +59,12 @@ def read_records(path: Path, model: type[Model], convert: Callable[[Model], Item
     results = []
     for line, value in json_values(path):
         if not isinstance(value, dict):
-            raise LoregymError(f"{place(path, line)}: expected a JSON object, not {type(value).__name__}")
-        with located(path, line, next((str(value[key]) for key in ID_KEYS if value.get(key)), None)):
+            raise LoregymError(
+                f"{place(path, line)}: expected a JSON object, not {type(value).__name__}"
+            )
+        with located(
+            path, line, next((str(value[key]) for key in ID_KEYS if value.get(key)), None)
+        ):
             results.append(convert(model.model_validate(value)))
     return results
 
@@ -88,7 +92,9 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
             at = skip(at + 1)
     if in_array and text[at:].strip() != "]":
         fault = (
-            "more text follows the array" if text[at:] else "the array is not closed; is the file cut off?"
+            "more text follows the array"
+            if text[at:]
+            else "the array is not closed; is the file cut off?"
         )
         raise LoregymError(f"{place(path, line + text.count(line_end, counted, at))}: {fault}")
 

@@ -16,11 +16,15 @@ def document_name(path: Path) -> str:
 
 
 def sibling(path: Path, wanted: str) -> Path | None:
-    candidates = (path.with_name(document_name(path) + spelling) for spelling in (wanted, wanted.upper()))
+    candidates = (
+        path.with_name(document_name(path) + spelling) for spelling in (wanted, wanted.upper())
+    )
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 
 def text_file(annotations: Path, wanted: str) -> Path:
     if (path := sibling(annotations, wanted)) is None:
-        raise LoregymError(f"{annotations}: its text, {document_name(annotations)}{wanted}, is missing")
+        raise LoregymError(
+            f"{annotations}: its text, {document_name(annotations)}{wanted}, is missing"
+        )
     return path

@@ -32,11 +32,16 @@ def read_standoff(path: Path, name: str, sentences: int = 1) -> list[Window]:
     def label(role: str) -> str:
         return own_roles.get(role.rstrip(digits)) or _merged(role)
 
-    found.events = [event._replace(type=types.get(event.type, event.type)) for event in found.events]
+    found.events = [
+        event._replace(type=types.get(event.type, event.type)) for event in found.events
+    ]
     found.spans = {
-        key: b._replace(type=types[b.type]) if b.type in types else b for key, b in found.spans.items()
+        key: b._replace(type=types[b.type]) if b.type in types else b
+        for key, b in found.spans.items()
     }
-    roles = [role for event in found.events for role, target in event.arguments if target in found.spans]
+    roles = [
+        role for event in found.events for role, target in event.arguments if target in found.spans
+    ]
     draft = to_draft(found, lambda role, target: [(label(role), target)])
     draft.remarks[Remark.ROLE_MERGED] += sum(role != _merged(role) for role in roles)
     draft.remarks[Remark.RECOUNTED] += recounted

@@ -70,12 +70,16 @@ def read_annotations(paths: Iterable[Path]) -> Standoff:
             name, *rest = line.split(maxsplit=1)
             origin = Origin(path, number, name)
             if name[0] not in _SHAPES:
-                raise origin.error(f"no standoff line starts so; ids start with one of {' '.join(_SHAPES)}")
+                raise origin.error(
+                    f"no standoff line starts so; ids start with one of {' '.join(_SHAPES)}"
+                )
             if origins.setdefault(name, origin) is not origin and name[0] in "TE":
                 raise origin.error(f"this id is already defined at {place(*origins[name][:2])}")
             used = _add(found, origin, "".join(rest))
             if used is None:
-                raise origin.error(f"expected {_SHAPES[name[0]]}, not {quote(''.join(rest))}; is it cut off?")
+                raise origin.error(
+                    f"expected {_SHAPES[name[0]]}, not {quote(''.join(rest))}; is it cut off?"
+                )
             uses.append((origin, used))
     for origin, used in uses:
         for name in used:
@@ -88,7 +92,9 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines that are not blank. Some tools let a span's text run over its own line ends."""
     entries: list[tuple[int, list[str]]] = []
     lacking = 0  # how much shorter than its span the last line's text is
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", read_text(path, MAX_ANNOTATION_BYTES)), 1):
+    for number, line in enumerate(
+        re.split(r"\r\n|\r|\n", read_text(path, MAX_ANNOTATION_BYTES)), 1
+    ):
         if len(line) < lacking and "\t" not in line:
             entries[-1][1].append(line)
             lacking -= len(line) + 1
@@ -132,7 +138,9 @@ def _add(found: Standoff, origin: Origin, body: str) -> list[str] | None:
         pairs = _pairs(fields[:2])
         return [name for _, name in pairs] if pairs and len(pairs) == 2 else None
     found.attributes += 1
-    return [fields[0].rpartition(":")[2]]  # BioNLP writes a normalisation's target as Annotation:T1.
+    return [
+        fields[0].rpartition(":")[2]
+    ]  # BioNLP writes a normalisation's target as Annotation:T1.
 
 
 def _pairs(fields: list[str]) -> list[tuple[str, str]] | None:

@@ -22,7 +22,11 @@ class _Placed(Record):
 
     @property
     def characters(self) -> Characters | None:
-        return None if self.char_start is None or self.char_end is None else (self.char_start, self.char_end)
+        return (
+            None
+            if self.char_start is None or self.char_end is None
+            else (self.char_start, self.char_end)
+        )
 
 
 class _Mention(Quoted, _Placed):
@@ -69,7 +73,9 @@ class _Line(Record):
     loregym: _Kept | None = None
 
 
-def read_textee(path: Path, gold: Sequence[Window] | None = None, trust: bool = False) -> list[Window]:
+def read_textee(
+    path: Path, gold: Sequence[Window] | None = None, trust: bool = False
+) -> list[Window]:
     """The windows of a file. With `gold`, it holds predictions for those windows, and needs no tokens."""
     known = None if gold is None else {window.id: window for window in gold}
     seen: Counter[str] = Counter()
@@ -97,7 +103,9 @@ def _tokens(line: _Line, name: str, gold: Mapping[str, Window] | None) -> Sequen
     if name not in gold:
         raise LoregymError("this window is not in the gold data")
     if line.tokens is not None and tuple(line.tokens) != gold[name].tokens:
-        raise LoregymError("this window has other tokens than in the gold data, so its spans do not compare")
+        raise LoregymError(
+            "this window has other tokens than in the gold data, so its spans do not compare"
+        )
     return gold[name].tokens
 
 
@@ -119,7 +127,9 @@ def _window(line: _Line, name: str, tokens: Sequence[str], trust: bool) -> Windo
         if entity_id is not None and entity_id not in by_id:
             draft.remarks[Remark.UNLISTED_ENTITY] += 1
         span = Span(given.start, given.end)
-        if given.text is not None and 0 <= span.start < span.end <= len(tokens):  # Window checks the rest.
+        if given.text is not None and 0 <= span.start < span.end <= len(
+            tokens
+        ):  # Window checks the rest.
             found = " ".join(tokens[span.start : span.end])
             if found != given.text and squeezed(found) != squeezed(given.text):
                 owner = getattr(given, "id", None) or entity_id or label
@@ -127,9 +137,14 @@ def _window(line: _Line, name: str, tokens: Sequence[str], trust: bool) -> Windo
         return Mention(span, label, given.characters)
 
     def frame(event: _Event) -> Frame:
-        return [mention(event.trigger, event.event_type), *(mention(a, a.role) for a in event.arguments)]
+        return [
+            mention(event.trigger, event.event_type),
+            *(mention(a, a.role) for a in event.arguments),
+        ]
 
-    draft.entities = [mention(entity, entity.entity_type or UNTYPED) for entity in line.entity_mentions]
+    draft.entities = [
+        mention(entity, entity.entity_type or UNTYPED) for entity in line.entity_mentions
+    ]
     draft.events = list(map(frame, line.event_mentions))
     if line.loregym:
         draft.unreachable = list(map(frame, line.loregym.unreachable))
@@ -140,7 +155,9 @@ def _window(line: _Line, name: str, tokens: Sequence[str], trust: bool) -> Windo
         line.doc_id or name,
         tokens,
         sentence_starts=tuple(sorted({0, *(start for start in starts if 0 < start < len(tokens))})),
-        source_text=next((text for text in (line.text, line.sentence) if isinstance(text, str)), None),
+        source_text=next(
+            (text for text in (line.text, line.sentence) if isinstance(text, str)), None
+        ),
         token_offsets=line.token_offsets,
         split=line.loregym and line.loregym.split,
         syntax=line.loregym and line.loregym.syntax,

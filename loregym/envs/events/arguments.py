@@ -52,7 +52,9 @@ class AmongEntities(Strategy):
             return
         entities = found.entities
         if len(marks) > self._schema.reach:
-            low, high = (bisect_left(entities, at, key=lambda e: e.span.start) for at in self._reach(trigger))
+            low, high = (
+                bisect_left(entities, at, key=lambda e: e.span.start) for at in self._reach(trigger)
+            )
             entities = entities[low:high]
         spans, starts, ends, offered, types = [], [], [], [], []
         for span, entity_type in entities:
@@ -110,27 +112,41 @@ class ByTagging(Strategy):
         first, last = self._reach(trigger)
         marks = marks[first:last]
         count = len(marks)
-        starts, ends, earlier = range(first, first + count), range(first + 1, first + count + 1), [0] * count
+        starts, ends, earlier = (
+            range(first, first + count),
+            range(first + 1, first + count + 1),
+            [0] * count,
+        )
         for layer, menu in enumerate(self._menus.get(event_type, ())):
             if not menu:
                 continue
             number = self.numbers[event_type]
-            tags = yield Pass(Kind.ROLE, starts, ends, [menu] * count, marks, earlier, layer, trigger, number)
+            tags = yield Pass(
+                Kind.ROLE, starts, ends, [menu] * count, marks, earlier, layer, trigger, number
+            )
             if any(tags):
                 arguments = tuple(
-                    dict.fromkeys((*arguments, *map(Argument._make, self._actions.spans(tags, first))))
+                    dict.fromkeys(
+                        (*arguments, *map(Argument._make, self._actions.spans(tags, first)))
+                    )
                 )
                 found.events[index] = Event(trigger, event_type, arguments)
                 earlier = [new or old for new, old in zip(tags, earlier, strict=True)]
 
     def adviser(self, event: Event, entities: Mapping[Span, str]) -> Callable[[Pass], Advice]:
         first, last = self._reach(event.trigger)
-        near = [(span, role) for span, role in event.arguments if first <= span.start and span.end <= last]
+        near = [
+            (span, role)
+            for span, role in event.arguments
+            if first <= span.start and span.end <= last
+        ]
         return partial(self._advise, assign(near, self._layers[event.type]))
 
     def _advise(self, layers: list[list[Labelled]], asked: Pass) -> Advice:
         count = len(asked.starts)
-        return write_tags([0] * count, layers[asked.layer], self._begins, asked.starts[0]), [1] * count
+        return write_tags([0] * count, layers[asked.layer], self._begins, asked.starts[0]), [
+            1
+        ] * count
 
 
 STRATEGIES: dict[str, type[Strategy]] = {"entities": AmongEntities, "tagging": ByTagging}

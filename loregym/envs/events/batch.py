@@ -16,7 +16,9 @@ from loregym.envs.events.process import Process
 from loregym.envs.events.sparse import SparseReward
 
 # Columns of `Batch.now`. The first seven change with each decision, and the rest with each pass.
-START, END, MENU, MARK, EARLIER, TARGET, GOLD, KIND, LAYER, TRIGGER, EVENT_TYPE, WINDOW, LENGTH = range(13)
+START, END, MENU, MARK, EARLIER, TARGET, GOLD, KIND, LAYER, TRIGGER, EVENT_TYPE, WINDOW, LENGTH = (
+    range(13)
+)
 CURSOR, PREVIOUS = 13, 14  # counted from 0 in each pass
 
 # A pass goes into the arrays as bytes: for a few Python ints that is several times faster than numpy.
@@ -27,7 +29,9 @@ _OVER = (bytes(_HEADER.size), bytearray(_DECISION.size))
 
 
 class Batch:
-    def __init__(self, process: Process, windows: Sequence[Window], size: int, sparse: bool) -> None:
+    def __init__(
+        self, process: Process, windows: Sequence[Window], size: int, sparse: bool
+    ) -> None:
         self.process, self.windows, self.sparse = process, windows, sparse
         self.episodes: dict[int, Episode] = {}
         self._experts: dict[int, Expert] = {}
@@ -90,7 +94,9 @@ class Batch:
         now = self.now
         if self._loaded:
             envs = np.fromiter(self._loaded, np.int64)
-            now[envs, KIND:] = np.frombuffer(b"".join(self._loaded.values()), np.int64).reshape(len(envs), -1)
+            now[envs, KIND:] = np.frombuffer(b"".join(self._loaded.values()), np.int64).reshape(
+                len(envs), -1
+            )
             self.used[envs] = 0
             self._loaded.clear()
         self._rows = self._first_rows + now[:, CURSOR]
@@ -99,7 +105,9 @@ class Batch:
             now[:, PREVIOUS], 0
         )
         targets = now[:, TARGET]
-        self.expert = feedback.expert_actions(targets, self.masks.take(self._first_actions + targets))
+        self.expert = feedback.expert_actions(
+            targets, self.masks.take(self._first_actions + targets)
+        )
 
     def taken(self, env: int) -> list[int]:
         """The actions taken so far in the env's current pass."""
@@ -115,7 +123,9 @@ class Batch:
         if asked is None:
             return _OVER
         kind, starts, ends, menus, marks, earlier, layer, trigger, event_type = asked
-        rows = zip(starts, ends, menus, marks, earlier, *self._experts[window].advise(asked), strict=False)
+        rows = zip(
+            starts, ends, menus, marks, earlier, *self._experts[window].advise(asked), strict=False
+        )
         header = _HEADER.pack(kind, layer, trigger[0], event_type, window, len(starts), 0, 0)
         return header, bytearray().join(starmap(_DECISION.pack, rows))
 

@@ -43,4 +43,6 @@ class Extraction:
 # For each decision of a pass: the expert's action, and whether the expert's own episode has that decision.
 Advice = tuple[Sequence[int], Sequence[int]]
 Result = TypeVar("Result")
-Passes = Generator[Pass, Sequence[int], Result]  # yields a pass, and is sent the actions taken in it
+Passes = Generator[
+    Pass, Sequence[int], Result
+]  # yields a pass, and is sent the actions taken in it

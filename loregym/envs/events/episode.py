@@ -12,7 +12,9 @@ _NOTHING = Pass(Kind.NOTHING, (-1,), (0,), (0,), (0,), (0,))
 
 
 class Episode:
-    def __init__(self, process: Process, window: Window, answers: Sequence[Sequence[int]] = ()) -> None:
+    def __init__(
+        self, process: Process, window: Window, answers: Sequence[Sequence[int]] = ()
+    ) -> None:
         self.process, self.window = process, window
         self.found = process.given(window)
         self.answers: list[Sequence[int]] = []

@@ -22,7 +22,9 @@ class Expert:
 
     def __init__(self, process: Process, window: Window) -> None:
         self._process, self._window = process, window
-        events = [event for event in merge_events(window.events) if event.type in process.schema.roles]
+        events = [
+            event for event in merge_events(window.events) if event.type in process.schema.roles
+        ]
         layers = assign(tag_labels(events, window.entities), process.tag_layers)
         self._tags = [write_tags([0] * len(window.tokens), layer, process.tags) for layer in layers]
         tagged = [labelled for layer in layers for labelled in layer]

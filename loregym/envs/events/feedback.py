@@ -15,7 +15,9 @@ def expert_actions(targets: NDArray[np.int64], legal: NDArray[np.bool_]) -> NDAr
     return targets * legal
 
 
-def decision_rewards(actions: Any, expert: NDArray[np.int64], on_path: NDArray[np.int64]) -> NDArray[Any]:
+def decision_rewards(
+    actions: Any, expert: NDArray[np.int64], on_path: NDArray[np.int64]
+) -> NDArray[Any]:
     """A decision that the expert never faces pays at most 0, or inventing triggers would pay."""
     return np.where(actions == expert, on_path, -1.0)
 

@@ -20,7 +20,15 @@ FEATURE_LIMIT = 1e4
 # Distances from the trigger, or without one from the window's start, fall into buckets at these edges.
 _DISTANCES = np.array([-20, -12, -8, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9, 13, 21])
 _FLAGS = np.array(
-    [column.KIND, column.LAYER, column.EVENT_TYPE, column.MARK, column.EARLIER, column.PREVIOUS, column.START]
+    [
+        column.KIND,
+        column.LAYER,
+        column.EVENT_TYPE,
+        column.MARK,
+        column.EARLIER,
+        column.PREVIOUS,
+        column.START,
+    ]
 )
 # The span's first token, the tokens before and after the span, and the trigger.
 _ROWS, _ROW_OFFSETS = (
@@ -39,7 +47,9 @@ class Observer:
         featurizer = load_featurizer(encoder)
         if isinstance(encoder, str):  # Envs side by side share one table.
             table = _tables.get((featurizer, texts))
-            self._table = _tables[featurizer, texts] = _table(featurizer, texts) if table is None else table
+            self._table = _tables[featurizer, texts] = (
+                _table(featurizer, texts) if table is None else table
+            )
         else:
             self._table = _table(featurizer, texts)
         self._rows = np.cumsum([2] + [len(text) + 3 for text in texts])[:, None] + _ROW_OFFSETS
@@ -68,7 +78,9 @@ class Observer:
         text = self._table.take(rows, 0).reshape(len(now), -1)
         observations = np.concatenate((text, self._no_flags, batch.used), 1)
         flags = now.take(_FLAGS, 1)
-        flags[:, -1] = _DISTANCES.searchsorted(now[:, column.START] - now[:, column.TRIGGER], "right")
+        flags[:, -1] = _DISTANCES.searchsorted(
+            now[:, column.START] - now[:, column.TRIGGER], "right"
+        )
         observations.put(flags + self._flag_places, 1)
         return observations
 
@@ -81,7 +93,9 @@ def _table(featurizer: Featurizer, texts: Texts) -> NDArray[np.float32]:
             f"{featurizer!r} gave shape {features.shape} for {tokens} tokens, not one row for each"
         )
     if not -FEATURE_LIMIT <= features.min() <= features.max() <= FEATURE_LIMIT:
-        raise LoregymError(f"{featurizer!r} gave a feature that is NaN or beyond {FEATURE_LIMIT:g} in size")
+        raise LoregymError(
+            f"{featurizer!r} gave a feature that is NaN or beyond {FEATURE_LIMIT:g} in size"
+        )
     table = np.zeros((tokens + 3 * len(texts), features.shape[1]), np.float32)
     first = 0
     for i, text in enumerate(texts):

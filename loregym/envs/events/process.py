@@ -20,7 +20,9 @@ Goal = Literal["events", "triggers", "arguments"]
 class Process:
     def __init__(self, schema: Schema, goal: Goal = "events", gold_entities: bool = False) -> None:
         if gold_entities and not schema.entity_roles:
-            raise LoregymError("gold_entities=True needs a corpus with entities, and this one has none")
+            raise LoregymError(
+                "gold_entities=True needs a corpus with entities, and this one has none"
+            )
         self.schema, self.goal, self.gold_entities = schema, goal, gold_entities
         tagged = set() if gold_entities or goal == "triggers" else set(schema.entity_roles)
         if goal != "arguments":
@@ -30,12 +32,16 @@ class Process:
 
         self.actions = actions = Actions()
         self.marks = Marks((TRIGGER, *schema.entity_roles))
-        self.tags = actions.add_tags("", sorted({label for layer in self.tag_layers for label in layer}))
+        self.tags = actions.add_tags(
+            "", sorted({label for layer in self.tag_layers for label in layer})
+        )
         self.types = actions.add_choices("type:", () if goal == "arguments" else schema.roles)
         self.strategy = (
             None if goal == "triggers" else STRATEGIES[schema.strategy](schema, actions, self.marks)
         )
-        self._tag_menus = [actions.tag_menu(self.tags[label] for label in layer) for layer in self.tag_layers]
+        self._tag_menus = [
+            actions.tag_menu(self.tags[label] for label in layer) for layer in self.tag_layers
+        ]
         # A trigger's types come in the schema's order, so that none can be given twice.
         self._type_menus = {
             last: actions.menu(action for action in self.types.values() if action > last)
@@ -75,7 +81,10 @@ class Process:
             else:
                 found.entities.append(Entity(span, label))
         if len(self.tag_layers) > 1:
-            found.triggers, found.entities = sorted(set(found.triggers)), distinct_entities(found.entities)
+            found.triggers, found.entities = (
+                sorted(set(found.triggers)),
+                distinct_entities(found.entities),
+            )
 
     def _type(self, trigger: Span, found: Extraction) -> Passes[None]:
         """Action 0 as a trigger's first type withdraws the trigger."""

@@ -15,7 +15,11 @@ from loregym.envs.events.episode import Episode
 from loregym.errors import printable
 
 CONTEXT = 120  # tokens shown on each side of the current decision
-COLUMNS, LINES, CELL = 96, 24, (9, 20)  # the picture's size in characters, and a character's in pixels
+COLUMNS, LINES, CELL = (
+    96,
+    24,
+    (9, 20),
+)  # the picture's size in characters, and a character's in pixels
 COLOURS = {
     "Text": "#111111",
     "Entities": "#1a6e3a",
@@ -57,15 +61,23 @@ class View:
         if asked is not None and asked.kind is not Kind.NOTHING:
             focus = Span(asked.starts[len(self.taken)], asked.ends[len(self.taken)])
         shown = (
-            range(max(0, focus.start - CONTEXT), focus.end + CONTEXT) if focus else range(len(window.tokens))
+            range(max(0, focus.start - CONTEXT), focus.end + CONTEXT)
+            if focus
+            else range(len(window.tokens))
         )
         words = list(window.tokens[shown.start : shown.stop])
         if focus:
-            words[focus.start - shown.start : focus.end - shown.start] = [f"[[{window.text(focus)}]]"]
+            words[focus.start - shown.start : focus.end - shown.start] = [
+                f"[[{window.text(focus)}]]"
+            ]
         lines = [("Text", " ".join(words))]
-        if entities := [f"{window.text(e.span)} ({e.type})" for e in found.entities if e.span.start in shown]:
+        if entities := [
+            f"{window.text(e.span)} ({e.type})" for e in found.entities if e.span.start in shown
+        ]:
             lines.append(("Entities", ", ".join(entities)))
-        if triggers := [window.text(trigger) for trigger in found.triggers if trigger.start in shown]:
+        if triggers := [
+            window.text(trigger) for trigger in found.triggers if trigger.start in shown
+        ]:
             lines.append(("Triggers", ", ".join(triggers)))
         for event in found.events:
             if event.trigger.start in shown:
@@ -87,7 +99,9 @@ class View:
         if asked.kind is Kind.TAG:
             return f"Which tag does {focus} take in layer {asked.layer + 1}?"
         if asked.kind is Kind.TYPE:
-            return f"Which {'further ' if asked.earlier[0] else ''}type of event does {focus} trigger?"
+            return (
+                f"Which {'further ' if asked.earlier[0] else ''}type of event does {focus} trigger?"
+            )
         if asked.kind is Kind.ROLE:
             schema = self.episode.process.schema
             event_type = list(schema.roles)[asked.event_type - 1]

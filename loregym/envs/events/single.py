@@ -88,7 +88,9 @@ class ExtractionEnv(gym.Env):
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gym.error.ResetNeeded("the episode is over or has not begun; call reset()")
-        rewards, ended = self.task.batch.step(np.array([checked_action(action, len(self.action_names))]))
+        rewards, ended = self.task.batch.step(
+            np.array([checked_action(action, len(self.action_names))])
+        )
         observation, info = self._observe()
         if ended:
             self._running = False

@@ -21,11 +21,15 @@ class SparseReward:
     def __call__(self, episode: Episode) -> float:
         """F1 from 0 to 1, capped so that leaving an event out to be paid sooner never beats the expert."""
         f1 = self._f1(episode)
-        return f1 and min(f1, self._expert_f1 * DISCOUNT ** max(0, self._expert_steps - episode.steps))
+        return f1 and min(
+            f1, self._expert_f1 * DISCOUNT ** max(0, self._expert_steps - episode.steps)
+        )
 
     def _f1(self, episode: Episode) -> float:
         gold, predicted = self._gold, self._pooled(episode.found.events)
-        return 2 * len(gold & predicted) / (len(gold) + len(predicted)) if gold or predicted else 1.0
+        return (
+            2 * len(gold & predicted) / (len(gold) + len(predicted)) if gold or predicted else 1.0
+        )
 
     def _pooled(self, events: Sequence[Event]) -> set[Hashable]:
         return set().union(*map(keys(events).__getitem__, self._metrics)) if events else set()

@@ -60,7 +60,9 @@ class Task:
         for note in self.corpus.notes:
             _tell_once(self.corpus.name, note)
         self.windows = self.corpus.windows(given.split)
-        self.schema = given.schema or _schema(self.corpus.windows("all" if given.split == "all" else "train"))
+        self.schema = given.schema or _schema(
+            self.corpus.windows("all" if given.split == "all" else "train")
+        )
         process = Process(self.schema, given.goal, given.gold_entities)
         self.batch = Batch(process, self.windows, size, sparse=given.reward == "sparse")
         self.observer = Observer(process, self.windows, given.encoder, size)
@@ -73,7 +75,9 @@ class Task:
     def rewind(self, env: int) -> None:
         self._next[env] = env
 
-    def begin(self, env: int, rng: np.random.Generator, options: dict[str, Any] | None = None) -> None:
+    def begin(
+        self, env: int, rng: np.random.Generator, options: dict[str, Any] | None = None
+    ) -> None:
         """Start an episode on the window that `options` names, or else on the env's next."""
         if options:
             if options.keys() != {"window"}:

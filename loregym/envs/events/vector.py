@@ -36,7 +36,10 @@ class ExtractionVectorEnv(VectorEnv):
             )
         self.task = task = Task(num_envs, **arguments)
         self.num_envs, self.metadata = num_envs, {**METADATA, "autoreset_mode": mode}
-        self.single_observation_space, self.single_action_space = task.observer.space, task.action_space
+        self.single_observation_space, self.single_action_space = (
+            task.observer.space,
+            task.action_space,
+        )
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.action_names, self.discriminator_heads = task.action_names, task.head_count
@@ -45,7 +48,10 @@ class ExtractionVectorEnv(VectorEnv):
         self._waiting: list[int] = []  # envs that the next step resets
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
         seeds = (
             seed
@@ -91,21 +97,31 @@ class ExtractionVectorEnv(VectorEnv):
         return given.astype(np.int64, copy=False)
 
     def _final_info(self, ended: list[int], terminated: NDArray[np.bool_]) -> dict[str, Any]:
-        final = self._gather({env: self.task.outcome(env) for env in ended}) | self._text_info(ended)
+        final = self._gather({env: self.task.outcome(env) for env in ended}) | self._text_info(
+            ended
+        )
         final["action_mask"] = terminated[:, None] & self.task.batch.process.offered[0]
         final["_action_mask"] = terminated.copy()
-        zeros = {env: {"final_obs": np.zeros(self.task.observer.space.shape, np.float32)} for env in ended}
+        zeros = {
+            env: {"final_obs": np.zeros(self.task.observer.space.shape, np.float32)}
+            for env in ended
+        }
         return self._gather(zeros) | {"final_info": final, "_final_info": terminated.copy()}
 
     def _observe(self, info: dict[str, Any]) -> tuple[NDArray[np.float32], dict[str, Any]]:
         self.task.batch.refresh()
         info |= self._text_info(range(self.num_envs))
-        info["action_mask"], info["_action_mask"] = self.action_masks(), np.ones(self.num_envs, bool)
+        info["action_mask"], info["_action_mask"] = (
+            self.action_masks(),
+            np.ones(self.num_envs, bool),
+        )
         return self.task.observer.observe(self.task.batch), info
 
     def _text_info(self, envs: Sequence[int]) -> dict[str, Any]:
         return (
-            self._gather({env: self.task.text_info(env) for env in envs}) if self.task.arguments.text else {}
+            self._gather({env: self.task.text_info(env) for env in envs})
+            if self.task.arguments.text
+            else {}
         )
 
     def _gather(self, infos: dict[int, dict[str, Any]]) -> dict[str, Any]:

@@ -30,14 +30,20 @@ def bandit_monsters() -> tuple[str, ...]:
 
 def split_monsters(seed: int) -> dict[str, tuple[str, ...]]:
     """80:20, stratified by the rarest goal that a monster confers, so that each goal is on both sides."""
-    conferred = {name: monster_table()[name].confers.intersection(GOALS) for name in bandit_monsters()}
+    conferred = {
+        name: monster_table()[name].confers.intersection(GOALS) for name in bandit_monsters()
+    }
     counts = Counter(goal for goals in conferred.values() for goal in goals)
     strata: dict[str, list[str]] = {}
     # Ordered by a hash, which unlike a numpy generator is the same in every version.
-    for name in sorted(conferred, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest()):
+    for name in sorted(
+        conferred, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest()
+    ):
         rarest = min(conferred[name], key=lambda goal: (counts[goal], goal), default="")
         strata.setdefault(rarest, []).append(name)
-    test = {name for names in strata.values() for name in names[: max(1, round(HELD_OUT * len(names)))]}
+    test = {
+        name for names in strata.values() for name in names[: max(1, round(HELD_OUT * len(names)))]
+    }
     return {
         "train": tuple(name for name in conferred if name not in test),
         "test": tuple(name for name in conferred if name in test),
@@ -108,7 +114,9 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         row_of = {name: row for row, name in enumerate(self._names)}
         splits = split_monsters(split_seed)
         if split not in tuple(splits):
-            raise LoregymError(f"split must be 'train' or 'test' for the corpse bandit, not {split!r}")
+            raise LoregymError(
+                f"split must be 'train' or 'test' for the corpse bandit, not {split!r}"
+            )
         self.monsters = splits[split]
         match representation:
             case "one_hot":
@@ -125,12 +133,18 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
             case "truth":
                 shown = representations.truth(self._names)
             case _:
-                raise LoregymError(f"representation must be one of {REPRESENTATIONS}, not {representation!r}")
+                raise LoregymError(
+                    f"representation must be one of {REPRESENTATIONS}, not {representation!r}"
+                )
         self._shown = shown
         # For each goal, the rows of the monsters that confer it and of those that do not.
         self._candidates = [
             [
-                [row_of[name] for name in self.monsters if (goal in monster_table()[name].confers) == confers]
+                [
+                    row_of[name]
+                    for name in self.monsters
+                    if (goal in monster_table()[name].confers) == confers
+                ]
                 for confers in (True, False)
             ]
             for goal in GOALS
@@ -144,7 +158,9 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         low, high = np.array([[0, shown.low], [1, shown.high]], np.float32).repeat(sizes, axis=1)
         self.observation_space = gym.spaces.Box(low, high)
 
-    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict | None = None
+    ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         goal, side, *picks = self.np_random.random(4).tolist()
         self._goal, self._right = int(goal * len(GOALS)), int(side * len(_SIDES))
@@ -179,7 +195,9 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         return rendering.render_text(self.render_mode, lines)
 
     def _describe(self, corpses: list[str]) -> list[str]:
-        lines = [f"The {side} corpse: {corpse}" for side, corpse in zip(_SIDES, corpses, strict=True)]
+        lines = [
+            f"The {side} corpse: {corpse}" for side, corpse in zip(_SIDES, corpses, strict=True)
+        ]
         return [f"You want {GOALS[self._goal]} resistance.", *lines]
 
     def _observe(self) -> tuple[NDArray[np.float32], dict[str, Any]]:

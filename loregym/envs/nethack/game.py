@@ -26,9 +26,13 @@ except ImportError as error:
 
 COLUMNS: int = nethack.DUNGEON_SHAPE[1]
 # A hostile or peaceful monster's glyph is its row in the game's table.
-MONSTER_NAMES: tuple[str, ...] = tuple(nethack.permonst(row).mname.lower() for row in range(nethack.NUMMONS))
+MONSTER_NAMES: tuple[str, ...] = tuple(
+    nethack.permonst(row).mname.lower() for row in range(nethack.NUMMONS)
+)
 _GROUND = {12, *range(19, 25)}  # The map symbols of doorways, floors, corridors and stairs.
-OBSTACLES = frozenset(nethack.GLYPH_CMAP_OFF + symbol for symbol in set(range(nethack.MAXPCHARS)) - _GROUND)
+OBSTACLES = frozenset(
+    nethack.GLYPH_CMAP_OFF + symbol for symbol in set(range(nethack.MAXPCHARS)) - _GROUND
+)
 DEFAULT_KEYS: tuple[str, ...] = tuple(base.MH_DEFAULT_OBS_KEYS)
 _KEYS = {*dict(base.NLE_SPACE_ITEMS), *base.MINIHACK_SPACE_FUNCS, "pixel"}
 _KEYS -= {"internal", "misc", "program_state"}
@@ -47,14 +51,27 @@ class Game(base.MiniHack):
         self._archive = _compile(des, source)
         self._premapped = "premapped" in des
         super().__init__(
-            des_file=des, observation_keys=observation_keys, character="rog-hum-cha-mal", fix_moon_phase=True
+            des_file=des,
+            observation_keys=observation_keys,
+            character="rog-hum-cha-mal",
+            fix_moon_phase=True,
         )
         # MiniHack has nle fill every array after each key, whatever `observation_keys` says.
-        used = {"glyphs", "blstats", "message", "internal", "program_state", "inv_strs", "inv_letters"}
+        used = {
+            "glyphs",
+            "blstats",
+            "message",
+            "internal",
+            "program_state",
+            "inv_strs",
+            "inv_letters",
+        }
         used |= {key.removesuffix("_crop") for key in observation_keys} | {"chars"}
         if any(key.startswith("tty") for key in used):
             used.add("tty_cursor")
-        self._arrays = {key: array for key, array in self.nethack._obs_buffers.items() if key in used}
+        self._arrays = {
+            key: array for key, array in self.nethack._obs_buffers.items() if key in used
+        }
         self.nethack._pynethack.set_buffers(**self._arrays)
         self._internal, self._stats = self._arrays["internal"].data, self._arrays["blstats"].data
         self.glyphs = self._arrays["glyphs"].copy()  # (rows, columns)
@@ -102,7 +119,9 @@ class Game(base.MiniHack):
 
     def observe(self) -> dict[str, np.ndarray]:
         """MiniHack's observation, copied because nle reuses its arrays."""
-        return {key: array.copy() for key, array in self._get_observation(self.last_observation).items()}
+        return {
+            key: array.copy() for key, array in self._get_observation(self.last_observation).items()
+        }
 
     def _crop_observation(self, obs: np.ndarray, loc: np.ndarray) -> np.ndarray:
         """MiniHack also pads the text axis of `screen_descriptions`, which then leaves its own space."""
@@ -147,16 +166,23 @@ def _glyph_mapper() -> GlyphMapper:
 def _compile(des: str, source: str) -> bytes:
     """The game's data archive with this level as its first, built as MiniHack builds it."""
     with tempfile.TemporaryDirectory(prefix="loregym-level-") as scratch:
-        folder = Path(shutil.copytree(base.LIB_DIR, Path(scratch, "lib"), copy_function=shutil.copyfile))
+        folder = Path(
+            shutil.copytree(base.LIB_DIR, Path(scratch, "lib"), copy_function=shutil.copyfile)
+        )
         folder.chmod(0o700)
         parts = [*sorted(path.name for path in folder.iterdir()), "mylevel.lev"]
         (folder / "mylevel.des").write_text(des, encoding="utf-8")
         compiler = subprocess.run(
-            [Path(base.HACKDIR, "lev_comp"), "mylevel.des"], cwd=folder, capture_output=True, errors="replace"
+            [Path(base.HACKDIR, "lev_comp"), "mylevel.des"],
+            cwd=folder,
+            capture_output=True,
+            errors="replace",
         )
         complaints = (compiler.stdout + compiler.stderr).replace("mylevel.des: ", "").strip()
         if compiler.returncode or complaints:
-            raise LoregymError(f"{source} does not compile: {complaints or 'the level compiler crashed'}")
+            raise LoregymError(
+                f"{source} does not compile: {complaints or 'the level compiler crashed'}"
+            )
         if not (folder / "mylevel.lev").exists():
             raise LoregymError(f'{source} must define the level "mylevel": MAZE: "mylevel", \' \'')
         subprocess.run([Path(base.HACKDIR, "dlb"), "cf", "nhdat", *parts], cwd=folder, check=True)

@@ -22,7 +22,9 @@ class Hero:
     def __init__(self, game: Game, wand: str) -> None:
         self._game = game
         self._map = game.glyphs.reshape(-1).data
-        self._cleared: set[int] = set()  # Cells that held no monster when the hero was last beside them.
+        self._cleared: set[int] = (
+            set()
+        )  # Cells that held no monster when the hero was last beside them.
         self._letters = {name: self._letter(name) for name in (*WANDS, "mirror")}
         self.wand = wand
         self.kills = 0

@@ -58,17 +58,27 @@ def _pool_names(pool: str | Sequence[str]) -> tuple[str, ...]:
     if isinstance(pool, str) and pool in POOLS:
         return POOLS[pool]
     if not isinstance(pool, list | tuple) or not all(isinstance(name, str) for name in pool):
-        raise LoregymError(f"pool must be one of {list(POOLS)} or a list of monsters' names, not {pool!r}")
+        raise LoregymError(
+            f"pool must be one of {list(POOLS)} or a list of monsters' names, not {pool!r}"
+        )
     return tuple(dict.fromkeys(map(monster_key, pool)))
 
 
 def _arrays(pool: tuple[str, ...]) -> list[str]:
     """The des-file's arrays `$fire`, `$cold` and `$neither`, by what each monster resists."""
     if both := [name for name in pool if len(resisted_wands(name)) == len(WANDS)]:
-        raise LoregymError(f"pool: neither wand can kill {', '.join(both)}; leave out what resists both")
+        raise LoregymError(
+            f"pool: neither wand can kill {', '.join(both)}; leave out what resists both"
+        )
     arrays = []
-    for group, resisted, least in (("fire", {"fire"}, 1), ("cold", {"cold"}, 1), ("neither", set(), 2)):
-        members = [f'"{monster_table()[name].name}"' for name in pool if resisted_wands(name) == resisted]
+    for group, resisted, least in (
+        ("fire", {"fire"}, 1),
+        ("cold", {"cold"}, 1),
+        ("neither", set(), 2),
+    ):
+        members = [
+            f'"{monster_table()[name].name}"' for name in pool if resisted_wands(name) == resisted
+        ]
         if len(members) < least:
             raise LoregymError(
                 "pool needs a monster that resists fire, one that resists cold and two that resist neither; "

@@ -46,7 +46,9 @@ class NearestMonster:
     def prepare(self, monsters: Sequence[str]) -> None:
         """Get these monsters' answers now, in one batch."""
         for monster, answer in zip(monsters, self._oracle.answer(monsters, self.name), strict=True):
-            self._answers[monster] = answer.kinds.intersection(self.labels) if answer.known else None
+            self._answers[monster] = (
+                answer.kinds.intersection(self.labels) if answer.known else None
+            )
 
     def matters(self, env: Any, subject: str) -> bool:
         return bool(getattr(monster_table()[subject], self.name))
@@ -65,4 +67,6 @@ class WandResistance(NearestMonster):
 
     def matters(self, env: Any, subject: str) -> bool:
         """One wand is wrong for this type, and no attack has shown the agent which."""
-        return bool(resisted_wands(subject)) and not any((subject, wand) in env.trials for wand in WANDS)
+        return bool(resisted_wands(subject)) and not any(
+            (subject, wand) in env.trials for wand in WANDS
+        )

@@ -19,7 +19,9 @@ _LINE_CHARACTERS = 122
 
 def checked_mode(mode: str | None) -> str | None:
     if mode is not None and mode not in METADATA["render_modes"]:
-        raise LoregymError(f"render_mode must be one of {METADATA['render_modes']} or None, not {mode!r}")
+        raise LoregymError(
+            f"render_mode must be one of {METADATA['render_modes']} or None, not {mode!r}"
+        )
     return mode
 
 
@@ -36,14 +38,20 @@ def render_level(
     from loregym.envs.nethack.game import tiles
 
     if mode != "rgb_array":
-        return render_text(mode, [*(row.tobytes().decode() for row in game.chars[game.extent]), status])
+        return render_text(
+            mode, [*(row.tobytes().decode() for row in game.chars[game.extent]), status]
+        )
     level = Image.fromarray(tiles(game.glyphs[game.extent]))
-    level = level.resize((_WIDTH, round(level.height * _WIDTH / level.width)), Image.Resampling.NEAREST)
+    level = level.resize(
+        (_WIDTH, round(level.height * _WIDTH / level.width)), Image.Resampling.NEAREST
+    )
     return np.concatenate([np.asarray(level), _caption([status, messages])])
 
 
 def _caption(paragraphs: list[str]) -> NDArray[np.uint8]:
-    lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, _LINE_CHARACTERS)]
+    lines = [
+        line for paragraph in paragraphs for line in textwrap.wrap(paragraph, _LINE_CHARACTERS)
+    ]
     image = Image.new("RGB", (_WIDTH, _LINES * _LINE_HEIGHT + 2 * _MARGIN))
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(14)
     for row, line in enumerate(lines[:_LINES]):

@@ -60,7 +60,9 @@ def language_model(
 def _conferred(kinds: Sequence[frozenset[str]]) -> Representation:
     vectors = np.array([[goal in conferred for goal in GOALS] for conferred in kinds], np.float32)
     listed = [", ".join(goal for goal in GOALS if goal in conferred) for conferred in kinds]
-    return Representation(vectors, [f"confers {names or 'none of the five resistances'}" for names in listed])
+    return Representation(
+        vectors, [f"confers {names or 'none of the five resistances'}" for names in listed]
+    )
 
 
 def _pages(monsters: Sequence[str]) -> tuple[str, ...]:

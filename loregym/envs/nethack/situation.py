@@ -56,7 +56,9 @@ class Situation(NamedTuple):
             if getattr(self, f"{wand}_failed_on_other"):
                 lines.append(f"The wand of {wand} has failed on another type.")
             if resistances:
-                lines.append(f"It {'resists' if getattr(self, f'resists_{wand}') else 'is open to'} {wand}.")
+                lines.append(
+                    f"It {'resists' if getattr(self, f'resists_{wand}') else 'is open to'} {wand}."
+                )
         if hint:
             lines.append(f"It resists {'one' if self.hint else 'neither'} of your wands.")
         return " ".join(lines)

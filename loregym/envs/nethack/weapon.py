@@ -112,13 +112,22 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         text: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        from loregym.envs.nethack import game, hero  # Here, so that this module loads without the extra.
+        from loregym.envs.nethack import (
+            game,
+            hero,
+        )  # Here, so that this module loads without the extra.
 
-        check_flags(hint=hint, show_resistances=show_resistances, free_movement=free_movement, text=text)
+        check_flags(
+            hint=hint, show_resistances=show_resistances, free_movement=free_movement, text=text
+        )
         horizon = checked_count("horizon", horizon)
         if observation_keys is None:
             observation_keys = game.DEFAULT_KEYS if free_movement else ()
-        revealing = {"hint": hint, "show_resistances": show_resistances, "observation_keys": observation_keys}
+        revealing = {
+            "hint": hint,
+            "show_resistances": show_resistances,
+            "observation_keys": observation_keys,
+        }
         self.reveals = [name for name, value in revealing.items() if value]
         self.render_mode = rendering.checked_mode(render_mode)
         self.level = load_level(pool, des_file)
@@ -126,9 +135,19 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         self._new_game = partial(game.Game, self.level.des, self.level.source, observation_keys)
         self.game = self._new_game()
         self.trials: dict[tuple[str, str], bool] = {}
-        self._horizon, self._hint, self._show_resistances, self._text = horizon, hint, show_resistances, text
+        self._horizon, self._hint, self._show_resistances, self._text = (
+            horizon,
+            hint,
+            show_resistances,
+            text,
+        )
         self._compass = tuple(_COMPASS.values()) if free_movement else ()
-        self._action_names = ("attack", "switch", "wait", *(_COMPASS if free_movement else ["approach"]))
+        self._action_names = (
+            "attack",
+            "switch",
+            "wait",
+            *(_COMPASS if free_movement else ["approach"]),
+        )
         self._arrays = bool(observation_keys)
         self._new_hero = hero.Hero
         self._running = self._closed = False
@@ -149,7 +168,9 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         """The adjacent monster's name, which the agent does not observe."""
         return self._hero.monster
 
-    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict | None = None
+    ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         if self._closed:  # SB3's checker, for one, goes on with an env that it has closed.
             self.game, self._closed = self._new_game(), False
@@ -157,7 +178,9 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         self._hero = self._new_hero(self.game, WANDS[self.np_random.integers(len(WANDS))])
         self.trials = {}
         self._attacked: set[str] = set()
-        self._rates = {name: np.zeros(2, np.int64) for name in ("weapon_choice", "first_attack_choice")}
+        self._rates = {
+            name: np.zeros(2, np.int64) for name in ("weapon_choice", "first_attack_choice")
+        }
         self._steps, self._running = 0, True
         return self._observe()
 
@@ -192,10 +215,16 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     def informed_action(self, answers: Mapping[str, frozenset[str] | None]) -> int | str:
         """For `QueryAction`: an expert that has only the observation, and asks about each new type."""
-        if self.monster is None or self._show_resistances or (self._hint and not self._situation.hint):
+        if (
+            self.monster is None
+            or self._show_resistances
+            or (self._hint and not self._situation.hint)
+        ):
             return self.expert_action()
         tried = {
-            wand: self.trials[self.monster, wand] for wand in WANDS if (self.monster, wand) in self.trials
+            wand: self.trials[self.monster, wand]
+            for wand in WANDS
+            if (self.monster, wand) in self.trials
         }
         if not tried and "resists" not in answers:
             return "resists"

@@ -4,7 +4,13 @@ import pytest
 
 import loregym
 
-SMALL = {"encoder": "lexical", "hidden": 32, "batch_tokens": 48, "epoch_tokens": 0, "learning_rate": 5e-3}
+SMALL = {
+    "encoder": "lexical",
+    "hidden": 32,
+    "batch_tokens": 48,
+    "epoch_tokens": 0,
+    "learning_rate": 5e-3,
+}
 EPOCHS = {"transformer": 3, "paper": 6}
 
 
@@ -18,8 +24,12 @@ def parser():
 def fit(toy):
     """Trains a small extractor, by default on the toy corpus."""
 
-    def run(folder, agent, reward="gail", settings=(), env="EventExtraction-v0", arguments=(), **options):
-        base = SMALL | {"epochs": EPOCHS[agent] * (2 if (agent, reward) == ("paper", "gail") else 1)}
+    def run(
+        folder, agent, reward="gail", settings=(), env="EventExtraction-v0", arguments=(), **options
+    ):
+        base = SMALL | {
+            "epochs": EPOCHS[agent] * (2 if (agent, reward) == ("paper", "gail") else 1)
+        }
         if reward == "gail":
             base["gail"] = {"hidden": 32, "head_start": 5, "learning_rate": 5e-3, "dropout": 0}
         return loregym.train(

@@ -10,13 +10,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loregym.agents.extractors.decisions import Decisions
-from loregym.agents.extractors.decoding import Chain, exploring_noise, greedy, likely_spans, stepwise
+from loregym.agents.extractors.decoding import (
+    Chain,
+    exploring_noise,
+    greedy,
+    likely_spans,
+    stepwise,
+)
 from loregym.agents.extractors.rivalry import Rivalry
 from loregym.corpora import Entity, Event, Schema, Span, Window
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.process import Process
 
-WINDOW = Window("w", "d", tuple("abc"), (Entity(Span(0, 1), "PER"),), (Event(Span(1, 2), "Attack"),))
+WINDOW = Window(
+    "w", "d", tuple("abc"), (Entity(Span(0, 1), "PER"),), (Event(Span(1, 2), "Attack"),)
+)
 PROCESS = Process(Schema.from_windows([WINDOW]))
 ACTIONS = len(PROCESS.actions.names)
 cases = given(st.lists(st.integers(1, 4), min_size=1, max_size=3), st.integers(0, 10**6))
@@ -29,7 +37,9 @@ def tagging(lengths):
 
 def random_chain(decisions, seed):
     rng = np.random.default_rng(seed)
-    return Chain(rng.normal(0, 2.5, (decisions.count, ACTIONS)), rng.normal(0, 1.5, (ACTIONS, ACTIONS)))
+    return Chain(
+        rng.normal(0, 2.5, (decisions.count, ACTIONS)), rng.normal(0, 1.5, (ACTIONS, ACTIONS))
+    )
 
 
 def span_probabilities(decisions, chain, first, length):
@@ -63,7 +73,9 @@ def test_likely_spans_are_those_of_enumeration(threshold, lengths, seed):
             ):
                 expected[span, label] = p
         spans = PROCESS.actions.spans(actions[first : first + length].tolist())
-        found = {(s, label): confidences[first + s.start : first + s.end].prod() for s, label in spans}
+        found = {
+            (s, label): confidences[first + s.start : first + s.end].prod() for s, label in spans
+        }
         assert found == pytest.approx(expected)
 
 
@@ -89,6 +101,10 @@ def test_rivalry_at_full_strength_is_a_softmax_over_places():
     decisions, trigger = tagging([3, 2]), PROCESS.actions.names.index("B-trigger")
     logits = torch.zeros(5, ACTIONS)
     logits[:, trigger] = torch.tensor([1.0, 2, 6, 1e6, 3]).log()
-    chances = Rivalry(PROCESS)(logits, decisions, decisions.in_pass)[:, [0, trigger]].softmax(1)[:, 1]
+    chances = Rivalry(PROCESS)(logits, decisions, decisions.in_pass)[:, [0, trigger]].softmax(1)[
+        :, 1
+    ]
     # The odds of "nowhere" are 1.
-    assert chances.tolist() == pytest.approx([0.1, 0.2, 0.6, 1e6 / (1e6 + 4), 3 / (1e6 + 4)], rel=1e-4)
+    assert chances.tolist() == pytest.approx(
+        [0.1, 0.2, 0.6, 1e6 / (1e6 + 4), 3 / (1e6 + 4)], rel=1e-4
+    )

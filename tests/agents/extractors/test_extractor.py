@@ -89,7 +89,9 @@ def test_a_stored_run_acts_in_gym_make_and_extracts_without_its_corpus(fit, toy,
 
     envs = gym.make_vec("EventExtraction-v0", 2, "sync", corpus=toy)
     observations, _ = envs.reset(seed=0)
-    assert tuple(loregym.load_policy(tmp_path / "run", envs)(observations)) == envs.call("expert_action")
+    assert tuple(loregym.load_policy(tmp_path / "run", envs)(observations)) == envs.call(
+        "expert_action"
+    )
 
     (line,) = loregym.extract(tmp_path / "run", text="today Ada hired Bo.")
     (event,) = line["event_mentions"]
@@ -98,5 +100,8 @@ def test_a_stored_run_acts_in_gym_make_and_extracts_without_its_corpus(fit, toy,
         10,
         15,
     )
-    assert {(a["role"], a["text"]) for a in event["arguments"]} == {("Employer", "Ada"), ("Employee", "Bo")}
+    assert {(a["role"], a["text"]) for a in event["arguments"]} == {
+        ("Employer", "Ada"),
+        ("Employee", "Bo"),
+    }
     assert 0.5 < event["confidence"] <= 1

@@ -18,7 +18,10 @@ WINDOW = Window("w", "d", ("a", "b"), (), (Event(Span(1, 2), "Attack"),))
 def lesson():
     """Two tokens, tagged none and B. Of the actions none, B, I and a type, the first two are legal."""
     process = Process(Schema.from_windows([WINDOW]), "triggers")
-    decisions, previous = Decisions(process, [0], [Episode(process, WINDOW).asked]), np.array([0, 0])
+    decisions, previous = (
+        Decisions(process, [0], [Episode(process, WINDOW).asked]),
+        np.array([0, 0]),
+    )
     return Lesson(decisions, np.array([0, 1]), previous, decisions.legal(previous))
 
 
@@ -35,12 +38,16 @@ REWARDS = torch.tensor([[0.5, 0.0, 1, 1], [1.0, -1.0, 1, 1]])
     ],
 )
 def test_policy_rules(lesson, rule, expected):
-    assert loss(rule, POLICY, lesson, REWARDS, 0.01, 0).tolist() == pytest.approx(expected, abs=1e-4)
+    assert loss(rule, POLICY, lesson, REWARDS, 0.01, 0).tolist() == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_the_bellman_error_looks_one_legal_step_ahead(lesson):
     q = torch.tensor([[0.2, 0.0, 9, 9], [0.4, 0.6, 9, 9]])
-    assert loss("q", q, lesson, REWARDS, 0.5, 0).tolist() == pytest.approx([(0.2 - 0.5 - 0.3) ** 2, 1.6**2])
+    assert loss("q", q, lesson, REWARDS, 0.5, 0).tolist() == pytest.approx(
+        [(0.2 - 0.5 - 0.3) ** 2, 1.6**2]
+    )
 
 
 def test_the_entropy_bonus(lesson):
@@ -51,4 +58,6 @@ def test_the_entropy_bonus(lesson):
 @pytest.mark.parametrize("rule", ["q", "paper", "bounded"])
 def test_sampled_rules_read_only_the_reward_of_the_action_taken(lesson, rule):
     others = torch.tensor([[0.5, -1, -1, -1], [-0.3, -1.0, 0, 0]])
-    assert torch.equal(*(loss(rule, POLICY, lesson, table, 0.01, 0.1) for table in (REWARDS, others)))
+    assert torch.equal(
+        *(loss(rule, POLICY, lesson, table, 0.01, 0.1) for table in (REWARDS, others))
+    )

@@ -48,9 +48,20 @@ def tiny_models(tmp_path_factory):
         "num_attention_heads": 2,
         "vocab_size": len(tokenizer),
     }
-    for kind in ("roberta", "distilbert", "mpnet", "deberta-v2", "modernbert", "t5", "gpt2", "albert"):
+    for kind in (
+        "roberta",
+        "distilbert",
+        "mpnet",
+        "deberta-v2",
+        "modernbert",
+        "t5",
+        "gpt2",
+        "albert",
+    ):
         own = {"num_layers": 3} if kind == "t5" else {}
-        config = transformers.AutoConfig.for_model(kind, **shape, **own, intermediate_size=16, pad_token_id=0)
+        config = transformers.AutoConfig.for_model(
+            kind, **shape, **own, intermediate_size=16, pad_token_id=0
+        )
         transformers.AutoModel.from_config(config).save_pretrained(folder / kind)
         tokenizer.save_pretrained(folder / kind)
     return folder
@@ -84,7 +95,12 @@ def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precis
     for part in load_pretrained(MINILM, "AutoModel"):
         part.save_pretrained(source)
     original = load_file(source / "model.safetensors")
-    settings = {"encoder": str(source), "encoder_layers": 2, "tuned_layers": 1, "precision": precision}
+    settings = {
+        "encoder": str(source),
+        "encoder_layers": 2,
+        "tuned_layers": 1,
+        "precision": precision,
+    }
     fit(tmp_path / "run", "transformer", settings=settings | {"epochs": 3})
     shutil.rmtree(source)
 
@@ -99,12 +115,24 @@ def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precis
 
 
 def test_a_stored_network_is_checked_and_names_no_code(fit, tiny_models, tmp_path):
-    fit(tmp_path, "transformer", "supervised", {"encoder": str(tiny_models / "roberta"), "epochs": 1})
+    fit(
+        tmp_path,
+        "transformer",
+        "supervised",
+        {"encoder": str(tiny_models / "roberta"), "epochs": 1},
+    )
     path, scores = tmp_path / "network.json", loregym.evaluate(tmp_path)
     stored = json.loads(path.read_text())
-    path.write_text(json.dumps(stored | {"encoder": stored["encoder"] | {"attn_implementation": "planted"}}))
+    path.write_text(
+        json.dumps(stored | {"encoder": stored["encoder"] | {"attn_implementation": "planted"}})
+    )
     assert loregym.evaluate(tmp_path) == scores
-    for damage in ({"tokenizer": None}, {"words": []}, {"radius": -1}, {"encoder": {"model_type": "future"}}):
+    for damage in (
+        {"tokenizer": None},
+        {"words": []},
+        {"radius": -1},
+        {"encoder": {"model_type": "future"}},
+    ):
         path.write_text(json.dumps(stored | damage))
         with pytest.raises(loregym.LoregymError, match=r"network\.json"):
             loregym.evaluate(tmp_path)
@@ -159,7 +187,10 @@ def test_a_models_table_gives_a_word_the_mean_of_its_pieces():
     pieces = tokenizer.convert_tokens_to_ids(tokenizer.tokenize("hepatotoxicity"))
     mean = model.get_input_embeddings().weight[pieces].mean(0)
     assert len(pieces) > 1
-    assert torch.cosine_similarity(vectors_of(MINILM)(["hepatotoxicity"])[0], mean - mean.mean(), 0) > 0.9999
+    assert (
+        torch.cosine_similarity(vectors_of(MINILM)(["hepatotoxicity"])[0], mean - mean.mean(), 0)
+        > 0.9999
+    )
 
 
 def test_the_papers_agent_keeps_its_vectors_in_the_run(fit, parser, tmp_path):

@@ -16,8 +16,19 @@ def test_spacy_parses_the_windows_own_tokens(parser):
 
 
 def test_a_corpus_with_syntax_needs_no_parser_and_keeps_it_when_converted(tmp_path):
-    arcs = ["ROOT/dep=1/gov=-1", "nsubj/dep=0/gov=1", "det/dep=2/gov=3", "dobj/dep=3/gov=1", "x/dep=0/gov=3"]
-    line = {"words": WORDS, "pos-tags": SYNTAX.tags, "stanford-colcc": arcs, "golden-event-mentions": []}
+    arcs = [
+        "ROOT/dep=1/gov=-1",
+        "nsubj/dep=0/gov=1",
+        "det/dep=2/gov=3",
+        "dobj/dep=3/gov=1",
+        "x/dep=0/gov=3",
+    ]
+    line = {
+        "words": WORDS,
+        "pos-tags": SYNTAX.tags,
+        "stanford-colcc": arcs,
+        "golden-event-mentions": [],
+    }
     (tmp_path / "a.json").write_text(json.dumps([line, line | {"words": WORDS[:3]}]))
     fitting, changed = read_nlpcl(tmp_path / "a.json")
     assert (fitting.syntax, changed.syntax) == (SYNTAX, None)

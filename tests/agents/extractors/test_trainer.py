@@ -12,7 +12,9 @@ from loregym.agents.extractors import trainer
 
 def same_weights(one, other):
     first, second = (load_file(folder / "checkpoint.safetensors") for folder in (one, other))
-    return first.keys() == second.keys() and all(np.array_equal(first[key], second[key]) for key in first)
+    return first.keys() == second.keys() and all(
+        np.array_equal(first[key], second[key]) for key in first
+    )
 
 
 @pytest.mark.parametrize("reward", ["gail", "env", "supervised"])
@@ -34,7 +36,9 @@ def test_the_other_tasks_are_learned(fit, tmp_path, env, arguments, metric):
     assert loregym.evaluate(tmp_path, split="test")[metric]["f1"] >= 95
 
 
-def test_the_expert_reaches_the_agent_only_through_the_gail_reward(fit, tmp_path, monkeypatch, agent, toy):
+def test_the_expert_reaches_the_agent_only_through_the_gail_reward(
+    fit, tmp_path, monkeypatch, agent, toy
+):
     """With the reward held at 0, other gold labels must give the very same policy."""
     monkeypatch.setattr(trainer, "rewards", lambda logits: torch.zeros_like(logits))
     swapped = shutil.copytree(toy, tmp_path / "corpus")
@@ -69,7 +73,9 @@ def test_a_resumed_run_ends_as_an_undisturbed_one(fit, tmp_path, agent):
 
 def test_an_epoch_repeats_a_small_corpus(fit, tmp_path):
     once, thrice = (
-        fit(tmp_path / str(n), "transformer", "supervised", {"epochs": 1, "epoch_tokens": n})[0].steps
+        fit(tmp_path / str(n), "transformer", "supervised", {"epochs": 1, "epoch_tokens": n})[
+            0
+        ].steps
         for n in (0, 1500)
     )
     assert thrice == 3 * once  # The toy corpus has about 600 tokens.
@@ -88,7 +94,11 @@ def test_the_transformer_is_the_default_on_extraction_and_its_run_is_plain(toy, 
         "gail",
         "lexical",
     )
-    files = {path.suffix for path in tmp_path.iterdir() if path.is_file() and not path.name.startswith(".")}
+    files = {
+        path.suffix
+        for path in tmp_path.iterdir()
+        if path.is_file() and not path.name.startswith(".")
+    }
     assert files == {".json", ".safetensors", ".png"}
 
 
@@ -100,12 +110,28 @@ def test_the_transformer_is_the_default_on_extraction_and_its_run_is_plain(toy, 
         ("EventExtraction-v0", {"settings": {"learning_rate": float("inf")}}, "learning_rate"),
         ("EventExtraction-v0", {"settings": {"gail.memory": 5}}, "gail.memory"),
         ("EventExtraction-v0", {"reward": "env", "settings": {"gail.hidden": 5}}, "only to gail"),
-        ("EventExtraction-v0", {"reward": "supervised", "settings": {"tag_rule": "q"}}, "only to learning"),
+        (
+            "EventExtraction-v0",
+            {"reward": "supervised", "settings": {"tag_rule": "q"}},
+            "only to learning",
+        ),
         ("EventExtraction-v0", {"agent": "ppo", "reward": "supervised"}, "not for ppo"),
-        ("EventExtraction-v0", {"agent": "paper", "settings": {"parser": "nowhere"}}, "spacy download"),
+        (
+            "EventExtraction-v0",
+            {"agent": "paper", "settings": {"parser": "nowhere"}},
+            "spacy download",
+        ),
         ("EventExtraction-v0", {"env_arguments": {"reward": "sparse"}}, "for each decision"),
-        ("EventExtraction-v0", {"agent": "paper", "settings": {"parser": "numpy"}}, "no pipeline 'numpy'"),
-        ("EventExtraction-v0", {"settings": {"tuned_layers": 2}}, "does nothing with encoder=lexical"),
+        (
+            "EventExtraction-v0",
+            {"agent": "paper", "settings": {"parser": "numpy"}},
+            "no pipeline 'numpy'",
+        ),
+        (
+            "EventExtraction-v0",
+            {"settings": {"tuned_layers": 2}},
+            "does nothing with encoder=lexical",
+        ),
         (
             "EventExtraction-v0",
             {"env_arguments": {"encoder": "lexical"}, "settings": {"encoder": "b"}},

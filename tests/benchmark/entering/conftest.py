@@ -123,7 +123,8 @@ class Desk:
     def evidence(out):
         """What must not depend on how the runs went."""
         entries = {
-            path.name: json.loads(gzip.decompress(path.read_bytes())) for path in out.glob("*/[!.]*.json.gz")
+            path.name: json.loads(gzip.decompress(path.read_bytes()))
+            for path in out.glob("*/[!.]*.json.gz")
         }
         return {name: (entry["scores"], entry["evidence"]) for name, entry in entries.items()}
 
@@ -137,7 +138,9 @@ class Desk:
 
     @staticmethod
     def is_gone(pid):
-        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+        state = subprocess.run(
+            ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+        ).stdout
         return state.strip()[:1] in ("", "Z")
 
 

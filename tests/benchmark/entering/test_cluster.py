@@ -14,7 +14,9 @@ cluster_utils = pytest.importorskip("ray.cluster_utils", reason="needs the ray e
 @pytest.fixture
 def address(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray then listens on loopback alone.
+    monkeypatch.setenv(
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
+    )  # Ray then listens on loopback alone.
     # Even with both off, this process would ask cloud metadata addresses, and tell Ray that reporting is off.
     monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     monkeypatch.chdir(tmp_path)  # The nodes cannot see the user's agents.
@@ -25,7 +27,9 @@ def address(monkeypatch, tmp_path):
             cluster.add_node(**node, include_dashboard=False)
             cluster.add_node(**node)
             break
-        except Exception as error:  # A node gives its helpers 15 seconds, which a busy machine can miss.
+        except (
+            Exception
+        ) as error:  # A node gives its helpers 15 seconds, which a busy machine can miss.
             cluster.shutdown()
             if not tries_left or "timed out" not in str(error).lower():
                 raise
@@ -41,7 +45,15 @@ def test_a_wrong_address_is_refused_at_once(desk, tmp_path):
 
 
 def test_with_a_worker_killed_the_cluster_gives_the_same_entries(desk, address, tmp_path):
-    command = ("benchmark", "bandit.toml", "--agent", "mine:slow", "--set", f"marks={tmp_path}", "--out")
+    command = (
+        "benchmark",
+        "bandit.toml",
+        "--agent",
+        "mine:slow",
+        "--set",
+        f"marks={tmp_path}",
+        "--out",
+    )
     process = desk.start(*command, tmp_path / "ray", "--ray", address)
     desk.wait_for(lambda: len(list(tmp_path.glob("*.pids"))) == 2 or process.poll() is not None)
     job, worker = map(int, next(tmp_path.glob("*.pids")).stem.split("-"))

@@ -12,7 +12,8 @@ def test_the_demo_learns_and_writes_its_page_with_or_without_nethack(desk, tmp_p
     assert status == 0
     assert "This half was not run: " in output
     learned, baseline = (
-        re.search(rf"^{name} +(\S+) +(\S+)", output, re.M) for name in ("transformer-gail", "random")
+        re.search(rf"^{name} +(\S+) +(\S+)", output, re.M)
+        for name in ("transformer-gail", "random")
     )
     assert float(learned[1]) >= 60 > 10 >= float(baseline[1])
     assert float(learned[2]) >= 35
@@ -23,11 +24,13 @@ def test_the_demo_learns_and_writes_its_page_with_or_without_nethack(desk, tmp_p
     if importlib.util.find_spec("minihack"):
         output = desk.command("demo", "--out", tmp_path / "demo")[1]
         kills = [
-            float(re.search(rf"^{name} +(\S+)", output, re.M)[1]) for name in ("ppo-env-short", "try-and-see")
+            float(re.search(rf"^{name} +(\S+)", output, re.M)[1])
+            for name in ("ppo-env-short", "try-and-see")
         ]
         assert kills[0] >= 8.5 > 5.5 >= kills[1]
         assert Image.open(tmp_path / "demo" / "demo.gif").n_frames > 10
         page.reload()
         assert (
-            page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 3
+            page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)")
+            == [True] * 3
         )

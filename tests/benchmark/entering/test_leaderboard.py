@@ -55,7 +55,9 @@ def rows(board):
 def test_groups_are_ranked_apart_and_names_stay_text_in_the_csv(board):
     subset = "Not trained here, on the first 10 episodes"
     found = [
-        (r["task"], r["group"], r["agent"], r["first_rank"]) for r in rows(board) if r["group"] != subset
+        (r["task"], r["group"], r["agent"], r["first_rank"])
+        for r in rows(board)
+        if r["group"] != subset
     ]
     assert found == [
         ("bandit", "Trained within the budget", HOSTILE[0], "1"),
@@ -66,7 +68,11 @@ def test_groups_are_ranked_apart_and_names_stay_text_in_the_csv(board):
         ("toy", "For reference", "expert", ""),
         ("toy", "For reference", "Paper", ""),
     ]
-    assert {r["agent"] for r in rows(board) if r["group"] == subset} == {"'=1+1", "random", "$a|[b](c)$;'@d"}
+    assert {r["agent"] for r in rows(board) if r["group"] == subset} == {
+        "'=1+1",
+        "random",
+        "$a|[b](c)$;'@d",
+    }
     assert [(r["kind"], float(r["score"])) for r in rows(board)[-2:]] == [
         ("reference", 100),
         ("published", 50),
@@ -76,8 +82,16 @@ def test_groups_are_ranked_apart_and_names_stay_text_in_the_csv(board):
 def test_names_stay_text_in_markdown(board):
     from markdown_it import MarkdownIt
 
-    tokens = MarkdownIt("commonmark").enable("table").parse((board / "leaderboard.md").read_text("utf-8"))
-    plain = [t.children for t in tokens if t.children and all(child.type == "text" for child in t.children)]
+    tokens = (
+        MarkdownIt("commonmark")
+        .enable("table")
+        .parse((board / "leaderboard.md").read_text("utf-8"))
+    )
+    plain = [
+        t.children
+        for t in tokens
+        if t.children and all(child.type == "text" for child in t.children)
+    ]
     assert set(HOSTILE) <= {"".join(child.content for child in children) for children in plain}
 
 
@@ -102,10 +116,22 @@ def test_the_page_in_a_browser(board, browse):
             at("scores", "return", to=0.99),
             "it claims 0.99 for 'return', and its evidence gives 1.0",
         ),
-        ("bandit", at("evidence", "actions", 7, 0, to=lambda a: 1 - a), "episode 7 replays to a return of 0"),
-        ("bandit", at("evidence", "actions", 7, 0, to=5), "action 5 is not a whole number from 0 to 1"),
+        (
+            "bandit",
+            at("evidence", "actions", 7, 0, to=lambda a: 1 - a),
+            "episode 7 replays to a return of 0",
+        ),
+        (
+            "bandit",
+            at("evidence", "actions", 7, 0, to=5),
+            "action 5 is not a whole number from 0 to 1",
+        ),
         ("bandit", at("evidence", "actions", 7, to=lambda a: a * 2), "in 1 steps, not 1 in 2"),
-        ("bandit", at("evidence", "actions", to=lambda a: a[:-1]), "it has 59 episodes, not the task's 60"),
+        (
+            "bandit",
+            at("evidence", "actions", to=lambda a: a[:-1]),
+            "it has 59 episodes, not the task's 60",
+        ),
         ("bandit", at("evidence", "first_seed", to=1), "its episodes begin at the seed 1"),
         ("bandit", at("oracle", to="a larger model"), "its oracle was 'a larger model'"),
         (
@@ -120,12 +146,28 @@ def test_the_page_in_a_browser(board, browse):
             at("trained", to={"steps": 5000, "cpu_seconds": 1, "curve": []}),
             "past the budget of 4,096",
         ),
-        ("bandit", at("trained", to={"steps": 5, "cpu_seconds": 1, "curve": [POINT]}), "out of range"),
+        (
+            "bandit",
+            at("trained", to={"steps": 5, "cpu_seconds": 1, "curve": [POINT]}),
+            "out of range",
+        ),
         ("bandit", at("format", to=2), "from a newer loregym: format"),
         ("toy", at("scores", "TC", to=99), "it claims 99.0 for 'TC'"),
-        ("toy", at("evidence", "predictions", to=lambda p: dict.fromkeys(p, ())), "its evidence gives 0.0"),
-        ("toy", at("evidence", "predictions", to=lambda p: dict(list(p.items())[1:])), "lacks 1 of the 30"),
-        ("toy", at("evidence", "predictions", to=lambda p: p | {"dev0": []}), "predictions for 'dev0'"),
+        (
+            "toy",
+            at("evidence", "predictions", to=lambda p: dict.fromkeys(p, ())),
+            "its evidence gives 0.0",
+        ),
+        (
+            "toy",
+            at("evidence", "predictions", to=lambda p: dict(list(p.items())[1:])),
+            "lacks 1 of the 30",
+        ),
+        (
+            "toy",
+            at("evidence", "predictions", to=lambda p: p | {"dev0": []}),
+            "predictions for 'dev0'",
+        ),
         (
             "toy",
             at("evidence", "predictions", to=lambda p: {k: v * 2 for k, v in p.items()}),
@@ -147,7 +189,9 @@ def test_the_command_names_a_cut_off_entry_and_ranks_the_rest(desk, entries, tmp
     cut, bomb = tmp_path / "in" / "random-0.json.gz", tmp_path / "in" / "bomb.json.gz"
     cut.write_bytes(cut.read_bytes()[:-20])
     bomb.write_bytes(gzip.compress(bytes(MAX_BYTES + 1), 1))
-    status, output = desk.command("leaderboard", tmp_path / "in", "--out", tmp_path, "--suite", "toy.toml")
+    status, output = desk.command(
+        "leaderboard", tmp_path / "in", "--out", tmp_path, "--suite", "toy.toml"
+    )
     assert status == 1
     assert f"{cut}: cut off or damaged" in output
     assert f"{bomb}: larger than the limit" in output
@@ -173,7 +217,9 @@ def test_picked_seeds_are_not_ranked_and_a_name_means_one_agent(desk, entries, t
     for path in (first, last):
         edited(path, tmp_path / "a" / path.name, lambda _: None)
     edited(first, tmp_path / "b" / "copy.json.gz", lambda _: None)
-    other = edited(last, tmp_path / "b" / "other.json.gz", at("job", "entrant", "agent", to="theirs:agent"))
+    other = edited(
+        last, tmp_path / "b" / "other.json.gz", at("job", "entrant", "agent", to="theirs:agent")
+    )
     assert list(desk.board(tmp_path, tmp_path).rejected) == [other]
     (row,) = rows(tmp_path)
     assert (row["seeds"], row["first_rank"], row["note"]) == (
@@ -189,7 +235,12 @@ def test_picked_seeds_are_not_ranked_and_a_name_means_one_agent(desk, entries, t
         ("paper-env", {}, {"settings": {"encoder": f"a/b@{'0' * 40}"}}, "encoder a/b"),
         ("paper-env", {}, {"settings": {"encoder": "a\nb"}}, "encoder a b"),
         ("ppo-env", {}, {"encoder_weights": f"a/b@{'0' * 40}"}, "encoder a/b"),
-        ("ppo-env", {"encoder": "folder#0123abcd"}, {"encoder_weights": "0" * 64}, "encoder folder"),
+        (
+            "ppo-env",
+            {"encoder": "folder#0123abcd"},
+            {"encoder_weights": "0" * 64},
+            "encoder folder",
+        ),
         ("ppo-env", {}, {}, "encoder lexical"),
         ("mine:agent", {"encoder": "a/b"}, {}, "encoder a/b"),
         ("mine:agent", {}, {}, None),
@@ -200,8 +251,12 @@ def test_a_row_names_its_encoder(desk, entries, tmp_path, agent, arguments, reco
         entry["job"]["entrant"] = {"name": agent, "agent": agent, "env_arguments": arguments}
         entry["trained"] = {"steps": 1, "cpu_seconds": 1, "curve": [], **record}
 
-    desk.board(edited(entries / "toy" / "random-0.json.gz", tmp_path / "own.json.gz", edit), tmp_path)
-    assert rows(tmp_path)[0]["note"] == "; ".join(filter(None, (note, "not ranked: fewer than 3 seeds")))
+    desk.board(
+        edited(entries / "toy" / "random-0.json.gz", tmp_path / "own.json.gz", edit), tmp_path
+    )
+    assert rows(tmp_path)[0]["note"] == "; ".join(
+        filter(None, (note, "not ranked: fewer than 3 seeds"))
+    )
 
 
 def test_seeds_share_a_row_across_a_new_setting_but_not_a_changed_one(desk, entries, tmp_path):

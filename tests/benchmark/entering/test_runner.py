@@ -19,7 +19,9 @@ def test_a_text_agent_enters_and_a_second_run_does_only_what_is_missing(desk, tm
     first = desk.run("bandit", tmp_path, "mine:reader", seeds=1)
     assert (first[0].entry.scores, first[0].entry.trained) == ({"return": 1.0}, None)
     written = (path := first[0].job.entry_path(tmp_path)).stat().st_mtime_ns
-    assert [result.was_there for result in desk.run("bandit", tmp_path, "mine:reader", seeds=2)] == [
+    assert [
+        result.was_there for result in desk.run("bandit", tmp_path, "mine:reader", seeds=2)
+    ] == [
         True,
         False,
     ]
@@ -30,12 +32,19 @@ def test_a_text_agent_enters_and_a_second_run_does_only_what_is_missing(desk, tm
 
 
 def test_failed_runs_are_reported_and_the_rest_finish(desk, tmp_path):
-    agents = [f"--agent={name}" for name in ("mine:unlucky", "mine:crash", "mine:quits", "mine:absent")]
-    status, output = desk.command("benchmark", "bandit.toml", "--out", tmp_path, "--seeds", 2, *agents)
+    agents = [
+        f"--agent={name}" for name in ("mine:unlucky", "mine:crash", "mine:quits", "mine:absent")
+    ]
+    status, output = desk.command(
+        "benchmark", "bandit.toml", "--out", tmp_path, "--seeds", 2, *agents
+    )
     assert status == 1
     assert "7 of 8 runs failed" in output
     assert "bandit, mine:unlucky, seed 1: KeyError: 'no luck' (see " in output
-    assert "mine:crash, seed 0; bandit, mine:crash, seed 1: its process was killed by signal 9" in output
+    assert (
+        "mine:crash, seed 0; bandit, mine:crash, seed 1: its process was killed by signal 9"
+        in output
+    )
     assert "mine:quits, seed 1: its process ended early" in output
     assert "cannot load the agent 'mine:absent'" in output
     assert len(desk.evidence(tmp_path)) == 1
@@ -44,19 +53,25 @@ def test_failed_runs_are_reported_and_the_rest_finish(desk, tmp_path):
 
 def test_a_policy_needs_no_factory(desk, tmp_path):
     right, wrong = (
-        desk.run("bandit", tmp_path, "mine:plain", name=str(own), settings={"wrong": own}, seeds=1)[0]
+        desk.run("bandit", tmp_path, "mine:plain", name=str(own), settings={"wrong": own}, seeds=1)[
+            0
+        ]
         for own in (False, True)
     )
     assert (right.entry.scores["return"], wrong.entry.scores["return"]) == (1, 0)
     (misspelt,) = desk.run("bandit", tmp_path, "mine:plain", settings={"rong": True}, seeds=1)
-    assert misspelt.error == "wrong setting for mine:plain: got an unexpected keyword argument 'rong'"
+    assert (
+        misspelt.error == "wrong setting for mine:plain: got an unexpected keyword argument 'rong'"
+    )
 
 
 def test_a_training_agent_has_its_steps_counted_and_bounded(desk, tmp_path):
     (within,) = desk.run("bandit", tmp_path, "mine:counter", seeds=1)
     assert within.entry.trained.steps == 100
     assert [point.steps for point in within.entry.trained.curve] == [50, 100]
-    (over,) = desk.run("bandit", tmp_path, "mine:counter", name="greedy", settings={"steps": 4097}, seeds=1)
+    (over,) = desk.run(
+        "bandit", tmp_path, "mine:counter", name="greedy", settings={"steps": 4097}, seeds=1
+    )
     assert "budget of 4,096 steps is spent" in over.error
 
 
@@ -70,7 +85,9 @@ def test_an_agent_cannot_train_on_the_test_env_or_past_the_budget(desk, tmp_path
 
 
 def test_a_misspelt_score_is_refused_before_any_training(desk, tmp_path):
-    (suite := tmp_path / "own.toml").write_text(desk.suites["bandit"].read_text().replace("return", "retrun"))
+    (suite := tmp_path / "own.toml").write_text(
+        desk.suites["bandit"].read_text().replace("return", "retrun")
+    )
     results = desk.run(suite, tmp_path, "ppo-env", seeds=1)
     # If it trained, it would fail on the budget.
     results += desk.run(suite, tmp_path, "mine:counter", settings={"steps": 4097}, seeds=1)
@@ -83,7 +100,9 @@ def test_a_misspelt_score_is_refused_before_any_training(desk, tmp_path):
 def test_a_task_can_rank_by_a_rate(desk, tmp_path):
     pytest.importorskip("minihack")
     task = 'version = 1, env = "MiniHack-Weapon-v0", steps = 1, episodes = 2, subset = 1'
-    (suite := tmp_path / "own.toml").write_text(f'tasks.own = {{ {task}, score = "weapon_choice" }}')
+    (suite := tmp_path / "own.toml").write_text(
+        f'tasks.own = {{ {task}, score = "weapon_choice" }}'
+    )
     (result,) = desk.run(suite, tmp_path, "mine:dice", seeds=1)
     assert set(result.entry.scores) == {"return", "weapon_choice", "first_attack_choice"}
 
@@ -91,10 +110,15 @@ def test_a_task_can_rank_by_a_rate(desk, tmp_path):
 def test_a_changed_corpus_is_not_taken_for_done(toy, tmp_path):
     shutil.copytree(toy, tmp_path / "notes")
     task = 'version = 1, env = "EventDetection-v0", steps = 1, subset = 1, score = "TC"'
-    (suite := tmp_path / "own.toml").write_text(f'tasks.own = {{ {task}, env_arguments.corpus = "notes" }}')
+    (suite := tmp_path / "own.toml").write_text(
+        f'tasks.own = {{ {task}, env_arguments.corpus = "notes" }}'
+    )
     assert loregym.run_suite(suite, tmp_path / "out", agents="expert")[0].entry
     write_textee(tmp_path / "notes" / "test.jsonl", load_corpus(toy).windows("test")[1:])
-    assert "as it was before a change" in loregym.run_suite(suite, tmp_path / "out", agents="expert")[0].error
+    assert (
+        "as it was before a change"
+        in loregym.run_suite(suite, tmp_path / "out", agents="expert")[0].error
+    )
 
 
 def test_a_plain_sb3_agent_enters_and_learns(desk, tmp_path):
@@ -118,13 +142,18 @@ def test_predictions_enter_and_must_cover_the_test_windows(desk, toy, tmp_path):
     whole, partial = desk.run("toy", tmp_path, tmp_path / "all.jsonl", tmp_path / "some.jsonl")
     assert whole.entry.scores["AC"] == 100
     assert "lacks 25 of the 30 test windows, the first being 'test5'" in partial.error
-    assert desk.run("toy", tmp_path, tmp_path / "some.jsonl", subset=True)[0].entry.scores["AC"] == 100
+    assert (
+        desk.run("toy", tmp_path, tmp_path / "some.jsonl", subset=True)[0].entry.scores["AC"] == 100
+    )
 
     published = gzip.decompress(whole.job.entry_path(tmp_path).read_bytes()).decode()
     assert str(tmp_path.parent) not in published
     assert json.loads(published)["job"]["entrant"]["agent"] == "all.jsonl"
     write_textee(tmp_path / "all.jsonl", gold[::-1])
-    assert "holds an entry for another agent" in desk.run("toy", tmp_path, tmp_path / "all.jsonl")[0].error
+    assert (
+        "holds an entry for another agent"
+        in desk.run("toy", tmp_path, tmp_path / "all.jsonl")[0].error
+    )
 
 
 def test_after_a_kill_at_a_random_moment_the_scores_are_the_same(desk, tmp_path):
@@ -155,7 +184,9 @@ def test_jobs_end_with_the_command_which_holds_its_folder_until_then(desk, tmp_p
         desk.run("bandit", tmp_path / "out", "random")
     process.send_signal(stop)
     output = process.communicate(timeout=60)[0]
-    assert output == ("" if stop == signal.SIGKILL else "Stopped. To go on, run the same command again.\n")
+    assert output == (
+        "" if stop == signal.SIGKILL else "Stopped. To go on, run the same command again.\n"
+    )
     desk.wait_for(lambda: desk.is_gone(mark.stem.split("-")[0]), 20)
     assert len(list(tmp_path.glob("*.pids"))) == 1
 
@@ -176,7 +207,10 @@ def test_a_disk_that_fills_up_loses_no_finished_run(desk, tmp_path):
         assert "seed 1: [Errno 28] No space left on device" in process.communicate(timeout=60)[0]
         assert len(desk.evidence(disk)) == 2
         (disk / "filler").unlink()
-        assert "1 new, and 1 already" in desk.command("benchmark", "bandit.toml", "--out", disk, *agent)[1]
+        assert (
+            "1 new, and 1 already"
+            in desk.command("benchmark", "bandit.toml", "--out", disk, *agent)[1]
+        )
     finally:
         os.system(f"umount '{disk}'")
 
@@ -188,9 +222,10 @@ def test_a_job_does_not_begin_without_room_for_its_entry(desk, tmp_path, monkeyp
     launched = []
     monkeypatch.setattr(Path, "write_bytes", full)
     monkeypatch.setattr(
-        "loregym.benchmark.entering.processes._launch", lambda *job: launched.append(job) or Ended(b"", "")
+        "loregym.benchmark.entering.processes._launch",
+        lambda *job: launched.append(job) or Ended(b"", ""),
     )
-    assert ["No space left" in result.error for result in desk.run("bandit", tmp_path, "random")] == [
-        True
-    ] * 3
+    assert [
+        "No space left" in result.error for result in desk.run("bandit", tmp_path, "random")
+    ] == [True] * 3
     assert not launched

@@ -6,12 +6,15 @@ from loregym.agents.settings import SETTINGS
 from loregym.benchmark.entering.jobs import entrant, jobs_for
 from loregym.benchmark.entering.suites import known_tasks, load_suite
 
-TASK = '[tasks.mine]\nversion = 1\nenv = "EventDetection-v0"\nsteps = 10\nsubset = 2\nscore = "TC"\n'
+TASK = (
+    '[tasks.mine]\nversion = 1\nenv = "EventDetection-v0"\nsteps = 10\nsubset = 2\nscore = "TC"\n'
+)
 
 
 def test_all_is_the_other_suites_together_and_has_every_agent():
     names = {
-        suite: {task.name for task in load_suite(suite)} for suite in ("quick", "events", "nethack", "all")
+        suite: {task.name for task in load_suite(suite)}
+        for suite in ("quick", "events", "nethack", "all")
     }
     assert names["all"] == names["quick"] | names["events"] | names["nethack"]
     agents = {job.entrant.agent for job in jobs_for(load_suite("all"))}
@@ -27,7 +30,9 @@ def test_seeds_take_the_splits_in_turn():
 def test_an_agent_runs_only_where_it_can_and_a_fixed_one_only_once():
     jobs = jobs_for(load_suite("all"), [entrant("try-and-see")])
     assert {(job.task.env[:15], job.seed) for job in jobs} == {("MiniHack-Weapon", 0)}
-    assert {job.task.name for job in jobs_for(load_suite("quick"), [entrant("paper-env")])} == {"embedded"}
+    assert {job.task.name for job in jobs_for(load_suite("quick"), [entrant("paper-env")])} == {
+        "embedded"
+    }
     with pytest.raises(LoregymError, match="can play none of these tasks"):
         jobs_for(load_suite("nethack"), [entrant("paper-env")])
     with pytest.raises(LoregymError, match=r"'ppo' is no file that exists.* ppo-gail, ppo-env"):
@@ -42,7 +47,8 @@ def test_an_agent_cannot_change_the_task():
 def test_names_that_differ_have_files_that_differ_inside_the_folder(tmp_path):
     names = ["a", "A", "a-", "../../a", "<a>", "模型", "=1+1", "1-1", "x" * 80]
     paths = [
-        jobs_for(load_suite("embedded"), [entrant("expert", name)])[0].entry_path(tmp_path) for name in names
+        jobs_for(load_suite("embedded"), [entrant("expert", name)])[0].entry_path(tmp_path)
+        for name in names
     ]
     assert len({path.name.lower() for path in paths}) == len(names)
     assert {path.resolve().parent for path in paths} == {tmp_path / "embedded"}
@@ -53,14 +59,19 @@ def test_names_that_differ_have_files_that_differ_inside_the_folder(tmp_path):
 
 def test_private_folders_are_hidden_but_still_tell_jobs_apart(tmp_path):
     paths = ["/home/al/a/model.zip", "/home/al/b/model.zip", "~/al/model.zip", "../al/model.zip"]
-    jobs = [jobs_for(load_suite("embedded"), [entrant("a:b", settings={"name": path})])[0] for path in paths]
+    jobs = [
+        jobs_for(load_suite("embedded"), [entrant("a:b", settings={"name": path})])[0]
+        for path in paths
+    ]
     assert not any("al/" in job.public().model_dump_json() for job in jobs)
     assert len({job.run_folder(tmp_path) for job in jobs}) == len(paths)
 
 
 def test_a_suite_saved_on_windows_finds_its_corpus_beside_it(tmp_path):
     path = tmp_path / "mine.toml"
-    path.write_text(TASK + 'env_arguments = { corpus = "notes" }\n', encoding="utf-8-sig", newline="\r\n")
+    path.write_text(
+        TASK + 'env_arguments = { corpus = "notes" }\n', encoding="utf-8-sig", newline="\r\n"
+    )
     assert load_suite(path)[0].arguments(0) == {"corpus": str(tmp_path / "notes")}
 
 

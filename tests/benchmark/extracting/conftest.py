@@ -17,7 +17,9 @@ CONFIDENCES = {Kind.TAG: 0.9, Kind.TYPE: 0.5, Kind.ROLE: 0.8}
 def run(toy, quick, tmp_path_factory):
     folder = tmp_path_factory.mktemp("extracting") / "run"
     arguments = {"corpus": toy, "encoder": "lexical"}
-    loregym.train("EventExtraction-v0", folder, agent="ppo", env_arguments=arguments, settings=quick)
+    loregym.train(
+        "EventExtraction-v0", folder, agent="ppo", env_arguments=arguments, settings=quick
+    )
     return folder
 
 
@@ -52,7 +54,10 @@ def reciter():
 
     def make(text, events, entities=()):
         def mentions(pairs):
-            return [Mention(Span(at := text.index(words), at + len(words)), label) for words, label in pairs]
+            return [
+                Mention(Span(at := text.index(words), at + len(words)), label)
+                for words, label in pairs
+            ]
 
         draft = Draft(mentions(entities), list(map(mentions, events)))
         return TextExtractor(Reciter(text_windows("known", text, draft)))

@@ -16,7 +16,9 @@ def call(*arguments, **options):
 
 
 def test_standard_input_gives_json_lines_and_nothing_else(run):
-    result = call("extract", run, "--encoding", "latin-1", input=b"Caf\xe9\x85time.\n\nAda hired Bo.")
+    result = call(
+        "extract", run, "--encoding", "latin-1", input=b"Caf\xe9\x85time.\n\nAda hired Bo."
+    )
     first, second = map(json.loads, result.stdout.splitlines())
     assert first["text"] == "Caf\xe9\x85time."
     assert second["event_mentions"][0]["trigger"]["char_start"] == 16
@@ -40,7 +42,9 @@ def test_output_is_utf8_in_any_locale_and_a_closed_pipe_ends_it_quietly(run, tmp
     (tmp_path / "long.txt").write_text("Zo\xeb hired Bo. " * 2000, encoding="utf-8")
     command = [Path(sys.executable).with_name("loregym"), "extract", run, tmp_path / "long.txt"]
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
-    with subprocess.Popen(command, env=ascii_only, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, env=ascii_only, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         assert json.loads(process.stdout.readline())["text"] == "Zo\xeb hired Bo."
         process.stdout.close()
         assert process.stderr.read() == b""

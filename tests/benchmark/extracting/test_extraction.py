@@ -28,7 +28,11 @@ def events(lines):
         return span["char_start"], span["char_end"]
 
     return [
-        (event["event_type"], *place(event["trigger"]), [(a["role"], *place(a)) for a in event["arguments"]])
+        (
+            event["event_type"],
+            *place(event["trigger"]),
+            [(a["role"], *place(a)) for a in event["arguments"]],
+        )
         for line in lines
         for event in line["event_mentions"]
     ]
@@ -69,19 +73,36 @@ def test_it_finds_what_evaluate_finds(run, extractor, toy, tmp_path):
     loregym.evaluate(run, split="train", predictions=tmp_path / "evaluated.jsonl")
     texts = [" ".join(window.tokens) for window in load_corpus(toy).windows("train")]
     counts = loregym.write_events(extractor, text=texts * 2, out=tmp_path / "extracted.jsonl")
-    expected = [(w.tokens, w.entities, w.events) for w in read_textee(tmp_path / "evaluated.jsonl")] * 2
+    expected = [
+        (w.tokens, w.entities, w.events) for w in read_textee(tmp_path / "evaluated.jsonl")
+    ] * 2
     found = load_corpus(tmp_path / "extracted.jsonl").windows("all")
     assert sorted((w.tokens, w.entities, w.events) for w in found) == sorted(expected)
-    assert counts == {"documents": 240, "sentences": 240, "events": sum(len(e) for *_, e in expected)}
+    assert counts == {
+        "documents": 240,
+        "sentences": 240,
+        "events": sum(len(e) for *_, e in expected),
+    }
 
 
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
 def test_a_decisions_confidence_is_the_policys_probability(run, toy, tmp_path, agent):
     if agent == "dqn":
         run, arguments = tmp_path / "dqn", {"corpus": toy, "encoder": "lexical"}
-        settings = {"steps": 64, "n_envs": 8, "checkpoints": 1, "net_arch": [8], "temperature": [1.0, 0.25]}
+        settings = {
+            "steps": 64,
+            "n_envs": 8,
+            "checkpoints": 1,
+            "net_arch": [8],
+            "temperature": [1.0, 0.25],
+        }
         loregym.train(
-            "EventExtraction-v0", run, agent=agent, reward="env", env_arguments=arguments, settings=settings
+            "EventExtraction-v0",
+            run,
+            agent=agent,
+            reward="env",
+            env_arguments=arguments,
+            settings=settings,
         )
     envs = gym.make_vec("EventExtraction-v0", 1, corpus=toy, shuffle=False)
     policy, (observations, info) = StoredAgent(run).policy(envs), envs.reset()
@@ -98,7 +119,9 @@ def test_a_decisions_confidence_is_the_policys_probability(run, toy, tmp_path, a
                     weights = np.exp(policy.q_net(torch.tensor(observations)).numpy() / 0.25)
                     expected = weights[0, action] / weights[info["action_mask"]].sum()
             assert (
-                policy.predict(observations, deterministic=True, action_masks=info["action_mask"])[0]
+                policy.predict(observations, deterministic=True, action_masks=info["action_mask"])[
+                    0
+                ]
                 == action
             )
             assert confidence == pytest.approx(expected, abs=1e-5)
@@ -113,11 +136,15 @@ def test_confidences_multiply_over_a_spans_decisions(reciter, entities, expected
     text, arguments = "Ada von Li took on Bo.", [("Ada von Li", "Agent"), ("Bo", "Theme")]
     agent = reciter(text, [[("took on", kind), *arguments] for kind in ("Fight", "Hire")], entities)
     (line,) = loregym.extract(agent, text=text)
-    assert [entity["confidence"] for entity in line["entity_mentions"]] == ([0.729, 0.9] if entities else [])
+    assert [entity["confidence"] for entity in line["entity_mentions"]] == (
+        [0.729, 0.9] if entities else []
+    )
     assert [event["event_type"] for event in line["event_mentions"]] == ["Fight", "Hire"]
     for event in line["event_mentions"]:
         assert (event["trigger"]["confidence"], event["confidence"]) == (0.81, 0.405)
-        assert [argument["confidence"] for argument in event["arguments"]] == pytest.approx(expected)
+        assert [argument["confidence"] for argument in event["arguments"]] == pytest.approx(
+            expected
+        )
 
 
 def test_the_encoder_is_loaded_once_and_the_text_is_not_cached(toy, tmp_path, monkeypatch):
@@ -125,7 +152,12 @@ def test_the_encoder_is_loaded_once_and_the_text_is_not_cached(toy, tmp_path, mo
     settings = {"steps": 16, "n_envs": 2, "checkpoints": 1, "net_arch": [4], "dev_episodes": 1}
     run = tmp_path / "run"
     loregym.train(
-        "EventDetection-v0", run, agent="ppo", reward="env", env_arguments=arguments, settings=settings
+        "EventDetection-v0",
+        run,
+        agent="ppo",
+        reward="env",
+        env_arguments=arguments,
+        settings=settings,
     )
     monkeypatch.setenv("LOREGYM_CACHE", str(tmp_path / "cache"))
     extractor = loregym.load_extractor(run)
@@ -158,7 +190,12 @@ def test_documents_have_distinct_ids(extractor, tmp_path):
     for file in files:
         file.parent.mkdir(exist_ok=True)
         file.write_text("Hello.")
-    assert [line["doc_id"] for line in loregym.extract(extractor, *files)] == ["a/x", "b/x", "b/x#2", "a/x#2"]
+    assert [line["doc_id"] for line in loregym.extract(extractor, *files)] == [
+        "a/x",
+        "b/x",
+        "b/x#2",
+        "a/x#2",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -199,13 +236,19 @@ def test_what_is_not_text_is_located_and_leaves_no_output(reciter, tmp_path, con
         (["in/a.txt"], {"out": "in", "overwrite": True}, "in is a folder; name a file"),
         (["in/a.txt"], {"out": "old/new"}, "old is a file"),
         (["in/a.txt"], {"out": "link", "overwrite": True}, "would change the input"),
-        (["in/a.txt"], {"out": "in", "format": "brat", "overwrite": True}, "would change the input"),
+        (
+            ["in/a.txt"],
+            {"out": "in", "format": "brat", "overwrite": True},
+            "would change the input",
+        ),
         (["old"], {"out": "in", "format": "brat"}, "in is not empty"),
         (["old"], {"out": io.StringIO(), "format": "brat"}, "needs a folder"),
         (["old"], {}, "no-run is not a run"),
     ],
 )
-def test_mistakes_are_refused_before_the_run_is_loaded(tmp_path, monkeypatch, files, options, message):
+def test_mistakes_are_refused_before_the_run_is_loaded(
+    tmp_path, monkeypatch, files, options, message
+):
     monkeypatch.chdir(tmp_path)
     Path("in").mkdir()
     for name in ("in/a.txt", "old"):

@@ -50,8 +50,12 @@ def test_markup_in_the_text_the_labels_and_a_files_name_is_shown_as_text(reciter
 
 def test_nested_shared_and_crossing_arguments_are_all_shown():
     spans = [(0, 3, "Outer"), (0, 3, "Same"), (1, 2, "Inner"), (2, 5, "Crossing"), (5, 6, "Own")]
-    first = Event(Span(5, 6), "One", tuple(Argument(Span(start, end), role) for start, end, role in spans))
-    page = Parsed(highlight(Window("w", "d", tuple("abcdef"), events=(first, Event(Span(5, 6), "Two")))))
+    first = Event(
+        Span(5, 6), "One", tuple(Argument(Span(start, end), role) for start, end, role in spans)
+    )
+    page = Parsed(
+        highlight(Window("w", "d", tuple("abcdef"), events=(first, Event(Span(5, 6), "Two"))))
+    )
     assert page.text.count("a b c d e f") == 2
     assert "… b c d e f" in page.text
     assert page.marks == [

@@ -21,7 +21,11 @@ NEWS = Window(
 TAGS = ["B-PER", "B-trigger", "B-GPE", "I-GPE", "none"]
 ROLES = ["role:Attacker", "role:Place"]
 
-NESTED = (Argument(Span(0, 1), "Drug"), Argument(Span(0, 2), "Treatment"), Argument(Span(3, 4), "Effect"))
+NESTED = (
+    Argument(Span(0, 1), "Drug"),
+    Argument(Span(0, 2), "Treatment"),
+    Argument(Span(3, 4), "Effect"),
+)
 CLINICAL = Window(
     "w", "d", ("Aspirin", "use", "caused", "rash"), events=(Event(Span(2, 3), "Adverse", NESTED),)
 )
@@ -49,7 +53,9 @@ def follow_expert(env):
 
 
 def legal(env):
-    return {name for name, allowed in zip(env.action_names, env.action_masks(), strict=True) if allowed}
+    return {
+        name for name, allowed in zip(env.action_names, env.action_masks(), strict=True) if allowed
+    }
 
 
 @pytest.mark.parametrize(
@@ -104,7 +110,13 @@ def test_masks_keep_to_bio_and_to_the_roles_of_the_entity_type():
 
 def test_an_illegal_action_acts_as_none_and_counts_as_a_mistake():
     rewards, info = play(make(), ["I-PER", "type:Attack", "none", "none", "role:Place"])
-    assert rewards == [-1, -1, -1, 1, -1]  # Having missed "Old", the expert leaves "Homs" alone too.
+    assert rewards == [
+        -1,
+        -1,
+        -1,
+        1,
+        -1,
+    ]  # Having missed "Old", the expert leaves "Homs" alone too.
     assert info["events"] == info["entities"] == ()
 
 
@@ -120,13 +132,17 @@ def test_decisions_under_a_false_trigger_pay_at_most_nothing():
 def test_the_sparse_reward_is_the_f1_at_the_end():
     assert play(make(reward="sparse"), [*TAGS, "type:Attack", *ROLES])[0] == [0] * 7 + [1]
     # The trigger and one argument of three keys: 2 * 2 / (3 + 2).
-    assert play(make(reward="sparse"), [*TAGS, "type:Attack", ROLES[0], "none"])[0][-1] == pytest.approx(0.8)
+    assert play(make(reward="sparse"), [*TAGS, "type:Attack", ROLES[0], "none"])[0][
+        -1
+    ] == pytest.approx(0.8)
     assert play(make(reward="sparse"), ["none"] * 5)[0] == [0] * 5
 
 
 def test_dropping_an_event_to_be_paid_sooner_does_not_beat_the_expert():
     tokens = ("hit", "hit", *["word"] * 88)
-    events = tuple(Event(Span(i, i + 1), "Attack", (Argument(Span(5, 6), "Target"),)) for i in range(2))
+    events = tuple(
+        Event(Span(i, i + 1), "Attack", (Argument(Span(5, 6), "Target"),)) for i in range(2)
+    )
     window = Window("w", "d", tokens, events=events)
     expert, _ = follow_expert(make(train=window))
     hasty = ["B-trigger", *["none"] * 89, "type:Attack", *expert[-90:]]
@@ -148,7 +164,9 @@ def test_labels_unseen_in_training_are_out_of_reach_and_do_no_harm():
     events = (Event(Span(4, 5), "Abduct", ATTACK.arguments), ATTACK)
     test = Window("t", "t", NEWS.tokens, entities, events)
     assert follow_expert(make(test=test, gold_entities=True))[1]["events"] == (ATTACK,)
-    assert follow_expert(make(test=test))[1]["events"] == (Event(SHELLED, "Attack", ATTACK.arguments[1:]),)
+    assert follow_expert(make(test=test))[1]["events"] == (
+        Event(SHELLED, "Attack", ATTACK.arguments[1:]),
+    )
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -191,7 +209,10 @@ def test_control_characters_in_a_corpus_do_not_reach_the_terminal():
         ({"split": "valid"}, "valid"),
         ({"reward": "dense"}, "reward.*dense"),
         ({"gold_entity": True}, "gold_entity"),
-        ({"corpus": Corpus("tiny", {"train": (NEWS,)}), "split": "dev"}, "dev split of tiny is empty"),
+        (
+            {"corpus": Corpus("tiny", {"train": (NEWS,)}), "split": "dev"},
+            "dev split of tiny is empty",
+        ),
         ({"corpus": Corpus("tiny", {"train": (CLINICAL,)}), "gold_entities": True}, "has none"),
     ],
 )

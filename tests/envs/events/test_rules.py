@@ -29,18 +29,25 @@ def random_window(rng, name, tidy, length=None):
 
     entities = tuple(Entity(span(), rng.choice("PG")) for _ in range(rng.randint(1, 3)))
     events = []
-    for trigger, event_type in dict.fromkeys((span(), rng.choice("ABC")) for _ in range(rng.randint(1, 3))):
+    for trigger, event_type in dict.fromkeys(
+        (span(), rng.choice("ABC")) for _ in range(rng.randint(1, 3))
+    ):
         spans = sorted({entity.span for entity in entities}) if tidy else [span() for _ in range(3)]
-        arguments = tuple(Argument(place, rng.choice("xyz")) for place in spans if rng.random() < 0.7)
+        arguments = tuple(
+            Argument(place, rng.choice("xyz")) for place in spans if rng.random() < 0.7
+        )
         events.append(Event(trigger, event_type, arguments))
-    return Window(name, name, tuple(rng.choices(["a", "b", "c"], k=length)), entities, tuple(events))
+    return Window(
+        name, name, tuple(rng.choices(["a", "b", "c"], k=length)), entities, tuple(events)
+    )
 
 
 def random_corpus(rng, length=None):
     tidy = rng.random() < 0.5
     train = tuple(random_window(rng, f"train{i}", tidy) for i in range(rng.randint(1, 6)))
     return Corpus(
-        "random", {"train": train, "test": (random_window(rng, "test", rng.random() < 0.5, length),)}
+        "random",
+        {"train": train, "test": (random_window(rng, "test", rng.random() < 0.5, length),)},
     )
 
 
@@ -68,7 +75,12 @@ def test_single_and_batched_envs_play_the_same_episodes(env_id, mode):
         for _ in range(200):
             assert all(map(np.array_equal, one[:-1], other[:-1]))
             assert data_equivalence(split_info(one[-1], 3), split_info(other[-1], 3), exact=True)
-            for name in ("expert_action", "discriminator_head", "on_expert_path", "teaches_discriminator"):
+            for name in (
+                "expert_action",
+                "discriminator_head",
+                "on_expert_path",
+                "teaches_discriminator",
+            ):
                 assert list(batched.call(name)) == list(singles.call(name))
             slips = rng.integers(batched.single_action_space.n, size=3)
             actions = np.where(rng.random(3) < 0.7, batched.expert_action(), slips)
@@ -112,7 +124,9 @@ def test_nothing_beats_the_experts_return(seed, env_id, reward, gold_entities):
 
         def choose(slip=slip):
             return (
-                rng.choice(np.flatnonzero(env.action_masks())) if rng.random() < slip else env.expert_action()
+                rng.choice(np.flatnonzero(env.action_masks()))
+                if rng.random() < slip
+                else env.expert_action()
             )
 
         assert (returns(rollout(env, choose)) <= best + 1e-9).all()
@@ -126,7 +140,8 @@ def test_gold_labels_change_no_observation_mask_or_info(seed, env_id, gold_entit
     other = random_window(rng, window.id, tidy=False, length=6)
     if "Argument" in env_id:  # It is given the typed triggers.
         other = replace(
-            other, events=tuple(e._replace(arguments=other.events[0].arguments) for e in window.events)
+            other,
+            events=tuple(e._replace(arguments=other.events[0].arguments) for e in window.events),
         )
     other = replace(
         other, tokens=window.tokens, entities=window.entities if gold_entities else other.entities
@@ -139,7 +154,9 @@ def test_gold_labels_change_no_observation_mask_or_info(seed, env_id, gold_entit
             env_id, corpus=Corpus("c", splits), split="test", gold_entities=gold_entities, text=True
         ).unwrapped
         own = random.Random(seed)
-        steps = rollout(env, lambda env=env, own=own: own.choice(np.flatnonzero(env.action_masks())))
+        steps = rollout(
+            env, lambda env=env, own=own: own.choice(np.flatnonzero(env.action_masks()))
+        )
         seen.append([(step[0], step[-1]) for step in steps])
     assert data_equivalence(*seen, exact=True)
 
@@ -170,6 +187,10 @@ def test_episodes_grow_linearly_with_a_window():
 def test_a_wrong_batch_of_actions_is_named():
     envs = gym.make_vec(IDS[0], 2)
     envs.reset(seed=0)
-    for actions, named in (([0, -3], "action -3"), ([0.5, 0], "action 0.5"), ([0], "each of 2 envs")):
+    for actions, named in (
+        ([0, -3], "action -3"),
+        ([0.5, 0], "action 0.5"),
+        ([0], "each of 2 envs"),
+    ):
         with pytest.raises(loregym.LoregymError, match=named):
             envs.step(actions)

@@ -24,7 +24,9 @@ def names(env):
 
 def rule_score(env):
     """The return of eating the corpse whose vector marks the goal."""
-    return np.mean([env.step(pair[:, GOALS.index(goal)].argmax())[1] for goal, pair, _ in rounds(env, 2000)])
+    return np.mean(
+        [env.step(pair[:, GOALS.index(goal)].argmax())[1] for goal, pair, _ in rounds(env, 2000)]
+    )
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -99,7 +101,9 @@ def test_packaged_answers_help_on_held_out_monsters():
 
 
 def test_one_hot_gives_held_out_monsters_places_of_their_own():
-    train, test = (gym.make(BANDIT, representation="one_hot", split=split) for split in ("train", "test"))
+    train, test = (
+        gym.make(BANDIT, representation="one_hot", split=split) for split in ("train", "test")
+    )
     assert train.observation_space == test.observation_space
     used = [sum(pair.sum(0) for _, pair, _ in rounds(env, 500)) for env in (train, test)]
     assert used[0].sum() == used[1].sum() == 1000
@@ -110,14 +114,23 @@ def test_tokens_are_the_start_of_the_page_with_one_id_for_a_word(shared):
     pages, ids = load_pages(), {}
     for split in ("train", "test"):
         env = gym.make(
-            BANDIT, representation="tokens", split=split, max_tokens=64, text=True, render_mode="ansi"
+            BANDIT,
+            representation="tokens",
+            split=split,
+            max_tokens=64,
+            text=True,
+            render_mode="ansi",
         )
         for _, pair, info in rounds(env, 50):
-            for name, row, line in zip(names(env), pair, info["text"].splitlines()[1:], strict=True):
+            for name, row, line in zip(
+                names(env), pair, info["text"].splitlines()[1:], strict=True
+            ):
                 words = line.partition(": ")[2].split()
                 assert "".join(pages[name].lower().split()).startswith("".join(words))
                 assert np.count_nonzero(row) == len(words) <= 64
-                assert all(ids.setdefault(word, id_) == id_ for word, id_ in zip(words, row, strict=False))
+                assert all(
+                    ids.setdefault(word, id_) == id_ for word, id_ in zip(words, row, strict=False)
+                )
 
 
 def test_language_model_pools_the_whole_page_and_scales_by_training_monsters(shared):
@@ -125,11 +138,15 @@ def test_language_model_pools_the_whole_page_and_scales_by_training_monsters(sha
         """Marks a page's last token, so that the page's mean is one over its length."""
 
         def encode(self, texts):
-            return np.array([[i == len(text) - 1] for text in texts for i in range(len(text))], np.float32)
+            return np.array(
+                [[i == len(text) - 1] for text in texts for i in range(len(text))], np.float32
+            )
 
     env = gym.make(BANDIT, representation="language_model", encoder=LastToken(), render_mode="ansi")
     shown = {
-        name: row[0] for _, pair, _ in rounds(env, 6000) for name, row in zip(names(env), pair, strict=True)
+        name: row[0]
+        for _, pair, _ in rounds(env, 6000)
+        for name, row in zip(names(env), pair, strict=True)
     }
     pages = load_pages()
     assert len(shown) == len(env.unwrapped.monsters)

@@ -44,7 +44,9 @@ time_t time(time_t *out) { time_t now = atol(getenv("NOW")); if (out) *out = now
 
 def run(code, *arguments, cwd=None, **variables):
     command = [sys.executable, "-c", code, *arguments]
-    done = subprocess.run(command, cwd=cwd, env={**os.environ, **variables}, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=cwd, env={**os.environ, **variables}, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -73,11 +75,17 @@ def test_a_seed_repeats_whatever_the_process_folder_or_hash_seed(tmp_path):
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler to set the game's clock")
 def test_a_seed_repeats_whatever_the_date(tmp_path):
     clock = tmp_path / "clock.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", clock], input=CLOCK, text=True, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", clock], input=CLOCK, text=True, check=True
+    )
     # Friday 13 June 2014 just after midnight, when the undead hit harder, and noon on an ordinary day.
-    dates = [{"LD_PRELOAD": str(clock), "NOW": now, "TZ": "UTC"} for now in ("1402618200", "1403265600")]
+    dates = [
+        {"LD_PRELOAD": str(clock), "NOW": now, "TZ": "UTC"} for now in ("1402618200", "1403265600")
+    ]
     unfixed = "import minihack; made = minihack.MiniHack.__init__\n"
-    unfixed += "minihack.MiniHack.__init__ = lambda s, **k: made(s, **{**k, 'fix_moon_phase': False})\n"
+    unfixed += (
+        "minihack.MiniHack.__init__ = lambda s, **k: made(s, **{**k, 'fix_moon_phase': False})\n"
+    )
     assert len({run(PLAY, WEAPON_IDS[1], **date) for date in dates}) == 1
     assert (
         len({run(unfixed + PLAY, WEAPON_IDS[1], **date) for date in dates}) == 2

@@ -31,7 +31,9 @@ class Told:
 
     def answer(self, monsters, question):
         self.calls += 1
-        return [Answer(frozenset(self.facts.get(name, ())), name in self.facts) for name in monsters]
+        return [
+            Answer(frozenset(self.facts.get(name, ())), name in self.facts) for name in monsters
+        ]
 
 
 @pytest.fixture
@@ -82,7 +84,11 @@ def face(env, monster):
 
 
 def wield(env, observation, wand):
-    return observation if getattr(Situation.read(observation), f"wielding_{wand}") else env.step(SWITCH)[0]
+    return (
+        observation
+        if getattr(Situation.read(observation), f"wielding_{wand}")
+        else env.step(SWITCH)[0]
+    )
 
 
 def test_a_level_has_three_each_of_four_types_and_both_are_redrawn(make):
@@ -99,7 +105,9 @@ def test_a_level_has_three_each_of_four_types_and_both_are_redrawn(make):
         if len(met) == 12:
             layouts.add(tuple(met))
             assert sorted(met.count(name) for name in set(met)) == [3, 3, 3, 3]
-            resisted = [sorted(monster_table()[name].resists & {"fire", "cold"}) for name in set(met)]
+            resisted = [
+                sorted(monster_table()[name].resists & {"fire", "cold"}) for name in set(met)
+            ]
             assert sorted(resisted) == [[], [], ["cold"], ["fire"]]
     assert len(layouts) >= 15
     assert {name for layout in layouts for name in layout} == set(POOLS["default"])
@@ -165,9 +173,15 @@ def test_the_wrong_wand_shows_as_failed_and_is_counted(make):
 def test_what_attacks_show_agrees_with_the_game_table(make):
     env, rng, seen = make(PLAIN, pool=FOUR), np.random.default_rng(0), set()
     for seed in range(40):
-        list(play(env, seed, lambda env: rng.choice([expert(env), ATTACK, SWITCH], p=[0.7, 0.2, 0.1])))
+        list(
+            play(
+                env, seed, lambda env: rng.choice([expert(env), ATTACK, SWITCH], p=[0.7, 0.2, 0.1])
+            )
+        )
         seen |= set(env.unwrapped.trials.items())
-    assert seen == {((name, wand), wand not in RESISTS[name]) for name in FOUR for wand in ("fire", "cold")}
+    assert seen == {
+        ((name, wand), wand not in RESISTS[name]) for name in FOUR for wand in ("fire", "cold")
+    }
 
 
 def test_death_terminates_and_the_horizon_truncates(make):
@@ -200,7 +214,9 @@ def test_every_monster_looks_the_same_before_it_is_attacked_or_asked_about(make,
 @pytest.mark.parametrize("env_id", [PLAIN, QUERYING, SHOWN])
 def test_text_names_no_monster_and_adds_nothing_to_the_observation(make, env_id):
     env, texts = make(env_id, pool="wild", hint=True, text=True), {}
-    names = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in monster_table()), re.IGNORECASE)
+    names = re.compile(
+        "|".join(rf"\b{re.escape(name)}\b" for name in monster_table()), re.IGNORECASE
+    )
     for seed in range(10):
         for observation, *_, info in play(env, seed):
             assert texts.setdefault(observation.tobytes(), info["text"]) == info["text"]
@@ -222,7 +238,11 @@ def test_privileged_settings_reveal_what_they_say_and_no_more(make, monster):
 def test_answers_come_from_the_oracle_even_when_it_is_wrong(make):
     oracle = Told({"yeti": {"fire", "poison"}, "wolf": set()})
     env = make(QUERYING, pool=FOUR, oracle=oracle)
-    for monster, answer in {"yeti": [1, 1, 1, 0], "wolf": [1, 1, 0, 0], "jaguar": [1, 0, 0, 0]}.items():
+    for monster, answer in {
+        "yeti": [1, 1, 1, 0],
+        "wolf": [1, 1, 0, 0],
+        "jaguar": [1, 0, 0, 0],
+    }.items():
         face(env, monster)
         assert env.step(QUERY)[0][-4:].tolist() == answer
     assert oracle.calls == 1
@@ -237,7 +257,9 @@ def test_any_question_about_the_nearest_monster_can_be_asked_on_the_level(make):
         assert question.subject(env.unwrapped) == monster
         asked, known, *said = env.step(QUERY)[0][len(Situation._fields) :]
         assert asked == known == 1
-        assert [label for label, holds in zip(question.labels, said, strict=True) if holds] == labels
+        assert [
+            label for label, holds in zip(question.labels, said, strict=True) if holds
+        ] == labels
 
 
 def test_the_querying_expert_is_as_good_as_its_answers(make):
@@ -245,7 +267,10 @@ def test_the_querying_expert_is_as_good_as_its_answers(make):
     assert kills > 10
     assert rates["first_attack_choice"] == 1
     assert rates["query_relevance"] == pytest.approx(0.5, abs=0.03)
-    assert score(make(QUERYING, pool=FOUR, oracle=Told(RESISTS), hint=True), 10)[1]["query_relevance"] == 1
+    assert (
+        score(make(QUERYING, pool=FOUR, oracle=Told(RESISTS), hint=True), 10)[1]["query_relevance"]
+        == 1
+    )
 
     lies = Told({"fire ant": {"cold"}, "yeti": {"fire"}})
     _, rates = score(make(QUERYING, pool=FOUR, oracle=lies), 30)
@@ -259,15 +284,21 @@ def test_packaged_answers_are_right_about_the_default_pool_but_not_the_wild_one(
 
 
 def test_with_free_movement_the_expert_finds_the_monsters_from_anywhere(make):
-    env = make(QUERYING, free_movement=True, oracle=Told(RESISTS), pool=FOUR, horizon=120, text=True)
+    env = make(
+        QUERYING, free_movement=True, oracle=Told(RESISTS), pool=FOUR, horizon=120, text=True
+    )
     observation, info = env.reset(seed=1)
     assert observation["glyphs_crop"].shape == (9, 9)
     assert observation["chars_crop"][4, 4] == ord("@")
-    legal = {name for name, legal in zip(info["action_names"], info["action_mask"], strict=True) if legal}
+    legal = {
+        name for name, legal in zip(info["action_names"], info["action_mask"], strict=True) if legal
+    }
     assert legal == {"switch", "wait", "east"}
     for _ in range(13):
         moved = env.step(info["action_names"].index("east"))[0]
-    assert moved["blstats"][0] == observation["blstats"][0] + 13  # Also: the first array was not overwritten.
+    assert (
+        moved["blstats"][0] == observation["blstats"][0] + 13
+    )  # Also: the first array was not overwritten.
     kills, done = 0, False
     while not done:
         observation, reward, terminated, truncated, _ = env.step(expert(env))
@@ -291,9 +322,14 @@ def test_frames_show_the_level_until_after_death(make):
     env.reset(seed=0)
     assert "|@....." in env.render()
     env = make(PLAIN, render_mode="rgb_array")
-    frames = [env.render() for _ in play(env, 0, lambda env: ATTACK if env.unwrapped.monster else APPROACH)]
+    frames = [
+        env.render()
+        for _ in play(env, 0, lambda env: ATTACK if env.unwrapped.monster else APPROACH)
+    ]
     assert env.unwrapped.game.over
-    assert {(frame.shape, frame.dtype) for frame in frames} == {(frames[0].shape, np.dtype(np.uint8))}
+    assert {(frame.shape, frame.dtype) for frame in frames} == {
+        (frames[0].shape, np.dtype(np.uint8))
+    }
     assert 0 < (frames[0][:100] != frames[-1][:100]).mean() < 0.3
 
 
@@ -342,7 +378,9 @@ def test_a_broken_des_file_is_refused(make, edited_level, pattern, replacement, 
 
 
 def test_a_des_file_of_ones_own_is_played(make, edited_level):
-    env = make(PLAIN, des_file=edited_level(r"(MONSTER.*\n)+", 'MONSTER: "newt", (6,1), hostile, asleep\n'))
+    env = make(
+        PLAIN, des_file=edited_level(r"(MONSTER.*\n)+", 'MONSTER: "newt", (6,1), hostile, asleep\n')
+    )
     results = list(play(env, 0))
     assert [result[1] for result in results] == [0] * (len(results) - 1) + [1]
     assert results[-1][2]
