@@ -27,6 +27,7 @@ def text_windows(
     draft: Draft | None = None,
     sentences: int = 1,
     markup: Markup | None = None,
+    language: str = "en",
 ) -> list[Window]:
     """A document as windows of `sentences` sentences. The spans of `draft` count characters."""
     if len(text) > MAX_DOCUMENT_CHARACTERS:
@@ -37,7 +38,7 @@ def text_windows(
     from loregym.corpora.segmentation import segment  # spaCy takes seconds to import
 
     markup = markup or Markup(text)
-    segments = segment(markup.plain, markup.breaks)
+    segments = segment(markup.plain, markup.breaks, language)
     tokens = [markup.plain[start:end] for sentence in segments for start, end in sentence]
     offsets = [
         (start, markup.escapes.get(start, end)) for sentence in segments for start, end in sentence

@@ -6,13 +6,18 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import regex  # type: ignore[import-untyped]
-from spacy.lang.en import English
 from spacy.pipeline import Sentencizer
 from spacy.tokenizer import Tokenizer  # type: ignore[import-not-found]
-from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
+from spacy.util import (
+    compile_infix_regex,
+    compile_prefix_regex,
+    compile_suffix_regex,
+    get_lang_class,
+)
 from spacy.vocab import Vocab
 
 from loregym.corpora.annotations import Characters
+from loregym.corpora.languages import checked_language
 
 LONG_SENTENCE = 200  # A sentence of more tokens is taken for a list, and cut at its line ends.
 MAX_VOCABULARY = (
@@ -47,25 +52,27 @@ _NO_TOKEN = Token("", "", 0)
 
 
 @cache
-def _tokenizer() -> Tokenizer:
-    """spaCy's English rules over a bare vocabulary, since only the offsets are of use."""
-    english = English.Defaults
+def _tokenizer(language: str) -> Tokenizer:
+    """spaCy's rules over a bare vocabulary, since only the offsets are of use."""
+    rules = get_lang_class(checked_language(language)).Defaults
     return Tokenizer(
         Vocab(),
         # The exceptions without punctuation would read "wed" as "we'd" and "Id" as "I'd".
-        {word: rule for word, rule in english.tokenizer_exceptions.items() if not word.isalpha()},
-        compile_prefix_regex(english.prefixes or ()).search,
-        compile_suffix_regex(english.suffixes or ()).search,
-        compile_infix_regex(english.infixes or ()).finditer,
+        {word: rule for word, rule in rules.tokenizer_exceptions.items() if not word.isalpha()},
+        compile_prefix_regex(rules.prefixes or ()).search,
+        compile_suffix_regex(rules.suffixes or ()).search,
+        compile_infix_regex(rules.infixes or ()).finditer,
         max_cache_size=2 * MAX_VOCABULARY,
     )
 
 
-def segment(text: str, breaks: Iterable[int] = ()) -> list[list[Characters]]:
+def segment(text: str, breaks: Iterable[int] = (), language: str = "en") -> list[list[Characters]]:
     """The tokens of each sentence. No token or sentence crosses an offset in `breaks`."""
     sentences: list[list[Characters]] = []
     for first, last in pairwise(sorted({0, *breaks, len(text)})):
-        for (_, word, start, _), begins in mark_sentences(tokenize(text[first:last], first)):
+        for (_, word, start, _), begins in mark_sentences(
+            tokenize(text[first:last], first, language)
+        ):
             if word:
                 if begins:
                     sentences.append([])
@@ -73,11 +80,11 @@ def segment(text: str, breaks: Iterable[int] = ()) -> list[list[Characters]]:
     return sentences
 
 
-def tokenize(text: str, first: int = 0) -> Iterator[Token]:
+def tokenize(text: str, first: int = 0, language: str = "en") -> Iterator[Token]:
     """spaCy's words, split at any punctuation inside them. `text` starts at the offset `first`."""
-    if len(_tokenizer().vocab) > MAX_VOCABULARY:
+    if len(_tokenizer(language).vocab) > MAX_VOCABULARY:
         _tokenizer.cache_clear()
-    words = _tokenizer()(_LONG_RUN.sub(lambda run: "x" * len(run[0]), text))
+    words = _tokenizer(language)(_LONG_RUN.sub(lambda run: "x" * len(run[0]), text))
     done = 0
     for start, length in words.to_array(["IDX", "LENGTH"]).tolist():
         word = text[start : start + length]

@@ -27,12 +27,16 @@ class Passage(NamedTuple):
     window: Window | None
 
 
-def passages(name: str, blocks: Iterable[str], sentences: int = 1) -> Iterator[Passage]:
+def passages(
+    name: str, blocks: Iterable[str], sentences: int = 1, language: str = "en"
+) -> Iterator[Passage]:
     """A document as windows of `sentences` sentences, wherever its text was cut into `blocks`.
 
     Within the limits above, the windows are those of `text_windows`. An empty document is one empty passage.
     """
-    tokens = (token for first, text in _stretches(blocks) for token in tokenize(text, first))
+    tokens = (
+        token for first, text in _stretches(blocks) for token in tokenize(text, first, language)
+    )
     count, empty = 0, True
     for group in _grouped(_bounded(mark_sentences(tokens)), sentences):
         gaps, words, starts, _ = zip(

@@ -74,4 +74,4 @@ def test_no_text_is_held_back_without_bound(block):
 def test_the_tokenizer_forgets_words(monkeypatch):
     monkeypatch.setattr(segmentation, "MAX_VOCABULARY", 3000)
     windows(" ".join(f"w{block}x{i}" for i in range(1000)) + " " for block in range(6))
-    assert len(segmentation._tokenizer().vocab) < 4100
+    assert len(segmentation._tokenizer("en").vocab) < 4100
