@@ -12,12 +12,12 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     window_sentences: Annotated[int, Field(ge=1)] = 1
-    trust_offsets: bool = (
-        False  # in JSON, count a span that differs from its quoted text, and go on
-    )
-    splits: dict[
-        Literal["train", "dev", "test", "none"], list[str]
-    ] = {}  # names of files and folders
+    # The code of one of spaCy's blank pipelines, whose rules cut text into tokens and sentences.
+    language: Annotated[str, Field(min_length=1)] = "en"
+    # In JSON, count a span that differs from its quoted text, and go on.
+    trust_offsets: bool = False
+    # The names of each part's files and folders.
+    splits: dict[Literal["train", "dev", "test", "none"], list[str]] = {}
     # For ACE 2005 alone:
     ace_split: Literal["529/30/40", "529/28/40", "seeded"] | None = None
     informal: bool = True  # whether to read the genres cts and un

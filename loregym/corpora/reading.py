@@ -46,7 +46,7 @@ def _collector_paused() -> Iterator[None]:
 def read_corpus(name: str, root: Path, format: str | None, options: Options) -> Corpus:
     sources, notes = discover(root, format, options)
     heeded = {option for source in sources for option in _HEEDED[source.reader]}
-    options.allow_only({"splits", *heeded}, f"the format of {name}")
+    options.allow_only({"splits", "language", *heeded}, f"the format of {name}")
     if sources[0].reader == "ace":
         sources, chosen = ace_release.select(sources, options)
         notes += chosen

@@ -1,0 +1,56 @@
+"""The mark by which a brat draft says that nobody has reviewed it yet.
+
+The mark is a span of the type `Unreviewed` on the document's first token. A note on that span holds
+a digest of the drafted annotations, so a draft that was corrected can be told from one that was not.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+
+MARK_TYPE = "Unreviewed"
+
+
+def mark_lines(span_id: str, note_id: str, start: int, token: str, digest: str) -> list[str]:
+    """The two lines of the mark, without line ends, for a first `token` at the offset `start`."""
+    return [
+        f"{span_id}\t{MARK_TYPE} {start} {start + len(token)}\t{token}",
+        f"{note_id}\tAnnotatorNotes {span_id}\tloregym draft {digest}",
+    ]
+
+
+def annotation_digest(lines: Iterable[str]) -> str:
+    """A digest of the lines of an `.ann` file, whatever their order, ids and line ends.
+
+    Notes and the mark itself do not count: a remark on a draft does not correct it.
+    """
+    fields = _fields(lines)
+    spans = {name: " ".join(words) for name, words in fields.items() if name.startswith("T")}
+    # An event that another line refers to is known by its trigger.
+    targets = spans | {
+        name: f"event {spans.get(words[0].rpartition(':')[2])}"
+        for name, words in fields.items()
+        if name.startswith("E")
+    }
+    annotations = [[span] for span in spans.values() if span.split()[0] != MARK_TYPE]
+    for name, words in fields.items():
+        if not name.startswith(("T", "#")):
+            pairs = (word.rpartition(":") for word in words)
+            # brat numbers the repeats of a role, as in Theme2, in an order of its own.
+            annotations.append(
+                sorted(
+                    f"{role.rstrip('0123456789')} {targets.get(to, to)}" for role, _, to in pairs
+                )
+            )
+    return hashlib.sha256(json.dumps(sorted(annotations)).encode()).hexdigest()[:16]
+
+
+def _fields(lines: Iterable[str]) -> dict[str, list[str]]:
+    """The words between each line's first and second tab, by the line's id."""
+    fields = {}
+    for number, line in enumerate(lines):
+        name, _, rest = line.partition("\t")
+        words = rest.partition("\t")[0].split()
+        if words:
+            fields[f"*{number}" if name == "*" else name] = words
+    return fields
