@@ -12,8 +12,8 @@ from loregym.benchmark.extracting.extractor import Finding, TextExtractor, load_
 from loregym.benchmark.extracting.lines import to_line, write_line
 from loregym.benchmark.extracting.page import Page
 from loregym.benchmark.extracting.sources import UTF8, File, Source, file_sources, text_sources
-from loregym.benchmark.extracting.targets import check_targets
 from loregym.errors import LoregymError
+from loregym.outputs import check_distinct, check_file, check_folder
 from loregym.storage import FilePath, atomic
 
 
@@ -60,7 +60,15 @@ def write_events(
     if target is None and page_path is None:
         raise LoregymError("there is nothing to write; give out=, html= or both")
     sources = _sources(files, text, encoding)
-    check_targets(sources if files else (), target, format == "brat", page_path, overwrite)
+    inputs = [source.origin for source in sources] if files else []
+    check_distinct(target, page_path)
+    if format == "brat" and isinstance(target, Path):
+        loss = "its configuration and any document of the same name, corrections and all"
+        check_folder(target, overwrite=overwrite, inputs=inputs, loss=loss)
+    elif target is not None:
+        check_file(target, overwrite=overwrite, inputs=inputs)
+    if page_path:
+        check_file(page_path, overwrite=overwrite, inputs=inputs)
     extractor = _loaded(run)
 
     with ExitStack() as stack:
