@@ -14,9 +14,9 @@ from loregym.benchmark.runs import RunConfig, encoder_weights, window_hash
 from loregym.benchmark.versions import versions
 from loregym.corpora.annotations import digest
 from loregym.corpora.loading import EMBEDDED, lasting_name
+from loregym.encoders.pretrained import pinned
 from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError, validating
-from loregym.pretrained import pinned
 from loregym.wiki_cache.loading import ORACLE_NAMES
 
 
@@ -144,7 +144,7 @@ def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
                 value = pinned(value)
             elif name in ("demonstrations", "des_file", "oracle", "parser") and os.path.exists(
                 value
-            ):  # noqa: PTH110
+            ):
                 value = str(Path(value).resolve())
         lasting[name] = value
     return lasting

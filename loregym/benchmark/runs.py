@@ -17,8 +17,8 @@ from loregym.agents.settings import SETTINGS
 from loregym.benchmark.curves import Checkpoint
 from loregym.corpora.annotations import Window
 from loregym.corpora.schema import Schema
+from loregym.encoders.pretrained import fingerprint
 from loregym.errors import LoregymError, describe_invalid, validating
-from loregym.pretrained import fingerprint
 from loregym.storage import atomic, read_text, write_json
 
 

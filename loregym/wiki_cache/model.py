@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from loregym.pretrained import fingerprint, load_pretrained
+from loregym.encoders.batching import by_length
+from loregym.encoders.pretrained import fingerprint, load_pretrained
 from loregym.storage import cache_dir
 from loregym.wiki_cache.answer_store import AnswerStore
 
@@ -92,12 +93,9 @@ class QAModel:
 def _batches(windows: dict[Prompt, list[list[int]]]) -> Iterator[list[tuple[Prompt, int]]]:
     """Windows of like length together, longest first, so that little of a batch is padding."""
     queue = [(prompt, index) for prompt in windows for index in range(len(windows[prompt]))]
-    queue.sort(key=lambda item: -len(windows[item[0]][item[1]]))
-    while queue:
-        prompt, index = queue[0]
-        size = min(BATCH_TOKENS // len(windows[prompt][index]), 16)
-        yield queue[:size]
-        del queue[:size]
+    lengths = [len(windows[prompt][index]) for prompt, index in queue]
+    for batch in by_length(lengths, BATCH_TOKENS, max_texts=16):
+        yield [queue[i] for i in batch]
 
 
 def _fastest_dtype() -> str:

@@ -14,11 +14,11 @@ from torch.nn.utils.rnn import pad_sequence
 from loregym.agents.extractors.blueprint import Blueprint, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.decisions import Ints
 from loregym.agents.extractors.settings import TransformerSettings
-from loregym.envs import pieces
-from loregym.envs.features import LexicalFeaturizer, Texts
+from loregym.encoders import pieces
+from loregym.encoders.features import LexicalFeaturizer, Texts
+from loregym.encoders.pretrained import load_pretrained
 from loregym.errors import LoregymError
 from loregym.linear import in_bf16
-from loregym.pretrained import load_pretrained
 
 # On a CPU, small batches waste less on padding and stay in the cache. A GPU wants large ones.
 CPU_BATCH_PIECES = 768

@@ -1,6 +1,6 @@
 """A trained network as an agent: on many windows at once, or a step at a time in an env."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from loregym.agents.extractors.rollouts import Answers, Rollout, advance, begin
 from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.agents.extractors.transformer import TransformerNetwork
 from loregym.corpora.annotations import Window
+from loregym.encoders.batching import by_length
 from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.episode import Episode
@@ -134,16 +135,6 @@ class _Player:
             ]
             self._planned = len(episode.answers)
         return self._plan[cursor]
-
-
-def by_length(lengths: Sequence[float], tokens: int) -> Iterator[list[int]]:
-    """Batches of about equal lengths that hold at most `tokens` when padded, or one text. None is empty."""
-    order = [i for i in np.argsort(lengths, kind="stable")[::-1].tolist() if lengths[i]]
-    done = 0
-    while done < len(order):
-        size = max(1, int(tokens // lengths[order[done]]))
-        yield order[done : done + size]
-        done += size
 
 
 def _nothing(decisions: Decisions) -> Answers:

@@ -11,7 +11,7 @@ from loregym.agents.extractors import losses
 from loregym.agents.extractors.adversary import Adversary, rewards
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.decoding import exploring_noise
-from loregym.agents.extractors.extractor import Extractor, by_length
+from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.extractors.lessons import Advised, Lesson, lessons
 from loregym.agents.extractors.network import texts_of
 from loregym.agents.extractors.optimising import Optimised
@@ -19,6 +19,7 @@ from loregym.agents.extractors.rollouts import Answers, Rollout, begin, replay
 from loregym.agents.extractors.settings import ExtractorSettings, Rule
 from loregym.agents.weights import prefixed, state_of, under
 from loregym.corpora.annotations import Window
+from loregym.encoders.batching import by_length
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from loregym.agents.extractors.blueprint import Blueprint, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.layers import Module
-from loregym.envs.pieces import check_tokenizer
+from loregym.encoders.pieces import check_tokenizer
+from loregym.encoders.pretrained import load_pretrained
 from loregym.errors import LoregymError
-from loregym.pretrained import load_pretrained
 
 MAX_WORDS = 200_000  # A word2vec file lists its commonest words first.
 

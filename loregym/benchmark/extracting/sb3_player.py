@@ -15,11 +15,11 @@ from loregym.agents.extractors.rollouts import Rollout, replay
 from loregym.agents.settings import value_at
 from loregym.benchmark.stored import StoredAgent
 from loregym.corpora.annotations import Window
+from loregym.encoders.features import load_featurizer
 from loregym.envs.events.batch import Batch
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import Process
-from loregym.envs.features import load_featurizer
 
 ENVS = 128
 

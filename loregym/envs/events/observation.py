@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from loregym.corpora.annotations import Window
 from loregym.corpora.layers import MAX_LAYERS
+from loregym.encoders.features import Featurizer, Texts, load_featurizer
 from loregym.envs.events import batch as column
 from loregym.envs.events.batch import Batch
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.process import Process
-from loregym.envs.features import Featurizer, Texts, load_featurizer
 from loregym.errors import LoregymError
 
 FEATURE_LIMIT = 1e4

@@ -12,11 +12,11 @@ from pydantic.dataclasses import dataclass
 from loregym.corpora.annotations import Window
 from loregym.corpora.loading import EMBEDDED, CorpusSource, load_corpus
 from loregym.corpora.schema import Schema
+from loregym.encoders.features import Featurizer
 from loregym.envs.events import feedback, rendering
 from loregym.envs.events.batch import Batch
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import Goal, Process
-from loregym.envs.features import Featurizer
 from loregym.errors import LoregymError, validating
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}

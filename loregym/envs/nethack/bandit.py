@@ -9,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.encoders.features import Featurizer
 from loregym.envs.checks import check_flags, checked_action
-from loregym.envs.features import Featurizer
 from loregym.envs.nethack import rendering, representations
 from loregym.envs.nethack.representations import GOALS, REPRESENTATIONS
 from loregym.errors import LoregymError

@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.encoders.features import Featurizer, load_featurizer
 from loregym.envs.checks import checked_count
-from loregym.envs.features import Featurizer, load_featurizer
 from loregym.wiki_cache import Oracle, load_pages, monster_table
 
 GOALS = ("fire", "shock", "sleep", "poison", "cold")

@@ -14,7 +14,6 @@ from loregym import LoregymError
 from loregym.benchmark.extracting import sources
 from loregym.benchmark.stored import StoredAgent
 from loregym.corpora import load_corpus, read_textee
-from loregym.envs import encoder
 
 TEXT = "Ada hired Bo.\r\n\r\nCy saw Di.\r\n\r\ntoday Di attacked Cy.\r\n"
 EVENTS = [
@@ -161,7 +160,7 @@ def test_the_encoder_is_loaded_once_and_the_text_is_not_cached(toy, tmp_path, mo
     )
     monkeypatch.setenv("LOREGYM_CACHE", str(tmp_path / "cache"))
     extractor = loregym.load_extractor(run)
-    monkeypatch.delattr(encoder, "load_pretrained")
+    monkeypatch.delattr("loregym.encoders.features.load_pretrained")
     for text in ("A secret.", "Another one.", "\u200b"):
         assert [line["text"] for line in loregym.extract(extractor, text=text)] == [text]
     assert not (tmp_path / "cache").exists()

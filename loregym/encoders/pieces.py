@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from loregym.encoders.batching import by_length
 from loregym.errors import LoregymError
 
 Read = Callable[[NDArray[np.int64], list[int]], Tensor]  # from padded pieces and their lengths
@@ -62,14 +63,12 @@ def token_states(
     `read` gives the pieces' states, by default the mean over the encoder's layers. Text longer than the
     encoder's window is read in overlapping chunks.
     """
-    chunks = sorted(_chunks(tokenizer, model, texts), key=lambda chunk: -len(chunk.pieces))
+    chunks = list(_chunks(tokenizer, model, texts))
     # The last row takes the special pieces and the padding.
     sums = torch.zeros(sum(map(len, texts)) + 1, model.config.hidden_size, device=model.device)
-    done = 0
-    while done < len(chunks):
-        width = len(chunks[done].pieces)
-        batch = chunks[done : done + max(1, batch_pieces // width)]
-        done += len(batch)
+    for indices in by_length([len(chunk.pieces) for chunk in chunks], batch_pieces):
+        batch = [chunks[i] for i in indices]
+        width = len(batch[0].pieces)
         pieces = np.full((len(batch), width), tokenizer.pad_token_id or 0)
         rows = np.full((len(batch), width), -1)
         for i, chunk in enumerate(batch):

@@ -4,16 +4,20 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Protocol, runtime_checkable
+from functools import cached_property, lru_cache
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.encoders.cache import cached_features
+from loregym.encoders.pretrained import fingerprint, load_pretrained
 from loregym.errors import LoregymError
-from loregym.pretrained import fingerprint
 
 Texts = Sequence[Sequence[str]]
+
+RECIPE = 1  # Part of the cache key: raise it when `_compute` gives other values.
+BATCH_PIECES = 4096
 
 
 @runtime_checkable
@@ -44,6 +48,48 @@ def _code(token: str) -> bytes:
     )
 
 
+@dataclass(frozen=True)
+class EncoderFeaturizer:
+    """A frozen encoder's `token_states`, computed once and cached on disk."""
+
+    name: str
+    weights: str  # the model's fingerprint
+
+    def encode(self, texts: Texts) -> NDArray[np.float32]:
+        key = [RECIPE, self.weights, [list(text) for text in texts]]
+        features = cached_features(key, lambda: _compute(*self._load(), texts))
+        return features.astype(np.float32)
+
+    def _load(self) -> tuple[Any, Any]:
+        from loregym.encoders import pieces
+        from loregym.linear import quickened
+
+        tokenizer, model = load_pretrained(self.name, "AutoModel")
+        pieces.check_tokenizer(tokenizer, self.name)
+        return tokenizer, quickened(pieces.encoder_of(model))
+
+
+class ResidentFeaturizer(EncoderFeaturizer):
+    """The same features for text that is seen once: the model stays in memory, not on disk."""
+
+    @cached_property
+    def _pretrained(self) -> tuple[Any, Any]:
+        return self._load()
+
+    def encode(self, texts: Texts) -> NDArray[np.float32]:
+        return _compute(*self._pretrained, texts).astype(np.float32)
+
+
+def _compute(tokenizer: Any, model: Any, texts: Texts) -> NDArray[np.float16]:
+    import torch  # Lexical features must not wait for torch to load.
+
+    from loregym.encoders import pieces
+
+    with torch.no_grad():
+        states = pieces.token_states(tokenizer, model, texts, BATCH_PIECES)
+    return states.cpu().numpy().astype(np.float16)
+
+
 def load_featurizer(encoder: str | Featurizer, resident: bool = False) -> Featurizer:
     """`"lexical"`, a Hugging Face encoder's name or folder, or a `Featurizer` of your own.
 
@@ -52,11 +98,8 @@ def load_featurizer(encoder: str | Featurizer, resident: bool = False) -> Featur
     if encoder == "lexical":
         return LexicalFeaturizer()
     if isinstance(encoder, str):
-        from loregym.envs.encoder import EncoderFeaturizer, ResidentFeaturizer
-
-        return (ResidentFeaturizer if resident else EncoderFeaturizer)(
-            encoder, fingerprint(encoder)
-        )
+        featurizer = ResidentFeaturizer if resident else EncoderFeaturizer
+        return featurizer(encoder, fingerprint(encoder))
     if not isinstance(encoder, Featurizer):
         raise LoregymError(
             f"encoder must be 'lexical', a model's name or a Featurizer, not {encoder!r}"

@@ -4,9 +4,8 @@ import pytest
 import torch
 
 import loregym
-from loregym.envs import encoder
-from loregym.envs.features import load_featurizer
-from loregym.pretrained import load_pretrained, pinned
+from loregym.encoders.features import load_featurizer
+from loregym.encoders.pretrained import load_pretrained, pinned
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -53,7 +52,7 @@ def test_features_are_cached_by_text_and_weights_and_a_damaged_cache_is_mended(
     tokenizer.save_pretrained(folder), model.save_pretrained(folder)
     first = load_featurizer(folder).encode([["a", "cat"]])
     with monkeypatch.context() as patch:
-        patch.delattr(encoder, "load_pretrained")
+        patch.delattr("loregym.encoders.features.load_pretrained")
         assert np.array_equal(load_featurizer(folder).encode([["a", "cat"]]), first)
 
     (stored,) = (tmp_path / "cache" / "features").iterdir()

@@ -1,0 +1,58 @@
+"""Token features on disk. A cache that is full, read-only or damaged costs only time."""
+
+import hashlib
+import json
+import logging
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load, save_file
+
+from loregym.storage import atomic, cache_dir
+
+Features = NDArray[np.float16]  # (tokens, width)
+
+_log = logging.getLogger("loregym")
+
+
+def cached_features(key: object, compute: Callable[[], Features]) -> Features:
+    """The features stored under `key`, which must be JSON. `compute` gives them the first time."""
+    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()
+    path = cache_dir() / "features" / f"{name}.safetensors"
+    features = _read(path)
+    if features is None:
+        features = compute()
+        _write(path, features)
+    return features
+
+
+def _read(path: Path) -> Features | None:
+    try:
+        # The file is not mapped, because a fault in a mapped file ends the process.
+        stored = load(path.read_bytes())
+        features = stored["features"]
+        intact = np.array_equal(stored["checksum"], _checksum(features))
+    except (OSError, SafetensorError, KeyError):
+        return None
+    return features if intact else None
+
+
+def _write(path: Path, features: Features) -> None:
+    try:
+        with atomic(path) as scratch:
+            save_file({"features": features, "checksum": _checksum(features)}, scratch)
+    except (OSError, SafetensorError) as error:
+        _log.warning(
+            "Token features cannot be cached in %s, so the next run computes them again: %s",
+            path.parent,
+            error,
+        )
+
+
+def _checksum(features: Features) -> NDArray[np.int64]:
+    layout = f"{features.dtype} {features.shape}".encode()
+    return np.array([zlib.crc32(features.data, zlib.crc32(layout))], np.int64)
