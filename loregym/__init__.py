@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from loregym import wrappers
     from loregym.benchmark.entering.runner import run_suite
     from loregym.benchmark.evaluation import evaluate
-    from loregym.benchmark.extracting.extraction import extract, write_events
-    from loregym.benchmark.extracting.extractor import load_extractor
     from loregym.benchmark.leaderboard.building import build_leaderboard
     from loregym.benchmark.stored import load_policy
     from loregym.benchmark.training import train
+    from loregym.inference.extraction import extract, write_events
+    from loregym.inference.extractor import load_extractor
     from loregym.wrappers.sb3_adapter import make_vec_env
 
 __version__ = "0.3.0"
@@ -62,9 +62,9 @@ for _id, _spec in ENVS.items():
 # These need torch or SciPy, which are slow to import, so they load on first use.
 _LAZY = {
     "evaluate": "loregym.benchmark.evaluation",
-    "extract": "loregym.benchmark.extracting.extraction",
-    "write_events": "loregym.benchmark.extracting.extraction",
-    "load_extractor": "loregym.benchmark.extracting.extractor",
+    "extract": "loregym.inference.extraction",
+    "write_events": "loregym.inference.extraction",
+    "load_extractor": "loregym.inference.extractor",
     "load_policy": "loregym.benchmark.stored",
     "train": "loregym.benchmark.training",
     "run_suite": "loregym.benchmark.entering.runner",

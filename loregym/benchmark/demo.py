@@ -13,10 +13,10 @@ from loregym.benchmark.entering.jobs import Job, entrant, jobs_for
 from loregym.benchmark.entering.runner import Progress, complete
 from loregym.benchmark.entering.suites import load_suite
 from loregym.benchmark.evaluation import evaluate
-from loregym.benchmark.extracting.highlighting import STYLE, highlight
-from loregym.benchmark.markup import TEMPLATES
 from loregym.envs.making import make_envs
 from loregym.errors import LoregymError
+from loregym.inference.highlighting import STYLE, highlight
+from loregym.markup import TEMPLATES
 from loregym.storage import FilePath, atomic
 
 PAGE, FILM, EXAMPLES = "demo.html", "demo.gif", 5

@@ -41,7 +41,7 @@ def extract(
     """Find the events in plain text."""
     if not files and sys.stdin.isatty():
         raise LoregymError("name a text file, pipe text in, or give - to type it")
-    from loregym.benchmark.extracting.extraction import write_events
+    from loregym.inference.extraction import write_events
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")

@@ -1,8 +1,8 @@
 import re
 
 import loregym
-from loregym.benchmark.extracting import brat
 from loregym.corpora import load_corpus
+from loregym.inference import brat
 
 TEXT = "\U0001f600 Hi.\r\n\r\nAda\r\n  von Li gave Bo and Cy low\tdoses.\n"
 ARGUMENTS = [

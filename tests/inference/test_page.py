@@ -1,8 +1,8 @@
 from html.parser import HTMLParser
 
 import loregym
-from loregym.benchmark.extracting.highlighting import highlight
 from loregym.corpora import Argument, Event, Span, Window
+from loregym.inference.highlighting import highlight
 
 
 class Parsed(HTMLParser):

@@ -2,13 +2,13 @@ import pytest
 
 import loregym
 from loregym.agents.extractors.rollouts import Move, Rollout
-from loregym.benchmark.extracting.extractor import TextExtractor
 from loregym.corpora import Schema, Span, text_windows
 from loregym.corpora.drafts import Draft, Mention
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Process
+from loregym.inference.extractor import TextExtractor
 
 CONFIDENCES = {Kind.TAG: 0.9, Kind.TYPE: 0.5, Kind.ROLE: 0.8}
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from loregym.benchmark.extracting.confidence import Confidences
-from loregym.benchmark.markup import TEMPLATES
 from loregym.corpora.annotations import Event, Span, Window
+from loregym.inference.confidence import Confidences
+from loregym.markup import TEMPLATES
 
 CONTEXT = 4  # tokens shown on each side of an event
 

@@ -5,12 +5,12 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
-from loregym.benchmark.extracting.extractor import Finding
 from loregym.corpora.annotations import MAX_WINDOW_TOKENS, UNTYPED, Span, Window
 from loregym.corpora.brat_labels import Names, brat_names, configuration
 from loregym.corpora.names import DistinctNames
 from loregym.corpora.schema import Schema
 from loregym.corpora.streaming import Passage
+from loregym.inference.extractor import Finding
 from loregym.storage import atomic
 
 # A longer document is written in parts. brat is slow on such texts, and the corpus readers have limits.

@@ -2,10 +2,10 @@
 
 from typing import IO, Any
 
-from loregym.benchmark.extracting.confidence import Confidences
-from loregym.benchmark.extracting.extractor import Finding
 from loregym.corpora.annotations import Window
 from loregym.corpora.textee import json_line, to_textee
+from loregym.inference.confidence import Confidences
+from loregym.inference.extractor import Finding
 
 
 def to_line(window: Window, confidences: Confidences) -> dict[str, Any]:

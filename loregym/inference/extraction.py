@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from loregym.benchmark.extracting.brat import BratFolder
-from loregym.benchmark.extracting.extractor import Finding, TextExtractor, load_extractor
-from loregym.benchmark.extracting.lines import to_line, write_line
-from loregym.benchmark.extracting.page import Page
-from loregym.benchmark.extracting.sources import UTF8, File, Source, file_sources, text_sources
 from loregym.errors import LoregymError
+from loregym.inference.brat import BratFolder
+from loregym.inference.extractor import Finding, TextExtractor, load_extractor
+from loregym.inference.lines import to_line, write_line
+from loregym.inference.page import Page
+from loregym.inference.sources import UTF8, File, Source, file_sources, text_sources
 from loregym.outputs import check_distinct, check_file, check_folder
 from loregym.storage import FilePath, atomic
 

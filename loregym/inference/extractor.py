@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from loregym.agents.extractors.rollouts import Rollout
-from loregym.benchmark.extracting.confidence import Confidences
-from loregym.benchmark.extracting.sources import Source
 from loregym.corpora.annotations import Window
 from loregym.corpora.options import Options
 from loregym.corpora.streaming import Passage, passages
 from loregym.envs.events.process import Process
 from loregym.envs.making import env_spec
 from loregym.errors import LoregymError
+from loregym.inference.confidence import Confidences
+from loregym.inference.sources import Source
 from loregym.storage import FilePath
 
 # An agent is handed a batch of windows once it reaches one of these sizes.
@@ -64,9 +64,9 @@ class TextExtractor:
 
 def load_extractor(run: FilePath) -> TextExtractor:
     """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
-    from loregym.benchmark.extracting.sb3_player import SB3Player  # These need torch.
     from loregym.benchmark.runs import Run
     from loregym.benchmark.stored import StoredAgent
+    from loregym.inference.sb3_player import SB3Player  # These need torch.
 
     config = Run(Path(run)).config()
     if config.training_schema is None:

@@ -2,9 +2,9 @@
 
 from typing import IO, Any
 
-from loregym.benchmark.extracting.extractor import Finding
-from loregym.benchmark.extracting.highlighting import STYLE, highlight
-from loregym.benchmark.markup import TEMPLATES
+from loregym.inference.extractor import Finding
+from loregym.inference.highlighting import STYLE, highlight
+from loregym.markup import TEMPLATES
 
 _MACROS: Any = TEMPLATES.get_template("extract.html").module
 
