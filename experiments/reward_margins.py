@@ -11,10 +11,10 @@ from safetensors.torch import load_file
 import loregym
 from loregym.agents.extractors.adversary import rewards
 from loregym.agents.extractors.trainer import Trainer
-from loregym.benchmark.curves import Checkpoint
-from loregym.benchmark.runs import Run
-from loregym.benchmark.training import new_learner
 from loregym.envs.events.decisions import Kind
+from loregym.runs.folder import Run
+from loregym.runs.history import Checkpoint
+from loregym.training.loop import new_learner
 
 WINDOWS, BATCH = 800, 50
 STUBBORN = (

@@ -11,12 +11,12 @@ from loregym.errors import LoregymError
 if TYPE_CHECKING:
     from loregym import wrappers
     from loregym.benchmark.entering.runner import run_suite
-    from loregym.benchmark.evaluation import evaluate
     from loregym.benchmark.leaderboard.building import build_leaderboard
-    from loregym.benchmark.stored import load_policy
-    from loregym.benchmark.training import train
+    from loregym.evaluation.scores import evaluate
     from loregym.inference.extraction import extract, write_events
     from loregym.inference.extractor import load_extractor
+    from loregym.runs.trained import load_policy
+    from loregym.training.loop import train
     from loregym.wrappers.sb3_adapter import make_vec_env
 
 __version__ = "0.3.0"
@@ -61,12 +61,12 @@ for _id, _spec in ENVS.items():
 
 # These need torch or SciPy, which are slow to import, so they load on first use.
 _LAZY = {
-    "evaluate": "loregym.benchmark.evaluation",
+    "evaluate": "loregym.evaluation.scores",
     "extract": "loregym.inference.extraction",
     "write_events": "loregym.inference.extraction",
     "load_extractor": "loregym.inference.extractor",
-    "load_policy": "loregym.benchmark.stored",
-    "train": "loregym.benchmark.training",
+    "load_policy": "loregym.runs.trained",
+    "train": "loregym.training.loop",
     "run_suite": "loregym.benchmark.entering.runner",
     "build_leaderboard": "loregym.benchmark.leaderboard.building",
     "make_vec_env": "loregym.wrappers.sb3_adapter",

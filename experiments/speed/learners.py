@@ -10,8 +10,8 @@ from stable_baselines3 import PPO
 from timing import seconds
 
 import loregym
-from loregym.benchmark.planning import new_config
-from loregym.benchmark.training import new_learner
+from loregym.training.configuration import new_config
+from loregym.training.loop import new_learner
 
 Learner = tuple[
     Any, Callable[[], object]

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from loregym.benchmark.curves import compared
 from loregym.benchmark.entering.entries import Entry
 from loregym.benchmark.entering.jobs import Job, entrant, jobs_for
 from loregym.benchmark.entering.runner import Progress, complete
 from loregym.benchmark.entering.suites import load_suite
-from loregym.benchmark.evaluation import evaluate
 from loregym.envs.making import make_envs
 from loregym.errors import LoregymError
+from loregym.evaluation.scores import evaluate
 from loregym.inference.highlighting import STYLE, highlight
 from loregym.markup import TEMPLATES
 from loregym.storage import FilePath, atomic
+from loregym.training.curves import compared
 
 PAGE, FILM, EXAMPLES = "demo.html", "demo.gif", 5
 SHORT = {"steps": 40_960, "checkpoints": 5, "dev_episodes": 20}  # a third of the tuned run

@@ -12,7 +12,7 @@ from loregym.cli.output import AsJson, messages, print_scores, progress_bar, res
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
-    from loregym.benchmark.curves import Checkpoint
+    from loregym.runs.history import Checkpoint
 
 Corpus = Annotated[
     str | None, typer.Option(help="embedded, a catalog name such as phee or phee:2, or a path.")
@@ -46,7 +46,7 @@ def train(
     ] = False,
 ) -> None:
     """Train an agent, keeping the checkpoint that scores best on dev."""
-    from loregym.benchmark import training
+    from loregym.training import loop
 
     def show(done: int, total: int, point: "Checkpoint | None") -> None:
         advance(done, total)
@@ -55,7 +55,7 @@ def train(
 
     try:
         with progress_bar() as advance:
-            history = training.train(
+            history = loop.train(
                 env,
                 out,
                 agent=agent,
@@ -106,7 +106,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a run or an agent."""
-    from loregym.benchmark import evaluation
+    from loregym.evaluation.scores import evaluate as evaluate_policy
 
     options: dict[str, Any] = {"split": split, "episodes": episodes, "seed": seed}
     options |= {"by_label": by_label, "errors": errors}
@@ -115,7 +115,7 @@ def evaluate(
     if clash := arguments.keys() & {*options, "policy", "env_id"}:
         raise LoregymError(f"{min(clash)} is an option of evaluate, not an --env-arg")
     with redirect_stdout(sys.stderr):  # A user's agent may print.
-        scores = evaluation.evaluate(agent, env, **options, **arguments)
+        scores = evaluate_policy(agent, env, **options, **arguments)
     print_scores(scores, as_json)
 
 

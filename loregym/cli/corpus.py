@@ -54,7 +54,7 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show a corpus's counts, its schema, all that was dropped, and the expert's score."""
-    from loregym.benchmark.corpus_stats import corpus_stats
+    from loregym.evaluation.corpus_stats import corpus_stats
 
     found = corpus_stats(_load(corpus, format, corpus_options), split)
     for note in found["notes"]:

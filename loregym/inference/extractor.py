@@ -64,9 +64,9 @@ class TextExtractor:
 
 def load_extractor(run: FilePath) -> TextExtractor:
     """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
-    from loregym.benchmark.runs import Run
-    from loregym.benchmark.stored import StoredAgent
     from loregym.inference.sb3_player import SB3Player  # These need torch.
+    from loregym.runs.folder import Run
+    from loregym.runs.trained import StoredAgent
 
     config = Run(Path(run)).config()
     if config.training_schema is None:

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from loregym.agents.dqn import MaskedDQNPolicy
 from loregym.agents.extractors.rollouts import Rollout, replay
 from loregym.agents.settings import value_at
-from loregym.benchmark.stored import StoredAgent
 from loregym.corpora.annotations import Window
 from loregym.encoders.features import load_featurizer
 from loregym.envs.events.batch import Batch
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import Process
+from loregym.runs.trained import StoredAgent
 
 ENVS = 128
 

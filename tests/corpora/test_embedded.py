@@ -2,8 +2,8 @@ from itertools import combinations
 
 import pytest
 
-from loregym.benchmark.corpus_stats import corpus_stats
 from loregym.corpora import Schema, load_corpus
+from loregym.evaluation.corpus_stats import corpus_stats
 
 
 @pytest.fixture(scope="module")

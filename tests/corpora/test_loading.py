@@ -189,7 +189,7 @@ def test_the_env_takes_a_path_with_options_and_tells_its_notes_once(brat, caplog
 
 def test_token_formats_import_neither_spacy_nor_torch(write, lines):
     code = (
-        "import sys; from loregym.benchmark.corpus_stats import corpus_stats;"
+        "import sys; from loregym.evaluation.corpus_stats import corpus_stats;"
         "from loregym.corpora import load_corpus; corpus_stats(load_corpus(sys.argv[1]));"
         "assert not {'spacy', 'torch'} & set(sys.modules)"
     )

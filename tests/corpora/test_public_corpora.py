@@ -4,9 +4,9 @@ import gymnasium as gym
 import pytest
 
 import loregym
-from loregym.benchmark.corpus_stats import corpus_stats
 from loregym.corpora import load_corpus, read_textee, score
 from loregym.corpora.conversion import convert
+from loregym.evaluation.corpus_stats import corpus_stats
 
 SAMPLES = [
     "formats/brat",

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loregym.benchmark.corpus_stats import corpus_stats
 from loregym.corpora import Argument, Corpus, Entity, Event, Schema, Span, Window
 from loregym.corpora.annotations import documents, merge_events
 from loregym.corpora.layers import MAX_LAYERS, assign, derive_layers
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Process
 from loregym.errors import LoregymError
+from loregym.evaluation.corpus_stats import corpus_stats
 
 
 def event(at, event_type, *arguments):

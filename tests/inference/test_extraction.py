@@ -11,9 +11,9 @@ import torch
 
 import loregym
 from loregym import LoregymError
-from loregym.benchmark.stored import StoredAgent
 from loregym.corpora import load_corpus, read_textee
 from loregym.inference import sources
+from loregym.runs.trained import StoredAgent
 
 TEXT = "Ada hired Bo.\r\n\r\nCy saw Di.\r\n\r\ntoday Di attacked Cy.\r\n"
 EVENTS = [

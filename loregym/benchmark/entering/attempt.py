@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 
 from loregym import ENVS
-from loregym.benchmark import policies
-from loregym.benchmark.curves import Checkpoint
 from loregym.benchmark.entering import outcomes
 from loregym.benchmark.entering.entries import Entry, Evidence, Trained
 from loregym.benchmark.entering.jobs import Job, without_folders
 from loregym.benchmark.entering.protocol import Training
-from loregym.benchmark.trials import Trial
-from loregym.benchmark.versions import versions
 from loregym.corpora.readers.textee import read_textee
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
+from loregym.evaluation import policies
+from loregym.evaluation.evaluator import Trial
+from loregym.runs.history import Checkpoint
+from loregym.runs.versions import versions
 
 
 def attempt(job: Job, out: Path) -> Entry:
@@ -122,8 +122,8 @@ def train_built_in(
 ) -> Trained:
     """It goes on from the run's last checkpoint, if there is one."""
     from loregym.agents.settings import SB3_AGENTS  # These need torch.
-    from loregym.benchmark.runs import Run
-    from loregym.benchmark.training import train
+    from loregym.runs.folder import Run
+    from loregym.training.loop import train
 
     (agent, reward), folder = job.entrant.agent.split("-"), job.run_folder(out)
 

@@ -8,11 +8,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from loregym.benchmark.curves import Checkpoint
 from loregym.benchmark.entering.jobs import Job
 from loregym.benchmark.entering.suites import Strict, Values
 from loregym.corpora.annotations import Event
 from loregym.errors import LoregymError, validating
+from loregym.runs.history import Checkpoint
 
 MAX_BYTES = 2**26  # unpacked
 MAX_FIGURE = 1e12

@@ -11,9 +11,9 @@ from pydantic import NonNegativeInt, field_validator
 
 from loregym.agents.scripted import SCRIPTED
 from loregym.benchmark.entering.suites import Rules, Strict, Task, Values
-from loregym.benchmark.policies import BATCHED
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError, validating
+from loregym.evaluation.policies import BATCHED
 from loregym.storage import FilePath
 
 _EXTRACTORS = [f"{a}-{r}" for a in ("transformer", "paper") for r in ("gail", "env", "supervised")]

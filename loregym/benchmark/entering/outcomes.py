@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from loregym.benchmark.entering.entries import Scores
 from loregym.benchmark.entering.suites import Rules
-from loregym.benchmark.trials import Played, pooled
 from loregym.corpora.annotations import Corpus, Event, Window, digest
 from loregym.corpora.scoring import METRICS, rates, score
 from loregym.errors import LoregymError
+from loregym.evaluation.evaluator import Played, pooled
 
 
 class Outcome(NamedTuple):

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from loregym.benchmark.curves import Checkpoint
 from loregym.benchmark.entering.entries import Trained
 from loregym.benchmark.entering.jobs import Job
-from loregym.benchmark.evaluation import evaluate, headline
 from loregym.errors import LoregymError
+from loregym.evaluation.scores import evaluate, headline
+from loregym.runs.history import Checkpoint
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv

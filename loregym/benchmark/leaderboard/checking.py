@@ -11,10 +11,10 @@ from loregym.benchmark.entering.entries import Entry
 from loregym.benchmark.entering.jobs import without_folders
 from loregym.benchmark.entering.outcomes import Outcome
 from loregym.benchmark.entering.suites import Rules, Task
-from loregym.benchmark.trials import Trial
 from loregym.corpora.annotations import Window
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
+from loregym.evaluation.evaluator import Trial
 
 
 class Checked(NamedTuple):

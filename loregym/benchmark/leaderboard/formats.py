@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Sequence
 
-from loregym.benchmark.curves import compared
 from loregym.benchmark.entering.suites import Task
 from loregym.benchmark.leaderboard.standings import TRAINED, Row, Table
 from loregym.envs.making import is_extraction
 from loregym.markup import TEMPLATES
+from loregym.training.curves import compared
 
 METHOD = (
     "Every entry was scored again from its predictions, or replayed from its actions. A score is the "

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from loregym.benchmark.curves import Checkpoint
 from loregym.benchmark.entering.entries import Entry
 from loregym.benchmark.entering.jobs import MAX_NAME
 from loregym.benchmark.entering.suites import Task
@@ -15,6 +14,7 @@ from loregym.benchmark.leaderboard import statistics
 from loregym.benchmark.leaderboard.checking import Checked
 from loregym.envs.making import is_extraction
 from loregym.errors import printable
+from loregym.runs.history import Checkpoint
 
 TRAINED, UNTRAINED, REFERENCE = "Trained within the budget", "Not trained here", "For reference"
 

@@ -15,9 +15,9 @@ from loregym.agents.extractors.encoders import PretrainedEncoder, fetch_encoder
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.vectors import WordVectors, fetch_vectors
 from loregym.agents.weights import under
-from loregym.benchmark.planning import new_config
 from loregym.encoders.features import load_featurizer
 from loregym.encoders.pretrained import load_pretrained
+from loregym.training.configuration import new_config
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = [("Ada", "attacked", "[SEP]", "naïvely", "\u200b"), ("Bo",), ("word", "pieces") * 300]

@@ -6,7 +6,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from loregym.benchmark.trials import Trial, pooled
 from loregym.corpora.breakdown import breakdown, mistakes
 from loregym.corpora.conversion import check_target
 from loregym.corpora.loading import EMBEDDED, is_named
@@ -14,6 +13,7 @@ from loregym.corpora.scoring import score
 from loregym.corpora.textee import write_textee
 from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError
+from loregym.evaluation.evaluator import Trial, pooled
 from loregym.storage import FilePath
 
 

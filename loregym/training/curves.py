@@ -7,20 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
+from loregym.runs.history import Checkpoint
 from loregym.storage import atomic
-
-
-class Checkpoint(BaseModel, frozen=True):
-    """One point of the learning curve."""
-
-    steps: int
-    seconds: float
-    cpu_seconds: float | None = None  # of all threads, with set-up; runs of 0.1.0 lack it
-    train_return: float | None  # the env's own, over the latest episodes
-    dev: dict[str, float]
-    score: float  # what picks the best checkpoint
 
 
 def draw_curve(path: Path, title: str, history: Sequence[Checkpoint]) -> None:

@@ -10,8 +10,8 @@ from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import loregym
-from loregym.benchmark import planning, training
 from loregym.storage import locked
+from loregym.training import configuration, loop
 from loregym.wrappers.discriminator import Discriminator
 
 ENV = "EventExtraction-v0"
@@ -99,7 +99,7 @@ def test_the_best_checkpoint_is_chosen_on_dev_by_the_scorer(train, tmp_path, mon
         if point and point.score == 30:
             shutil.copytree(tmp_path / "run", tmp_path / "second")
 
-    monkeypatch.setattr(training, "evaluate", evaluate)
+    monkeypatch.setattr(loop, "evaluate", evaluate)
     train(tmp_path / "run", {"steps": 6144}, progress=keep_second)
     assert set(splits) == {"dev"}
     assert same_weights(tmp_path / "run", tmp_path / "second", "best.safetensors")
@@ -148,7 +148,7 @@ def test_a_folder_does_not_stand_in_for_the_oracle_of_its_name(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()
     stored = [
-        planning.new_config("CorpseBandit-v0", {}, {"oracle": own}, {})
+        configuration.new_config("CorpseBandit-v0", {}, {"oracle": own}, {})
         for own in (name, f"./{name}")
     ]
     assert [config.env_arguments["oracle"] for config in stored] == [name, str(tmp_path / name)]

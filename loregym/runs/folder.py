@@ -14,11 +14,11 @@ from torch import Tensor
 
 from loregym.agents.extractors.blueprint import Blueprint
 from loregym.agents.settings import SETTINGS
-from loregym.benchmark.curves import Checkpoint
 from loregym.corpora.annotations import Window
 from loregym.corpora.schema import Schema
 from loregym.encoders.pretrained import fingerprint
 from loregym.errors import LoregymError, describe_invalid, validating
+from loregym.runs.history import Checkpoint
 from loregym.storage import atomic, read_text, write_json
 
 

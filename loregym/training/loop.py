@@ -18,13 +18,14 @@ from loregym.agents.extractors.trainer import Trainer
 from loregym.agents.learner import Learner
 from loregym.agents.settings import SB3_AGENTS
 from loregym.agents.weights import frozen_state
-from loregym.benchmark import planning
-from loregym.benchmark.curves import Checkpoint, draw_curve
-from loregym.benchmark.evaluation import evaluate, headline
-from loregym.benchmark.runs import Run, RunConfig
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
+from loregym.evaluation.scores import evaluate, headline
+from loregym.runs.folder import Run, RunConfig
+from loregym.runs.history import Checkpoint
 from loregym.storage import FilePath, locked
+from loregym.training import configuration
+from loregym.training.curves import draw_curve
 from loregym.wrappers.sb3_adapter import make_vec_env
 
 Progress = Callable[
@@ -57,15 +58,15 @@ def train(
     request = (env_id, choices, env_arguments or {}, settings or {})
     if resumed := resume and run.exists:
         config = run.config()
-        planning.check_same_request(config, *request)
+        configuration.check_same_request(config, *request)
         config.check_encoder(config.encoder)
     else:
         run.check_unused()
-        config = planning.new_config(*request)
+        config = configuration.new_config(*request)
 
     count = config.settings.n_envs if config.agent in SB3_AGENTS else 1
     with closing(make_vec_env(config.env, count, **config.env_arguments)) as venv:
-        described = planning.with_data(config, venv)
+        described = configuration.with_data(config, venv)
         if (
             resumed
             and described.model_copy(update={"trained_windows": config.trained_windows}) != config

@@ -1,7 +1,6 @@
 """From what a user asks of `train` to a full `RunConfig`, for a new run or a resumed one."""
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,13 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.settings import SB3_AGENTS, SETTINGS, check_applicable, overridden, tuned
-from loregym.benchmark.runs import RunConfig, encoder_weights, window_hash
-from loregym.benchmark.versions import versions
 from loregym.corpora.annotations import digest
 from loregym.corpora.loading import EMBEDDED, lasting_name
 from loregym.encoders.pretrained import pinned
 from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError, validating
+from loregym.runs.folder import RunConfig, encoder_weights, window_hash
+from loregym.runs.versions import versions
 from loregym.wiki_cache.loading import ORACLE_NAMES
 
 
@@ -142,8 +141,8 @@ def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
                 value = lasting_name(value)
             elif name == "encoder" and value != "lexical":
                 value = pinned(value)
-            elif name in ("demonstrations", "des_file", "oracle", "parser") and os.path.exists(
-                value
+            elif (
+                name in ("demonstrations", "des_file", "oracle", "parser") and Path(value).exists()
             ):
                 value = str(Path(value).resolve())
         lasting[name] = value

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from loregym.benchmark import policies
-from loregym.benchmark.playing import film, play
 from loregym.corpora.annotations import Window
 from loregym.envs.making import env_spec, is_extraction, make_envs
 from loregym.errors import LoregymError
+from loregym.evaluation import policies
+from loregym.evaluation.episodes import film, play
 
 EXTRACTION_ENVS = 64
 BANDIT = "CorpseBandit-v0"
@@ -44,7 +44,7 @@ class Trial:
     ) -> None:
         self._stored, arguments = None, dict(arguments)
         if isinstance(policy, str | os.PathLike) and not policies.is_named(policy):
-            from loregym.benchmark.stored import StoredAgent  # needs torch
+            from loregym.runs.trained import StoredAgent  # needs torch
 
             self._stored = stored = StoredAgent(Path(policy))
             env_id, arguments = env_id or stored.config.env, stored.env_arguments(arguments)

@@ -15,13 +15,12 @@ from loregym.agents.learner import restore_policy
 from loregym.agents.scripted import SCRIPTED
 from loregym.agents.settings import SB3_AGENTS
 from loregym.agents.weights import load_state
-from loregym.benchmark.policies import BATCHED
-from loregym.benchmark.runs import Run, window_hash
 from loregym.corpora.annotations import Window
 from loregym.corpora.loading import is_named, lasting_name, load_corpus
 from loregym.envs.events.process import Process
 from loregym.envs.making import env_spec, tasks_of
 from loregym.errors import LoregymError
+from loregym.runs.folder import Run, window_hash
 from loregym.storage import FilePath
 
 _log = logging.getLogger("loregym")
@@ -30,7 +29,7 @@ _log = logging.getLogger("loregym")
 class StoredAgent:
     def __init__(self, folder: Path) -> None:
         if not folder.exists():
-            names = ", ".join((*BATCHED, *SCRIPTED))
+            names = ", ".join(("random", "expert", *SCRIPTED))
             raise LoregymError(
                 f"{str(folder)!r} is neither a run's folder nor an agent ({names}, module:factory)"
             )

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from loregym.benchmark.policies import Act
 from loregym.envs.making import split_info
+from loregym.evaluation.policies import Act
 from loregym.storage import atomic
 
 MAX_FRAMES = 300

@@ -1,0 +1,1 @@
+"""A policy on a split: playing its episodes and scoring them."""

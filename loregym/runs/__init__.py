@@ -1,0 +1,1 @@
+"""Run folders: their files, the formats of earlier releases, and loading their agents."""

@@ -1,0 +1,14 @@
+"""A run's learning curve, as it is stored."""
+
+from pydantic import BaseModel
+
+
+class Checkpoint(BaseModel, frozen=True):
+    """One point of the learning curve."""
+
+    steps: int
+    seconds: float
+    cpu_seconds: float | None = None  # of all threads, with set-up; runs of 0.1.0 lack it
+    train_return: float | None  # the env's own, over the latest episodes
+    dev: dict[str, float]
+    score: float  # what picks the best checkpoint
