@@ -6,23 +6,29 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN
+from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy
+from torch import Tensor
 from torch.nn.functional import one_hot, smooth_l1_loss
 
 from loregym.agents.buffers import FreshReplayBuffer
 from loregym.agents.forced_queries import ForcedQueries
 from loregym.errors import LoregymError
+from loregym.wrappers.discriminator import Discriminator
 
 
 class MaskedDQNPolicy(DQNPolicy):
-    """Explores, each env on its own coin: a forced query, else uniformly, else by a softmax over Q.
+    """A Q network that explores by a forced query, else uniformly, else by a softmax over Q.
 
-    A `temperature` above 0 spends exploration on the states where no action is clearly best.
+    Each env tosses its own coin. A `temperature` above 0 spends exploration on the states where no
+    action is clearly best.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.forced, self.epsilon, self.temperature = ForcedQueries(), 0.0, 0.0
+        self.forced = ForcedQueries()
+        self.epsilon = 0.0
+        self.temperature = 0.0
 
     def predict(
         self,
@@ -35,25 +41,30 @@ class MaskedDQNPolicy(DQNPolicy):
         self.set_training_mode(False)
         observations, batched = self.obs_to_tensor(observation)
         with torch.no_grad():
-            values = self.q_net(observations).cpu()
+            values = self.q_net(observations).cpu()  # (envs, actions)
         legal = torch.ones_like(values, dtype=torch.bool)
         if action_masks is not None:
             legal = torch.as_tensor(action_masks, dtype=torch.bool).reshape(values.shape)
         values = values.masked_fill(~legal, -torch.inf)
-        actions = values.argmax(1)
-        if not deterministic:
-            own = (
-                (values / self.temperature).softmax(1)
-                if self.temperature
-                else one_hot(actions, values.shape[1])
-            )
-            chances = (1 - self.epsilon) * own + self.epsilon * legal / legal.sum(1, keepdim=True)
-            actions = torch.multinomial(self.forced.mix(chances, legal), 1)[:, 0]
+        actions = values.argmax(1) if deterministic else self._explore(values, legal)
         return (actions if batched else actions.squeeze(0)).numpy(), state
+
+    def _explore(self, values: Tensor, legal: Tensor) -> Tensor:
+        if self.temperature:
+            preferred = (values / self.temperature).softmax(1)
+        else:
+            preferred = one_hot(values.argmax(1), values.shape[1])
+        uniform = self.epsilon * legal / legal.sum(1, keepdim=True)
+        chances = (1 - self.epsilon) * preferred + uniform
+        return torch.multinomial(self.forced.mix(chances, legal), 1)[:, 0]
 
 
 class MaskedDQN(DQN):
-    """Under a GAIL wrapper, it samples transitions with fresh rewards."""
+    """DQN over legal actions. Under a GAIL wrapper, it samples transitions with fresh rewards.
+
+    SB3 has no public way to mask DQN's actions, so this overrides the hooks that SB3's own
+    algorithms do. Two of SB3's private attributes are needed, each in one method here.
+    """
 
     policy_aliases = {"MlpPolicy": MaskedDQNPolicy}  # noqa: RUF012
     policy: MaskedDQNPolicy
@@ -67,17 +78,14 @@ class MaskedDQN(DQN):
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         assert self.env is not None
-        discriminator = getattr(self.env, "discriminator", None)
-        if discriminator is None and self.env.has_attr("discriminator"):
-            first, *others = self.env.get_attr("discriminator")
-            if any(other is not first for other in others):
-                raise LoregymError(
-                    "each env has a discriminator of its own; wrap them all in one VecGAILReward"
-                )
-            discriminator = first
-        self.replay_buffer.discriminator = discriminator
+        self.replay_buffer.discriminator = _discriminator_of(self.env)
         self._masked = is_masking_supported(self.env)
         return super()._setup_learn(*args, **kwargs)
+
+    def restart(self) -> None:
+        """Empty the replay buffer, and time the target network's updates by `num_timesteps`."""
+        self.replay_buffer.reset()
+        self._n_calls = self.num_timesteps // self.n_envs
 
     def predict(
         self,
@@ -95,27 +103,40 @@ class MaskedDQN(DQN):
     ) -> tuple[Any, Any]:
         assert self.env is not None
         masks = get_action_masks(self.env) if self._masked else None
-        self.policy.epsilon = 1.0 if self.num_timesteps < learning_starts else self.exploration_rate
+        warming_up = self.num_timesteps < learning_starts
+        self.policy.epsilon = 1.0 if warming_up else self.exploration_rate
         actions, _ = self.policy.predict(self._last_obs, deterministic=False, action_masks=masks)
         return actions, actions
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
+        normalizer = self.get_vec_normalize_env()
         for _ in range(gradient_steps):
-            batch, next_masks = self.replay_buffer.sample_masked(
-                batch_size, self._vec_normalize_env
-            )
+            batch, next_masks = self.replay_buffer.sample_masked(batch_size, normalizer)
             targets = batch.rewards
             if self.gamma:
                 with torch.no_grad():
-                    values = self.q_net_target(batch.next_observations)
-                best = values.where(next_masks, values.min()).amax(1, keepdim=True)
+                    next_values = self.q_net_target(batch.next_observations)
+                best = next_values.where(next_masks, next_values.min()).amax(1, keepdim=True)
                 targets = targets + (1 - batch.dones) * self.gamma * best
-            loss = smooth_l1_loss(self.q_net(batch.observations).gather(1, batch.actions), targets)
+            values = self.q_net(batch.observations).gather(1, batch.actions)
+            loss = smooth_l1_loss(values, targets)
             self.policy.optimizer.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm)
             self.policy.optimizer.step()
         self.logger.record("train/loss", loss.item())
-        self._n_updates += gradient_steps
+
+
+def _discriminator_of(env: VecEnv) -> Discriminator | None:
+    """The discriminator of a GAIL wrapper around these envs, or around each of them."""
+    shared = getattr(env, "discriminator", None)
+    if shared is not None or not env.has_attr("discriminator"):
+        return shared
+    first, *others = env.get_attr("discriminator")
+    if any(other is not first for other in others):
+        raise LoregymError(
+            "each env has a discriminator of its own; wrap them all in one VecGAILReward"
+        )
+    return first

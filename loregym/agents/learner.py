@@ -122,18 +122,11 @@ class Learner:
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
             raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error
         self.policy = quickened(model.policy, settings.precision)
-        # SB3's own schedules would start again in every leg.
-        model.lr_schedule = lambda _: value_at(settings.learning_rate, self.progress)
+        # SB3's own schedules would start again in every leg. It also asks for the learning rate
+        # after a rollout, when a falling rate has reached 0 for the run's last update.
+        self._learning_rate = value_at(settings.learning_rate, 0)
+        model.lr_schedule = lambda _: self._learning_rate
         model.exploration_schedule = lambda _: value_at(settings.epsilon, self.progress)
-        if (
-            agent == "ppo"
-            and settings.steps <= model.n_steps * model.n_envs
-            and not value_at(settings.learning_rate, 1)
-        ):
-            _log.warning(
-                "steps=%s is one rollout, after which the learning rate is 0: nothing is learned.",
-                settings.steps,
-            )
         if agent == "dqn" and settings.steps <= model.learning_starts:
             _log.warning(
                 "steps=%s ends before learning_starts: nothing is learned.", settings.steps
@@ -162,12 +155,11 @@ class Learner:
         until = -(-self.total * (self.steps * legs // self.total + 1) // legs)
         model.ep_info_buffer = None
         model.set_random_seed(seed)
-        model._last_obs = None  # makes SB3 reset the envs
+        model.set_env(model.get_env(), force_reset=True)
         if self.gail:
             self.gail.adversary.restart(seed)
         if isinstance(model, MaskedDQN):
-            model.replay_buffer.reset()
-            model._n_calls = model.num_timesteps // model.n_envs
+            model.restart()
             model.exploration_rate = value_at(self.settings.epsilon, self.progress)
         model.learn(
             until - self.steps, _Schedules(self, tick), log_interval=None, reset_num_timesteps=False
@@ -176,16 +168,18 @@ class Learner:
         return fmean(returns) if returns else None
 
     def follow_schedules(self) -> None:
-        settings, progress = self.settings, self.progress
+        """Set every scheduled value for the coming rollout and for the update after it."""
+        settings = self.settings
+        progress = self.progress
+        self._learning_rate = value_at(settings.learning_rate, progress)
         self.model.ent_coef = value_at(settings.ent_coef, progress)
         self.model.policy.temperature = value_at(settings.temperature, progress)
         self.model.policy.forced.rate = value_at(
             (settings.forced_query, 0.0), progress / settings.forced_query_end
         )
-        if self.gail and (start := value_at(settings.learning_rate, 0)):
-            adversary = self.gail.adversary
-            fraction = value_at(settings.learning_rate, progress) / start
-            adversary.optimizer.param_groups[0]["lr"] = adversary.settings.learning_rate * fraction
+        first_rate = value_at(settings.learning_rate, 0)
+        if self.gail and first_rate:
+            self.gail.adversary.scale_learning_rate(self._learning_rate / first_rate)
 
     def weights(self) -> dict[str, Tensor]:
         return state_of(self.policy)

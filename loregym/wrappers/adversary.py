@@ -93,6 +93,10 @@ class Adversary:
         self._rng = np.random.default_rng(seed)
         self._seen = self._untrained = 0
 
+    def scale_learning_rate(self, share: float) -> None:
+        """Train at this share of the learning rate in the settings."""
+        self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * share
+
     def observe(self, observations: Any) -> None:
         reader = self.reader
         self._states = reader.read(observations)

@@ -86,3 +86,41 @@ def test_a_sampled_transition_is_paid_by_todays_discriminator(toy, setup):
 def test_what_the_buffer_cannot_do_is_refused(choice):
     with pytest.raises(loregym.LoregymError, match=r"one-step|optimize_memory_usage"):
         MaskedDQN("MlpPolicy", Trap(), buffer_size=100, **choice)
+
+
+class Counter(gym.Env):
+    """The observation is the number of steps taken."""
+
+    observation_space = gym.spaces.Box(0, 100, (1,))
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.steps += 1
+        return np.full(1, self.steps, np.float32), 0.0, False, False, {}
+
+
+def test_sb3_keeps_the_current_observation_where_the_agent_reads_it():
+    model = MaskedDQN("MlpPolicy", Counter(), buffer_size=10)
+    seen = []
+    model.q_net.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].item()))
+    model.learn(4)
+    assert seen == [0, 1, 2, 3]
+
+
+def test_sb3_times_the_target_network_by_the_count_that_a_restart_sets():
+    model = MaskedDQN(
+        "MlpPolicy", Counter(), buffer_size=10, train_freq=1, target_update_interval=10
+    )
+    online_bias = model.q_net.q_net[0].bias
+    target_bias = model.q_net_target.q_net[0].bias
+    online_bias.data += 1
+    model.num_timesteps = 18
+    model.restart()
+    model.learn(1, reset_num_timesteps=False)
+    assert not torch.equal(online_bias, target_bias)
+    model.learn(1, reset_num_timesteps=False)
+    assert torch.equal(online_bias, target_bias)

@@ -1,0 +1,42 @@
+import pytest
+import torch
+
+import loregym
+from loregym.agents.learner import Learner
+from loregym.agents.settings import Settings
+
+SB3_ARGUMENTS = {
+    "ppo": {"n_steps": 8, "batch_size": 16, "n_epochs": 1},
+    "dqn": {"train_freq": 8, "learning_starts": 0, "buffer_size": 64},
+}
+
+
+def learner(agent, rollouts):
+    """A learner that makes one update for each rollout of 16 steps."""
+    settings = Settings(
+        steps=16 * rollouts,
+        n_envs=2,
+        checkpoints=rollouts,
+        net_arch=[4],
+        learning_rate=(0.04, 0.0),
+        **SB3_ARGUMENTS[agent],
+    )
+    return Learner(agent, settings, loregym.make_vec_env("EventDetection-v0", 2), False, 0)
+
+
+@pytest.mark.parametrize("agent", ["ppo", "dqn"])
+def test_each_update_has_the_learning_rate_from_the_start_of_its_rollout(agent):
+    run = learner(agent, rollouts=4)
+    rates = []
+    for seed in range(4):
+        run.leg(seed, lambda: None)
+        rates.append(run.policy.optimizer.param_groups[0]["lr"])
+    assert rates == pytest.approx([0.04, 0.03, 0.02, 0.01])
+
+
+@pytest.mark.parametrize("agent", ["ppo", "dqn"])
+def test_a_run_of_one_rollout_learns(agent):
+    run = learner(agent, rollouts=1)
+    before = run.weights()
+    run.leg(0, lambda: None)
+    assert any(not torch.equal(weight, before[name]) for name, weight in run.weights().items())
