@@ -8,6 +8,7 @@ from gymnasium.spaces import flatdim
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 
+from loregym.devices import to_device
 from loregym.errors import LoregymError
 from loregym.wrappers.discriminator import Discriminator
 from loregym.wrappers.states import flatten
@@ -70,7 +71,5 @@ class FreshReplayBuffer(ReplayBuffer):
             self._normalize_reward(rewards[:, None], env),
             self.next_masks[at],
         )
-        *transitions, next_masks = (
-            torch.as_tensor(part).to(self.device, non_blocking=True) for part in parts
-        )
+        *transitions, next_masks = (to_device(part, self.device) for part in parts)
         return MaskedSamples(ReplayBufferSamples(*transitions), next_masks)

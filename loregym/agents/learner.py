@@ -24,6 +24,7 @@ from loregym.agents.dqn import MaskedDQN, MaskedDQNPolicy
 from loregym.agents.forced_queries import ForcedQueryPolicy
 from loregym.agents.settings import Settings, value_at
 from loregym.agents.weights import load_state, prefixed, state_of, under
+from loregym.devices import choose_device
 from loregym.errors import LoregymError, validating
 from loregym.linear import quickened
 from loregym.wrappers import Demonstrations, VecGAILReward
@@ -115,9 +116,10 @@ class Learner:
             }
             venv = self.gail = VecGAILReward(venv, recorded, **options)
         policy_arguments = _policy_arguments(agent, settings, venv.observation_space)
+        arguments = extra | {"device": choose_device(extra.get("device", "auto"))}
         try:
             self.model = model = algorithm(
-                policy, venv, policy_kwargs=policy_arguments, seed=seed, **extra
+                policy, venv, policy_kwargs=policy_arguments, seed=seed, **arguments
             )
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
             raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
 from loregym.agents.extractors.settings import ExtractorSettings, PaperSettings, TransformerSettings
+from loregym.devices import Precision
 from loregym.errors import LoregymError, validating
-from loregym.linear import Precision
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Schedule = (

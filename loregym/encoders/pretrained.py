@@ -16,6 +16,8 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
     import torch
     import transformers
 
+    from loregym.devices import choose_device
+
     transformers.logging.disable_progress_bar()
     # The commit that `fingerprint` names, so that what is cached under that key came from these weights.
     path, revision = (name, None) if Path(name).is_dir() else _commit(name)
@@ -37,7 +39,7 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
         logging.getLogger("loregym").warning(
             "%s lacks %d weights, such as %s; they are random.", name, len(missing), missing[0]
         )
-    return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    return tokenizer, model.to(choose_device()).eval()
 
 
 def fingerprint(name: str) -> str:

@@ -99,10 +99,6 @@ def _batches(windows: dict[Prompt, list[list[int]]]) -> Iterator[list[tuple[Prom
 
 
 def _fastest_dtype() -> str:
-    import torch
+    from loregym.devices import choose_device, in_bf16
 
-    from loregym.linear import in_bf16
-
-    return (
-        "bfloat16" if in_bf16("auto", "cuda" if torch.cuda.is_available() else "cpu") else "float32"
-    )
+    return "bfloat16" if in_bf16("auto", choose_device().type) else "float32"

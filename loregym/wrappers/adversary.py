@@ -8,12 +8,11 @@ import torch
 from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
-from stable_baselines3.common.utils import get_device
 
+from loregym.devices import Device, Precision, choose_device, to_device
 from loregym.errors import LoregymError, validating
-from loregym.linear import Precision
 from loregym.wrappers.demonstrations import Demonstrations
-from loregym.wrappers.discriminator import Device, Discriminator, Objective, agent_loss, expert_loss
+from loregym.wrappers.discriminator import Discriminator, Objective, agent_loss, expert_loss
 from loregym.wrappers.states import StateReader, States
 
 
@@ -73,7 +72,7 @@ class Adversary:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(given.seed)
                 discriminator = Discriminator(*shape, given.hidden, given.dropout, given.precision)
-            discriminator.to(get_device(given.device))
+            discriminator.to(choose_device(given.device))
         self.discriminator = discriminator
         self._has_dropout = any(
             isinstance(part, torch.nn.Dropout) and part.p for part in discriminator.trunk
@@ -175,7 +174,4 @@ class Adversary:
         rows = rows[columns[2][rows].argsort(kind="stable")]
         batch: list[Any] = [column[rows] for column in columns]
         device = self.discriminator.scale.device
-        return [
-            part if i == 2 else torch.as_tensor(part).to(device, non_blocking=True)
-            for i, part in enumerate(batch)
-        ]
+        return [part if i == 2 else to_device(part, device) for i, part in enumerate(batch)]

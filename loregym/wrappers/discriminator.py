@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from loregym.linear import Precision, quickened
+from loregym.devices import Precision
+from loregym.linear import quickened
 
 Objective = Literal["steady", "paper"]
-Device = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
 
 
 class Discriminator(nn.Module):

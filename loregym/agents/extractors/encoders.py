@@ -14,11 +14,11 @@ from torch.nn.utils.rnn import pad_sequence
 from loregym.agents.extractors.blueprint import Blueprint, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.decisions import Ints
 from loregym.agents.extractors.settings import TransformerSettings
+from loregym.devices import choose_device, in_bf16
 from loregym.encoders import pieces
 from loregym.encoders.features import LexicalFeaturizer, Texts
 from loregym.encoders.pretrained import load_pretrained
 from loregym.errors import LoregymError
-from loregym.linear import in_bf16
 
 # On a CPU, small batches waste less on padding and stay in the cache. A GPU wants large ones.
 CPU_BATCH_PIECES = 768
@@ -54,7 +54,7 @@ class PretrainedEncoder(nn.Module):
         )
         config = AutoConfig.for_model(**_without_code(blueprint.encoder))
         # On a CPU, torch's fused attention is no faster in fp32, and several times slower in bf16.
-        attention = None if torch.cuda.is_available() else "eager"
+        attention = "eager" if choose_device(settings.device).type == "cpu" else None
         model = AutoModel.from_config(
             config, dtype=torch.float32, trust_remote_code=False, attn_implementation=attention
         )

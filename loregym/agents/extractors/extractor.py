@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.utils import get_device
 
 from loregym.agents.extractors.blueprint import Blueprint
 from loregym.agents.extractors.decisions import Decisions
@@ -16,6 +15,7 @@ from loregym.agents.extractors.rollouts import Answers, Rollout, advance, begin
 from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.agents.extractors.transformer import TransformerNetwork
 from loregym.corpora.annotations import Window
+from loregym.devices import choose_device
 from loregym.encoders.batching import by_length
 from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
@@ -34,10 +34,7 @@ class Extractor:
         self, agent: str, process: Process, settings: ExtractorSettings, blueprint: Blueprint
     ) -> None:
         self.process, self.blueprint = process, blueprint
-        try:
-            device = torch.empty(0, device=get_device(settings.device)).device
-        except RuntimeError as error:
-            raise LoregymError(f"this machine has no device {settings.device!r}") from error
+        device = choose_device(settings.device)
         self.network: Network = quickened(NETWORKS[agent](process, settings, blueprint)).to(device)
 
     @classmethod

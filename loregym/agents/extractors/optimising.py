@@ -50,7 +50,7 @@ class Optimised:
             group["lr"] = rate * pace
         self.optimizer.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT, foreach=True)
+        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
         self.optimizer.step()
         for name, mean in self._aside.items():
             mean.lerp_(self._tuned[name].detach(), max(1 - self._averaging, share))

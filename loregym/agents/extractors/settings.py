@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from loregym.linear import Precision
-from loregym.wrappers.discriminator import Device, Objective
+from loregym.devices import Device, Precision
+from loregym.wrappers.discriminator import Objective
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Rule = Literal["q", "paper", "bounded", "weighted"]  # see losses.py
