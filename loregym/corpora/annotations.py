@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from loregym.errors import LoregymError
@@ -51,7 +53,11 @@ class Syntax(NamedTuple):
 
 @dataclass(frozen=True)
 class Window:
-    """A sentence, or a few: the unit of an episode and of scoring."""
+    """A window is a sentence, or a few: the unit of an episode and of scoring.
+
+    Its tokens are in Unicode's composed form (NFC), so that a model sees one spelling of "é".
+    Its source text and all its offsets are those of the text as it was given.
+    """
 
     id: str
     doc_id: str
@@ -59,13 +65,12 @@ class Window:
     entities: tuple[Entity, ...] = ()
     events: tuple[Event, ...] = ()
     sentence_starts: tuple[int, ...] = (0,)
-    source_text: str | None = (
-        None  # the text as it was written, where the tokens alone do not give it
-    )
+    # The text as it was written, where the tokens alone do not give it.
+    source_text: str | None = None
     token_offsets: tuple[Characters, ...] = ()
     # The source's own offsets: of each entity, then of each trigger followed by its arguments.
     gold_offsets: tuple[Characters | None, ...] = ()
-    # Gold that the scorer wants and no agent can give, because a span of it is not within these tokens.
+    # Gold that is scored and that no agent can give, because a span of it is outside these tokens.
     unreachable: tuple[Event, ...] = ()
     remarks: tuple[tuple[str, int], ...] = ()  # what reading dropped or changed, and how often
     split: str | None = field(default=None, compare=False)  # where the file itself names one
@@ -90,6 +95,16 @@ class Window:
             self._check(event.trigger, f"{event.type} trigger")
             for argument in event.arguments:
                 self._check(argument.span, f"{argument.role} argument")
+        self._compose_tokens()
+
+    def _compose_tokens(self) -> None:
+        written = " ".join(self.tokens)
+        if unicodedata.is_normalized("NFC", written):
+            return
+        # A frozen dataclass can set its fields only in this way.
+        object.__setattr__(self, "tokens", tuple(map(composed, self.tokens)))
+        if self.source_text is None:
+            object.__setattr__(self, "source_text", written)
 
     def _check(self, span: Span, what: str) -> None:
         if not self.holds(span):
@@ -107,12 +122,58 @@ class Window:
             return None
         return self.token_offsets[span.start][0], self.token_offsets[span.end - 1][1]
 
-    def text(self, span: Span) -> str:
+    def words(self, span: Span) -> str:
+        """These tokens with a space between each two, as in `Glut - 1`."""
         return " ".join(self.tokens[span.start : span.end])
+
+    def text(self, span: Span) -> str:
+        """The source's own characters for these tokens, as in `Glut-1`, or else their `words`."""
+        words = self.words(span)
+        places = self._token_places[span.start : span.end]
+        if not (places and self.source_text):
+            return words
+        written = self.source_text[places[0][0] : places[-1][1]]
+        # The source may hold markup, and a file may give offsets that do not fit its text.
+        return written if _spelling(written) == _spelling(words) else words
+
+    @cached_property
+    def _token_places(self) -> Sequence[Characters]:
+        """Where each token lies in `source_text`. This is empty where that is unknown."""
+        if self.source_text is None:
+            return ()
+        if not self.token_offsets:
+            return _find_tokens(self.tokens, self.source_text)
+        first = self.token_offsets[0][0]
+        return [(start - first, end - first) for start, end in self.token_offsets]
 
     @property
     def sentences(self) -> tuple[Span, ...]:
-        return tuple(map(Span, self.sentence_starts, (*self.sentence_starts[1:], len(self.tokens))))
+        ends = (*self.sentence_starts[1:], len(self.tokens))
+        return tuple(map(Span, self.sentence_starts, ends))
+
+
+def composed(text: str) -> str:
+    """The text in Unicode's composed form (NFC), in which a letter and its accent are one."""
+    return unicodedata.normalize("NFC", text)
+
+
+def _spelling(text: str) -> str:
+    return composed("".join(text.split()))
+
+
+def _find_tokens(tokens: Sequence[str], text: str) -> list[Characters]:
+    """Where each token lies in a text that has only white space between them, or else nothing."""
+    places = []
+    start = 0
+    for token in tokens:
+        while text[start : start + 1].isspace():
+            start += 1
+        written = token if text.startswith(token, start) else unicodedata.normalize("NFD", token)
+        if not text.startswith(written, start):
+            return []
+        places.append((start, start + len(written)))
+        start += len(written)
+    return places
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,7 @@ def _mistake(window: Window, kind: str, gold: _Item | None, predicted: _Item | N
     def described(item: _Item | None) -> str | None:
         if item is None:
             return None
-        text = f'"{window.text(item.span)}"' if window.holds(item.span) else "(outside the window)"
+        text = f'"{window.words(item.span)}"' if window.holds(item.span) else "(outside the window)"
         return (
             f"{item.label} of {item.event_type} {text}"
             if item.event_type
@@ -108,11 +108,11 @@ def _mistake(window: Window, kind: str, gold: _Item | None, predicted: _Item | N
         )
 
     span = next(item.span for item in (gold, predicted) if item)
-    context = window.text(Span(0, 2 * CONTEXT))
+    context = window.words(Span(0, 2 * CONTEXT))
     if window.holds(span):
         before, after = (
             Span(max(0, span.start - CONTEXT), span.start),
             Span(span.end, span.end + CONTEXT),
         )
-        context = f"{window.text(before)} [[{window.text(span)}]] {window.text(after)}".strip()
+        context = f"{window.words(before)} [[{window.words(span)}]] {window.words(after)}".strip()
     return Mistake(window.id, kind, described(gold), described(predicted), context)

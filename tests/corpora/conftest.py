@@ -36,8 +36,8 @@ def events():
     return lambda windows: [
         (
             event.type,
-            window.text(event.trigger),
-            [(role, window.text(span)) for span, role in event.arguments],
+            window.words(event.trigger),
+            [(role, window.words(span)) for span, role in event.arguments],
         )
         for window in windows
         for event in window.events

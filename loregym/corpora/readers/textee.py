@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from loregym.corpora.annotations import UNTYPED, Characters, Span, Syntax, Window
+from loregym.corpora.annotations import UNTYPED, Characters, Span, Syntax, Window, composed
 from loregym.corpora.drafts import Draft, Frame, Mention
 from loregym.corpora.readers.faults import squeezed
 from loregym.corpora.readers.records import Label, Listed, Quoted, Record, mismatch, read_records
@@ -102,7 +102,7 @@ def _tokens(line: _Line, name: str, gold: Mapping[str, Window] | None) -> Sequen
         return line.tokens
     if name not in gold:
         raise LoregymError("this window is not in the gold data")
-    if line.tokens is not None and tuple(line.tokens) != gold[name].tokens:
+    if line.tokens is not None and tuple(map(composed, line.tokens)) != gold[name].tokens:
         raise LoregymError(
             "this window has other tokens than in the gold data, so its spans do not compare"
         )

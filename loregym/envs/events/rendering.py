@@ -68,29 +68,31 @@ class View:
         words = list(window.tokens[shown.start : shown.stop])
         if focus:
             words[focus.start - shown.start : focus.end - shown.start] = [
-                f"[[{window.text(focus)}]]"
+                f"[[{window.words(focus)}]]"
             ]
         lines = [("Text", " ".join(words))]
         if entities := [
-            f"{window.text(e.span)} ({e.type})" for e in found.entities if e.span.start in shown
+            f"{window.words(e.span)} ({e.type})" for e in found.entities if e.span.start in shown
         ]:
             lines.append(("Entities", ", ".join(entities)))
         if triggers := [
-            window.text(trigger) for trigger in found.triggers if trigger.start in shown
+            window.words(trigger) for trigger in found.triggers if trigger.start in shown
         ]:
             lines.append(("Triggers", ", ".join(triggers)))
         for event in found.events:
             if event.trigger.start in shown:
-                roles = "".join(f"; {a.role} = {window.text(a.span)}" for a in event.arguments)
-                lines.append(("Event", f"{window.text(event.trigger)} ({event.type}){roles}"))
+                roles = "".join(f"; {a.role} = {window.words(a.span)}" for a in event.arguments)
+                lines.append(("Event", f"{window.words(event.trigger)} ({event.type}){roles}"))
         if asked is not None:
             names = self.episode.process.actions.names
             steps = zip(asked.starts, asked.ends, self.taken, strict=False)
             if labelled := [
-                f"{window.text(Span(i, j))} = {names[a]}" for i, j, a in steps if a and i in shown
+                f"{window.words(Span(i, j))} = {names[a]}" for i, j, a in steps if a and i in shown
             ]:
                 lines.append(("This pass", ", ".join(labelled)))
-            lines.append(("Question", self._question(f"[[{window.text(focus)}]]" if focus else "")))
+            lines.append(
+                ("Question", self._question(f"[[{window.words(focus)}]]" if focus else ""))
+            )
         return [(heading, printable(line)) for heading, line in lines]
 
     def _question(self, focus: str) -> str:
@@ -105,7 +107,7 @@ class View:
         if asked.kind is Kind.ROLE:
             schema = self.episode.process.schema
             event_type = list(schema.roles)[asked.event_type - 1]
-            event = f'the {event_type} event "{self.episode.window.text(asked.trigger)}"'
+            event = f'the {event_type} event "{self.episode.window.words(asked.trigger)}"'
             layer = f", in layer {asked.layer + 1}" if schema.strategy == "tagging" else ""
             return f"Which role does {focus} have in {event}{layer}?"
         return "There is nothing to decide; take action 0."
