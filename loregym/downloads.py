@@ -6,10 +6,9 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 
 from loregym.errors import LoregymError
-from loregym.storage import atomic
+from loregym.storage import atomic, scratch_folder
 
 GITHUB = "https://raw.githubusercontent.com"
 MAX_UNPACKED_BYTES = 2**29
@@ -57,14 +56,14 @@ class PinnedFile:
 
 
 def digest(files: Mapping[str, bytes]) -> str:
-    """One hash for the names and contents of a folder's files: that of `sha256sum`'s sorted listing."""
+    """Return one hash for a folder's files: that of `sha256sum`'s sorted listing."""
     listing = "".join(f"{_sha256(files[name])}  {name}\n" for name in sorted(files))
     return _sha256(listing.encode(errors="backslashreplace"))
 
 
 @dataclass(frozen=True)
 class PinnedArchive:
-    """Folders from a repository's tar archive. Its own bytes vary, so the files inside are pinned."""
+    """Folders from a repository's tar archive, whose bytes vary, so the files inside are pinned."""
 
     url: str
     inside: str  # the folder of the repository that holds them
@@ -90,9 +89,7 @@ class PinnedArchive:
         if self.is_intact(folder):
             return
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-                scratch = Path(name)
+            with scratch_folder(folder) as scratch:
                 _retrieve(self.url, None, scratch / "archive")
                 self._unpack(scratch)
                 for item in (*self.folders, "LICENSE"):
@@ -105,18 +102,23 @@ class PinnedArchive:
     def _unpack(self, scratch: Path) -> None:
         """No name from the archive reaches the disk before the digests have vouched for it."""
         contents: dict[str, dict[str, bytes]] = {name: {} for name in self.folders}
-        licence, size = None, 0
+        licence = None
+        size = 0
         with tarfile.open(scratch / "archive") as archive:
             for member in archive:
-                if (size := size + tarfile.BLOCKSIZE + member.size) > MAX_UNPACKED_BYTES:
+                size += tarfile.BLOCKSIZE + member.size
+                if size > MAX_UNPACKED_BYTES:
                     raise LoregymError(
                         f"{self.url} unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes"
                     )
-                if not member.isfile() or (file := archive.extractfile(member)) is None:
+                file = archive.extractfile(member) if member.isfile() else None
+                if file is None:
                     continue
                 match PurePosixPath(member.name).parts:
-                    case (*_, "LICENSE") if _sha256(content := file.read()) == self.licence:
-                        licence = content
+                    case (*_, "LICENSE"):
+                        content = file.read()
+                        if _sha256(content) == self.licence:
+                            licence = content
                     case (_, self.inside, part, name) if part in contents and self._takes(name):
                         contents[part][name] = file.read()
         if licence is None or any(

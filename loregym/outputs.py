@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from loregym.errors import LoregymError
+from loregym.storage import is_scratch
 
 Place = Path | IO[Any]
 
@@ -51,6 +52,7 @@ def check_folder(
             check_file(target / name, overwrite=overwrite, inputs=inputs)
         return
     contents = list(target.iterdir()) if target.is_dir() else []
+    contents = [path for path in contents if not is_scratch(path.name)]
     _spare_inputs([path for path in contents if not path.is_dir()], inputs)
     if contents and not overwrite:
         raise LoregymError(

@@ -15,7 +15,7 @@ from loregym.benchmark.entering.outcomes import data_hashes
 from loregym.benchmark.entering.processes import Launch, processes
 from loregym.benchmark.entering.suites import load_suite
 from loregym.errors import LoregymError
-from loregym.storage import FilePath, atomic, locked
+from loregym.storage import FilePath, atomic, clear_leftovers, locked
 
 RESERVED = 2**20  # bytes of disk, taken for an entry before its job begins
 MAX_DEFAULT_WORKERS = 8  # A job can need a few GB of memory.
@@ -82,7 +82,9 @@ def complete(
         if by_path.setdefault(job.entry_path(out), job) != job:
             raise LoregymError(f"two agents are named {job.entrant.name!r}")
     results: dict[Path, Result] = {}
-    with locked(out, "another benchmark is running in", "*/.partial-*"), ExitStack() as running:
+    with locked(out, "another benchmark is running in"), ExitStack() as running:
+        for folder in {path.parent for path in by_path}:
+            clear_leftovers(folder)
         for result in _results(by_path, out, workers, ray, running):
             results[result.job.entry_path(out)] = result
             progress(result, len(results), len(by_path))
