@@ -1,22 +1,21 @@
 """A model's replies on disk, one small file each.
 
-Each file appears whole or not at all, so workers need no lock, a kill loses only the batch in progress, and
-damage to one file costs one reply.
+Each file appears whole or not at all, so workers can share the folder, and a kill loses only the
+batch in progress. A cache that is full, read-only or damaged costs only time.
 """
 
 import hashlib
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
-from loregym.errors import LoregymError, validating
-from loregym.storage import read_text, write_json
-
-_ADVICE = "this stored answer is damaged, so delete this one file and it will be computed again"
+from loregym.storage import write_json
 
 
 @dataclass(frozen=True)
@@ -36,25 +35,29 @@ class AnswerStore:
     folder: Path
 
     def get(self, key: Sequence[str]) -> str | None:
-        path = self._path(key)
-        if not path.exists():
+        """Return the stored reply, or None if it has to be computed."""
+        try:
+            entry = _ENTRY.validate_json(self._path(key).read_bytes())
+        except (OSError, ValidationError):
             return None
-        with validating(f"{path}:", _ADVICE):
-            entry = _ENTRY.validate_json(read_text(path))
-        if entry.checksum != _digest([*key, entry.reply]):
-            raise LoregymError(f"{path}: wrong checksum; {_ADVICE}")
-        return entry.reply
+        return entry.reply if entry.checksum == _digest([*key, entry.reply]) else None
 
     def put(self, key: Sequence[str], reply: str) -> None:
+        entry = _Entry(reply, _digest([*key, reply]))
         try:
-            write_json(self._path(key), asdict(_Entry(reply, _digest([*key, reply]))))
+            write_json(self._path(key), asdict(entry))
         except OSError as error:
-            raise LoregymError(
-                f"cannot write to {self.folder}: {error.strerror}; set LOREGYM_CACHE to another folder"
-            ) from error
+            _warn_once(self.folder, error.strerror)
 
     def _path(self, key: Sequence[str]) -> Path:
         return self.folder / f"{_digest(key)}.json"
+
+
+@cache
+def _warn_once(folder: Path, cause: str) -> None:
+    logging.getLogger("loregym").warning(
+        "Replies cannot be cached in %s, so the next run computes them again: %s", folder, cause
+    )
 
 
 def _digest(strings: Sequence[str]) -> str:

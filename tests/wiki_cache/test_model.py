@@ -83,15 +83,21 @@ def test_a_model_that_cannot_load_is_not_replaced(tmp_path):
 @pytest.mark.parametrize(
     "damage", [lambda text: text[:9], lambda text: text.replace("fire", "cold")]
 )
-def test_a_damaged_reply_is_named_and_the_others_stay(tmp_path, damage):
+def test_a_damaged_reply_is_computed_again_and_the_others_stay(tmp_path, damage):
     store = AnswerStore(tmp_path)
     store.put(["a"], "fire")
     [path] = tmp_path.iterdir()
     store.put(["b"], "acid")
     path.write_text(damage(path.read_text()))
-    with pytest.raises(LoregymError, match=f"{path.name}.*delete this one file"):
-        store.get(["a"])
+    assert store.get(["a"]) is None
     assert store.get(["b"]) == "acid"
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(model, tmp_path, caplog):
+    (tmp_path / "file").touch()
+    model.store = AnswerStore(tmp_path / "file" / "wiki-answers")
+    assert LiveOracle("paper", model, STORE).answer(["yeti"], "resists")[0].kinds == {"cold"}
+    assert caplog.text.count("cannot be cached") == 1
 
 
 WRITER = """
