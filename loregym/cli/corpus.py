@@ -8,6 +8,7 @@ import typer
 
 from loregym.cli.output import AsJson, messages, print_json, print_scores, print_table, results
 from loregym.errors import LoregymError
+from loregym.outputs import check_file
 
 if TYPE_CHECKING:
     from loregym.corpora import Corpus
@@ -79,7 +80,7 @@ def convert(
     """Write a corpus as TextEE JSON Lines."""
     from loregym.corpora import conversion
 
-    conversion.check_target(out, corpus, overwrite)
+    check_file(out, overwrite=overwrite, inputs=conversion.corpus_paths(corpus))
     loaded = _load(corpus, format, corpus_options)
     count = conversion.convert(loaded, split, out)
     for note in (*loaded.notes, f"Wrote {count:,} windows to {out}"):

@@ -1,4 +1,4 @@
-"""The NAME=VALUE options that several commands take."""
+"""The options that several commands take."""
 
 import json
 from typing import Annotated, Any
@@ -15,19 +15,20 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An agent setting. Repeatable."),
 ]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output that exists.")]
+
+_PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
 def assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
-    """A value is JSON where it reads as such, with Python's True, False and None too, and else text."""
+    """Read NAME=VALUE pairs. A value is JSON where it reads as such, and otherwise text."""
     values = {name: value for name, value in options.items() if value is not None}
     for pair in pairs or ():
         name, equals, text = pair.partition("=")
         if not equals:
             raise LoregymError(f"expected NAME=VALUE, not {pair!r}")
         try:
-            values[name] = json.loads(
-                {"True": "true", "False": "false", "None": "null"}.get(text, text)
-            )
+            values[name] = json.loads(_PYTHON_CONSTANTS.get(text, text))
         except ValueError:
             values[name] = text
     return values

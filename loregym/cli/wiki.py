@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from loregym.cli.options import Overwrite
 from loregym.cli.output import AsJson, messages, print_json, print_table, results
 from loregym.errors import LoregymError
+from loregym.outputs import check_file
 
 if TYPE_CHECKING:
     from loregym.wiki_cache import LiveOracle
@@ -28,7 +30,6 @@ Method = Annotated[
 Model = Annotated[
     str | None, typer.Option(help="A T5-style model's name or folder. Default: UnifiedQA.")
 ]
-Replace = Annotated[bool, typer.Option("--replace", help="Discard what an earlier run wrote.")]
 
 
 @app.command()
@@ -43,7 +44,7 @@ def fetch(
     interval: Annotated[
         float, typer.Option(min=0, help="With --live: seconds between requests.")
     ] = 1.0,
-    replace: Replace = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Fill the page store."""
     from rich.progress import track
@@ -54,7 +55,9 @@ def fetch(
 
     if not live and (api, as_of) != (NETHACK_WIKI, BEFORE_NETHACK_5):
         raise LoregymError("--api and --as-of apply to the wiki itself; add --live")
-    pages.check_replaceable(replace)
+    # The paper's pages have a file of their own, but count only once the user's are gone.
+    if live or pages.store_path().exists():
+        check_file(pages.store_path(), overwrite=overwrite)
     if live:
         wiki = Wiki(api, as_of.replace(tzinfo=UTC), interval)
         pages.save_store(
@@ -68,12 +71,12 @@ def fetch(
 
 
 @app.command("import")
-def import_pages(file: Path, replace: Replace = False) -> None:
-    """Fill the page store from MiniHack's JSON Lines, or from a JSON object of monster names and texts."""
+def import_pages(file: Path, overwrite: Overwrite = False) -> None:
+    """Fill the page store from MiniHack's JSON Lines, or a JSON object of names and texts."""
     from loregym.wiki_cache import pages
     from loregym.wiki_cache.imports import read_pages
 
-    pages.check_replaceable(replace)
+    check_file(pages.store_path(), overwrite=overwrite, inputs=[file])
     store = read_pages(file)
     pages.save_store(store)
     _report(store)
@@ -87,7 +90,7 @@ def ask(
     model: Model = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show an answer and the sentences behind it: the packaged one, unless --method or --model is given."""
+    """Show an answer and the sentences behind it. It is the packaged one by default."""
     from loregym.wiki_cache import QUESTIONS
 
     oracle = _oracle(method, model)
@@ -115,13 +118,14 @@ def answers(
     out: Path = Path("answers.json"),
     method: Method = None,
     model: Model = None,
-    replace: Replace = False,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Answer every question on every page, and write the facts to a file that `oracle=` accepts."""
+    """Answer every question on every page, and write a file that `oracle=` accepts."""
+    from loregym.wiki_cache import pages
+
     if out.suffix != ".json":
         raise LoregymError(f"{out}: the name must end in .json")
-    if out.exists() and not replace:
-        raise LoregymError(f"{out} exists; pass --replace to overwrite it")
+    check_file(out, overwrite=overwrite, inputs=pages.page_files())
     file = _live_oracle(method, model).answer_all()
     file.write(out)
     results.print(f"wrote the answers on {len(file.monsters)} monsters to {out}")
@@ -136,7 +140,7 @@ def evaluate(
     model: Model = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score answers against the game's table: the packaged ones, unless --method or --model is given."""
+    """Score answers against the game's table. They are the packaged ones by default."""
     from loregym.wiki_cache import QUESTIONS
     from loregym.wiki_cache.scoring import monsters_of, score
 
@@ -171,6 +175,5 @@ def _live_oracle(method: str | None, model: str | None) -> "LiveOracle":
 def _report(store: "PageStore") -> None:
     from loregym.wiki_cache import monster_table
 
-    results.print(
-        f"{len(store.pages)} of {len(monster_table())} monsters have a usable page in {store.source}"
-    )
+    share = f"{len(store.pages)} of {len(monster_table())}"
+    results.print(f"{share} monsters have a usable page in {store.source}")

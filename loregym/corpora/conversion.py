@@ -7,29 +7,22 @@ from loregym.corpora.annotations import Corpus
 from loregym.corpora.discovery import companions
 from loregym.corpora.loading import is_named
 from loregym.corpora.textee import write_textee
-from loregym.errors import LoregymError
 
 
-def check_target(out: Path, source: str, overwrite: bool) -> None:
-    """Refuse to replace a file unasked, and to replace the input at all."""
-    if out.is_dir():
-        raise LoregymError(f"{out} is a folder; name a file")
-    if not out.exists():
-        return
+def corpus_paths(source: str) -> list[Path]:
+    """Return the user's files or folder from which a corpus is read. A catalog corpus has none."""
+    if is_named(source):
+        return []
     path = Path(source).expanduser().resolve()
-    inputs = () if is_named(source) else (path, *companions(path))
-    if any(out.resolve().is_relative_to(own) for own in inputs):
-        raise LoregymError(f"{out} is part of the input, {source}; write the output somewhere else")
-    if not overwrite:
-        raise LoregymError(f"{out} exists; pass --overwrite to replace it")
+    return [path, *companions(path)]
 
 
 def convert(corpus: Corpus, split: str, out: Path) -> int:
-    """Write one split, or all with each window's split on its line. Returns the number of windows."""
+    """Write one split, or all with each window's split on its line, and count the windows."""
     windows = [replace(window, split=None) for window in corpus.windows(split)]
     if split == "all":
         windows = [
-            replace(window, split=part) for part, own in corpus.parts().items() for window in own
+            replace(window, split=name) for name, part in corpus.parts().items() for window in part
         ]
     write_textee(out, windows, gold=True)
     return len(windows)

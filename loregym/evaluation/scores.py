@@ -7,13 +7,14 @@ from statistics import fmean
 from typing import Any
 
 from loregym.corpora.breakdown import breakdown, mistakes
-from loregym.corpora.conversion import check_target
+from loregym.corpora.conversion import corpus_paths
 from loregym.corpora.loading import EMBEDDED, is_named
 from loregym.corpora.scoring import score
 from loregym.corpora.textee import write_textee
 from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError
 from loregym.evaluation.evaluator import Trial, pooled
+from loregym.outputs import check_distinct, check_file
 from loregym.storage import FilePath
 
 
@@ -49,8 +50,10 @@ def evaluate(
     if errors < 0:
         raise LoregymError(f"errors is how many to list, so it cannot be {errors}")
     trial = Trial(policy, env_id, split, episodes, seed, seed, env_arguments)
-    for path in filter(None, (predictions, gif)):
-        _check_output(Path(path), trial.corpus, overwrite)
+    outputs = [Path(path) for path in (predictions, gif) if path]
+    check_distinct(*outputs)
+    for path in outputs:
+        _check_output(path, trial.corpus, overwrite)
 
     if is_extraction(trial.env_id):
         windows, found = trial.extract()
@@ -77,7 +80,7 @@ def evaluate(
 
 def _check_output(path: Path, corpus: Any, overwrite: bool) -> None:
     source = os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else EMBEDDED
-    check_target(path, source, overwrite)
+    check_file(path, overwrite=overwrite, inputs=corpus_paths(source))
     if not is_named(source) and path.resolve().is_relative_to(Path(source).expanduser().resolve()):
         raise LoregymError(
             f"{path} would be read as part of the corpus {source}; write it somewhere else"

@@ -49,7 +49,7 @@ def load_store() -> PageStore:
     """The user's own pages if there are any, and otherwise the paper's."""
     if store_path().exists():
         advice = (
-            "the store is damaged or from a newer loregym; fetch or import again with --replace"
+            "the store is damaged or from a newer loregym; fetch or import again with --overwrite"
         )
         with validating(f"{store_path()}:", advice):
             return TypeAdapter(PageStore).validate_json(read_text(store_path()))
@@ -105,11 +105,9 @@ def store_path() -> Path:
     return data_dir() / "wiki" / "pages.json"
 
 
-def check_replaceable(replace: bool) -> None:
-    if store_path().exists() and not replace:
-        raise LoregymError(
-            f"{store_path()} holds pages from an earlier run; pass --replace to discard them"
-        )
+def page_files() -> list[Path]:
+    """Return the files from which pages may be read."""
+    return [store_path(), data_dir() / PAPER_PAGES.path]
 
 
 def save_store(store: PageStore) -> None:
@@ -121,7 +119,8 @@ def save_store(store: PageStore) -> None:
         write_json(store_path(), asdict(store))
     except OSError as error:
         raise LoregymError(
-            f"cannot write {store_path()}: {error.strerror}; set LOREGYM_DATA to a folder that you can write"
+            f"cannot write {store_path()}: {error.strerror}; "
+            "set LOREGYM_DATA to a folder that you can write"
         ) from error
 
 

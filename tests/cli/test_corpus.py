@@ -125,7 +125,7 @@ def test_convert_destroys_nothing(run, folder, tmp_path):
         (folder, folder / "a.ann"),
         (folder / "a.ann", folder / "a.txt"),
     ):
-        with pytest.raises(SystemExit, match="is part of the input"):
+        with pytest.raises(SystemExit, match="would change the input"):
             run("corpus", "convert", source, "--out", target, "--overwrite")
 
 

@@ -84,7 +84,7 @@ def test_an_output_replaces_no_file_unasked_and_never_the_corpus(toy, tmp_path):
     for outputs, named in (
         ({"predictions": notes}, "--overwrite"),
         ({"gif": notes}, "--overwrite"),
-        ({"predictions": corpus / "dev.jsonl", "overwrite": True}, "part of the input"),
+        ({"predictions": corpus / "dev.jsonl", "overwrite": True}, "would change the input"),
         ({"predictions": corpus / "dev.predicted.jsonl"}, "part of the corpus"),
     ):
         with pytest.raises(loregym.LoregymError, match=named):

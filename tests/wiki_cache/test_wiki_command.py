@@ -61,8 +61,14 @@ def test_answers_become_an_oracle_and_hold_no_text(imported, tmp_path):
     run("answers", "--method", "rules", "--out", out)
     assert load_oracle(str(out)).answer(["yeti"], "confers")[0].kinds == {"cold"}
     assert "corpse" not in out.read_text()
-    with pytest.raises(LoregymError, match="--replace"):
+    with pytest.raises(LoregymError, match="--overwrite"):
         run("answers", "--method", "keyword", "--out", out)
+
+
+def test_answers_never_replace_the_pages(imported):
+    with pytest.raises(LoregymError, match="would change the input"):
+        run("answers", "--method", "rules", "--out", pages.store_path(), "--overwrite")
+    assert load_pages() == {"yeti": SENTENCE}
 
 
 def test_evaluate(imported):
@@ -74,9 +80,9 @@ def test_evaluate(imported):
 def test_stored_pages_are_not_lost(imported):
     imported.write_text('{"altar": "Stone."}')
     for arguments, message in [
-        (["import", imported], "--replace"),
-        (["fetch"], "--replace"),
-        (["import", imported, "--replace"], "nothing was stored"),
+        (["import", imported], "--overwrite"),
+        (["fetch"], "--overwrite"),
+        (["import", imported, "--overwrite"], "nothing was stored"),
     ]:
         with pytest.raises(LoregymError, match=message):
             run(*arguments)
@@ -90,9 +96,9 @@ def test_fetch_downloads_the_pinned_pages(shared, serve, monkeypatch, tmp_path):
     monkeypatch.setenv("LOREGYM_DATA", str(tmp_path / "fresh"))
     pages.save_store(pages.PageStore("mine", {"yeti": pages.Page(SENTENCE)}))
     with pytest.raises(LoregymError, match="pinned hash"):
-        run("fetch", "--replace")
+        run("fetch", "--overwrite")
     assert list(load_pages()) == ["yeti"]
-    assert run("fetch", "--replace").stdout.startswith("355 of 378")
+    assert run("fetch", "--overwrite").stdout.startswith("355 of 378")
     assert run("fetch").stdout.startswith("355 of 378")
 
 
