@@ -16,10 +16,10 @@ from matplotlib.figure import Figure
 from reward_margins import keep_epoch, reward_margins
 from study import ENTRIES, RUNS, Study, print_row, row_of, spread
 
-from loregym.benchmark.entering.attempt import train_built_in
-from loregym.benchmark.entering.entries import Entry
-from loregym.benchmark.entering.jobs import Job
-from loregym.benchmark.entering.suites import Task, load_suite
+from loregym.benchmark.entries import Entry
+from loregym.benchmark.jobs import Job
+from loregym.benchmark.suites import Task, load_suite
+from loregym.benchmark.worker import train_built_in
 from loregym.corpora import score
 
 METRICS = ("TI", "TC", "AI", "AC")

@@ -10,8 +10,8 @@ from typing import Any
 
 from study import Study, print_row, row_of, spread
 
-from loregym.benchmark.entering.entries import Entry
-from loregym.benchmark.entering.jobs import Job
+from loregym.benchmark.entries import Entry
+from loregym.benchmark.jobs import Job
 from loregym.corpora import Argument, score
 from loregym.corpora.scoring import METRICS
 

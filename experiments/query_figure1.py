@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from study import RUNS, Study, print_row, row_of, spread
 
 import loregym
-from loregym.benchmark.entering.suites import Task, load_suite
+from loregym.benchmark.suites import Task, load_suite
 
 SEEDS, OUT = 10, RUNS / "query_figure1"
 ROWS = ("one_hot", "tokens", "language_model", "qa", "truth")

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from loregym.benchmark.entering.entries import Entry
-from loregym.benchmark.entering.jobs import Job, entrant, jobs_for
-from loregym.benchmark.entering.runner import Result, complete
-from loregym.benchmark.entering.suites import Task, load_suite
+from loregym.benchmark.entries import Entry
+from loregym.benchmark.jobs import Job, jobs_for, make_entrant
+from loregym.benchmark.runner import JobResult, run_jobs
+from loregym.benchmark.suites import Task, load_suite
 from loregym.storage import write_json
 
 RESULTS, RUNS = Path(__file__).with_name("results"), Path("runs")
@@ -22,7 +22,7 @@ def row_of(
     tasks = load_suite(task) if isinstance(task, str) else [task]
     return jobs_for(
         tasks,
-        [entrant(agent, f"{agent}-{variant}" if variant else agent, settings=settings)],
+        [make_entrant(agent, f"{agent}-{variant}" if variant else agent, settings=settings)],
         seeds,
     )
 
@@ -52,7 +52,7 @@ class Study:
             if str(j.seed) not in results.get(row, {})
         ]
 
-        def keep(result: Result, *_: int) -> None:
+        def keep(result: JobResult, *_: int) -> None:
             job, entry = result.job, result.entry
             print(f"{job}: {result.error or 'done'}", flush=True)
             if entry and entry.trained:
@@ -69,7 +69,7 @@ class Study:
                 write_json(self.path, results)
 
         if missing:
-            complete([job for _, job in missing], out, progress=keep)
+            run_jobs([job for _, job in missing], out, progress=keep)
 
 
 def _rounded(value: Any) -> Any:

@@ -10,8 +10,8 @@ from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
     from loregym import wrappers
-    from loregym.benchmark.entering.runner import run_suite
-    from loregym.benchmark.leaderboard.building import build_leaderboard
+    from loregym.benchmark.leaderboard.site import build_leaderboard
+    from loregym.benchmark.runner import run_suite
     from loregym.evaluation.scores import evaluate
     from loregym.inference.extraction import extract, write_events
     from loregym.inference.extractor import load_extractor
@@ -67,8 +67,8 @@ _LAZY = {
     "load_extractor": "loregym.inference.extractor",
     "load_policy": "loregym.runs.trained",
     "train": "loregym.training.loop",
-    "run_suite": "loregym.benchmark.entering.runner",
-    "build_leaderboard": "loregym.benchmark.leaderboard.building",
+    "run_suite": "loregym.benchmark.runner",
+    "build_leaderboard": "loregym.benchmark.leaderboard.site",
     "make_vec_env": "loregym.wrappers.sb3_adapter",
 }
 

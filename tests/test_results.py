@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from loregym.benchmark.entering.entries import read_entry
-from loregym.benchmark.entering.suites import known_tasks
-from loregym.benchmark.leaderboard.checking import Checker
+from loregym.benchmark.entries import read_entry
+from loregym.benchmark.leaderboard.verification import Verifier
+from loregym.benchmark.suites import known_tasks
 
 RESULTS = Path(__file__).parents[1] / "experiments" / "results"
 
@@ -22,10 +22,10 @@ def test_a_first_seed_of_each_agent_passes_the_check(task, request):
         pytest.importorskip("minihack", reason="needs the nethack extra")
     elif "corpus" in tasks[task].arguments(0):
         request.getfixturevalue("shared")
-    checker, paths = Checker(tasks), list(RESULTS.glob(f"entries/{task}/*-0.json.gz"))
+    verifier, paths = Verifier(tasks), list(RESULTS.glob(f"entries/{task}/*-0.json.gz"))
     assert paths
     for entry in map(read_entry, paths):
-        assert checker.check(entry).outcome.scores == pytest.approx(entry.scores)
+        assert verifier.check(entry).outcome.scores == pytest.approx(entry.scores)
 
 
 def test_the_stored_leaderboard_has_every_entry():

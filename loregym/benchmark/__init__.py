@@ -1,1 +1,1 @@
-"""The one `train` and the one `evaluate` that the CLI and the experiments call."""
+"""Suites of tasks, the runner that turns them into entries, and the leaderboard."""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from loregym.benchmark.entering.entries import Entry
-from loregym.benchmark.entering.jobs import Job, entrant, jobs_for
-from loregym.benchmark.entering.runner import Progress, complete
-from loregym.benchmark.entering.suites import load_suite
+from loregym.benchmark.entries import Entry
+from loregym.benchmark.jobs import Job, jobs_for, make_entrant
+from loregym.benchmark.runner import Progress, run_jobs
+from loregym.benchmark.suites import load_suite
 from loregym.envs.making import make_envs
 from loregym.errors import LoregymError
 from loregym.evaluation.scores import evaluate
@@ -46,8 +46,10 @@ class Half(NamedTuple):
 def demo(out: FilePath, progress: Progress = lambda *_: None) -> list[Half]:
     """Train, score and write `demo.html` in `out`. Run again, it reuses what is there."""
     out = Path(out)
-    events = jobs_for(load_suite("embedded"), [entrant("transformer-gail"), entrant("random")], 1)
-    agents = [entrant("ppo-env", "ppo-env-short", settings=SHORT), entrant("try-and-see")]
+    events = jobs_for(
+        load_suite("embedded"), [make_entrant("transformer-gail"), make_entrant("random")], 1
+    )
+    agents = [make_entrant("ppo-env", "ppo-env-short", settings=SHORT), make_entrant("try-and-see")]
     nethack, absent = jobs_for(load_suite("weapon-query"), agents, 1), None
     try:
         make_envs(nethack[0].task.env, 1).close()
@@ -55,7 +57,7 @@ def demo(out: FilePath, progress: Progress = lambda *_: None) -> list[Half]:
         nethack, absent = [], Half(NETHACK[0], f"This half was not run: {error}")
 
     entries = []
-    for result in complete(events + nethack, out, progress=progress):
+    for result in run_jobs(events + nethack, out, progress=progress):
         if not result.entry:
             raise LoregymError(f"{result.job}: {result.error}")
         entries.append(result.entry)

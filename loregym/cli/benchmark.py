@@ -12,7 +12,7 @@ from loregym.cli.output import messages, print_table, progress_bar, results
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
-    from loregym.benchmark.entering.runner import Progress, Result
+    from loregym.benchmark.runner import JobResult, Progress
 
 
 def benchmark(
@@ -45,7 +45,7 @@ def benchmark(
     ] = None,
 ) -> None:
     """Run agents on a suite of tasks. Run again, it does only what is missing."""
-    from loregym.benchmark.entering.runner import run_suite
+    from loregym.benchmark.runner import run_suite
 
     with _runs() as progress:
         done = run_suite(
@@ -84,10 +84,10 @@ def leaderboard(
     ] = None,
 ) -> None:
     """Check entries against their evidence, and rank them."""
-    from loregym.benchmark.leaderboard import building, formats
+    from loregym.benchmark.leaderboard import formats, site
 
     with progress_bar() as advance:
-        board = building.build_leaderboard(folders, out, suites=suites or (), progress=advance)
+        board = site.build_leaderboard(folders, out, suites=suites or (), progress=advance)
     for table in board.tables:
         for group, rows in table.groups.items():
             results.print(f"{table.task.name}: {group}")
@@ -95,9 +95,9 @@ def leaderboard(
             header, *body = ([*line[:4], line[-1]] for line in lines)
             print_table(header, body)
             results.print()
-    results.print(f"The leaderboard is {out / building.PAGE}")
+    results.print(f"The leaderboard is {out / site.PAGE}")
     if board.rejected:
-        raise LoregymError(building.describe_rejected(board.rejected))
+        raise LoregymError(site.describe_rejected(board.rejected))
 
 
 def demo(
@@ -122,7 +122,7 @@ def demo(
 
 @contextmanager
 def _runs() -> Iterator["Progress"]:
-    def show(result: "Result", done: int, total: int) -> None:
+    def show(result: "JobResult", done: int, total: int) -> None:
         advance(done, total)
         if not result.was_there:
             score = result.job.task.score

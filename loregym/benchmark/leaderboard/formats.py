@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Sequence
 
-from loregym.benchmark.entering.suites import Task
 from loregym.benchmark.leaderboard.standings import TRAINED, Row, Table
+from loregym.benchmark.suites import Task
 from loregym.envs.making import is_extraction
 from loregym.markup import TEMPLATES
 from loregym.training.curves import compared

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from loregym.benchmark.entering.entries import Entry
-from loregym.benchmark.entering.jobs import MAX_NAME
-from loregym.benchmark.entering.suites import Task
+from loregym.benchmark.entries import Entry
+from loregym.benchmark.jobs import MAX_NAME
 from loregym.benchmark.leaderboard import statistics
-from loregym.benchmark.leaderboard.checking import Checked
+from loregym.benchmark.leaderboard.verification import VerifiedEntry
+from loregym.benchmark.suites import Task
 from loregym.envs.making import is_extraction
 from loregym.errors import printable
 from loregym.runs.history import Checkpoint
@@ -37,8 +37,8 @@ class Table(NamedTuple):
     groups: dict[str, list[Row]]  # Rows are ranked only within their group.
 
 
-def table_of(task: Task, checked: Iterable[Checked]) -> Table:
-    agents: dict[tuple[str, bool], list[Checked]] = {}
+def table_of(task: Task, checked: Iterable[VerifiedEntry]) -> Table:
+    agents: dict[tuple[str, bool], list[VerifiedEntry]] = {}
     for own in sorted(checked, key=lambda own: own.entry.job.seed):
         agents.setdefault((own.entry.job.entrant.name, own.entry.job.subset), []).append(own)
     full = {name: runs for (name, subset), runs in agents.items() if not subset}
@@ -63,7 +63,7 @@ def table_of(task: Task, checked: Iterable[Checked]) -> Table:
     return Table(task, {group: _ranked(task, rows) for group, rows in groups.items() if rows})
 
 
-def _group(runs: Sequence[Checked]) -> str:
+def _group(runs: Sequence[VerifiedEntry]) -> str:
     entry = runs[0].entry
     return (
         REFERENCE
@@ -74,7 +74,7 @@ def _group(runs: Sequence[Checked]) -> str:
     )
 
 
-def _row(task: Task, runs: Sequence[Checked], subset: bool) -> Row:
+def _row(task: Task, runs: Sequence[VerifiedEntry], subset: bool) -> Row:
     turns = len(task.by_seed)
     runs = runs[: len(runs) // turns * turns] or runs  # Each split counts equally.
     outcomes = [run.on_subset if subset else run.outcome for run in runs]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import loregym
-from loregym.benchmark.entering.processes import Ended
+from loregym.benchmark.processes import JobOutput
 from loregym.corpora import load_corpus, write_textee
 
 
@@ -128,7 +128,7 @@ def test_a_plain_sb3_agent_enters_and_learns(desk, tmp_path):
 
 
 def test_the_language_model_example_enters_on_the_subset(tmp_path, monkeypatch):
-    monkeypatch.chdir(Path(__file__).parents[3] / "experiments")
+    monkeypatch.chdir(Path(__file__).parents[2] / "experiments")
     choices = {"agents": "text_agent:agent", "settings": {"model": "google/flan-t5-small"}}
     (result,) = loregym.run_suite("corpses", tmp_path, seeds=1, subset=True, **choices)
     assert len(result.entry.evidence.actions) == 100
@@ -222,8 +222,8 @@ def test_a_job_does_not_begin_without_room_for_its_entry(desk, tmp_path, monkeyp
     launched = []
     monkeypatch.setattr(Path, "write_bytes", full)
     monkeypatch.setattr(
-        "loregym.benchmark.entering.processes._launch",
-        lambda *job: launched.append(job) or Ended(b"", ""),
+        "loregym.benchmark.processes._launch",
+        lambda *job: launched.append(job) or JobOutput(b"", ""),
     )
     assert [
         "No space left" in result.error for result in desk.run("bandit", tmp_path, "random")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.benchmark.entering.entries import Scores
-from loregym.benchmark.entering.suites import Rules
+from loregym.benchmark.entries import Scores
+from loregym.benchmark.suites import TaskSpec
 from loregym.corpora.annotations import Corpus, Event, Window, digest
 from loregym.corpora.scoring import METRICS, rates, score
 from loregym.errors import LoregymError
@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
 
 
 def of_predictions(
-    task: Rules, gold: Sequence[Window], found: Mapping[str, Sequence[Event]]
+    task: TaskSpec, gold: Sequence[Window], found: Mapping[str, Sequence[Event]]
 ) -> Outcome:
     if missing := [window.id for window in gold if window.id not in found]:
         raise LoregymError(
@@ -38,7 +38,7 @@ def of_predictions(
     return Outcome(scores, np.column_stack((200.0 * matched, predicted + wanted)))
 
 
-def of_episodes(task: Rules, played: list[Played]) -> Outcome:
+def of_episodes(task: TaskSpec, played: list[Played]) -> Outcome:
     scores = {name: value for name, value in pooled(played).items() if name != "episodes"}
     if task.score not in scores:
         raise LoregymError(f"{task.env} has no score {task.score!r}; it has {', '.join(scores)}")

@@ -6,29 +6,29 @@ from contextlib import closing
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
-from loregym.benchmark.entering import outcomes
-from loregym.benchmark.entering.entries import Entry
-from loregym.benchmark.entering.jobs import without_folders
-from loregym.benchmark.entering.outcomes import Outcome
-from loregym.benchmark.entering.suites import Rules, Task
+from loregym.benchmark import outcomes
+from loregym.benchmark.entries import Entry
+from loregym.benchmark.jobs import without_folders
+from loregym.benchmark.outcomes import Outcome
+from loregym.benchmark.suites import Task, TaskSpec
 from loregym.corpora.annotations import Window
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
 from loregym.evaluation.evaluator import Trial
 
 
-class Checked(NamedTuple):
+class VerifiedEntry(NamedTuple):
     entry: Entry
     outcome: Outcome
     on_subset: Outcome
 
 
-class Checker:
+class Verifier:
     def __init__(self, tasks: Mapping[str, Task]) -> None:
         self._tasks = tasks
         self._gold: dict[tuple[str, int], tuple[tuple[Window, ...], dict[str, str]]] = {}
 
-    def check(self, entry: Entry) -> Checked:
+    def check(self, entry: Entry) -> VerifiedEntry:
         """Raises `LoregymError` with the reason to reject it."""
         task = self._task(entry.job.task)
         if entry.trained and entry.trained.steps > task.steps:
@@ -50,9 +50,9 @@ class Checker:
                 )
         if entry.evidence.checksum() != entry.checksum:
             raise LoregymError("its evidence was changed after it was written")
-        return Checked(entry, outcome, on_subset)
+        return VerifiedEntry(entry, outcome, on_subset)
 
-    def _task(self, claimed: Rules) -> Task:
+    def _task(self, claimed: TaskSpec) -> Task:
         if (task := self._tasks.get(claimed.name)) is None:
             raise LoregymError(
                 f"the task {claimed.name} is unknown; give the file that defines it (--suite)"

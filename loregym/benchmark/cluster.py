@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from loregym.benchmark.entering.jobs import Job
-from loregym.benchmark.entering.processes import Ended, Launch, processes
+from loregym.benchmark.jobs import Job
+from loregym.benchmark.processes import JobOutput, Launcher, processes
 from loregym.errors import LoregymError
 
 RETRIES = 3  # after a worker or its node is lost; a job that fails by itself is not tried again
 
 
 @contextmanager
-def cluster(address: str, jobs: Iterable[Job]) -> Iterator[tuple[Launch, int]]:
+def cluster(address: str, jobs: Iterable[Job]) -> Iterator[tuple[Launcher, int]]:
     """The way to launch a job there, and the number of its CPUs."""
     if address in (
         "",
@@ -39,11 +39,11 @@ def cluster(address: str, jobs: Iterable[Job]) -> Iterator[tuple[Launch, int]]:
         raise LoregymError(f"cannot join a Ray cluster at {address!r}: {error}") from error
     remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_work)
 
-    def launch(job: Job) -> Ended:
+    def launch(job: Job) -> JobOutput:
         try:
-            return Ended(*ray.get(remote.remote(job.model_dump_json())))
+            return JobOutput(*ray.get(remote.remote(job.model_dump_json())))
         except ray.exceptions.RayError as error:
-            return Ended(b"", str(error))
+            return JobOutput(b"", str(error))
 
     try:
         yield launch, int(ray.cluster_resources().get("CPU", 1))

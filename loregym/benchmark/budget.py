@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from loregym.benchmark.entering.entries import Trained
-from loregym.benchmark.entering.jobs import Job
+from loregym.benchmark.entries import TrainingRecord
+from loregym.benchmark.jobs import Job
 from loregym.errors import LoregymError
 from loregym.evaluation.scores import evaluate, headline
 from loregym.runs.history import Checkpoint
@@ -67,8 +67,8 @@ class Training:
             )
         self.spent += steps
 
-    def record(self) -> Trained:
-        return Trained(
+    def record(self) -> TrainingRecord:
+        return TrainingRecord(
             steps=self.spent, cpu_seconds=time.process_time() - self._began[1], curve=self._curve
         )
 

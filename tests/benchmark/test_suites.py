@@ -3,8 +3,8 @@ import pytest
 from loregym import LoregymError
 from loregym.agents.scripted import SCRIPTED
 from loregym.agents.settings import SETTINGS
-from loregym.benchmark.entering.jobs import entrant, jobs_for
-from loregym.benchmark.entering.suites import known_tasks, load_suite
+from loregym.benchmark.jobs import jobs_for, make_entrant
+from loregym.benchmark.suites import known_tasks, load_suite
 
 TASK = (
     '[tasks.mine]\nversion = 1\nenv = "EventDetection-v0"\nsteps = 10\nsubset = 2\nscore = "TC"\n'
@@ -28,39 +28,39 @@ def test_seeds_take_the_splits_in_turn():
 
 
 def test_an_agent_runs_only_where_it_can_and_a_fixed_one_only_once():
-    jobs = jobs_for(load_suite("all"), [entrant("try-and-see")])
+    jobs = jobs_for(load_suite("all"), [make_entrant("try-and-see")])
     assert {(job.task.env[:15], job.seed) for job in jobs} == {("MiniHack-Weapon", 0)}
-    assert {job.task.name for job in jobs_for(load_suite("quick"), [entrant("paper-env")])} == {
-        "embedded"
-    }
+    assert {
+        job.task.name for job in jobs_for(load_suite("quick"), [make_entrant("paper-env")])
+    } == {"embedded"}
     with pytest.raises(LoregymError, match="can play none of these tasks"):
-        jobs_for(load_suite("nethack"), [entrant("paper-env")])
+        jobs_for(load_suite("nethack"), [make_entrant("paper-env")])
     with pytest.raises(LoregymError, match=r"'ppo' is no file that exists.* ppo-gail, ppo-env"):
-        jobs_for(load_suite("corpses"), [entrant("ppo")])
+        jobs_for(load_suite("corpses"), [make_entrant("ppo")])
 
 
 def test_an_agent_cannot_change_the_task():
     with pytest.raises(LoregymError, match="the task fixes hint"):
-        entrant("ppo-env", env_arguments={"hint": True})
+        make_entrant("ppo-env", env_arguments={"hint": True})
 
 
 def test_names_that_differ_have_files_that_differ_inside_the_folder(tmp_path):
     names = ["a", "A", "a-", "../../a", "<a>", "模型", "=1+1", "1-1", "x" * 80]
     paths = [
-        jobs_for(load_suite("embedded"), [entrant("expert", name)])[0].entry_path(tmp_path)
+        jobs_for(load_suite("embedded"), [make_entrant("expert", name)])[0].entry_path(tmp_path)
         for name in names
     ]
     assert len({path.name.lower() for path in paths}) == len(names)
     assert {path.resolve().parent for path in paths} == {tmp_path / "embedded"}
     for name in ("", "a\nb", "x" * 81):
         with pytest.raises(LoregymError, match="1 to 80 printable characters"):
-            entrant("expert", name)
+            make_entrant("expert", name)
 
 
 def test_private_folders_are_hidden_but_still_tell_jobs_apart(tmp_path):
     paths = ["/home/al/a/model.zip", "/home/al/b/model.zip", "~/al/model.zip", "../al/model.zip"]
     jobs = [
-        jobs_for(load_suite("embedded"), [entrant("a:b", settings={"name": path})])[0]
+        jobs_for(load_suite("embedded"), [make_entrant("a:b", settings={"name": path})])[0]
         for path in paths
     ]
     assert not any("al/" in job.public().model_dump_json() for job in jobs)

@@ -8,12 +8,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loregym.benchmark.entering.cluster import cluster
-from loregym.benchmark.entering.entries import Entry, read_entry
-from loregym.benchmark.entering.jobs import Job, entrant, jobs_for
-from loregym.benchmark.entering.outcomes import data_hashes
-from loregym.benchmark.entering.processes import Launch, processes
-from loregym.benchmark.entering.suites import load_suite
+from loregym.benchmark.cluster import cluster
+from loregym.benchmark.entries import Entry, read_entry
+from loregym.benchmark.jobs import Job, jobs_for, make_entrant
+from loregym.benchmark.outcomes import data_hashes
+from loregym.benchmark.processes import Launcher, processes
+from loregym.benchmark.suites import load_suite
 from loregym.errors import LoregymError
 from loregym.storage import FilePath, atomic, clear_leftovers, locked
 
@@ -21,7 +21,7 @@ RESERVED = 2**20  # bytes of disk, taken for an entry before its job begins
 MAX_DEFAULT_WORKERS = 8  # A job can need a few GB of memory.
 
 
-class Result(NamedTuple):
+class JobResult(NamedTuple):
     job: Job
     entry: Entry | None
     error: str | None = None
@@ -29,7 +29,7 @@ class Result(NamedTuple):
 
 
 Progress = Callable[
-    [Result, int, int], None
+    [JobResult, int, int], None
 ]  # a new result, how many there are now, and how many jobs
 
 
@@ -46,7 +46,7 @@ def run_suite(
     workers: int | None = None,
     ray: str | None = None,
     progress: Progress = lambda *_: None,
-) -> list[Result]:
+) -> list[JobResult]:
     """Enter agents on a suite, or on one task, and return a result for each job. Finished jobs are kept.
 
     An agent is a built-in one's name, a `module:factory` or a file of predictions; by default they are each
@@ -59,19 +59,19 @@ def run_suite(
             "a name, settings or env arguments belong to one agent, so give exactly one"
         )
     choices = {"settings": dict(settings or {}), "env_arguments": dict(env_arguments or {})}
-    entrants = [entrant(agent, name, **choices) for agent in agents]
-    return complete(
+    entrants = [make_entrant(agent, name, **choices) for agent in agents]
+    return run_jobs(
         jobs_for(load_suite(suite), entrants, seeds, subset), Path(out), workers, ray, progress
     )
 
 
-def complete(
+def run_jobs(
     jobs: Sequence[Job],
     out: Path,
     workers: int | None = None,
     ray: str | None = None,
     progress: Progress = lambda *_: None,
-) -> list[Result]:
+) -> list[JobResult]:
     """A result for each job, in their order."""
     if not jobs:
         raise LoregymError("there is nothing to run: name an agent")
@@ -81,7 +81,7 @@ def complete(
     for job in jobs:
         if by_path.setdefault(job.entry_path(out), job) != job:
             raise LoregymError(f"two agents are named {job.entrant.name!r}")
-    results: dict[Path, Result] = {}
+    results: dict[Path, JobResult] = {}
     with locked(out, "another benchmark is running in"), ExitStack() as running:
         for folder in {path.parent for path in by_path}:
             clear_leftovers(folder)
@@ -93,7 +93,7 @@ def complete(
 
 def _results(
     jobs: Mapping[Path, Job], out: Path, workers: int | None, ray: str | None, running: ExitStack
-) -> Iterator[Result]:
+) -> Iterator[JobResult]:
     missing = [job for path, job in jobs.items() if not path.exists()]
     yield from (_stored(job, path) for path, job in jobs.items() if path.exists())
     if not missing:
@@ -117,11 +117,11 @@ def _usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _stored(job: Job, path: Path) -> Result:
+def _stored(job: Job, path: Path) -> JobResult:
     try:
         entry = read_entry(path)
     except LoregymError as error:
-        return Result(job, None, f"{error}; delete it to run the job again")
+        return JobResult(job, None, f"{error}; delete it to run the job again")
     if entry.job.task != job.public().task:
         other = "another version of the task"
     elif entry.job != job.public():
@@ -131,13 +131,13 @@ def _stored(job: Job, path: Path) -> Result:
     ):
         other = "the corpus as it was before a change"
     else:
-        return Result(job, entry, was_there=True)
-    return Result(
+        return JobResult(job, entry, was_there=True)
+    return JobResult(
         job, None, f"{path} holds an entry for {other}; choose another name or folder, or delete it"
     )
 
 
-def _do(job: Job, out: Path, launch: Launch) -> Result:
+def _do(job: Job, out: Path, launch: Launcher) -> JobResult:
     path, log = job.entry_path(out), ""
     log_path = path.with_name(path.name.removesuffix(".json.gz") + ".log")
     try:
@@ -154,11 +154,11 @@ def _do(job: Job, out: Path, launch: Launch) -> Result:
                 file.write(packed)
                 file.truncate()
         log_path.unlink(missing_ok=True)
-        return Result(job, read_entry(path))
+        return JobResult(job, read_entry(path))
     except (LoregymError, OSError) as error:
         cause = str(error)
     if "\n" in log.strip():
         with suppress(OSError):
             log_path.write_text(log, encoding="utf-8")
             cause += f" (see {log_path})"
-    return Result(job, None, cause)
+    return JobResult(job, None, cause)

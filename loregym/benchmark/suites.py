@@ -19,11 +19,11 @@ BUILT_IN = Path(__file__).with_name("suites.toml")
 Values = dict[str, JsonValue]
 
 
-class Strict(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class StrictModel(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     pass
 
 
-class Rules(Strict, frozen=True):
+class TaskSpec(StrictModel, frozen=True):
     """All that makes two scores comparable. A change to any of it takes a new version."""
 
     name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,59}$")]
@@ -53,13 +53,13 @@ class Rules(Strict, frozen=True):
         )
 
 
-class Published(Strict, frozen=True):
+class Published(StrictModel, frozen=True):
     name: str
     source: str
     scores: dict[str, float]
 
 
-class Task(Rules, frozen=True):
+class Task(TaskSpec, frozen=True):
     title: str = ""
     seeds: PositiveInt = 3
     agents: dict[
@@ -83,8 +83,8 @@ class Task(Rules, frozen=True):
         return self
 
     @property
-    def rules(self) -> Rules:
-        return Rules(**self.model_dump(include=set(Rules.model_fields)))
+    def rules(self) -> TaskSpec:
+        return TaskSpec(**self.model_dump(include=set(TaskSpec.model_fields)))
 
 
 def load_suite(suite: FilePath) -> list[Task]:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from loregym.benchmark.entering.entries import Entry, Evidence, read_entry
-from loregym.benchmark.entering.suites import known_tasks
+from loregym.benchmark.entries import Entry, Evidence, read_entry
 from loregym.benchmark.leaderboard import formats
-from loregym.benchmark.leaderboard.checking import Checked, Checker
 from loregym.benchmark.leaderboard.standings import Table, table_of
+from loregym.benchmark.leaderboard.verification import VerifiedEntry, Verifier
+from loregym.benchmark.suites import known_tasks
 from loregym.errors import LoregymError, printable
 from loregym.storage import FilePath, atomic
 
@@ -44,15 +44,15 @@ def build_leaderboard(
         )
     out.mkdir(parents=True, exist_ok=True)
 
-    checker, rejected = Checker(tasks), {}
-    accepted: dict[str, dict[Path, Checked]] = {name: {} for name in tasks}
+    verifier, rejected = Verifier(tasks), {}
+    accepted: dict[str, dict[Path, VerifiedEntry]] = {name: {} for name in tasks}
     for done, path in enumerate(paths, 1):
         about = ""
         try:
             entry = read_entry(path)
             about = f"({entry.job}) "
             if not _repeats(entry, accepted.get(entry.job.task.name, {})):
-                checked = checker.check(entry)
+                checked = verifier.check(entry)
                 # The evidence is large, and has done its work.
                 accepted[entry.job.task.name][path] = checked._replace(
                     entry=entry.model_copy(update={"evidence": Evidence()})
@@ -99,7 +99,7 @@ def _entry_paths(folders: Iterable[FilePath]) -> list[Path]:
     return list(paths.values())
 
 
-def _repeats(entry: Entry, accepted: dict[Path, Checked]) -> bool:
+def _repeats(entry: Entry, accepted: dict[Path, VerifiedEntry]) -> bool:
     """Whether it is a copy of an accepted entry. One name on a task must stand for one agent."""
     job = entry.job
     for path, (other, *_) in accepted.items():

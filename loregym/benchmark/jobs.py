@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import NonNegativeInt, field_validator
 
 from loregym.agents.scripted import SCRIPTED
-from loregym.benchmark.entering.suites import Rules, Strict, Task, Values
+from loregym.benchmark.suites import StrictModel, Task, TaskSpec, Values
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError, validating
 from loregym.evaluation.policies import BATCHED
@@ -25,7 +25,7 @@ OPEN_ARGUMENTS = ("text", "encoder")  # They change how an agent is shown a stat
 MAX_NAME = 80
 
 
-class Entrant(Strict, frozen=True):
+class Entrant(StrictModel, frozen=True):
     """`agent` is a built-in agent's name, a `module:factory`, or the path of a file of predictions."""
 
     name: str
@@ -63,8 +63,8 @@ class Entrant(Strict, frozen=True):
         )
 
 
-class Job(Strict, frozen=True):
-    task: Rules
+class Job(StrictModel, frozen=True):
+    task: TaskSpec
     entrant: Entrant
     seed: NonNegativeInt
     subset: bool = False
@@ -92,7 +92,7 @@ class Job(Strict, frozen=True):
             {"settings": own.settings, "env_arguments": own.env_arguments}, _short_hash
         )
         shown["agent"] = PurePath(own.agent).name  # A file of predictions is told by its hash.
-        task = Rules(**without_folders(self.task.model_dump()))
+        task = TaskSpec(**without_folders(self.task.model_dump()))
         return self.model_copy(update={"task": task, "entrant": own.model_copy(update=shown)})
 
     def entry_path(self, out: Path) -> Path:
@@ -123,7 +123,7 @@ def without_folders(value: Any, mark: Callable[[str], str] | None = None) -> Any
     return value
 
 
-def entrant(agent: FilePath, name: str | None = None, **choices: Any) -> Entrant:
+def make_entrant(agent: FilePath, name: str | None = None, **choices: Any) -> Entrant:
     """`choices` are `settings` and `env_arguments`."""
     agent = os.fspath(agent)
     with validating(f"wrong entry for {agent!r}:"):
@@ -148,7 +148,7 @@ def jobs_for(
         raise LoregymError(f"seeds must be at least 1, not {seeds}")
     jobs = []
     for task in tasks:
-        for own in entrants or map(entrant, task.agents):
+        for own in entrants or map(make_entrant, task.agents):
             if not _can_play(own, task):
                 continue
             own = own.model_copy(update={"settings": task.agents.get(own.agent, {}) | own.settings})

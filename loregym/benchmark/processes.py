@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from loregym.benchmark.entering.jobs import Job
+from loregym.benchmark.jobs import Job
 from loregym.errors import LoregymError
 
 MAX_LOG = 2**16  # bytes, from the end
@@ -18,16 +18,16 @@ MAX_LOG = 2**16  # bytes, from the end
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 
-class Ended(NamedTuple):
+class JobOutput(NamedTuple):
     entry: bytes  # empty if the job failed
     log: str  # Its last line is then the cause.
 
 
-Launch = Callable[[Job], Ended]
+Launcher = Callable[[Job], JobOutput]
 
 
 @contextmanager
-def processes(out: Path) -> Iterator[Launch]:
+def processes(out: Path) -> Iterator[Launcher]:
     """Each job reads a pipe that only this block holds open. However the block ends, the jobs end with it."""
     lifeline, held = os.pipe()
     try:
@@ -37,7 +37,7 @@ def processes(out: Path) -> Iterator[Launch]:
         os.close(lifeline)
 
 
-def _launch(out: Path, lifeline: int, job: Job) -> Ended:
+def _launch(out: Path, lifeline: int, job: Job) -> JobOutput:
     # -P: a user's `random.py` in the working folder must not stand in for Python's.
     command = [sys.executable, "-P", "-m", __name__, job.model_dump_json(), str(out.absolute())]
     done = subprocess.run(
@@ -48,7 +48,7 @@ def _launch(out: Path, lifeline: int, job: Job) -> Ended:
         log += f"\nits process was killed by signal {-done.returncode}"
     elif done.returncode != 1 and not done.stdout:
         log += f"\nits process ended early, with status {done.returncode}"
-    return Ended(b"" if done.returncode else done.stdout, log)
+    return JobOutput(b"" if done.returncode else done.stdout, log)
 
 
 def _main(job: str, out: str) -> None:
@@ -62,10 +62,10 @@ def _main(job: str, out: str) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    from loregym.benchmark.entering.attempt import attempt
+    from loregym.benchmark.worker import run_job
 
     try:
-        entry = attempt(Job.model_validate_json(job), Path(out))
+        entry = run_job(Job.model_validate_json(job), Path(out))
     except LoregymError as error:
         sys.exit(str(error))
     with results:

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from loregym import LoregymError
-from loregym.benchmark.entering.entries import MAX_BYTES
+from loregym.benchmark.entries import MAX_BYTES
 
 POINT = {"steps": 1, "seconds": 1, "train_return": None, "dev": {"return": 1.7e308}, "score": 1}
 HOSTILE = ("<script>document.title = 'run'</script>", "=1+1", "$a|[b](c)$;@d")

@@ -8,8 +8,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from loregym.benchmark.entering.jobs import Job
-from loregym.benchmark.entering.suites import Strict, Values
+from loregym.benchmark.jobs import Job
+from loregym.benchmark.suites import StrictModel, Values
 from loregym.corpora.annotations import Event
 from loregym.errors import LoregymError, validating
 from loregym.runs.history import Checkpoint
@@ -20,7 +20,7 @@ Seconds = Annotated[float, Field(ge=0, le=MAX_FIGURE)]
 Scores = dict[str, float | None]
 
 
-class Evidence(Strict, frozen=True):
+class Evidence(StrictModel, frozen=True):
     predictions: dict[str, tuple[Event, ...]] = {}  # on extraction, by window
     # Elsewhere: the seed of the first reset, from which the env draws all episodes, and each one's outcome.
     first_seed: NonNegativeInt = 0
@@ -31,7 +31,7 @@ class Evidence(Strict, frozen=True):
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
 
-class Trained(Strict, frozen=True):
+class TrainingRecord(StrictModel, frozen=True):
     steps: NonNegativeInt
     cpu_seconds: Seconds
     curve: list[Checkpoint]
@@ -50,13 +50,13 @@ class Trained(Strict, frozen=True):
         return self
 
 
-class Entry(Strict, frozen=True):
+class Entry(StrictModel, frozen=True):
     format: Literal[1]
     job: Job
     versions: dict[str, str]
     data_hashes: dict[str, str]  # by split
     oracle: str | None
-    trained: Trained | None
+    trained: TrainingRecord | None
     cpu_seconds: Seconds  # to play the test episodes
     scores: Scores  # a claim, until the leaderboard has checked it
     checksum: str

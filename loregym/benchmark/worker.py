@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from loregym import ENVS
-from loregym.benchmark.entering import outcomes
-from loregym.benchmark.entering.entries import Entry, Evidence, Trained
-from loregym.benchmark.entering.jobs import Job, without_folders
-from loregym.benchmark.entering.protocol import Training
+from loregym.benchmark import outcomes
+from loregym.benchmark.budget import Training
+from loregym.benchmark.entries import Entry, Evidence, TrainingRecord
+from loregym.benchmark.jobs import Job, without_folders
 from loregym.corpora.readers.textee import read_textee
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
@@ -26,7 +26,7 @@ from loregym.runs.history import Checkpoint
 from loregym.runs.versions import versions
 
 
-def attempt(job: Job, out: Path) -> Entry:
+def run_job(job: Job, out: Path) -> Entry:
     task, arguments = job.task, job.env_arguments
     policy, trained = _prepared(job, out)
     if isinstance(policy, policies.Factory) and task.env in ENVS:
@@ -64,7 +64,7 @@ def attempt(job: Job, out: Path) -> Entry:
     )
 
 
-def _prepared(job: Job, out: Path) -> tuple[Any, Trained | None]:
+def _prepared(job: Job, out: Path) -> tuple[Any, TrainingRecord | None]:
     """The policy, if there is one, and the record of its training."""
     entrant = job.entrant
     if entrant.kind == "predictions":
@@ -119,7 +119,7 @@ def _without_stepping(factory: Callable[[Any], Any], env: Any) -> Any:
 
 def train_built_in(
     job: Job, out: Path, checkpointed: Callable[[Checkpoint], None] = lambda _: None
-) -> Trained:
+) -> TrainingRecord:
     """It goes on from the run's last checkpoint, if there is one."""
     from loregym.agents.settings import SB3_AGENTS  # These need torch.
     from loregym.runs.folder import Run
@@ -153,7 +153,7 @@ def train_built_in(
     )
     check(curve[-1].steps)
     config = Run(folder).config()
-    return Trained(
+    return TrainingRecord(
         steps=curve[-1].steps,
         cpu_seconds=curve[-1].cpu_seconds or 0,
         curve=curve,
