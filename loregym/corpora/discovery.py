@@ -50,7 +50,7 @@ def discover(root: Path, format: str | None, options: Options) -> tuple[list[Sou
                 f"the corpus option splits names files and folders, and {root} is one file"
             )
         return [_one_file(root, reader)], []
-    files = _files(root)
+    files = files_below(root)
     records = [path for path in files if ending(path) in _JSON]
     for kind, (endings, others) in _PAIRED.items():
         if reader in (None, kind) and (annotated := _by_document(files, endings)):
@@ -98,7 +98,7 @@ def companions(path: Path) -> list[Path]:
     ]
 
 
-def _files(root: Path) -> list[Path]:
+def files_below(root: Path) -> list[Path]:
     """Every file below a folder, except hidden ones such as those that macOS and editors leave."""
     files: list[Path] = []
     visited = set()
