@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from loregym.benchmark.leaderboard.standings import TRAINED, Row, Table
 from loregym.benchmark.suites import Task
 from loregym.envs.making import is_extraction
-from loregym.markup import TEMPLATES
+from loregym.markup import TEMPLATES, spreadsheet_text
 from loregym.training.curves import compared
 
 METHOD = (
@@ -123,5 +123,5 @@ def spreadsheet(tables: Sequence[Table]) -> str:
 def _inert(value: object) -> object:
     """A spreadsheet takes a cell for a formula even when it is quoted, unless an apostrophe leads."""
     if isinstance(value, str):
-        return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", value)
+        return spreadsheet_text(value)
     return round(value, 4) if isinstance(value, float) else value
