@@ -1,16 +1,17 @@
-"""Token features on disk. A cache that is full, read-only or damaged costs only time."""
+"""Features and replies on disk. A cache that is full, read-only or damaged costs only time."""
 
 import hashlib
 import json
 import logging
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load, save_file
+from safetensors.numpy import load, save
 
 from loregym.storage import atomic, cache_dir
 
@@ -26,8 +27,27 @@ def cached_features(key: object, compute: Callable[[], Features]) -> Features:
     features = _read(path)
     if features is None:
         features = compute()
-        _write(path, features)
+        write_to_cache(path, save({"features": features, "checksum": _checksum(features)}))
     return features
+
+
+def write_to_cache(path: Path, content: bytes) -> None:
+    """Write the whole file, or else nothing but a warning."""
+    try:
+        with atomic(path) as scratch:
+            scratch.write_bytes(content)
+    except OSError as error:
+        _warn_once(path.parent, error.strerror)
+
+
+@cache
+def _warn_once(folder: Path, cause: str) -> None:
+    _log.warning(
+        "Results cannot be cached in %s (%s), so they will be computed again; "
+        "set LOREGYM_CACHE to another folder.",
+        folder,
+        cause,
+    )
 
 
 def _read(path: Path) -> Features | None:
@@ -39,18 +59,6 @@ def _read(path: Path) -> Features | None:
     except (OSError, SafetensorError, KeyError):
         return None
     return features if intact else None
-
-
-def _write(path: Path, features: Features) -> None:
-    try:
-        with atomic(path) as scratch:
-            save_file({"features": features, "checksum": _checksum(features)}, scratch)
-    except (OSError, SafetensorError) as error:
-        _log.warning(
-            "Token features cannot be cached in %s, so the next run computes them again: %s",
-            path.parent,
-            error,
-        )
 
 
 def _checksum(features: Features) -> NDArray[np.int64]:

@@ -6,16 +6,14 @@ batch in progress. A cache that is full, read-only or damaged costs only time.
 
 import hashlib
 import json
-import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from loregym.storage import write_json
+from loregym.encoders.cache import write_to_cache
 
 
 @dataclass(frozen=True)
@@ -44,20 +42,10 @@ class AnswerStore:
 
     def put(self, key: Sequence[str], reply: str) -> None:
         entry = _Entry(reply, _digest([*key, reply]))
-        try:
-            write_json(self._path(key), asdict(entry))
-        except OSError as error:
-            _warn_once(self.folder, error.strerror)
+        write_to_cache(self._path(key), _ENTRY.dump_json(entry))
 
     def _path(self, key: Sequence[str]) -> Path:
         return self.folder / f"{_digest(key)}.json"
-
-
-@cache
-def _warn_once(folder: Path, cause: str) -> None:
-    logging.getLogger("loregym").warning(
-        "Replies cannot be cached in %s, so the next run computes them again: %s", folder, cause
-    )
 
 
 def _digest(strings: Sequence[str]) -> str:
