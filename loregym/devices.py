@@ -1,17 +1,22 @@
-"""Which device a network runs on, and at which precision. Nothing else asks torch for a GPU."""
+"""Which device a network runs on, and at which precision. Nothing else asks torch for a GPU.
+
+Torch is imported where it is used, because it is slow to load and scripted agents do without it.
+"""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import torch
 from numpy.typing import NDArray
 from pydantic import Field
 
 from loregym.errors import LoregymError
+
+if TYPE_CHECKING:
+    import torch
 
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
 Precision = Literal["auto", "bf16", "fp32"]  # of training; "auto" is bf16 where the hardware has it
@@ -33,8 +38,10 @@ def default_device(name: str) -> Iterator[None]:
         _default_device.reset(token)
 
 
-def choose_device(name: str = "auto") -> torch.device:
+def choose_device(name: str = "auto") -> "torch.device":
     """The device of that name. "auto" is the `default_device`, or else CUDA where there is one."""
+    import torch
+
     if name == "auto":
         name = _default_device.get()
     if name == "auto":
@@ -56,8 +63,10 @@ def _warn_of_missing_cuda(name: str) -> None:
     logging.getLogger("loregym").warning("device=%s, but torch finds no GPU: using the CPU.", name)
 
 
-def to_device(values: NDArray[Any], device: torch.device) -> torch.Tensor:
+def to_device(values: NDArray[Any], device: "torch.device") -> "torch.Tensor":
     """Copy an array to a device, without waiting for the device where that is safe."""
+    import torch
+
     tensor = torch.as_tensor(values)
     if device.type == "mps" and tensor.dtype is torch.float64:  # Metal has no doubles.
         tensor = tensor.float()
@@ -67,6 +76,8 @@ def to_device(values: NDArray[Any], device: torch.device) -> torch.Tensor:
 
 def in_bf16(precision: Precision, device_type: str) -> bool:
     """Whether that precision means bf16 on that type of device."""
+    import torch
+
     if precision != "auto":
         return precision == "bf16"
     if device_type == "cuda":
@@ -75,5 +86,7 @@ def in_bf16(precision: Precision, device_type: str) -> bool:
 
 
 def _cpu_has_bf16() -> bool:
+    import torch
+
     # These are private, but torch.cpu.get_capabilities is too recent for every supported torch.
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()

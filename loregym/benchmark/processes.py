@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loregym.benchmark.jobs import Job
+from loregym.devices import default_device
 from loregym.errors import LoregymError
 
 MAX_LOG = 2**16  # bytes, from the end
@@ -65,7 +66,9 @@ def _main(job: str, out: str) -> None:
     from loregym.benchmark.worker import run_job
 
     try:
-        entry = run_job(Job.model_validate_json(job), Path(out))
+        parsed = Job.model_validate_json(job)
+        with default_device(parsed.entrant.settings.get("device", "auto")):
+            entry = run_job(parsed, Path(out))
     except LoregymError as error:
         sys.exit(str(error))
     with results:

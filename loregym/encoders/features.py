@@ -10,6 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.devices import choose_device
 from loregym.encoders.cache import cached_features
 from loregym.encoders.pretrained import fingerprint, load_pretrained
 from loregym.errors import LoregymError
@@ -66,7 +67,7 @@ class EncoderFeaturizer:
 
         tokenizer, model = load_pretrained(self.name, "AutoModel")
         pieces.check_tokenizer(tokenizer, self.name)
-        return tokenizer, quickened(pieces.encoder_of(model))
+        return tokenizer, quickened(pieces.encoder_of(model)).to(choose_device())
 
 
 class ResidentFeaturizer(EncoderFeaturizer):

@@ -9,14 +9,12 @@ from loregym.errors import LoregymError
 
 
 def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
-    """The tokenizer and the model, in evaluation mode and on a GPU where there is one.
+    """The tokenizer and the model, in evaluation mode and on the CPU.
 
     `auto_class` names a class of transformers, such as `AutoModel`.
     """
     import torch
     import transformers
-
-    from loregym.devices import choose_device
 
     transformers.logging.disable_progress_bar()
     # The commit that `fingerprint` names, so that what is cached under that key came from these weights.
@@ -39,7 +37,7 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
         logging.getLogger("loregym").warning(
             "%s lacks %d weights, such as %s; they are random.", name, len(missing), missing[0]
         )
-    return tokenizer, model.to(choose_device()).eval()
+    return tokenizer, model.eval()
 
 
 def fingerprint(name: str) -> str:

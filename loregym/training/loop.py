@@ -18,6 +18,7 @@ from loregym.agents.extractors.trainer import Trainer
 from loregym.agents.learner import Learner
 from loregym.agents.settings import SB3_AGENTS
 from loregym.agents.weights import frozen_state
+from loregym.devices import default_device
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
 from loregym.evaluation.scores import evaluate, headline
@@ -65,7 +66,10 @@ def train(
         config = configuration.new_config(*request)
 
     count = config.settings.n_envs if config.agent in SB3_AGENTS else 1
-    with closing(make_vec_env(config.env, count, **config.env_arguments)) as venv:
+    with (
+        default_device(getattr(config.settings, "device", "auto")),
+        closing(make_vec_env(config.env, count, **config.env_arguments)) as venv,
+    ):
         described = configuration.with_data(config, venv)
         if (
             resumed

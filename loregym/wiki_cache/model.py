@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from loregym.devices import choose_device, in_bf16
 from loregym.encoders.batching import by_length
 from loregym.encoders.pretrained import fingerprint, load_pretrained
 from loregym.storage import cache_dir
@@ -37,7 +38,8 @@ class QAModel:
 
     def __init__(self, name: str = DEFAULT_MODEL, dtype: str | None = None) -> None:
         self.name = name
-        self.dtype = dtype or _fastest_dtype()
+        self.device = choose_device()
+        self.dtype = dtype or ("bfloat16" if in_bf16("auto", self.device.type) else "float32")
         self.identity = f"{fingerprint(name)} ({self.dtype})"
         self.store = AnswerStore(cache_dir() / "wiki-answers")
 
@@ -87,7 +89,7 @@ class QAModel:
         import torch
 
         tokenizer, model = load_pretrained(self.name, "AutoModelForSeq2SeqLM")
-        return tokenizer, model.to(getattr(torch, self.dtype))
+        return tokenizer, model.to(self.device, getattr(torch, self.dtype))
 
 
 def _batches(windows: dict[Prompt, list[list[int]]]) -> Iterator[list[tuple[Prompt, int]]]:
@@ -96,9 +98,3 @@ def _batches(windows: dict[Prompt, list[list[int]]]) -> Iterator[list[tuple[Prom
     lengths = [len(windows[prompt][index]) for prompt, index in queue]
     for batch in by_length(lengths, BATCH_TOKENS, max_texts=16):
         yield [queue[i] for i in batch]
-
-
-def _fastest_dtype() -> str:
-    from loregym.devices import choose_device, in_bf16
-
-    return "bfloat16" if in_bf16("auto", choose_device().type) else "float32"
