@@ -9,12 +9,12 @@ import torch
 from safetensors.torch import load_file
 
 import loregym
-from loregym.agents.extractors.adversary import rewards
 from loregym.agents.extractors.trainer import Trainer
 from loregym.envs.events.decisions import Kind
 from loregym.runs.folder import Run
 from loregym.runs.history import Checkpoint
 from loregym.training.loop import new_learner
+from loregym.wrappers.objective import gail_reward
 
 WINDOWS, BATCH = 800, 50
 STUBBORN = (
@@ -70,7 +70,7 @@ def _probe(trainer: Trainer, batch: list[int]) -> np.ndarray:
         lesson.legal, network.scores(reading, lesson.decisions, lesson.previous).cpu(), -np.inf
     )
     paid, each = (
-        rewards(trainer.judge(batch, played, [lesson])[0]).cpu().numpy(),
+        gail_reward(trainer.judge(batch, played, [lesson])[0]).cpu().numpy(),
         np.arange(len(scores)),
     )
     mistaken = scores.argmax(1) != lesson.actions

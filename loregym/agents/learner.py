@@ -181,7 +181,7 @@ class Learner:
         )
         first_rate = value_at(settings.learning_rate, 0)
         if self.gail and first_rate:
-            self.gail.adversary.scale_learning_rate(self._learning_rate / first_rate)
+            self.gail.adversary.trainer.scale_learning_rate(self._learning_rate / first_rate)
 
     def weights(self) -> dict[str, Tensor]:
         return state_of(self.policy)
@@ -201,7 +201,8 @@ class Learner:
     def _parts(self) -> dict[str, tuple[torch.nn.Module, torch.optim.Optimizer]]:
         parts = {"policy": (self.model.policy, self.model.policy.optimizer)}
         if self.gail:
-            parts["discriminator"] = (self.gail.discriminator, self.gail.adversary.optimizer)
+            trainer = self.gail.adversary.trainer
+            parts["discriminator"] = (trainer.network, trainer.optimizer)
         return parts
 
 

@@ -1,10 +1,10 @@
 """Pays an agent from a discriminator, and trains that discriminator on what the agent does."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.error import ResetNeeded
 from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
@@ -12,24 +12,23 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 from loregym.devices import Device, Precision, choose_device, to_device
 from loregym.errors import LoregymError, validating
 from loregym.wrappers.demonstrations import Demonstrations
-from loregym.wrappers.discriminator import Discriminator, Objective, agent_loss, expert_loss
-from loregym.wrappers.states import StateReader, States
+from loregym.wrappers.discriminator import Discriminator
+from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, Objective
+from loregym.wrappers.states import Advice, StateReader, States, Transitions
 
 
 class GAILSettings(BaseModel):
+    """The keyword arguments of the GAIL wrappers."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    objective: Objective = (
-        "steady"  # "paper" is the objective as printed, with no ceiling off the expert's path
-    )
+    objective: Objective = "steady"  # "paper" is the objective as printed
     hidden: tuple[PositiveInt, ...] = (256, 128)
     dropout: float = Field(0.0, ge=0, lt=1)
     learning_rate: NonNegativeFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     batch_size: PositiveInt = 256
-    train_every: PositiveInt = (
-        32  # transitions, summed over envs; a step of all envs trains at most once
-    )
+    train_every: PositiveInt = 32  # transitions of all envs; one step of them trains at most once
     gradient_steps: PositiveInt = 1
     memory: PositiveInt = 8192  # the latest transitions, from which batches are drawn
     seed: int = 0
@@ -38,7 +37,11 @@ class GAILSettings(BaseModel):
 
 
 class Adversary:
-    """Call `observe` in each new state, then `reward` with the actions taken there."""
+    """What the GAIL wrappers share. Each step calls `before_step`, `reward` and then `observe`.
+
+    The env's expert, and all that the env knows from gold labels, is read in `before_step` alone,
+    and only while the discriminator trains without demonstrations.
+    """
 
     def __init__(
         self,
@@ -46,14 +49,10 @@ class Adversary:
         demonstrations: Demonstrations | None,
         discriminator: Discriminator | None,
         training: bool,
-        **settings: Any,
+        **arguments: Any,
     ) -> None:
         with validating("wrong GAIL setting"):
-            self.settings = given = GAILSettings(**settings)
-        if training and demonstrations is None and reader.expert_action is None:
-            raise LoregymError(
-                "the env has no expert_action(), so a GAIL reward needs demonstrations="
-            )
+            self.settings = settings = GAILSettings(**arguments)
         if not isinstance(demonstrations, Demonstrations | None):
             raise LoregymError(
                 f"expected Demonstrations, not {demonstrations!r}; see Demonstrations.load"
@@ -62,116 +61,132 @@ class Adversary:
             raise LoregymError(
                 "a frozen wrapper would pay from random weights; give it a trained discriminator="
             )
-        shape = (flatdim(reader.space), reader.actions, reader.head_count)
-        if discriminator and discriminator.shape != shape:
-            raise LoregymError(
-                f"the discriminator has width, actions and heads {discriminator.shape}, and the env {shape}"
-            )
-        self.reader, self.training = reader, training
-        if discriminator is None:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(given.seed)
-                discriminator = Discriminator(*shape, given.hidden, given.dropout, given.precision)
-            discriminator.to(choose_device(given.device))
-        self.discriminator = discriminator
+        self.reader = reader
+        self._demonstrations = demonstrations.checked(reader) if demonstrations else None
+        self.training = training
+        self.discriminator = _fitting_discriminator(discriminator, reader, settings)
+        self.trainer = DiscriminatorTrainer(
+            self.discriminator, settings.objective, settings.learning_rate, settings.weight_decay
+        )
         self._has_dropout = any(
-            isinstance(part, torch.nn.Dropout) and part.p for part in discriminator.trunk
+            isinstance(layer, torch.nn.Dropout) and layer.p for layer in self.discriminator.trunk
         )
-        self.optimizer = torch.optim.AdamW(
-            discriminator.parameters(),
-            given.learning_rate,
-            weight_decay=given.weight_decay,
-            fused=True,
-        )
-        self._demonstrations = demonstrations and demonstrations.completed(reader)
-        self._memory: list[NDArray[Any]] = []
-        self.restart(given.seed)
+        self._states: States | None = None
+        self._advice: Advice | None = None
+        self._memory: Transitions | None = None
+        self.restart(settings.seed)
+
+    @property
+    def training(self) -> bool:
+        return self._training
+
+    @training.setter
+    def training(self, value: bool) -> None:
+        if value and not self._demonstrations and not self.reader.has_expert:
+            raise LoregymError(
+                "the env has no expert_action(), so a GAIL reward needs demonstrations="
+            )
+        self._training = value
 
     def restart(self, seed: int) -> None:
-        """Forget the remembered transitions, so that only the weights and the seed decide what follows."""
+        """Forget all transitions, so that only the weights and the seed decide what follows."""
         self._rng = np.random.default_rng(seed)
-        self._seen = self._untrained = 0
-
-    def scale_learning_rate(self, share: float) -> None:
-        """Train at this share of the learning rate in the settings."""
-        self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * share
+        self._seen = 0
+        self._untrained = 0
 
     def observe(self, observations: Any) -> None:
-        reader = self.reader
-        self._states = reader.read(observations)
-        count = len(self._states.heads)
-        self._expert = np.zeros(count, np.int64)
-        if self._demonstrations is None and reader.expert_action:
-            self._expert = np.array(reader.expert_action(), np.int64) - reader.first_action
-        self._ceilings, self._teaching = np.ones(count, np.float32), np.ones(count, bool)
-        if self.settings.objective == "steady":
-            # The expert's action earns more than 0, so states that only a mistake leads to must not pay.
-            if reader.on_expert_path:
-                self._ceilings = np.array(reader.on_expert_path(), np.float32)
-            if reader.teaches_discriminator:
-                self._teaching = np.array(reader.teaches_discriminator(), bool)
+        """Take note of the states in which the agent is to act."""
+        self._states = self.reader.read(observations)
+
+    def before_step(self) -> None:
+        """Ask the live expert about the current states, if it is the teacher."""
+        if self._states is None:
+            raise ResetNeeded("call reset() on the GAIL wrapper before step()")
+        self._advice = None
+        if self.training and not self._demonstrations:
+            self._advice = self.reader.advice(with_flags=self.settings.objective == "steady")
 
     def reward(
         self, actions: Any, true_rewards: Any, infos: list[dict[str, Any]]
     ) -> NDArray[np.float32]:
-        """The learned rewards. `infos` gain the true ones, and what a replay buffer needs to pay afresh."""
-        states = self._states
+        """The learned rewards. `infos` gain the true ones, and what a replay buffer needs."""
+        assert self._states is not None
+        observations, masks, heads = self._states
         actions = np.asarray(actions, np.int64).reshape(-1) - self.reader.first_action
-        ceilings = np.where(states.masks[np.arange(len(actions)), actions], self._ceilings, -1)
-        rewards = self.discriminator.reward(states.observations, states.heads, actions, ceilings)
-        kept = zip(states.heads.tolist(), ceilings.tolist(), strict=True)
-        for info, true, state in zip(infos, true_rewards, kept, strict=True):
-            info["true_reward"], info["gail_state"] = true, state
-        if self.training:
-            self._remember(states, actions)
-            if self._untrained >= self.settings.train_every:
-                self._untrained = 0
-                for _ in range(self.settings.gradient_steps):
-                    self._train()
+        # The expert's action earns more than 0, so states that only a mistake leads to must not.
+        on_path = self._advice.on_path if self._advice else 1
+        legal = masks[np.arange(len(actions)), actions]
+        ceilings = np.where(legal, on_path, -1)
+        rewards = self.discriminator.reward(observations, heads, actions, ceilings)
+
+        gail_states = zip(heads.tolist(), ceilings.tolist(), strict=True)
+        for info, true_reward, gail_state in zip(infos, true_rewards, gail_states, strict=True):
+            info["true_reward"] = true_reward
+            info["gail_state"] = gail_state
+        if self._advice:
+            labelled = Transitions(*self._states, self._advice.actions, actions)
+            self._learn(labelled.select(self._advice.teaching))
+        elif self.training and self._demonstrations:
+            self._learn(Transitions(*self._states, None, actions))
         return rewards
 
-    def _remember(self, states: States, actions: NDArray[np.int64]) -> None:
-        columns: tuple[NDArray[Any], ...] = (*states, self._expert, actions)
-        if not self._memory:
-            size = max(self.settings.memory, len(actions))
-            self._memory = [np.zeros((size, *column.shape[1:]), column.dtype) for column in columns]
-        kept = self._teaching.nonzero()[0]
-        places = (self._seen + np.arange(len(kept))) % len(self._memory[0])
-        for store, column in zip(self._memory, columns, strict=True):
-            store[places] = column if len(kept) == len(column) else column[kept]
-        self._seen += len(kept)
-        self._untrained += len(kept)
+    def _learn(self, transitions: Transitions) -> None:
+        settings = self.settings
+        if self._memory is None:
+            self._memory = transitions.blank(max(settings.memory, self.reader.env_count))
+        capacity = self._memory.size
+        self._memory.put((self._seen + np.arange(transitions.size)) % capacity, transitions)
+        self._seen += transitions.size
+        self._untrained += transitions.size
+        if self._untrained < settings.train_every:
+            return
+        self._untrained = 0
+        for _ in range(settings.gradient_steps):
+            self._train(self._sample(self._memory, min(self._seen, capacity)))
 
-    def _train(self) -> None:
-        discriminator, objective = self.discriminator, self.settings.objective
-        observations, masks, heads, expert, agent = self._sample(
-            self._memory, min(self._seen, len(self._memory[0]))
-        )
-        discriminator.fit_scale(observations)
+    def _train(self, played: Transitions) -> None:
+        samples = [played]
+        if self._demonstrations:
+            samples.append(self._sample(self._demonstrations, self._demonstrations.size))
         if self._has_dropout:  # Switching modes takes as long as a small layer.
-            discriminator.train()
+            self.discriminator.train()
         with torch.enable_grad():
-            logits = discriminator(observations, heads)
-            if self._demonstrations and objective == "steady":
-                # No positive balances the negative in the agent's own states. So it only moves odds between
-                # actions: if every unfamiliar state cost, the agent would learn to end the episode.
-                logits = logits.log_softmax(1)
-            loss = agent_loss(logits, agent, objective)
-            if self._demonstrations:
-                observations, masks, heads, expert = self._sample(
-                    self._demonstrations, len(self._demonstrations[0])
-                )
-                logits = discriminator(observations, heads)
-            self.optimizer.zero_grad()
-            (loss + expert_loss(logits, expert, masks, objective)).mean().backward()
-        self.optimizer.step()
+            batches = [self._batch(sample) for sample in samples]
+            self.trainer.step(batches, self.settings.batch_size)
         if self._has_dropout:
-            discriminator.eval()
+            self.discriminator.eval()
 
-    def _sample(self, columns: Sequence[NDArray[Any]], filled: int) -> list[Any]:
-        """A batch of observations, masks, heads and actions, in the order of its heads."""
+    def _sample(self, transitions: Transitions, filled: int) -> Transitions:
+        """A batch from the first `filled` transitions, in the order of its heads."""
         rows = self._rng.integers(filled, size=self.settings.batch_size)
-        rows = rows[columns[2][rows].argsort(kind="stable")]
-        batch: list[Any] = [column[rows] for column in columns]
+        return transitions.select(rows[transitions.heads[rows].argsort(kind="stable")])
+
+    def _batch(self, sample: Transitions) -> DiscriminatorBatch:
         device = self.discriminator.scale.device
-        return [part if i == 2 else to_device(part, device) for i, part in enumerate(batch)]
+        observations = to_device(sample.observations, device)
+        if sample.agent_actions is not None:
+            self.discriminator.fit_scale(observations)
+        expert_actions, agent_actions = (
+            None if actions is None else to_device(actions, device)
+            for actions in (sample.expert_actions, sample.agent_actions)
+        )
+        logits = self.discriminator(observations, sample.heads)
+        legal = to_device(sample.masks, device)
+        return DiscriminatorBatch(logits, legal, expert_actions, agent_actions)
+
+
+def _fitting_discriminator(
+    given: Discriminator | None, reader: StateReader, settings: GAILSettings
+) -> Discriminator:
+    """The given discriminator, once checked against the env, or else a new one."""
+    shape = (flatdim(reader.space), reader.action_count, reader.head_count)
+    if given is None:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(settings.seed)
+            new = Discriminator(*shape, settings.hidden, settings.dropout, settings.precision)
+        return new.to(choose_device(settings.device))
+    if given.shape != shape:
+        raise LoregymError(
+            f"the discriminator has width, actions and heads {given.shape}, and the env {shape}"
+        )
+    return given

@@ -13,13 +13,15 @@ from safetensors.numpy import load_file, save_file
 
 from loregym.errors import LoregymError
 from loregym.storage import FilePath, atomic
-from loregym.wrappers.states import StateReader
+from loregym.wrappers.states import StateReader, Transitions
 
 FORMAT = "loregym demonstrations 1"
 
 
 @dataclass(frozen=True)
 class Demonstrations:
+    """The states of an expert's episodes, and the action that it took in each."""
+
     observations: NDArray[np.float32]  # (steps, width), flattened as by gymnasium.spaces.flatten
     actions: NDArray[np.int64]
     masks: NDArray[np.bool_] | None = None  # (steps, actions); all legal if left out
@@ -31,19 +33,19 @@ class Demonstrations:
     ) -> "Demonstrations":
         """Play `policy(observation)`, or else the env's own expert."""
         reader = StateReader(env)
-        if policy is None and reader.expert_action is None:
+        if policy is None and not reader.has_expert:
             raise LoregymError("the env has no expert_action(), so give a policy to record")
         if episodes < 1:
             raise LoregymError(f"cannot record {episodes} episodes")
-        states, actions = [], []
+        act = policy or (lambda _: env.get_wrapper_attr("expert_action")())
+        states = []
+        actions = []
         for episode in range(episodes):
             observation, _ = env.reset(seed=None if episode else seed)
             over = False
             while not over:
                 states.append(reader.read(observation))
-                actions.append(
-                    int(policy(observation) if policy else env.get_wrapper_attr("expert_action")())
-                )
+                actions.append(int(act(observation)))
                 observation, _, terminated, truncated, _ = env.step(actions[-1])
                 over = terminated or truncated
         observations, masks, heads = map(np.concatenate, zip(*states, strict=True))
@@ -68,33 +70,31 @@ class Demonstrations:
         except (OSError, SafetensorError) as error:
             raise LoregymError(f"cannot read the demonstrations {path}: {error}") from error
 
-    def completed(self, reader: StateReader) -> tuple[NDArray[Any], ...]:
-        """Observations, masks, heads and actions counted from 0, once checked against an env."""
-        actions = np.asarray(self.actions, np.int64).ravel() - reader.first_action
-        steps, width = len(actions), gym.spaces.flatdim(reader.space)
-        masks = (
-            np.ones((steps, reader.actions), bool)
-            if self.masks is None
-            else np.asarray(self.masks, bool)
-        )
+    def checked(self, reader: StateReader) -> Transitions:
+        """These demonstrations as a discriminator reads them, if they fit the env of `reader`."""
         if self.heads is None and reader.head_count > 1:
             raise LoregymError(
                 "this env names discriminator heads, so its demonstrations need `heads`"
             )
-        heads = (
-            np.zeros(steps, np.int64) if self.heads is None else np.asarray(self.heads, np.int64)
-        )
-        shapes = (np.shape(self.observations), masks.shape, heads.shape)
-        if not steps or shapes != ((steps, width), (steps, reader.actions), (steps,)):
+        actions = np.asarray(self.actions, np.int64).ravel() - reader.first_action
+        steps = len(actions)
+        width = gym.spaces.flatdim(reader.space)
+        count = reader.action_count
+        masks = np.ones((steps, count), bool) if self.masks is None else self.masks
+        heads = np.asarray(np.zeros(steps) if self.heads is None else self.heads, np.int64)
+
+        shapes = (np.shape(self.observations), np.shape(masks), heads.shape)
+        if not steps or shapes != ((steps, width), (steps, count), (steps,)):
             raise LoregymError(
-                f"the demonstrations have {steps} actions, with observations, masks and heads of shapes "
-                f"{shapes}, but the env has observations of width {width} and {reader.actions} actions"
+                f"the demonstrations have {steps} actions, with observations, masks and heads of "
+                f"shapes {shapes}, but the env has observations of width {width} "
+                f"and {count} actions"
             )
-        if not (
-            0 <= actions.min() <= actions.max() < reader.actions
-            and 0 <= heads.min() <= heads.max() < reader.head_count
-        ):
+        known_actions = 0 <= actions.min() <= actions.max() < count
+        known_heads = 0 <= heads.min() <= heads.max() < reader.head_count
+        if not (known_actions and known_heads):
             raise LoregymError(
                 "the demonstrations hold an action or a head that the env does not have"
             )
-        return np.asarray(self.observations, np.float32), masks, heads, actions
+        observations = np.asarray(self.observations, np.float32)
+        return Transitions(observations, np.asarray(masks, bool), heads, actions, None)

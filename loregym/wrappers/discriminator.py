@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
 from loregym.devices import Precision
 from loregym.linear import quickened
-
-Objective = Literal["steady", "paper"]
+from loregym.wrappers.objective import gail_reward
 
 
 class Discriminator(nn.Module):
@@ -64,28 +62,6 @@ class Discriminator(nn.Module):
     ) -> NDArray[np.float32]:
         """2D - 1 (equation 24), at most `ceilings`, for a batch of flat observations."""
         order = heads.argsort(kind="stable")
-        logits = (
-            self(torch.as_tensor(observations[order], device=self.scale.device), heads[order])
-            .cpu()
-            .numpy()
-        )
-        return np.minimum(np.tanh(logits[order.argsort(), actions] / 2), ceilings, dtype=np.float32)
-
-
-def expert_loss(logits: Tensor, actions: Tensor, masks: Tensor, objective: Objective) -> Tensor:
-    """The expert's actions as positives (equation 21), for each state.
-
-    The steady objective adds every other legal action as a negative, so that D learns about an action from
-    the state, and not only from how often the agent now takes it.
-    """
-    loss = softplus(-logits.gather(1, actions[:, None]))[:, 0]
-    if objective == "paper":
-        return loss
-    return loss + 0.5 * (softplus(logits) * masks.scatter(1, actions[:, None], False)).sum(1)
-
-
-def agent_loss(logits: Tensor, actions: Tensor, objective: Objective) -> Tensor:
-    """The agent's actions as negatives, for each state."""
-    return (1.0 if objective == "paper" else 0.5) * softplus(logits.gather(1, actions[:, None]))[
-        :, 0
-    ]
+        logits = self(torch.as_tensor(observations[order], device=self.scale.device), heads[order])
+        taken = torch.from_numpy(logits.cpu().numpy()[order.argsort(), actions])
+        return np.minimum(gail_reward(taken).numpy(), ceilings, dtype=np.float32)

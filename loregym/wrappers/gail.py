@@ -68,6 +68,7 @@ class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self.adversary.before_step()
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         reward = self.adversary.reward([action], [true_reward], [info])
         if not (terminated or truncated):
@@ -102,6 +103,7 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
+        self.adversary.before_step()
         self._actions = actions
         self.venv.step_async(actions)
 

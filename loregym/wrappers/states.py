@@ -11,13 +11,56 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from loregym.errors import LoregymError
 
-Ask = Callable[[], Sequence[Any]]
+EnvMethod = Callable[[], Sequence[Any]]  # gives an answer for each env
 
 
 class States(NamedTuple):
+    """What the agent itself can know of the current state of each env."""
+
     observations: NDArray[np.float32]  # (envs, width)
     masks: NDArray[np.bool_]  # (envs, actions)
     heads: NDArray[np.int64]
+
+
+class Advice(NamedTuple):
+    """What the live expert says of the current state of each env. It comes from the gold."""
+
+    actions: NDArray[np.int64]
+    on_path: NDArray[np.bool_]  # whether the expert's own episode has this state
+    teaching: NDArray[np.bool_]  # whether the discriminator should learn from it
+
+
+class Transitions(NamedTuple):
+    """States, with the expert's action in each, the agent's, or both. Actions count from 0."""
+
+    observations: NDArray[np.float32]  # (transitions, width)
+    masks: NDArray[np.bool_]  # (transitions, actions)
+    heads: NDArray[np.int64]
+    expert_actions: NDArray[np.int64] | None
+    agent_actions: NDArray[np.int64] | None
+
+    @property
+    def size(self) -> int:
+        return len(self.heads)
+
+    def select(self, rows: NDArray[Any]) -> "Transitions":
+        """The transitions that an array of indices or of flags picks."""
+        if rows.dtype == bool and rows.all():
+            return self
+        return self._map(lambda column: column[rows])
+
+    def blank(self, size: int) -> "Transitions":
+        """Room for `size` transitions like these."""
+        return self._map(lambda column: np.zeros((size, *column.shape[1:]), column.dtype))
+
+    def put(self, rows: NDArray[np.int64], transitions: "Transitions") -> None:
+        """Overwrite these rows."""
+        for column, values in zip(self, transitions, strict=True):
+            if column is not None:
+                column[rows] = values
+
+    def _map(self, change: Callable[[Any], Any]) -> "Transitions":
+        return self._make(None if column is None else change(column) for column in self)
 
 
 def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
@@ -27,14 +70,10 @@ def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
     if isinstance(space, gym.spaces.Dict):
         return np.hstack([flatten(part, observations[key]) for key, part in space.items()])
     if isinstance(space, gym.spaces.Tuple):
-        return np.hstack(
-            [flatten(part, values) for part, values in zip(space, observations, strict=True)]
-        )
-    shape = space.shape or ()
-    return np.array(
-        [gym.spaces.flatten(space, one) for one in np.reshape(observations, (-1, *shape))],
-        np.float32,
-    )
+        parts = zip(space, observations, strict=True)
+        return np.hstack([flatten(part, values) for part, values in parts])
+    batch = np.reshape(observations, (-1, *(space.shape or ())))
+    return np.array([gym.spaces.flatten(space, one) for one in batch], np.float32)
 
 
 class StateReader:
@@ -43,41 +82,48 @@ class StateReader:
     def __init__(self, env: gym.Env | VecEnv) -> None:
         if not isinstance(env.action_space, gym.spaces.Discrete):
             raise LoregymError(f"a GAIL reward needs Discrete actions, not {env.action_space}")
-        self.space, self.actions, self.first_action = (
-            env.observation_space,
-            int(env.action_space.n),
-            int(env.action_space.start),
-        )
         self._env = env
-        self._masks, self._heads = self._method("action_masks"), self._method("discriminator_head")
-        self.on_expert_path, self.expert_action = (
-            self._method("on_expert_path"),
-            self._method("expert_action"),
-        )
-        self.teaches_discriminator = self._method("teaches_discriminator")
-        self.head_count = 1
-        if self._heads:
-            name = "discriminator_heads"
-            self.head_count = (
-                env.get_attr(name)[0] if isinstance(env, VecEnv) else env.get_wrapper_attr(name)
-            )
+        self.space = env.observation_space
+        self.action_count = int(env.action_space.n)
+        self.first_action = int(env.action_space.start)
+        self.env_count = env.num_envs if isinstance(env, VecEnv) else 1
+
+        self._masks = self._method("action_masks")
+        self._heads = self._method("discriminator_head")
+        self._expert = self._method("expert_action")
+        self._on_path = self._method("on_expert_path")
+        self._teaching = self._method("teaches_discriminator")
+        self.has_expert = self._expert is not None
+        self.head_count = self._attribute("discriminator_heads") if self._heads else 1
 
     def read(self, observations: Any) -> States:
+        """The current states, of which these are the observations."""
+        count = self.env_count
+        masks = self._masks() if self._masks else np.ones((count, self.action_count), bool)
+        heads = self._heads() if self._heads else [0] * count
         flat = flatten(self.space, observations)
-        return States(
-            flat,
-            np.array(self._masks(), bool)
-            if self._masks
-            else np.ones((len(flat), self.actions), bool),
-            np.array(self._heads(), np.int64) if self._heads else np.zeros(len(flat), np.int64),
-        )
+        return States(flat, np.array(masks, bool), np.array(heads, np.int64))
 
-    def _method(self, name: str) -> Ask | None:
+    def advice(self, with_flags: bool) -> Advice:
+        """The live expert's actions. Flags that are not wanted, or that the env lacks, are true."""
+        assert self._expert is not None
+        actions = np.array(self._expert(), np.int64) - self.first_action
+        on_path, teaching = (
+            np.array(method(), bool) if method and with_flags else np.ones(len(actions), bool)
+            for method in (self._on_path, self._teaching)
+        )
+        return Advice(actions, on_path, teaching)
+
+    def _attribute(self, name: str) -> Any:
+        env = self._env
+        return env.get_attr(name, 0)[0] if isinstance(env, VecEnv) else env.get_wrapper_attr(name)
+
+    def _method(self, name: str) -> EnvMethod | None:
         env = self._env
         if isinstance(env, VecEnv):
             return partial(env.env_method, name) if env.has_attr(name) else None
-        return partial(_ask_one, env, name) if env.has_wrapper_attr(name) else None
+        return partial(_call_one, env, name) if env.has_wrapper_attr(name) else None
 
 
-def _ask_one(env: gym.Env, name: str) -> list[Any]:
+def _call_one(env: gym.Env, name: str) -> list[Any]:
     return [env.get_wrapper_attr(name)()]

@@ -1,4 +1,6 @@
+import json
 import math
+import shutil
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +13,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import loregym
 from loregym.wrappers import Demonstrations, GAILReward, VecGAILReward
-from loregym.wrappers.discriminator import Discriminator, agent_loss, expert_loss
+from loregym.wrappers.discriminator import Discriminator
+from loregym.wrappers.objective import DiscriminatorBatch, state_losses
 
 ENV = "EventExtraction-v0"
 
@@ -42,7 +45,7 @@ def test_the_two_objectives():
     logits, expert, agent = torch.zeros(1, 4), torch.tensor([1]), torch.tensor([2])
     masks = torch.tensor([[True, True, True, False]])
     for objective, terms in (("paper", 1 + 1), ("steady", 1 + 0.5 * 2 + 0.5)):
-        loss = expert_loss(logits, expert, masks, objective) + agent_loss(logits, agent, objective)
+        loss = state_losses(DiscriminatorBatch(logits, masks, expert, agent), objective)
         assert loss.item() == pytest.approx(terms * math.log(2))
 
 
@@ -163,6 +166,70 @@ def test_a_frozen_discriminator_stays_as_it_is_and_can_be_shared(toy):
         assert venv.step(np.ones(32, int))[1][0] == pytest.approx(single.step(1)[1], abs=1e-5)
     assert not torch.equal(before, trained)
     assert torch.equal(weights(venv), trained)
+
+
+def rewards_of_random_play(corpus, wrapper, **arguments):
+    """The rewards of fixed actions on the toy corpus's windows, under a new GAIL wrapper."""
+    if wrapper is VecGAILReward:
+        env = wrapper(loregym.make_vec_env(ENV, 8, seed=0, corpus=corpus), **arguments)
+        env.reset()
+    else:
+        env = wrapper(gym.make(ENV, corpus=corpus), **arguments)
+        env.reset(seed=0)
+    rng = np.random.default_rng(0)
+    rewards = []
+    for _ in range(60):
+        if wrapper is VecGAILReward:
+            actions = [rng.choice(mask.nonzero()[0]) for mask in env.env_method("action_masks")]
+            rewards += env.step(np.array(actions))[1].tolist()
+        else:
+            action = rng.choice(env.unwrapped.action_masks().nonzero()[0])
+            _, reward, over, _, _ = env.step(action)
+            rewards.append(reward)
+            if over:
+                env.reset()
+    return rewards
+
+
+@pytest.mark.parametrize("wrapper", [GAILReward, VecGAILReward])
+@pytest.mark.parametrize("teacher", ["demonstrations", "frozen", "live expert"])
+def test_gold_labels_reach_the_reward_only_through_a_live_expert(toy, tmp_path, wrapper, teacher):
+    relabelled = shutil.copytree(toy, tmp_path / "corpus")
+    lines = [json.loads(line) for line in (relabelled / "train.jsonl").read_text().splitlines()]
+    for line in lines[20:]:  # The first ones keep the schema the same.
+        line["event_mentions"] = []
+    (relabelled / "train.jsonl").write_text("\n".join(map(json.dumps, lines)))
+
+    arguments = {"train_every": 8, "batch_size": 16, "hidden": (8,)}
+    if teacher == "demonstrations":
+        arguments["demonstrations"] = Demonstrations.record(gym.make(ENV, corpus=toy), 10)
+    if teacher == "frozen":
+        discriminator = GAILReward(gym.make(ENV, corpus=toy)).discriminator
+        for head in discriminator.heads:
+            head.bias.data[:] = 1  # so that a cap at 0 would show
+        arguments |= {"discriminator": discriminator, "training": False}
+    original = rewards_of_random_play(toy, wrapper, **arguments)
+    changed = rewards_of_random_play(str(relabelled), wrapper, **arguments)
+    assert (original == changed) == (teacher != "live expert")
+
+
+class Sealed(gym.Wrapper):
+    """Fails when asked for anything that comes from the gold."""
+
+    def expert_action(self):
+        raise AssertionError("the gold was read")
+
+    on_expert_path = teaches_discriminator = expert_action
+
+
+def test_a_wrapper_that_is_frozen_in_mid_episode_asks_no_expert(toy):
+    env = GAILReward(Sealed(gym.make(ENV, corpus=toy)))
+    env.reset(seed=0)
+    env.training = False
+    assert -1 < env.step(0)[1] < 1
+    env.training = True
+    with pytest.raises(AssertionError, match="the gold was read"):
+        env.step(0)
 
 
 def test_the_discriminator_sees_past_vec_normalize(toy):

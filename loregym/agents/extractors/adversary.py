@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 
 from loregym.agents.extractors.layers import Module, embedding
-from loregym.agents.extractors.lessons import Advised, Lesson
+from loregym.agents.extractors.lessons import Lesson
 from loregym.agents.extractors.network import Text
 from loregym.agents.extractors.rivalry import Rivalry
 from loregym.agents.extractors.settings import AdversarySettings
@@ -15,7 +14,7 @@ from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Extraction
 from loregym.envs.events.process import Process
 from loregym.linear import quickened
-from loregym.wrappers.discriminator import Discriminator, agent_loss, expert_loss
+from loregym.wrappers.discriminator import Discriminator
 
 
 class Adversary(Module):
@@ -30,7 +29,6 @@ class Adversary(Module):
         radius: int,
     ) -> None:
         super().__init__()
-        self.settings = settings
         dropout = settings.dropout
         shape = Shape(features, settings.hidden, radius, dropout, dropout / 3)
         self.trunk = quickened(Trunk(process, words, shape))
@@ -58,17 +56,3 @@ class Adversary(Module):
             own = in_order.index_select(0, self.tensor(order.argsort()))
             logits.append(self.rivalry(own, decisions, self.trunk.rivals(states, decisions)))
         return logits
-
-    def loss(self, logits: Tensor, lesson: Lesson, advised: Advised, by_agent: bool) -> Tensor:
-        objective = self.settings.objective
-        losses = expert_loss(
-            logits, self.tensor(advised.expert), self.tensor(lesson.legal), objective
-        )
-        if by_agent:
-            losses = losses + agent_loss(logits, self.tensor(lesson.actions), objective)
-        return losses * self.tensor(advised.teaching) if objective == "steady" else losses
-
-
-def rewards(logits: Tensor) -> Tensor:
-    """2D - 1 (equation 24)."""
-    return torch.tanh(logits.detach() / 2)

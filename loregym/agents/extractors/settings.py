@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from loregym.devices import Device, Precision
-from loregym.wrappers.discriminator import Objective
+from loregym.wrappers.objective import Objective
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Rule = Literal["q", "paper", "bounded", "weighted"]  # see losses.py

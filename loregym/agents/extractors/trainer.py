@@ -8,21 +8,22 @@ import torch
 from torch import Tensor
 
 from loregym.agents.extractors import losses
-from loregym.agents.extractors.adversary import Adversary, rewards
+from loregym.agents.extractors.adversary import Adversary
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.decoding import exploring_noise
 from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.extractors.lessons import Advised, Lesson, lessons
 from loregym.agents.extractors.network import texts_of
-from loregym.agents.extractors.optimising import Optimised
+from loregym.agents.extractors.optimising import MAX_GRADIENT, Optimised
 from loregym.agents.extractors.rollouts import Answers, Rollout, begin, replay
 from loregym.agents.extractors.settings import ExtractorSettings, Rule
-from loregym.agents.weights import prefixed, state_of, under
+from loregym.agents.weights import load_state, prefixed, state_of, under
 from loregym.corpora.annotations import Window
 from loregym.encoders.batching import by_length
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
+from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, gail_reward
 
 WARM_UP = 0.05  # of the run
 
@@ -45,7 +46,7 @@ class Trainer:
         self.total = settings.epochs * self._rounds * len(self.windows)
         network = extractor.network
         rates = (settings.learning_rate, getattr(settings, "encoder_learning_rate", 0.0))
-        self._learners = {"policy": Optimised(network, *rates, settings.averaging)}
+        self._optimizer = Optimised(network, *rates, settings.averaging)
         self.adversary = None
         if reward == "gail":
             self._features = network.frozen_features(self.texts)
@@ -54,7 +55,12 @@ class Trainer:
                 extractor.process, settings.gail, plan.words, width, plan.radius
             )
             adversary.to(network.tensor(0).device)
-            self._learners["discriminator"] = Optimised(adversary, settings.gail.learning_rate)
+            self._discriminator_trainer = DiscriminatorTrainer(
+                adversary,
+                settings.gail.objective,
+                settings.gail.learning_rate,
+                max_grad_norm=MAX_GRADIENT,
+            )
 
     def leg(self, seed: int, tick: Callable[[], None]) -> float:
         """Train for an epoch, and return the mean of the env's own return."""
@@ -68,7 +74,7 @@ class Trainer:
                         batch, played, self.lessons(batch, played), 1.0, by_agent=False
                     )
                     tick()
-        with self._learners["policy"].training():
+        with self._optimizer.training():
             for batch in self._batches():
                 earned += self._update(batch)
                 self.done += len(batch)
@@ -102,7 +108,7 @@ class Trainer:
             return 0.0
         if self.adversary:
             paid = [
-                rewards(logits)
+                gail_reward(logits)
                 for logits in self._teach_discriminator(batch, played, taught, pace, True)
             ]
         else:
@@ -124,9 +130,7 @@ class Trainer:
             total.append(self._weight(kind) * each.sum())
             self.steps += lesson.decisions.count
         # Early on, the mean of the weights reaches back over only a tenth of the run so far.
-        self._learners["policy"].step(
-            self._mean(total), pace, len(batch) / (len(batch) + self.done / 10)
-        )
+        self._optimizer.step(self._mean(total), pace, len(batch) / (len(batch) + self.done / 10))
         return sum(
             float(feedback.decision_rewards(lesson.actions, advised.expert, advised.on_path).sum())
             for lesson, advised in taught
@@ -154,13 +158,18 @@ class Trainer:
         assert self.adversary is not None
         self.adversary.train()
         logits = self.judge(batch, played, [lesson for lesson, _ in taught])
-        total = [
-            self._weight(lesson.decisions.kind)
-            * self.adversary.loss(own, lesson, advised, by_agent).sum()
-            for own, (lesson, advised) in zip(logits, taught, strict=True)
-        ]
-        if total:
-            self._learners["discriminator"].step(self._mean(total), pace)
+        tensor = self.adversary.tensor
+        batches = []
+        for lesson_logits, (lesson, advised) in zip(logits, taught, strict=True):
+            weights = np.full(len(lesson.actions), self._weight(lesson.decisions.kind), np.float32)
+            if self.settings.gail.objective == "steady":
+                weights *= advised.teaching
+            agent_actions = tensor(lesson.actions) if by_agent else None
+            labels = (tensor(lesson.legal), tensor(advised.expert), agent_actions)
+            batches.append(DiscriminatorBatch(lesson_logits, *labels, tensor(weights)))
+        if batches:
+            self._discriminator_trainer.scale_learning_rate(pace)
+            self._discriminator_trainer.step(batches, self.settings.batch_tokens / 25)
         return logits
 
     def _mean(self, sums: list[Tensor]) -> Tensor:
@@ -194,11 +203,15 @@ class Trainer:
     def state(self) -> dict[str, Tensor]:
         """Everything that `leg` carries from one epoch to the next."""
         state = {"steps": torch.tensor(self.steps), "done": torch.tensor(self.done)}
-        for name, learner in self._learners.items():
-            state |= prefixed(name, learner.state())
+        state |= prefixed("policy", self._optimizer.state())
+        if self.adversary:
+            optimizer = self._discriminator_trainer.optimizer
+            state |= prefixed("discriminator", state_of(self.adversary, optimizer))
         return state
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.steps, self.done = int(state["steps"]), int(state["done"])
-        for name, learner in self._learners.items():
-            learner.restore(under(name, state))
+        self._optimizer.restore(under("policy", state))
+        if self.adversary:
+            optimizer = self._discriminator_trainer.optimizer
+            load_state(self.adversary, optimizer, under("discriminator", state))

@@ -40,7 +40,7 @@ def test_the_expert_reaches_the_agent_only_through_the_gail_reward(
     fit, tmp_path, monkeypatch, agent, toy
 ):
     """With the reward held at 0, other gold labels must give the very same policy."""
-    monkeypatch.setattr(trainer, "rewards", lambda logits: torch.zeros_like(logits))
+    monkeypatch.setattr(trainer, "gail_reward", lambda logits: torch.zeros_like(logits))
     swapped = shutil.copytree(toy, tmp_path / "corpus")
     lines = [json.loads(line) for line in (swapped / "train.jsonl").read_text().splitlines()]
     for line in lines[20:]:  # The first ones keep the schema the same.

@@ -1,0 +1,86 @@
+"""GAIL's objective: the one step that trains a discriminator, and the reward that it pays.
+
+The wrappers and the extractors both use it. They differ only in the network that gives the logits.
+Equations are those of Zhang and Ji (2018).
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+Objective = Literal["steady", "paper"]
+
+
+class DiscriminatorBatch(NamedTuple):
+    """Some states, with the discriminator's logits there and the actions that it learns from."""
+
+    logits: Tensor  # (states, actions)
+    legal: Tensor  # (states, actions)
+    expert_actions: Tensor | None  # None where no expert labels the agent's states
+    agent_actions: Tensor | None  # None in the expert's own episodes
+    weights: Tensor | None = None  # (states,); 1 if left out
+
+
+class DiscriminatorTrainer:
+    """Trains a network whose outputs are the logits of D."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        objective: Objective,
+        learning_rate: float,
+        weight_decay: float = 0.0,
+        max_grad_norm: float | None = None,
+    ) -> None:
+        self.network = network
+        self.objective = objective
+        self.optimizer = torch.optim.AdamW(
+            network.parameters(), learning_rate, weight_decay=weight_decay, fused=True
+        )
+        self._learning_rate = learning_rate
+        self._max_grad_norm = max_grad_norm
+
+    def scale_learning_rate(self, share: float) -> None:
+        """Train at this share of the first learning rate."""
+        self.optimizer.param_groups[0]["lr"] = self._learning_rate * share
+
+    def step(self, batches: Sequence[DiscriminatorBatch], batch_size: float) -> None:
+        """Take one gradient step on the sum of the states' losses, divided by `batch_size`."""
+        sums = [state_losses(batch, self.objective).sum() for batch in batches]
+        self.optimizer.zero_grad()
+        (torch.stack(sums).sum() / batch_size).backward()
+        if self._max_grad_norm:
+            nn.utils.clip_grad_norm_(self.network.parameters(), self._max_grad_norm)
+        self.optimizer.step()
+
+
+def gail_reward(logits: Tensor) -> Tensor:
+    """2D - 1 (equation 24), which passes no gradient to the discriminator."""
+    return torch.tanh(logits.detach() / 2)
+
+
+def state_losses(batch: DiscriminatorBatch, objective: Objective) -> Tensor:  # (states,)
+    """The expert's action as a positive and the agent's as a negative (equation 21).
+
+    The steady objective adds every other legal action as a negative, so that D learns about an
+    action from the state, and not only from how often the agent takes it.
+    """
+    logits, legal, expert_actions, agent_actions, weights = batch
+    steady = objective == "steady"
+    losses = logits.new_zeros(len(logits))
+    if expert_actions is not None:
+        losses = softplus(-logits.gather(1, expert_actions[:, None]))[:, 0]
+        if steady:
+            others = legal.scatter(1, expert_actions[:, None], False)
+            losses = losses + 0.5 * (softplus(logits) * others).sum(1)
+    elif steady:
+        # No positive balances the agent's negative here. So it only moves odds between actions:
+        # if every unfamiliar state cost, the agent would learn to end the episode.
+        logits = logits.log_softmax(1)
+    if agent_actions is not None:
+        negatives = softplus(logits.gather(1, agent_actions[:, None]))[:, 0]
+        losses = losses + (0.5 * negatives if steady else negatives)
+    return losses if weights is None else losses * weights
