@@ -7,7 +7,7 @@ import zlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 # A spreadsheet that expects semicolons or tabs starts a cell after each, and a row at a line end.
-_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[^\S\t\r\n]*[=+\-@])")
+_FORMULA_START = re.compile(r'(^|[;\t\r\n])(?=(?:"|[^\S\t\r\n])*[=+\-@])')
 
 
 def spreadsheet_text(text: str) -> str:

@@ -17,23 +17,42 @@ def extract(
     ],
     files: Annotated[
         list[str] | None,
-        typer.Argument(help="Plain text files. With none, or for -, standard input."),
+        typer.Argument(
+            help="Text, CSV, TSV or JSON Lines files, or folders of them. "
+            "With none, or for -, standard input."
+        ),
+    ] = None,
+    text_field: Annotated[
+        str | None,
+        typer.Option(help="The field of a record that holds its text.", show_default="text"),
+    ] = None,
+    id_field: Annotated[
+        str | None,
+        typer.Option(
+            help="The field that holds its id, or '' to number the records.",
+            show_default="id or doc_id",
+        ),
     ] = None,
     out: Annotated[
-        str,
-        typer.Option(
-            help="A file for JSON Lines, or a folder for brat.", show_default="standard output"
-        ),
+        str, typer.Option(help="A file, or a folder for brat.", show_default="standard output")
     ] = "-",
     format: Annotated[
-        str, typer.Option(help="jsonl, or brat to correct the events there.")
-    ] = "jsonl",
+        str | None,
+        typer.Option(
+            help="jsonl, csv, tsv, or brat to correct the events there.",
+            show_default="csv or tsv if --out ends so, else jsonl",
+        ),
+    ] = None,
     html: Annotated[
         Path | None, typer.Option(help="Also write a page that highlights the events.")
     ] = None,
     encoding: Annotated[
         str, typer.Option(help="Of the input, such as cp1252 or utf-16.", show_default="UTF-8")
     ] = "utf-8-sig",
+    language: Annotated[
+        str | None,
+        typer.Option(help="Of the input, as a code such as de.", show_default="the run's"),
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace output that exists.")
     ] = False,
@@ -45,13 +64,17 @@ def extract(
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    inputs = [sys.stdin.buffer if name == "-" else Path(name) for name in files or ["-"]]
     counts = write_events(
         run,
-        *(sys.stdin.buffer if name == "-" else Path(name) for name in files or ["-"]),
+        *inputs,
+        text_field=text_field,
+        id_field=id_field,
+        encoding=encoding,
+        language=language,
         out=sys.stdout if out == "-" else out,
         format=format,
         html=html,
-        encoding=encoding,
         overwrite=overwrite,
     )
     if out != "-" or html:

@@ -1,77 +1,96 @@
 """Names that brat accepts for a schema's labels, and the way back from them.
 
-brat cannot spell a label such as `Life:Die`, so comments in `annotation.conf` say what each name stands for.
+brat cannot spell a label such as `Life:Die`, so comments in `annotation.conf` say what each such
+name stands for.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
 from loregym.corpora.annotations import UNTYPED
+from loregym.corpora.draft_mark import MARK_TYPE
 from loregym.corpora.names import DistinctNames
 from loregym.corpora.schema import Schema
 
 Kind = Literal["entity", "event", "role"]
-Names = dict[tuple[Kind, str], str]
+Names = dict[tuple[Kind, str], str]  # brat's name for each label
 
-_CONF = "annotation.conf"
-_COMMENT = re.compile(rb"^# loregym (?:(type)|role) ([\w-]+) = ([!-~]+)", re.MULTILINE)
+ANNOTATION_CONF = "annotation.conf"
+
+_COMMENT = re.compile(r"^# loregym (type|role) ([\w-]+) = ([!-~]+)", re.MULTILINE | re.ASCII)
+# With a count after it, as in A2, such a name reads as another role unless a comment explains it.
+_AMBIGUOUS_ROLE = re.compile(r"(?i)a|arg|.*[-_]")
 
 
-def brat_names(schema: Schema) -> Names:
-    """The name of each label. Entity and event types share one set of names, and roles have another."""
-    types, roles = DistinctNames("{}_{}"), DistinctNames("{}{}_")
+def brat_names(
+    schema: Schema, declared: dict[Kind, Collection[str]], configuration: str = ""
+) -> Names:
+    """The name of each label, given the names that the text of an `annotation.conf` has `declared`.
+
+    A label keeps the name that it has there, and a new name differs from all of those. Entity and
+    event types share one set of names, and roles have another.
+    """
+    type_labels, role_labels = _explained(configuration)
+    types = _reserved("{}_{}", [MARK_TYPE, *declared["entity"], *declared["event"], *type_labels])
+    roles = _reserved("{}{}_", [*declared["role"], *role_labels])
+    labels: dict[Kind, Iterable[str]] = {
+        "entity": dict.fromkeys((*schema.entity_roles, UNTYPED)),
+        "event": schema.roles,
+        "role": schema.role_names,
+    }
     names: Names = {}
-    for label in dict.fromkeys((*schema.entity_roles, UNTYPED)):
-        names["entity", label] = types.take(_safe(label))
-    for label in schema.roles:
-        names["event", label] = types.take(_safe(label))
-    for label in schema.role_names:
-        # brat reads a number at a role's end as a count, as in Theme2.
-        names["role", label] = roles.take(re.sub(r"(?<=\d)$", "_", _safe(label)))
+    for kind, kind_labels in labels.items():
+        meanings = role_labels if kind == "role" else type_labels
+        known = {meanings.get(name, name): name for name in declared[kind] if name != MARK_TYPE}
+        for label in kind_labels:
+            if label in known:
+                names[kind, label] = known[label]
+            elif kind == "role":
+                # brat reads a number at a role's end as a count, as in Theme2.
+                names[kind, label] = roles.take(re.sub(r"(?<=\d)$", "_", _safe(label)))
+            else:
+                names[kind, label] = types.take(_safe(label))
+    return names
+
+
+def label_comments(names: Names) -> list[str]:
+    """The comments with which `original_labels` reads these names back."""
+    comments = []
+    for (kind, label), name in names.items():
+        if name != label or (kind == "role" and _AMBIGUOUS_ROLE.fullmatch(name)):
+            family = "role" if kind == "role" else "type"
+            comments.append(f"# loregym {family} {name} = {quote(label, safe=':/')}")
+    return comments
+
+
+def original_labels(folder: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """The types and the roles behind the names in a folder's documents."""
+    path = nearest_file(folder, ANNOTATION_CONF)
+    return _explained(path.read_text(encoding="utf-8-sig", errors="replace") if path else "")
+
+
+def nearest_file(folder: Path, name: str) -> Path | None:
+    """The configuration file that holds for a folder: as in brat, the nearest in it or above it."""
+    candidates = (place / name for place in (folder, *folder.parents))
+    return next(filter(Path.is_file, candidates), None)
+
+
+def _explained(configuration: str) -> tuple[dict[str, str], dict[str, str]]:
+    labels: dict[str, dict[str, str]] = {"type": {}, "role": {}}
+    for family, name, label in _COMMENT.findall(configuration):
+        labels[family][name] = unquote(label)
+    return labels["type"], labels["role"]
+
+
+def _reserved(pattern: str, taken: Iterable[str]) -> DistinctNames:
+    names = DistinctNames(pattern)
+    for name in {name.casefold() for name in taken}:
+        names.take(name)
     return names
 
 
 def _safe(label: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]|^-", "_", label)
-
-
-def configuration(schema: Schema, names: Names) -> dict[str, str]:
-    """The files that let brat edit these labels, and show them as the schema spells them."""
-    shown = (
-        f"{name} | {' '.join(label.replace('|', ' ').split())}"
-        for (_, label), name in names.items()
-    )
-    visual = ("[labels]", *dict.fromkeys(shown), "", "[drawing]", "")
-    return {
-        _CONF: "\n".join(_annotation_lines(schema, names)) + "\n",
-        "visual.conf": "\n".join(visual),
-    }
-
-
-def _annotation_lines(schema: Schema, names: Names) -> Iterator[str]:
-    yield "# Keep the lines below: with them, loregym reads these names as the labels that they stand for."
-    for (kind, label), name in names.items():
-        yield f"# loregym {'role' if kind == 'role' else 'type'} {name} = {quote(label, safe=':/')}"
-    yield "\n[entities]"
-    yield from (name for (kind, _), name in names.items() if kind == "entity")
-    yield "\n[relations]\n<OVERLAP>\tArg1:<ANY>, Arg2:<ANY>, <OVL-TYPE>:<ANY>"
-    yield "\n[events]"
-    for label, roles in schema.roles.items():
-        arguments = ", ".join(f"{names['role', role]}*:<ENTITY>" for role in roles)
-        yield f"{names['event', label]}\t{arguments}".rstrip()
-    yield "\n[attributes]"
-
-
-def original_labels(folder: Path) -> tuple[dict[str, str], dict[str, str]]:
-    """The types and the roles behind the names in a folder. As in brat, the nearest configuration holds."""
-    types: dict[str, str] = {}
-    roles: dict[str, str] = {}
-    if conf := next(
-        filter(Path.is_file, (place / _CONF for place in (folder, *folder.parents))), None
-    ):
-        for is_type, name, label in _COMMENT.findall(conf.read_bytes()):
-            (types if is_type else roles)[name.decode()] = unquote(label)
-    return types, roles

@@ -1,36 +1,62 @@
 """The one way from plain text to events: as dicts, or written out."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
+from loregym.corpora.languages import checked_language
 from loregym.errors import LoregymError
 from loregym.inference.brat import BratFolder
+from loregym.inference.documents import Document, Texts, file_documents, text_documents
 from loregym.inference.extractor import Finding, TextExtractor, load_extractor
-from loregym.inference.lines import to_line, write_line
+from loregym.inference.lines import JsonLines, to_line
 from loregym.inference.page import Page
-from loregym.inference.sources import UTF8, File, Source, file_sources, text_sources
-from loregym.outputs import check_distinct, check_file, check_folder
+from loregym.inference.records import Fields
+from loregym.inference.sources import UTF8, File, Source, file_sources
+from loregym.inference.table import Table
+from loregym.outputs import Place, check_distinct, check_file, check_folder
 from loregym.storage import FilePath, atomic
+
+FORMATS = ("jsonl", "csv", "tsv", "brat")
+
+_DELIMITERS = {"csv": ",", "tsv": "\t"}
+_WORKBOOK_ENDINGS = ("xlsx", "xls", "ods")
+
+
+class Writer(Protocol):
+    """An output, which is given every passage of every document in order."""
+
+    def add(self, finding: Finding) -> None: ...
 
 
 def extract(
     run: FilePath | TextExtractor,
     *files: File,
-    text: str | Iterable[str] | None = None,
+    text: Texts | None = None,
+    text_field: str | None = None,
+    id_field: str | None = None,
     encoding: str = UTF8,
+    language: str | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Yield each window of the text with its events, as a line of TextEE with offsets and confidences.
+    """Yield each window with its events, as a line of TextEE with offsets and confidences.
 
-    `run` is a run's folder, or what `load_extractor` made of one. `files` are paths or open files: a string
-    there is always a path. The text itself goes in `text`, as one string or several. `encoding` decodes
-    paths and binary streams. The files and the run are checked at the call, before anything is yielded.
+    The inputs and the run are checked at the call, before anything is yielded.
+
+    Args:
+        run: A run's folder, or what `load_extractor` made of one.
+        files: Paths of files or folders, or open files. A string here is always a path.
+        text: In place of files, a string, several, or a mapping from ids to strings.
+        text_field: The field of a CSV, TSV or JSON Lines record that holds its text.
+        id_field: The field that holds its id. With "", the records are numbered.
+        encoding: That of paths and binary streams.
+        language: The code of the language whose rules cut the text, if it is not the run's.
     """
     sources = _sources(files, text, encoding)
-    findings = _loaded(run).find(sources)
+    documents = _documents(sources, text, Fields(text_field, id_field))
+    findings = _loaded(run, language).find(documents)
     return (
         to_line(passage.window, confidences) for passage, confidences in findings if passage.window
     )
@@ -39,79 +65,128 @@ def extract(
 def write_events(
     run: FilePath | TextExtractor,
     *files: File,
-    text: str | Iterable[str] | None = None,
+    text: Texts | None = None,
+    text_field: str | None = None,
+    id_field: str | None = None,
     encoding: str = UTF8,
+    language: str | None = None,
     out: FilePath | IO[str] | None = None,
-    format: str = "jsonl",
+    format: str | None = None,
     html: FilePath | None = None,
     overwrite: bool = False,
 ) -> dict[str, int]:
     """Write what `extract` finds, and return the numbers of `documents`, `sentences` and `events`.
 
-    `out` is a file or a text stream for the format "jsonl", and a folder for "brat". `html` names a file for
-    a page of highlighted events. Neither replaces anything without `overwrite`, and neither an input.
+    Args:
+        out: A file or a text stream, or a folder for the format "brat".
+        format: One of `FORMATS`. By default "csv" or "tsv" if `out` ends so, and else "jsonl".
+        html: A file for a page of highlighted events.
+        overwrite: Whether output that exists may be replaced. An input never is.
     """
     target = Path(out) if isinstance(out, str | os.PathLike) else out
     page_path = None if html is None else Path(html)
-    if format not in ("jsonl", "brat"):
-        raise LoregymError(f"unknown format {format!r}; choose from jsonl, brat")
-    if format == "brat" and not isinstance(target, Path):
-        raise LoregymError("the brat format needs a folder to write to (--out)")
-    if target is None and page_path is None:
-        raise LoregymError("there is nothing to write; give out=, html= or both")
+    format = _checked_format(format, target)
     sources = _sources(files, text, encoding)
-    inputs = [source.origin for source in sources] if files else []
-    check_distinct(target, page_path)
-    if format == "brat" and isinstance(target, Path):
-        loss = "its configuration and any document of the same name, corrections and all"
-        check_folder(target, overwrite=overwrite, inputs=inputs, loss=loss)
-    elif target is not None:
-        check_file(target, overwrite=overwrite, inputs=inputs)
-    if page_path:
-        check_file(page_path, overwrite=overwrite, inputs=inputs)
-    extractor = _loaded(run)
+    _check_outputs(target, format, page_path, overwrite, sources)
+    documents = _documents(sources, text, Fields(text_field, id_field))
+    extractor = _loaded(run, language)
 
+    counts = {"documents": 0, "sentences": 0, "events": 0}
     with ExitStack() as stack:
-
-        def opened(path: Path) -> IO[str]:
-            scratch = stack.enter_context(atomic(path))
-            return stack.enter_context(scratch.open("w", encoding="utf-8", newline="\n"))
-
-        writers: list[Callable[[Finding], None]] = []
-        folder = page = None
-        if format == "brat" and isinstance(target, Path):
-            folder = BratFolder(target, extractor.player.process.schema)
-            writers.append(folder.add)
-        elif target is not None:
-            writers.append(
-                partial(write_line, opened(target) if isinstance(target, Path) else target)
-            )
+        writers: list[Writer] = []
+        if target is not None:
+            writers.append(stack.enter_context(_writer(target, format, extractor)))
         if page_path:
-            page = Page(opened(page_path))
-            writers.append(page.add)
-
-        counts = {"documents": 0, "sentences": 0, "events": 0}
-        for finding in extractor.find(sources):
-            counts["documents"] += finding.passage.start == 0
-            if window := finding.passage.window:
-                counts["sentences"] += len(window.sentence_starts)
-                counts["events"] += len(window.events)
-            for write in writers:
-                write(finding)
-        if folder:
-            folder.finish()
-        if page:
+            page = Page(stack.enter_context(_opened(page_path, "utf-8")))
+            writers.append(page)
+        for finding in extractor.find(documents):
+            _count(finding, counts)
+            for writer in writers:
+                writer.add(finding)
+        if page_path:
             page.finish(counts)
     return counts
 
 
-def _sources(
-    files: Sequence[File], text: str | Iterable[str] | None, encoding: str
-) -> Iterable[Source]:
+def _sources(files: Sequence[File], text: Texts | None, encoding: str) -> list[Source]:
     if bool(files) == (text is not None):
         raise LoregymError("give either files or text=")
-    return file_sources(files, encoding) if text is None else text_sources(text)
+    return file_sources(files, encoding)
 
 
-def _loaded(run: FilePath | TextExtractor) -> TextExtractor:
-    return run if isinstance(run, TextExtractor) else load_extractor(run)
+def _documents(sources: list[Source], text: Texts | None, fields: Fields) -> Iterator[Document]:
+    if text is None:
+        return file_documents(sources, fields)
+    if fields.given:
+        raise LoregymError("text_field= and id_field= are for files; give text= as {id: text}")
+    return text_documents(text)
+
+
+def _loaded(run: FilePath | TextExtractor, language: str | None) -> TextExtractor:
+    if language is not None:
+        checked_language(language)
+    extractor = run if isinstance(run, TextExtractor) else load_extractor(run)
+    return replace(extractor, language=language or extractor.language)
+
+
+def _checked_format(format: str | None, target: Place | None) -> str:
+    if format is None:
+        ending = target.suffix.lower().lstrip(".") if isinstance(target, Path) else ""
+        if ending in _WORKBOOK_ENDINGS:
+            raise LoregymError(f"{target}: loregym writes no workbooks; name a .csv file")
+        return ending if ending in _DELIMITERS else "jsonl"
+    if format not in FORMATS:
+        raise LoregymError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if format == "brat" and not isinstance(target, Path):
+        raise LoregymError("the brat format needs a folder to write to (--out)")
+    return format
+
+
+def _check_outputs(
+    target: Place | None, format: str, page: Path | None, overwrite: bool, sources: list[Source]
+) -> None:
+    if target is None and page is None:
+        raise LoregymError("there is nothing to write; give out=, html= or both")
+    inputs = [source.origin for source in sources]
+    check_distinct(target, page)
+    if format == "brat" and isinstance(target, Path):
+        loss = "any document of the same name, corrections and all"
+        check_folder(target, overwrite=overwrite, inputs=inputs, loss=loss)
+    elif target is not None:
+        check_file(target, overwrite=overwrite, inputs=inputs)
+    if page:
+        check_file(page, overwrite=overwrite, inputs=inputs)
+
+
+@contextmanager
+def _writer(target: Place, format: str, extractor: TextExtractor) -> Iterator[Writer]:
+    if format == "brat" and isinstance(target, Path):
+        folder = BratFolder(target, extractor.player.process.schema, extractor.brat_configuration())
+        yield folder
+        folder.finish()
+    elif format in _DELIMITERS:
+        # Excel reads a table as UTF-8 only after a byte-order mark.
+        with _opened(target, "utf-8-sig") as file:
+            yield Table(file, _DELIMITERS[format])
+    else:
+        with _opened(target, "utf-8") as file:
+            yield JsonLines(file)
+
+
+@contextmanager
+def _opened(target: Place, encoding: str) -> Iterator[IO[str]]:
+    """A stream as it is, or a file that appears only once it is complete."""
+    if isinstance(target, Path):
+        with atomic(target) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
+            yield file
+    else:
+        yield target
+
+
+def _count(finding: Finding, counts: dict[str, int]) -> None:
+    passage = finding.passage
+    if passage.start == 0:
+        counts["documents"] += 1
+    if passage.window:
+        counts["sentences"] += len(passage.window.sentence_starts)
+        counts["events"] += len(passage.window.events)

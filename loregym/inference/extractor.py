@@ -1,19 +1,20 @@
 """A trained run, loaded once and played on a stream of text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from loregym.agents.extractors.rollouts import Rollout
 from loregym.corpora.annotations import Window
+from loregym.corpora.brat_configuration import Configuration
 from loregym.corpora.options import Options
 from loregym.corpora.streaming import Passage, passages
 from loregym.envs.events.process import Process
 from loregym.envs.making import env_spec
 from loregym.errors import LoregymError
 from loregym.inference.confidence import Confidences
-from loregym.inference.sources import Source
+from loregym.inference.documents import Document
 from loregym.storage import FilePath
 
 # An agent is handed a batch of windows once it reaches one of these sizes.
@@ -23,6 +24,8 @@ BATCH_CHARACTERS = 200_000
 
 
 class Player(Protocol):
+    """An agent that can play any windows, with no env around it."""
+
     @property
     def process(self) -> Process: ...
 
@@ -31,23 +34,24 @@ class Player(Protocol):
 
 
 class Finding(NamedTuple):
-    passage: Passage  # Its window holds the entities and events that were found.
+    """A passage whose window holds the entities and events that were found."""
+
+    passage: Passage
     confidences: Confidences
 
 
 @dataclass(frozen=True)
 class TextExtractor:
+    """A trained agent, with the way in which its corpus was cut into windows."""
+
     player: Player
     window_sentences: int = 1
+    language: str = "en"
+    brat_configuration: Callable[[], Configuration] = dict  # gives the corpus's .conf files
 
-    def find(self, sources: Iterable[Source]) -> Iterator[Finding]:
-        """Every passage of every source, in order. Short documents share a batch."""
-        read = (
-            p
-            for source in sources
-            for p in passages(source.id, source.blocks(), self.window_sentences)
-        )
-        for batch in _batches(read):
+    def find(self, documents: Iterable[Document]) -> Iterator[Finding]:
+        """Every passage of every document, in order. Short documents share a batch."""
+        for batch in _batches(self._passages(documents)):
             windows = [passage.window for passage in batch if passage.window]
             rollouts = iter(self.player.play(windows) if windows else ())
             for passage in batch:
@@ -61,6 +65,10 @@ class TextExtractor:
                 )
                 yield Finding(passage._replace(window=window), Confidences.of(rollout))
 
+    def _passages(self, documents: Iterable[Document]) -> Iterator[Passage]:
+        for document in documents:
+            yield from passages(document.id, document.blocks, self.window_sentences, self.language)
+
 
 def load_extractor(run: FilePath) -> TextExtractor:
     """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
@@ -68,7 +76,8 @@ def load_extractor(run: FilePath) -> TextExtractor:
     from loregym.runs.folder import Run
     from loregym.runs.trained import StoredAgent
 
-    config = Run(Path(run)).config()
+    folder = Run(Path(run))
+    config = folder.config()
     if config.training_schema is None:
         raise LoregymError(
             f"{run} was trained on {config.env}, a NetHack task, so it extracts no events; "
@@ -77,30 +86,34 @@ def load_extractor(run: FilePath) -> TextExtractor:
     goal = env_spec(config.env).kwargs["goal"]
     if goal == "arguments":
         raise LoregymError(
-            f"{run} was trained on {config.env}, which gives the agent the triggers, and plain text marks "
-            "none; train on EventExtraction-v0"
+            f"{run} was trained on {config.env}, which gives the agent the triggers, and plain "
+            "text marks none; train on EventExtraction-v0"
         )
     if config.env_arguments.get("gold_entities"):
         raise LoregymError(
-            f"{run} was trained with gold_entities=True, which gives the agent the entities, and plain text "
-            "marks none; train without it"
+            f"{run} was trained with gold_entities=True, which gives the agent the entities, and "
+            "plain text marks none; train without it"
         )
     stored = StoredAgent(Path(run))
     player = stored.extractor() or SB3Player(stored, Process(config.training_schema, goal))
+    options = Options.checked(config.env_arguments.get("corpus_options"))
     return TextExtractor(
-        player, Options.checked(config.env_arguments.get("corpus_options")).window_sentences
+        player, options.window_sentences, options.language, folder.brat_configuration
     )
 
 
 def _batches(read: Iterable[Passage]) -> Iterator[list[Passage]]:
     batch: list[Passage] = []
-    tokens = characters = 0
+    tokens = 0
+    characters = 0
     for passage in read:
         batch.append(passage)
         tokens += len(passage.window.tokens) if passage.window else 0
         characters += len(passage.text)
         if len(batch) == BATCH_PASSAGES or tokens >= BATCH_TOKENS or characters >= BATCH_CHARACTERS:
             yield batch
-            batch, tokens, characters = [], 0, 0
+            batch = []
+            tokens = 0
+            characters = 0
     if batch:
         yield batch

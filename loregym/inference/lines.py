@@ -8,7 +8,21 @@ from loregym.inference.confidence import Confidences
 from loregym.inference.extractor import Finding
 
 
+class JsonLines:
+    """Writes a line for each window, with or without events."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def add(self, finding: Finding) -> None:
+        window = finding.passage.window
+        if window:
+            self._file.write(json_line(to_line(window, finding.confidences)))
+            self._file.flush()
+
+
 def to_line(window: Window, confidences: Confidences) -> dict[str, Any]:
+    """A window in TextEE's layout, with a confidence on each entity, event, trigger and argument."""
     line = to_textee(window)
     for entity, entity_fields in zip(window.entities, line["entity_mentions"], strict=True):
         _add(entity_fields, confidences.entity(entity))
@@ -22,9 +36,3 @@ def to_line(window: Window, confidences: Confidences) -> dict[str, Any]:
 
 def _add(fields: dict[str, Any], confidence: float) -> None:
     fields["confidence"] = float(f"{confidence:.4g}")
-
-
-def write_line(file: IO[str], finding: Finding) -> None:
-    if window := finding.passage.window:
-        file.write(json_line(to_line(window, finding.confidences)))
-        file.flush()

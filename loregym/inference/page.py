@@ -10,6 +10,8 @@ _MACROS: Any = TEMPLATES.get_template("extract.html").module
 
 
 class Page:
+    """Writes a heading for each document, and under it each window with its events."""
+
     def __init__(self, file: IO[str]) -> None:
         self._file = file
         file.write(_MACROS.head(STYLE))
@@ -18,8 +20,8 @@ class Page:
         passage = finding.passage
         if passage.start == 0:
             self._file.write(_MACROS.document(passage.doc_id))
-        if window := passage.window:
-            self._file.write(highlight(window, finding.confidences))
+        if passage.window:
+            self._file.write(highlight(passage.window, finding.confidences))
 
     def finish(self, counts: dict[str, int]) -> None:
         self._file.write(_MACROS.foot(counts))

@@ -1,118 +1,141 @@
-"""The texts to extract from: files, open streams and strings, each with an id and read in blocks."""
+"""The files and open streams to extract from, each with a name and decoded in blocks."""
 
 import codecs
 import io
+import logging
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from loregym.corpora.discovery import files_below, left_out
 from loregym.corpora.names import DistinctNames
 from loregym.corpora.readers.faults import quote
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, printable
 from loregym.storage import FilePath
 
 File = FilePath | IO[str] | IO[bytes]
 
 BLOCK = 2**15
 UTF8 = "utf-8-sig"
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+TEXT_ENDINGS = (".txt", ".text", ".md")
+TABLE_ENDINGS = (".csv", ".tsv")
+JSON_ENDINGS = (".jsonl", ".ndjson", ".jsonlines", ".json")
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+_ENDINGS = TEXT_ENDINGS + TABLE_ENDINGS + JSON_ENDINGS
 _ADVICE = "save it as UTF-8, or name its encoding (--encoding)"
 
 
 @dataclass(frozen=True)
 class Source:
-    id: str
+    """A file or an open stream. Its `name` is the id of its text, where it holds only one."""
+
+    name: str
     origin: Path | IO[Any]
+    ending: str  # in lower case, with its dot; empty where there is none
     encoding: str = UTF8
 
     def __str__(self) -> str:
-        return str(self.origin) if isinstance(self.origin, Path) else self.id
+        return str(self.origin) if isinstance(self.origin, Path) else self.name
 
     def blocks(self) -> Iterator[str]:
-        """The text with its line ends untouched. A byte-order mark left in it becomes a space."""
+        """The text, with its line ends untouched. No block is empty."""
         decoder = codecs.getincrementaldecoder(self.encoding)()
-        line, begun, more = 1, False, True
-        with ExitStack() as stack:
-            file = (
-                stack.enter_context(self.origin.open("rb"))
-                if isinstance(self.origin, Path)
-                else self.origin
-            )
-            while more:
+        line = 1
+        origin = self.origin
+        with origin.open("rb") if isinstance(origin, Path) else nullcontext(origin) as file:
+            ended = False
+            while not ended:
                 try:
                     block = file.read(BLOCK)
-                    more = bool(block)
-                    text = block if isinstance(block, str) else decoder.decode(block, not more)
+                    ended = not block
+                    text = block if isinstance(block, str) else decoder.decode(block, ended)
                 except UnicodeError as error:
-                    raise self._undecodable(file, error, line) from error
-                if odd := _NOT_TEXT.search(text):
-                    line += text.count("\n", 0, odd.start())
-                    raise LoregymError(
-                        f"{self}, line {line}: {odd[0]!a} is no character of plain text, so this is "
-                        f"binary data or in another encoding; {_ADVICE}"
-                    )
-                yield " " + text[1:] if not begun and text.startswith("\ufeff") else text
-                line, begun = line + text.count("\n"), begun or bool(text)
+                    raise self._undecodable(error, line) from error
+                self._check_characters(text, line)
+                line += text.count("\n")
+                if text:
+                    yield text
 
-    def _undecodable(self, file: IO[Any], error: UnicodeError, line: int) -> LoregymError:
-        if isinstance(
-            file, io.TextIOBase
-        ):  # It decodes ahead of what it returns, so the line is unknown.
-            return LoregymError(f"{self}: not {file.encoding} text; open it with its own encoding")
+    def lines(self) -> Iterator[str]:
+        """The text's lines, each with its line end."""
+        pending: list[str] = []
+        for block in self.blocks():
+            pending.append(block)
+            if "\n" in block or "\r" in block:
+                # The last line may go on in the next block, if only with the LF after its CR.
+                *complete, last = io.StringIO("".join(pending), newline="")
+                yield from complete
+                pending = [last]
+        yield from io.StringIO("".join(pending), newline="")
+
+    def _check_characters(self, text: str, first_line: int) -> None:
+        odd = NOT_TEXT.search(text)
+        if odd:
+            line = first_line + text.count("\n", 0, odd.start())
+            raise LoregymError(
+                f"{self}, line {line}: {odd[0]!a} is no character of plain text, so this is "
+                f"binary data or in another encoding; {_ADVICE}"
+            )
+
+    def _undecodable(self, error: UnicodeError, line: int) -> LoregymError:
+        if isinstance(self.origin, io.TextIOBase):
+            # It decodes ahead of what it returns, so the line is unknown.
+            return LoregymError(
+                f"{self}: not {self.origin.encoding} text; open it with its own encoding"
+            )
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
-        return LoregymError(
-            f"{self}, line {line}: not {self.encoding.removesuffix('-sig').upper()} text; {_ADVICE}"
-        )
+        expected = self.encoding.removesuffix("-sig").upper()
+        return LoregymError(f"{self}, line {line}: not {expected} text; {_ADVICE}")
 
 
 def file_sources(files: Sequence[File], encoding: str = UTF8) -> list[Source]:
-    """Check that each file can be read, and name it as the corpus readers would name it in a folder."""
+    """A source for each file, stream, and text file below a folder. A file named twice has one.
+
+    A file has the name that the corpus readers would give it: its path below the folder that was
+    named, or else its own name, without the ending.
+    """
     try:
         "".encode(encoding)
     except LookupError as error:
         raise LoregymError(f"unknown text encoding {encoding!r}") from error
-    origins = list(map(_checked, files))
-    places = {path: Path(os.path.abspath(path)) for path in origins if isinstance(path, Path)}  # noqa: PTH100
-    top = os.path.commonpath([place.parent for place in places.values()]) if places else ""
-    ids = DistinctNames("{}#{}")
+    stream_names = DistinctNames("{}#{}")
+    sources: dict[tuple[str, object], Source] = {}
+    for file in files:
+        if isinstance(file, str | os.PathLike):
+            for path, name in _paths(file):
+                source = Source(_without_ending(name), path, path.suffix.lower(), encoding)
+                sources.setdefault((source.name, os.path.realpath(path)), source)
+        else:
+            name = _stream_name(file)
+            distinct = stream_names.take(_without_ending(name))
+            sources[distinct, id(file)] = Source(distinct, file, name.suffix.lower(), encoding)
+    return list(sources.values())
 
-    def name(origin: Path | IO[Any]) -> str:
-        if isinstance(origin, Path):
-            return places[origin].relative_to(top).with_suffix("").as_posix()
-        own = getattr(origin, "name", None)
-        return Path(own).stem.strip("<>") if own and isinstance(own, str) else "stream"
 
+def _without_ending(name: Path) -> str:
     # A file's name need not be valid UTF-8, but an id must be.
-    return [
-        Source(ids.take(name(o).encode(errors="replace").decode()), o, encoding) for o in origins
-    ]
+    return name.with_suffix("").as_posix().encode(errors="backslashreplace").decode()
 
 
-def text_sources(text: str | Iterable[str]) -> Iterator[Source]:
-    for name, each in [("text", text)] if isinstance(text, str) else _numbered(text):
-        yield Source(name, io.StringIO(each, newline=""))
+def _stream_name(stream: IO[Any]) -> Path:
+    if not hasattr(stream, "read"):
+        raise LoregymError(
+            f"expected a path or an open file, not {quote(stream)}; pass each on its own"
+        )
+    name = getattr(stream, "name", None)
+    file_name = Path(name).name.strip("<>") if isinstance(name, str) else ""
+    return Path(file_name or "stream")
 
 
-def _numbered(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for i, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise LoregymError(f"text= takes a string or several, not {quote(text)}")
-        yield f"text{i}", text
-
-
-def _checked(file: File) -> Path | IO[Any]:
-    if not isinstance(file, str | os.PathLike):
-        if not hasattr(file, "read"):
-            raise LoregymError(
-                f"expected a path or an open file, not {quote(file)}; pass each on its own"
-            )
-        return file
+def _paths(file: FilePath) -> list[tuple[Path, Path]]:
+    """Each file that a path stands for, with the part of its path that names it."""
     path = Path(file)
     try:
         mode = path.stat().st_mode
@@ -123,8 +146,20 @@ def _checked(file: File) -> Path | IO[Any]:
                 f"{quote(file)}: {cause}; if that is the text itself, pass text="
             ) from error
         raise LoregymError(f"{path}: {cause}") from error
-    if stat.S_ISDIR(mode):
-        raise LoregymError(f"{path} is a folder; name its files, as in {path / '*.txt'}")
-    if not os.access(path, os.R_OK):
-        raise LoregymError(f"{path}: Permission denied")
-    return path
+    if not stat.S_ISDIR(mode):
+        return [(path, Path(path.name))]
+    return [(found, found.relative_to(path)) for found in _text_files(path)]
+
+
+def _text_files(folder: Path) -> list[Path]:
+    files = files_below(folder)
+    known = [path for path in files if path.suffix.lower() in _ENDINGS]
+    if not known:
+        raise LoregymError(
+            f"{folder} has no files that end in {', '.join(_ENDINGS)}; "
+            f"name the files themselves, as in {folder / '*'}"
+        )
+    others = [path for path in files if path.suffix.lower() not in _ENDINGS]
+    for note in left_out(others, "for its ending (name a file to have it read as text)"):
+        logging.getLogger("loregym").warning(printable(note))
+    return known

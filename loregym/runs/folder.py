@@ -15,6 +15,12 @@ from torch import Tensor
 from loregym.agents.extractors.blueprint import Blueprint
 from loregym.agents.settings import SETTINGS
 from loregym.corpora.annotations import Window
+from loregym.corpora.brat_configuration import (
+    Configuration,
+    corpus_configuration,
+    read_configuration,
+    write_configuration,
+)
 from loregym.corpora.schema import Schema
 from loregym.encoders.pretrained import fingerprint
 from loregym.errors import LoregymError, describe_invalid, validating
@@ -70,6 +76,11 @@ class RunConfig(BaseModel, frozen=True):
             )
 
 
+def _corpus_configuration(config: RunConfig) -> Configuration:
+    corpus = config.env_arguments.get("corpus")
+    return corpus_configuration(corpus) if isinstance(corpus, str) else {}
+
+
 @dataclass(frozen=True)
 class Run:
     folder: Path
@@ -105,6 +116,12 @@ class Run:
     def create(self, config: RunConfig) -> None:
         self.check_unused()
         write_json(self.folder / "run.json", config.model_dump(mode="json"))
+        write_configuration(self.folder / "brat-conf", _corpus_configuration(config))
+
+    def brat_configuration(self) -> Configuration:
+        """The corpus's `.conf` files, or where it has moved, the copies that the run keeps."""
+        stored = read_configuration(self.folder / "brat-conf")
+        return stored | _corpus_configuration(self.config())
 
     def save_blueprint(self, blueprint: Blueprint, frozen: Mapping[str, Tensor]) -> None:
         """What an extractor needs beside its trained weights, so that it needs no Hugging Face model."""

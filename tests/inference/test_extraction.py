@@ -2,6 +2,7 @@ import io
 import json
 import os
 import shutil
+import unicodedata
 from pathlib import Path
 
 import gymnasium as gym
@@ -166,6 +167,43 @@ def test_the_encoder_is_loaded_once_and_the_text_is_not_cached(toy, tmp_path, mo
     assert not (tmp_path / "cache").exists()
 
 
+def test_text_is_cut_in_the_runs_language_unless_another_is_named(run, extractor, tmp_path):
+    text = "Ada kam bzw. Bo ging."
+    german = edited(run, tmp_path / "run", corpus_options={"language": "de"})
+    german = loregym.load_extractor(german)
+
+    def sentences(agent, **options):
+        return [line["text"] for line in loregym.extract(agent, text=text, **options)]
+
+    assert sentences(german) == sentences(extractor, language="de") == [text]
+    assert sentences(german, language="en") == ["Ada kam bzw.", "Bo ging."]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_every_format_gives_the_texts_own_characters(reciter, tmp_path, form):
+    composed = "\xc9lise s\xe8vre Glut-1 \ud55c\uad6d."
+    agent = reciter(composed, [[("s\xe8vre", "Stop"), ("Glut-1 \ud55c\uad6d", "Theme")]])
+    text = unicodedata.normalize(form, composed)
+    first, trigger, argument = text[:-1].split(" ", 2)
+    places = [(text.index(span), text.index(span) + len(span)) for span in (trigger, argument)]
+
+    (line,) = loregym.extract(agent, text=text)
+    (event,) = line["event_mentions"]
+    assert line["text"] == text
+    assert (event["trigger"]["text"], event["arguments"][0]["text"]) == (trigger, argument)
+    assert events([line]) == [("Stop", *places[0], [("Theme", *places[1])])]
+
+    table = io.StringIO()
+    loregym.write_events(agent, text=text, out=table, format="csv", html=tmp_path / "a.html")
+    assert f"{trigger},{places[0][0]},{places[0][1]},Theme,{argument}," in table.getvalue()
+    assert argument in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+    loregym.write_events(agent, text=text, out=tmp_path / "brat", format="brat")
+    annotations = (tmp_path / "brat/text.ann").read_text(encoding="utf-8")
+    assert f"Unreviewed 0 {len(first)}\t{first}\n" in annotations
+    assert f"Entity {places[1][0]} {places[1][1]}\t{argument}\n" in annotations
+
+
 def test_a_run_needs_no_corpus_and_keeps_its_window_size(run, tmp_path):
     moved = edited(run, tmp_path / "run", corpus="gone", corpus_options={"window_sentences": 2})
     assert [line["sentence_starts"] for line in loregym.extract(moved, text=TEXT)] == [[0, 4], [0]]
@@ -182,19 +220,6 @@ def test_a_run_needs_no_corpus_and_keeps_its_window_size(run, tmp_path):
 def test_a_run_that_cannot_read_plain_text_says_why(run, tmp_path, changes, message):
     with pytest.raises(LoregymError, match=message):
         loregym.extract(edited(run, tmp_path / "run", **changes), text=TEXT)
-
-
-def test_documents_have_distinct_ids(extractor, tmp_path):
-    files = [tmp_path / name for name in ("a/x.txt", "b/x.txt", "b/x.md", "a/x.txt")]
-    for file in files:
-        file.parent.mkdir(exist_ok=True)
-        file.write_text("Hello.")
-    assert [line["doc_id"] for line in loregym.extract(extractor, *files)] == [
-        "a/x",
-        "b/x",
-        "b/x#2",
-        "a/x#2",
-    ]
 
 
 @pytest.mark.parametrize(
@@ -224,14 +249,17 @@ def test_what_is_not_text_is_located_and_leaves_no_output(reciter, tmp_path, con
     [
         (["in/a.txt", "b.txt"], {}, "b.txt: No such file"),
         (["Ada hired Bo. " * 100], {}, "pass text="),
-        (["in"], {}, "in is a folder"),
+        (["in/a.txt"], {"out": "new.xlsx"}, "name a .csv file"),
+        (["in/a.txt"], {"language": "klingon"}, "unknown language"),
+        (["in/a.txt"], {"text_field": "body"}, "every input is plain text"),
+        (["in"], {"out": "in/a.txt", "overwrite": True}, "would change the input"),
         ([["in/a.txt"]], {}, "pass each on its own"),
         (["in/a.txt"], {"text": "Ada"}, "either files or text="),
         (["in/a.txt"], {"encoding": "hex"}, "unknown text encoding"),
-        (["in/a.txt"], {"format": "csv"}, "unknown format"),
+        (["in/a.txt"], {"format": "xml"}, "unknown format"),
         (["in/a.txt"], {"out": "old"}, "old exists; pass --overwrite"),
         (["in/a.txt"], {"html": "old"}, "old exists; pass --overwrite"),
-        (["in/a.txt"], {"html": "./new"}, "cannot be both"),
+        (["in/a.txt"], {"html": "./new"}, "named for two outputs"),
         (["in/a.txt"], {"out": "in", "overwrite": True}, "in is a folder; name a file"),
         (["in/a.txt"], {"out": "old/new"}, "old is a file"),
         (["in/a.txt"], {"out": "link", "overwrite": True}, "would change the input"),
