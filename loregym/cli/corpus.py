@@ -1,6 +1,7 @@
 """`loregym corpus` and `loregym score`."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,7 +23,7 @@ Split = Annotated[str, typer.Option(help="train, dev, test or all.")]
 Format = Annotated[
     str | None,
     typer.Option(
-        help="textee, oneie, dygie, nlpcl, brat, bionlp or ace. Default: told from the files."
+        help="textee, oneie, dygie, nlpcl, rams, brat, bionlp or ace. Default: told from the files."
     ),
 ]
 CorpusOptions = Annotated[
@@ -79,17 +80,23 @@ def convert(
 ) -> None:
     """Write a corpus as TextEE JSON Lines."""
     from loregym.corpora import conversion
+    from loregym.corpora.options import Options
 
     check_file(out, overwrite=overwrite, inputs=conversion.corpus_paths(corpus))
     loaded = _load(corpus, format, corpus_options)
-    count = conversion.convert(loaded, split, out)
-    for note in (*loaded.notes, f"Wrote {count:,} windows to {out}"):
+    if conversion.is_model_output(loaded):
+        options = Options.checked(_parsed(corpus_options))
+        count = conversion.convert_predictions(loaded, split, out, options)
+        summary = f"Wrote the predictions for {count:,} windows, without their gold, to {out}"
+    else:
+        summary = f"Wrote {conversion.convert(loaded, split, out):,} windows to {out}"
+    for note in (*loaded.notes, summary):
         messages.print(note)
 
 
 def score(
     gold: Source,
-    predictions: Annotated[Path, typer.Argument(help="A file of TextEE JSON Lines.")],
+    predictions: Annotated[Path, typer.Argument(help="TextEE JSON Lines, or DyGIE++'s output.")],
     split: Annotated[
         str, typer.Option(help="The part of GOLD to score: train, dev, test or all.")
     ] = "all",
@@ -99,18 +106,22 @@ def score(
 ) -> None:
     """Score predicted events against gold ones."""
     from loregym.corpora import scoring
-    from loregym.corpora.readers.textee import read_textee
+    from loregym.corpora.options import Options
+    from loregym.corpora.reading import read_predictions
     from loregym.corpora.remarks import unlearnable
 
     loaded = _load(gold, format, corpus_options)
     windows = loaded.windows(split)
-    predicted = {window.id: window.events for window in read_textee(predictions, windows)}
+    options = Options.checked(_parsed(corpus_options))
+    found = read_predictions(predictions, windows, options)
+    predicted = {window.id: window.events for window in found}
     for note in unlearnable(windows) if split == "all" else loaded.notes:
         messages.print(note)
-    if missing := [window.id for window in windows if window.id not in predicted]:
+    missing = [window.id for window in windows if window.id not in predicted]
+    if missing:
         messages.print(
-            f"{len(missing)} of {len(windows)} windows are missing from {predictions} and count as "
-            f"no predictions; the first is {missing[0]!r}."
+            f"{len(missing)} of {len(windows)} windows are missing from {predictions} and count "
+            f"as no predictions; the first is {missing[0]!r}."
         )
     print_scores(scoring.score(windows, predicted), as_json)
 
@@ -118,51 +129,51 @@ def score(
 def _load(source: str, format: str | None, options: str | None) -> "Corpus":
     from loregym.corpora import load_corpus
 
+    return load_corpus(source, format, _parsed(options))
+
+
+def _parsed(options: str | None) -> Any:
     try:
-        chosen = json.loads(options or "{}")
+        return json.loads(options or "{}")
     except (ValueError, RecursionError) as error:
         raise LoregymError(f"--corpus-options must be a JSON object: {error}") from error
-    return load_corpus(source, format, chosen)
 
 
 def _print_stats(found: dict[str, Any]) -> None:
     print_table([found["split"], "count"], ((name, found[name]) for name in _COUNTS))
+    for header, rows in _stats_tables(found):
+        if rows:
+            results.print()
+            print_table(header, rows)
+
+
+def _stats_tables(found: dict[str, Any]) -> Iterator[tuple[list[str], list[Any]]]:
+    """The header and the rows of each table that follows the counts."""
     splits = [(part, *counts.values()) for part, counts in found["splits"].items()]
-    tables: list[tuple[list[str], list[Any]]] = [
-        (["split", "documents", "events", "of types that train lacks"], splits)
-    ]
-    if schema := found["schema"]:
-        types = dict.fromkeys(schema["roles"], 0) | found["event_types"]
-        rows = [
-            (name, n, ", ".join(schema["roles"].get(name, ["(not in training)"])))
-            for name, n in types.items()
+    yield ["split", "documents", "events", "of types that train lacks"], splits
+    schema = found["schema"]
+    if schema:
+        counts = dict.fromkeys(schema["roles"], 0) | found["event_types"]
+        event_types = [
+            (name, count, ", ".join(schema["roles"].get(name, ["(not in training)"])))
+            for name, count in counts.items()
         ]
-        tables.append((["event type", "events", "roles"], rows))
-        tables.append(
-            (
-                ["entity type", "roles"],
-                [(k, ", ".join(v)) for k, v in schema["entity_roles"].items()],
-            )
-        )
-        tables.append(
-            (
-                ["process", ""],
-                [(name, schema[name]) for name in ("strategy", "multi_type", "reach")],
-            )
-        )
-    tables.append((["dropped", "count"], list(found["dropped"].items()) or [("nothing", 0)]))
-    tables.append((["changed", "count"], list(found["changed"].items())))
-    tables.append((["missed by the expert", "count"], list(found["expert_misses"].items())))
+        yield ["event type", "events", "roles"], event_types
+        entity_types = [(name, ", ".join(roles)) for name, roles in schema["entity_roles"].items()]
+        yield ["entity type", "roles"], entity_types
+        process = [(name, schema[name]) for name in ("strategy", "multi_type", "reach")]
+        yield ["process", ""], process
+    yield ["dropped", "count"], list(found["dropped"].items()) or [("nothing", 0)]
+    yield ["changed", "count"], list(found["changed"].items())
+    yield ["missed by the expert", "count"], list(found["expert_misses"].items())
     if found["expert"]:
         experts = {
             "from text alone": found["expert"],
             "with gold entities": found["expert_with_gold_entities"],
         }
-        scores = [
-            [name, *(row["f1"] for row in own.values())] for name, own in experts.items() if own
+        rows = [
+            [name, *(metric["f1"] for metric in scores.values())]
+            for name, scores in experts.items()
+            if scores
         ]
-        tables.append((["expert's F1", *found["expert"]], scores))
-    for header, body in tables:
-        if body:
-            results.print()
-            print_table(header, body)
+        yield ["expert's F1", *found["expert"]], rows

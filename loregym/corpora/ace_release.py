@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from loregym.corpora.annotations import SPLITS
-from loregym.corpora.discovery import Source, left_out
 from loregym.corpora.options import Options
 from loregym.corpora.pins import ACE_LISTS
+from loregym.corpora.readers.format import Source, left_out
 from loregym.corpora.readers.siblings import document_name
 from loregym.storage import read_text
 
@@ -18,7 +18,7 @@ _INFORMAL = {"cts", "un"}
 
 
 def select(sources: list[Source], options: Options) -> tuple[list[Source], list[str]]:
-    """The documents to read, each with its part where a usual split applies, and notes on the choice."""
+    """The documents to read, each with its part if a usual split applies, and notes on them."""
     notes: list[str] = []
 
     def keep(kept: list[Source], why: str) -> list[Source]:
@@ -27,12 +27,14 @@ def select(sources: list[Source], options: Options) -> tuple[list[Source], list[
         return kept
 
     for stage in _PASSES:
-        if final := [source for source in sources if source.path.parent.name == stage]:
+        final = [source for source in sources if source.path.parent.name == stage]
+        if final:
             sources = keep(final, f"as not in a folder named {stage}")
             break
-    if options.ace_split == "seeded":
+    name = options.ace_split or _default_split(sources, notes)
+    if name == "seeded":
         sources = [replace(source, part=None) for source in sources]
-    elif name := options.ace_split or _default_split(sources, notes):
+    elif name:
         parts = _usual_split(name)
         listed = [replace(source, part=parts.get(document_name(source.path))) for source in sources]
         sources = keep([source for source in listed if source.part], f"as not in the split {name}")
@@ -49,7 +51,7 @@ def _is_informal(path: Path) -> bool:
 
 
 def _default_split(sources: list[Source], notes: list[str]) -> str | None:
-    """The usual split, for a folder that has no parts of its own and mostly ACE 2005's documents."""
+    """The usual split, for a folder with no parts of its own and mostly ACE 2005's documents."""
     if any(source.part for source in sources):
         return None
     # A whole release must never get another split merely because the lists are missing.
@@ -57,11 +59,8 @@ def _default_split(sources: list[Source], notes: list[str]) -> str | None:
         notes.append(f"For ACE 2005's usual split, run `loregym corpus get {ACE_LISTS.name}`.")
         return None
     parts = _usual_split(USUAL)
-    return (
-        USUAL
-        if 2 * sum(document_name(source.path) in parts for source in sources) >= len(sources)
-        else None
-    )
+    listed = sum(document_name(source.path) in parts for source in sources)
+    return USUAL if 2 * listed >= len(sources) else None
 
 
 def _usual_split(name: str) -> dict[str, str]:

@@ -6,7 +6,11 @@ from pathlib import Path
 from loregym.corpora.annotations import Corpus
 from loregym.corpora.discovery import companions
 from loregym.corpora.loading import is_named
+from loregym.corpora.options import Options
+from loregym.corpora.reading import read_predictions
+from loregym.corpora.remarks import Remark, tally
 from loregym.corpora.textee import write_textee
+from loregym.errors import LoregymError
 
 
 def corpus_paths(source: str) -> list[Path]:
@@ -26,3 +30,22 @@ def convert(corpus: Corpus, split: str, out: Path) -> int:
         ]
     write_textee(out, windows, gold=True)
     return len(windows)
+
+
+def is_model_output(corpus: Corpus) -> bool:
+    """Whether the corpus's files hold a model's predictions beside the gold."""
+    return tally(corpus.windows("all"))[Remark.PREDICTIONS] > 0
+
+
+def convert_predictions(corpus: Corpus, split: str, out: Path, options: Options) -> int:
+    """Write the predictions of a model's output, and count the windows.
+
+    The gold stays out, since any scorer would take it for the predictions.
+    """
+    path = Path(corpus.name)
+    if not path.is_file():
+        raise LoregymError(f"{path} holds a model's predictions; convert each file on its own")
+    wanted = {window.id for window in corpus.windows(split)}
+    predicted = read_predictions(path, corpus.windows("all"), options)
+    write_textee(out, [window for window in predicted if window.id in wanted])
+    return len(wanted)

@@ -1,14 +1,16 @@
 """The mark by which a brat draft says that nobody has reviewed it yet.
 
 The mark is a span of the type `Unreviewed` on the document's first token. A note on that span holds
-a digest of the drafted annotations, so a draft that was corrected can be told from one that was not.
+a digest of the drafted annotations, which tells a corrected draft from an untouched one.
 """
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 
 MARK_TYPE = "Unreviewed"
+_NOTE = re.compile(r"loregym draft ([0-9a-f]{16})")
 
 
 def mark_lines(span_id: str, note_id: str, start: int, token: str, digest: str) -> list[str]:
@@ -17,6 +19,12 @@ def mark_lines(span_id: str, note_id: str, start: int, token: str, digest: str) 
         f"{span_id}\t{MARK_TYPE} {start} {start + len(token)}\t{token}",
         f"{note_id}\tAnnotatorNotes {span_id}\tloregym draft {digest}",
     ]
+
+
+def noted_digest(note: str) -> str | None:
+    """The digest in the note on a mark, or None for any other note."""
+    match = _NOTE.search(note)
+    return match[1] if match else None
 
 
 def annotation_digest(lines: Iterable[str]) -> str:

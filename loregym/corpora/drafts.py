@@ -20,6 +20,12 @@ class Mention(NamedTuple):
     label: str
     characters: Characters | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it covers nothing but white space. Text that gave no token is not nothing."""
+        has_characters = self.characters and self.characters[0] < self.characters[1]
+        return self.span.start == self.span.end and not has_characters
+
     def shifted(self, first: int) -> "Mention":
         """With its span counted from token `first`."""
         return Mention(
@@ -45,14 +51,30 @@ class Draft:
         for frame in (*self.events, *self.unreachable):
             yield from frame
 
+    def drop_empty_spans(self) -> None:
+        """No agent can give an empty span, which a slipped selection leaves, so none is scored."""
+        entities = [entity for entity in self.entities if not entity.is_empty]
+        self.remarks[Remark.EMPTY_ENTITY] += len(self.entities) - len(entities)
+        self.entities = entities
+        self.events = self._without_empty_spans(self.events)
+
+    def _without_empty_spans(self, frames: list[Frame]) -> list[Frame]:
+        kept = []
+        for frame in frames:
+            if frame[0].is_empty:
+                self.remarks[Remark.EMPTY_TRIGGER] += 1
+                continue
+            kept.append([mention for mention in frame if not mention.is_empty])
+            self.remarks[Remark.EMPTY_ARGUMENT] += len(frame) - len(kept[-1])
+        return kept
+
     def window(self, name: str, doc_id: str, tokens: Sequence[str], **details: Any) -> Window:
         """`details` are further fields of `Window`."""
-        # TextEE lists the triggers of some corpora among the entities, which would give them away.
+        # TextEE lists some corpora's triggers among the entities, which would give them away.
         triggers = {frame[0][:2] for frame in self.events}
         entities = [entity for entity in self.entities if entity[:2] not in triggers]
-        if repeated := len(self.entities) - len(entities):
-            self.remarks[Remark.TRIGGER_ENTITY] += repeated
-            self.entities = entities
+        self.remarks[Remark.TRIGGER_ENTITY] += len(self.entities) - len(entities)
+        self.entities = entities
         if not details.get("token_offsets") and details.get("source_text") == " ".join(tokens):
             del details["source_text"]
         offsets = tuple(mention.characters for mention in self.mentions())
@@ -111,11 +133,13 @@ class Layout:
         text: str = "",
         offsets: Sequence[Characters] = (),
     ) -> list[Window]:
-        """The windows of a document whose spans count tokens. `offsets` place the tokens in `text`."""
+        """The windows of a document whose spans count tokens. `offsets` place those in `text`."""
+        draft.drop_empty_spans()
         windows = []
         for i, part in enumerate(self._share_out(draft)):
             first, last = self._edges[i : i + 2]
-            own = tuple(offsets[first:last])
+            token_offsets = tuple(offsets[first:last])
+            source_text = text[offsets[first][0] : offsets[last - 1][1]] if token_offsets else None
             starts = {0, *accumulate(self._lengths[i])} - {last - first}
             windows.append(
                 part.window(
@@ -123,8 +147,8 @@ class Layout:
                     name,
                     tokens[first:last],
                     sentence_starts=tuple(sorted(starts)) or (0,),
-                    source_text=text[own[0][0] : own[-1][1]] if own else None,
-                    token_offsets=own,
+                    source_text=source_text,
+                    token_offsets=token_offsets,
                 )
             )
         return windows
@@ -140,14 +164,16 @@ class Layout:
                 parts[i].remarks[Remark.ENTITY_OUTSIDE] += 1
         for trigger, *arguments in sorted(draft.events, key=lambda frame: frame[0].span):
             i = self.number(trigger.span)
-            part, first = parts[i], self._edges[i]
+            part = parts[i]
+            first = self._edges[i]
             if not self.holds(i, trigger.span):
                 part.unreachable.append(
                     [mention.shifted(first) for mention in (trigger, *arguments)]
                 )
                 part.remarks[Remark.TRIGGER_OUTSIDE] += 1
                 continue
-            near, far = [trigger.shifted(first)], [trigger.shifted(first)]
+            near = [trigger.shifted(first)]
+            far = [trigger.shifted(first)]
             for argument in arguments:
                 (near if self.holds(i, argument.span) else far).append(argument.shifted(first))
             part.events.append(near)

@@ -1,6 +1,6 @@
 """Genia 2013 under TextEE's protocol: its tokens, its windows, its five splits, and its losses.
 
-Gold that TextEE drops is dropped here too, and not scored, so that figures compare with published ones.
+Gold that TextEE drops is dropped here too, and not scored, so that figures compare with its own.
 """
 
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 from loregym.corpora.alignment import on_tokens
 from loregym.corpora.annotations import Characters, Window
 from loregym.corpora.drafts import Draft, Layout, Mention
-from loregym.corpora.readers.standoff import read_document, to_draft
+from loregym.corpora.readers.standoff_document import read_document, to_draft
 from loregym.corpora.remarks import Remark
 from loregym.corpora.splitting import Splits, textee_splits
 
@@ -33,15 +33,19 @@ def load_genia(folder: Path, fold: int) -> Splits:
 
 
 def _section(path: Path, sentences: list[list[list[int]]], ranges: list[list[int]]) -> list[Window]:
-    """One section of an article, with the token offsets and windows' sentence ranges that TextEE gives."""
-    text, found, _ = read_document(path)
+    """One section of an article, with TextEE's token offsets and its windows' sentence ranges."""
+    document = read_document(path)
+    text = document.text
+    found = document.annotations
     partners: dict[str, set[str]] = {}
     for names in found.equivalents:
         for name in names:
             partners.setdefault(name, set()).update(set(names) - {name})
-    draft = to_draft(
-        found, lambda role, own: [(role, name) for name in (own, *sorted(partners.get(own, ())))]
-    )
+
+    def with_partners(event_type: str, role: str, target: str) -> list[tuple[str, str]]:
+        return [(role, name) for name in (target, *sorted(partners.get(target, ())))]
+
+    draft = to_draft(found, with_partners)
     draft.remarks[Remark.RELATION] -= len(found.equivalents)
     draft.remarks[Remark.EQUIVALENT] += sum(
         len(partners.get(name, ())) for event in found.events for _, name in event.arguments

@@ -4,7 +4,10 @@ from collections import Counter
 
 
 class DistinctNames:
-    """Numbers a name that is taken, by a `pattern` such as "{}#{}". Case is ignored, as some disks do."""
+    """Numbers a name that is taken, by a `pattern` such as "{}#{}".
+
+    Case is ignored, as it is on some disks.
+    """
 
     def __init__(self, pattern: str) -> None:
         self._pattern = pattern

@@ -1,38 +1,30 @@
-"""A file or a folder, read as a corpus."""
+"""A file or a folder, read as a corpus or as a model's predictions."""
 
 import gc
-import os
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from loregym.corpora import ace_release
 from loregym.corpora.annotations import Corpus, Window
-from loregym.corpora.discovery import Source, discover
+from loregym.corpora.discovery import discover, json_format
 from loregym.corpora.options import Options
-from loregym.corpora.readers.ace import read_ace
-from loregym.corpora.readers.dygie import read_dygie, read_eeqa
-from loregym.corpora.readers.nlpcl import read_nlpcl
-from loregym.corpora.readers.standoff import read_standoff
+from loregym.corpora.readers.format import Reading, Source
 from loregym.corpora.readers.textee import read_textee
+from loregym.corpora.remarks import EMPTY_SPANS, tally
 from loregym.corpora.splitting import complete
 from loregym.errors import LoregymError
 
-# The options that each reader heeds.
-_HEEDED = {
-    "ace": ("window_sentences", "ace_split", "informal", "mentions", "times_and_values"),
-    "standoff": ("window_sentences",),
-    "dygie": ("window_sentences",),
-    "eeqa": (),
-    "nlpcl": ("trust_offsets",),
-    "textee": ("trust_offsets",),
-}
+# A run cuts new text by its corpus's language, even where the corpus itself came in tokens.
+_OPTIONS_OF_ALL_FORMATS = ("splits", "language")
+# Empty spans are taken for slips of the hand, unless they pass both of these limits.
+MAX_EMPTY_SPANS = 5
+MAX_EMPTY_SHARE = 0.1
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no garbage, so the cycle collector would only scan them in vain."""
+    """Reading makes many objects and no garbage, so the cycle collector would scan them in vain."""
     running = gc.isenabled()
     gc.disable()
     try:
@@ -44,19 +36,67 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def read_corpus(name: str, root: Path, format: str | None, options: Options) -> Corpus:
+    """The corpus at `root`, with all three splits. `format` overrides what its files suggest."""
     sources, notes = discover(root, format, options)
-    heeded = {option for source in sources for option in _HEEDED[source.reader]}
-    options.allow_only({"splits", "language", *heeded}, f"the format of {name}")
-    if sources[0].reader == "ace":
-        sources, chosen = ace_release.select(sources, options)
-        notes += chosen
-    parts = {
-        part: _read_part([source for source in sources if source.part == part], options)
-        for part in dict.fromkeys(source.part for source in sources)
-    }
+    heeded = {option for source in sources for option in source.format.options}
+    options.allow_only({*_OPTIONS_OF_ALL_FORMATS, *heeded}, f"the format of {name}")
+    reading = _read(sources, options)
+    notes += reading.notes
+    if not reading.windows:
+        raise LoregymError(" ".join([f"{root} has no labelled documents.", *notes]))
+    windows = [window for members in reading.windows.values() for window in members]
+    _refuse_many_empty_spans(root, windows)
+    parts = _by_part(reading)
     splits, made = complete(parts)
-    notes += [*made, *_lookalikes(sum(splits.values(), ()))]
+    notes += [*made, *_lookalikes(windows)]
     return Corpus(name, splits, tuple(notes), unsplit=bool(made) and set(parts) == {None})
+
+
+def read_predictions(path: Path, gold: Sequence[Window], options: Options) -> list[Window]:
+    """The windows of a model's output, each with the events predicted for that gold window."""
+    format = json_format(path)
+    if format and format.read_predictions:
+        return format.read_predictions(path, gold, options)
+    return read_textee(path, gold)
+
+
+def _read(sources: Sequence[Source], options: Options) -> Reading:
+    whole = Reading()
+    for format in dict.fromkeys(source.format for source in sources):
+        reading = format.read([source for source in sources if source.format is format], options)
+        whole.windows |= reading.windows
+        whole.notes += reading.notes
+    return whole
+
+
+def _by_part(reading: Reading) -> dict[str | None, list[Window]]:
+    parts: dict[str | None, list[Window]] = {}
+    origins: dict[tuple[str | None, str], Path] = {}
+    for source, windows in reading.windows.items():
+        parts.setdefault(source.part, []).extend(windows)
+        for window in windows:
+            key = (source.part, window.id)
+            if key in origins:
+                raise LoregymError(
+                    f"{source.path}: window {window.id!r} is already in {origins[key]}; "
+                    "a corpus must hold each window once"
+                )
+            origins[key] = source.path
+    return parts
+
+
+def _refuse_many_empty_spans(root: Path, windows: Sequence[Window]) -> None:
+    """Where ends count one less than the format's do, every span of one token comes out empty."""
+    remarks = tally(windows)
+    empty = sum(remarks[remark] for remark in EMPTY_SPANS)
+    entities = sum(len(window.entities) for window in windows)
+    in_events = sum(1 + len(event.arguments) for window in windows for event in window.events)
+    total = empty + entities + in_events
+    if empty > max(MAX_EMPTY_SPANS, MAX_EMPTY_SHARE * total):
+        raise LoregymError(
+            f"{root}: {empty:,} of {total:,} spans are empty; if their ends are one too low for "
+            "the format, correct them"
+        )
 
 
 def _lookalikes(windows: Sequence[Window]) -> Iterator[str]:
@@ -73,37 +113,5 @@ def _lookalikes(windows: Sequence[Window]) -> Iterator[str]:
             spellings.setdefault(letters, []).append(repr(label))
         for alike in spellings.values():
             if len(alike) > 1:
-                yield f"The {kind} {' and '.join(alike)} differ only in case or punctuation; both are kept."
-
-
-def _read_part(sources: list[Source], options: Options) -> list[Window]:
-    top = Path(os.path.commonpath([source.path.parent for source in sources]))
-    origins: dict[str, Path] = {}
-    windows = []
-    for source in sources:
-        for window in _read(source, top, options):
-            if window.id in origins:
-                raise LoregymError(
-                    f"{source.path}: window {window.id!r} is already in {origins[window.id]}; "
-                    "a corpus must hold each window once"
-                )
-            origins[window.id] = source.path
-            windows.append(window)
-    return windows
-
-
-def _read(source: Source, top: Path, options: Options) -> list[Window]:
-    path = source.path
-    match source.reader:
-        case "ace":
-            return read_ace(path, options)
-        case "standoff":
-            name = path.relative_to(top).with_suffix("").as_posix()
-            return read_standoff(path, name, options.window_sentences)
-        case "dygie":
-            return read_dygie(path, options.window_sentences)
-        case "eeqa":
-            return read_eeqa(path)
-        case "nlpcl":
-            return read_nlpcl(path, options.trust_offsets)
-    return read_textee(path, trust=options.trust_offsets)
+                listed = " and ".join(alike)
+                yield f"The {kind} {listed} differ only in case or punctuation; both are kept."

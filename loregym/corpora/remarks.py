@@ -1,4 +1,4 @@
-"""Everything that reading a corpus can drop or change. Readers count these, so that none is silent."""
+"""All that reading a corpus can drop or change. Readers count these, so that none is silent."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from loregym.corpora.annotations import Window
 
 
 class Remark(StrEnum):
+    """A kind of loss or change. `corpus stats` shows its value, and converted files store it."""
+
     # Out of the process's reach, and still wanted by the scorer.
     ARGUMENT_OUTSIDE = "argument outside its trigger's window"
     TRIGGER_OUTSIDE = "event whose trigger is not within one window"
@@ -17,7 +19,15 @@ class Remark(StrEnum):
     NO_TRIGGER = "event without a trigger"
     PROTOCOL_EVENT = "event off TextEE's tokens or windows"
     PROTOCOL_ARGUMENT = "argument off TextEE's tokens or windows"
+    EMPTY_TRIGGER = "event whose trigger is empty"
+    EMPTY_ARGUMENT = "argument whose span is empty"
+    MISPLACED_TRIGGER = "event whose trigger has wrong offsets"
+    MISPLACED_ARGUMENT = "argument with wrong offsets"
     # Beside the events.
+    EMPTY_ENTITY = "entity whose span is empty"
+    MISPLACED_ENTITY = "entity with wrong offsets"
+    STRAY_LINE = "line that is no annotation"
+    PREDICTIONS = "document's predictions, which are not gold"
     ENTITY_OUTSIDE = "entity that is not within one window's tokens"
     TRIGGER_ENTITY = "entity that repeats a trigger"
     ANSWER_SPAN = "span of an .a2 file that no event uses"
@@ -42,7 +52,12 @@ UNSCORED = (
     Remark.NO_TRIGGER,
     Remark.PROTOCOL_EVENT,
     Remark.PROTOCOL_ARGUMENT,
+    Remark.EMPTY_TRIGGER,
+    Remark.EMPTY_ARGUMENT,
+    Remark.MISPLACED_TRIGGER,
+    Remark.MISPLACED_ARGUMENT,
 )
+EMPTY_SPANS = (Remark.EMPTY_TRIGGER, Remark.EMPTY_ARGUMENT, Remark.EMPTY_ENTITY)
 CHANGES = (
     Remark.WIDENED,
     Remark.TRIMMED,
@@ -66,11 +81,12 @@ def tally(windows: Iterable[Window]) -> Counter[str]:
 def unlearnable(windows: Iterable[Window]) -> list[str]:
     """What a user should hear before training on these windows."""
     counts = tally(windows)
-    return [
-        f"{effect}: {'; '.join(found)}."
-        for effect, remarks in (
-            ("Agents cannot learn these, and they count against recall", AGAINST_RECALL),
-            ("Agents cannot learn these, and they are not scored", UNSCORED),
-        )
-        if (found := [f"{remark} ({counts[remark]:,})" for remark in remarks if counts[remark]])
-    ]
+    notes = []
+    for effect, remarks in (
+        ("Agents cannot learn these, and they count against recall", AGAINST_RECALL),
+        ("Agents cannot learn these, and they are not scored", UNSCORED),
+    ):
+        found = [f"{remark} ({counts[remark]:,})" for remark in remarks if counts[remark]]
+        if found:
+            notes.append(f"{effect}: {'; '.join(found)}.")
+    return notes

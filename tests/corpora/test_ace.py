@@ -168,3 +168,41 @@ def test_no_xml_entity_is_expanded(ace, read, write, subset):
     edit(path, ">shelled<", ">&word;<")
     with pytest.raises(LoregymError, match="entity 'word' is not expanded"):
         read(path)
+
+
+@pytest.mark.parametrize(
+    ("word", "dropped"),
+    [
+        ("shelled", [Remark.MISPLACED_TRIGGER]),
+        ("Guards", [Remark.MISPLACED_ENTITY, Remark.MISPLACED_ARGUMENT]),
+    ],
+)
+def test_wrong_offsets_are_dropped_up_to_a_share(ace, tmp_path, word, dropped):
+    first, second, *_ = [ace(f"doc{number}") for number in range(10)]  # each with five spans
+    edit(first, f">{word}<", ">other<")
+    corpus = load_corpus(tmp_path)
+    assert all(tally(corpus.windows("all"))[remark] == 1 for remark in dropped)
+    assert any("doc0.apf.xml, line" in note and "not 'other'" in note for note in corpus.notes)
+    edit(second, f">{word}<", ">other<")
+    with pytest.raises(LoregymError, match="2 of 50 spans have wrong offsets"):
+        load_corpus(tmp_path)
+
+
+def test_a_document_whose_text_was_shifted_is_left_out(ace, read, tmp_path):
+    first, *_ = [ace(f"doc{number}") for number in range(50)]
+    edit(first.with_name("doc0.sgm"), "Port town", "The port town")
+    assert {window.doc_id for window in read(tmp_path)} == {f"doc{n}" for n in range(1, 50)}
+
+
+def test_an_empty_anchor_is_dropped(ace, read, events):
+    path = ace()
+    empty = '<anchor><charseq START="5" END="4"/></anchor>'
+    edit(path, '-EV2-1">', f'-EV2-1">{empty}')
+    assert events(read(path)) == BY_HEAD[:1]
+    assert tally(read(path))[Remark.EMPTY_TRIGGER] == 1
+
+
+def test_the_language_decides_where_sentences_end(ace, read):
+    path = ace()
+    edit(path.with_name(f"{NAME}.sgm"), "$40.", "$40 bzw. Euro.")
+    assert len(read(path, language="de")) == len(read(path)) - 1

@@ -3,7 +3,9 @@ import json
 import pytest
 
 import loregym
-from loregym.corpora import load_corpus
+from loregym.corpora import Window, load_corpus, read_textee
+from loregym.corpora.readers.format import Format, file_by_file
+from loregym.corpora.readers.table import FORMATS
 from loregym.corpora.remarks import Remark, tally
 from loregym.errors import LoregymError
 
@@ -229,7 +231,105 @@ def test_format_overrides_the_keys(write, read, events, line):
 def test_events_under_unknown_keys_are_not_read_as_no_events(write):
     path = write(
         "a.jsonlines",
-        [{"doc_key": "d", "sentences": [WORDS], "evt_triggers": [[1, 1, [["a", 1]]]]}],
+        [{"doc_key": "d", "sentences": [WORDS], "triggers": [[1, 1, [["a", 1]]]]}],
     )
     with pytest.raises(LoregymError, match="no known format"):
         load_corpus(path)
+
+
+def rams(name="p1", **changes):
+    return {
+        "doc_key": name,
+        "sentences": [["Dawn", "came", "."], WORDS],
+        "evt_triggers": [[4, 4, [["conflict.attack.n/a", 1.0]]]],
+        "ent_spans": [[6, 7, [["evt001arg02target", 1.0]]], [0, 0, [["evt001arg04time", 1.0]]]],
+        "gold_evt_links": [
+            [[4, 4], [6, 7], "evt001arg02target"],
+            [[4, 4], [0, 0], "evt001arg04time"],
+        ],
+    } | changes
+
+
+def test_a_rams_passage_is_one_window_and_its_answers_are_no_entities(write, read, events):
+    path = write("a.jsonlines", [rams()])
+    (window,) = read(path)
+    arguments = [("target", "old port"), ("time", "Dawn")]
+    assert events([window]) == [("conflict.attack.n/a", "shelled", arguments)]
+    assert (window.entities, window.sentence_starts) == ((), (0, 3))
+    assert loregym.evaluate("expert", corpus=path, split="all")["AC+"]["f1"] == 100
+
+
+def test_rams_keeps_an_articles_passages_together_and_its_own_splits(write, read):
+    path = write("a.jsonlines", [rams(name, source_url="story", split="train") for name in "ab"])
+    assert [(w.id, w.doc_id, w.split) for w in read(path)] == [(n, "story", None) for n in "ab"]
+    path = write("a.jsonlines", [rams(split, split=split) for split in ("test", "dev", "train")])
+    assert [window.id for window in load_corpus(path).windows("test")] == ["test"]
+
+
+@pytest.mark.parametrize(
+    ("link", "message"),
+    [([[5, 5], [6, 7], "target"], "of no event type"), ([[4, 4], [6, 9], "target"], "outside")],
+)
+def test_rams_faults(write, read, link, message):
+    with pytest.raises(LoregymError, match=f"line 1, id 'p1': .*{message}"):
+        read(write("a.jsonlines", [rams(gold_evt_links=[link])]))
+
+
+def test_an_empty_trigger_is_dropped_in_every_format(write, read, line):
+    empty = {"event_type": "Attack", "trigger": {"start": 1, "end": 1}}
+    for record in (
+        line(event_mentions=[empty]),
+        nlpcl() | {"golden-event-mentions": [empty]},
+        DYGIE | {"events": [[], [], [[[2, 1, "Attack"]]]], "relations": []},
+        {"sentence": WORDS, "event": [[[1, 0, "Attack"]]]},
+        rams(evt_triggers=[[4, 3, [["attack", 1.0]]]], gold_evt_links=[]),
+    ):
+        windows = read(write("a.json", [record]))
+        assert tally(windows) == {Remark.EMPTY_TRIGGER: 1}
+        assert not any(window.events or window.unreachable for window in windows)
+
+
+def test_inclusive_ends_and_empty_predictions_are_not_taken_for_slips(write, read, line):
+    def shelled(name, **quoted):
+        trigger = {"start": 1, "end": 1, **quoted}
+        return line(name, event_mentions=[{"event_type": "Attack", "trigger": trigger}])
+
+    with pytest.raises(LoregymError, match="is '', not 'shelled'"):
+        read(write("a.json", [shelled("a", text="shelled")]))
+    with pytest.raises(LoregymError, match="6 of 18 spans are empty"):
+        read(write("a.json", [shelled(name) for name in "abcdef"]))
+    with pytest.raises(LoregymError, match="trigger is empty"):
+        read_textee(write("b.json", [shelled("a")]), read(write("a.json", [line("a")])))
+
+
+@pytest.mark.parametrize(
+    ("name", "article"),
+    [
+        ("VOA_EN_NW_2017.02.02.37_12", "VOA_EN_NW_2017.02.02.37"),
+        ("oil-climbs-2324.txt_0", "oil-climbs-2324"),
+        ("oil-climbs_17_aug1", "oil-climbs"),
+        ("CNN_0303.19-4", "CNN_0303.19"),
+        ("sent_12", "sent_12"),
+        ("12", "12"),
+    ],
+)
+def test_a_sentences_id_gives_its_article_in_every_format(write, read, line, name, article):
+    for record in (
+        nlpcl() | {"sentence_id": name},
+        line(name, doc_id=None),
+        {"id": name, "sentence": WORDS, "event": []},
+    ):
+        assert [window.doc_id for window in read(write("a.json", [record]))] == [article]
+
+
+def test_a_new_format_is_one_row(write, read):
+    def read_words(path, options):
+        return [Window("w", "d", tuple(json.loads(path.read_text())["plain_words"]))]
+
+    row = Format(("words",), "words", file_by_file(read_words), fits={"plain_words"}.__eq__)
+    FORMATS.append(row)
+    try:
+        path = write("a.json", [{"plain_words": WORDS}])
+        assert list(read(path)[0].tokens) == list(read(path.parent, "words")[0].tokens) == WORDS
+    finally:
+        FORMATS.remove(row)

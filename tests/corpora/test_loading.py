@@ -41,7 +41,7 @@ def test_a_folder_keeps_its_parts(write, lines, tmp_path, files):
 
 def test_without_a_labelled_test_part_devel_becomes_test(brat, write, tmp_path):
     for name in [*(f"train/{i}" for i in range(20)), "devel/held"]:
-        brat("They shelled the port.", name=name)
+        brat(f"They shelled the port of {name}.", name=name)
     write("test/blind.txt", "No answers.")
     write("test/blind.a1", "")
     corpus = load_corpus(tmp_path)

@@ -20,6 +20,7 @@ SAMPLES = [
     "formats/textee/phee-dev-200.perturbed.json",
     "phee/eeqa/dev.json",
 ]
+OPTIONS = {"formats/brat": {"empty_files": "negative"}}
 
 
 def test_phee_split_1_has_textees_keys(shared):
@@ -93,12 +94,12 @@ def test_the_ceiling_is_what_the_expert_scores_through_the_env(shared):
 
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_every_sample_makes_an_env(shared, sample):
-    env = gym.make("EventExtraction-v0", corpus=shared / sample)
+    env = gym.make("EventExtraction-v0", corpus=shared / sample, corpus_options=OPTIONS.get(sample))
     assert env.reset(seed=0)[0] in env.observation_space
 
 
 @pytest.mark.parametrize("sample", [*SAMPLES, "genia2013", "cg2013"])
 def test_converting_and_reading_back_changes_nothing(shared, tmp_path, sample):
-    corpus = load_corpus(shared / sample if "/" in sample else sample)
+    corpus = load_corpus(shared / sample if "/" in sample else sample, options=OPTIONS.get(sample))
     convert(corpus, "all", tmp_path / "out.json")
     assert load_corpus(tmp_path / "out.json").splits == corpus.splits

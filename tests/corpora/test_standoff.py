@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from loregym.corpora import load_corpus, score, text_windows
-from loregym.corpora.remarks import Remark, tally
+from loregym.corpora.remarks import EMPTY_SPANS, Remark, tally
 from loregym.corpora.textee import to_textee
 from loregym.errors import LoregymError
 
@@ -100,9 +100,8 @@ def test_an_argument_in_another_sentence_counts_against_recall_until_the_window_
     assert (events([both]), both.sentence_starts) == (SHELLED, (0, 5))
 
 
-@pytest.mark.parametrize("trigger", ["fire. Then", "  "])
-def test_a_trigger_across_sentences_or_on_no_word_counts_against_recall(brat, read, trigger):
-    windows = read(brat("They opened fire. Then  the port fell.", trigger))
+def test_a_trigger_across_sentences_counts_against_recall(brat, read):
+    windows = read(brat("They opened fire. Then the port fell.", "fire. Then"))
     assert tally(windows)[Remark.TRIGGER_OUTSIDE] == 1
     assert score(windows, {window.id: window.events for window in windows})["TC"]["gold"] == 1
 
@@ -145,13 +144,74 @@ def test_only_the_a1_file_gives_entities(write, read, events):
     assert [window.text(entity.span) for entity in window.entities] == ["port"]
 
 
-def test_an_empty_ann_is_a_document_with_no_events(brat, write, read, events):
-    brat(TEXT)
+@pytest.mark.parametrize("empty", ["6 6\t", "6 6", "6 7\t ", "37 37\t"])
+def test_a_span_on_no_word_is_dropped(annotated, read, events, empty):
+    lines = f"T4\tFAC {empty}\nT5\tAttack {empty}\nE1\tAttack:T1 Target:T2 Tool:T4\nE2\tAttack:T5"
+    (window,) = read(annotated(SPANS + lines))
+    assert (events([window]), window.unreachable) == (SHELLED, ())
+    assert [tally([window])[remark] for remark in EMPTY_SPANS] == [1, 1, 1]
+
+
+def test_a_few_empty_files_are_documents_with_no_events(brat, write, tmp_path):
+    for number in range(3):
+        brat(f"{TEXT} {number}", name=f"doc{number}")
     for name, text in (("calm", "Nothing happened."), ("blank", "")):
         write(f"{name}.txt", text)
-        folder = write(f"{name}.ann", "").parent
-    assert {window.doc_id for window in read(folder)} == {"doc", "calm", "blank"}
-    assert events(read(folder)) == SHELLED
+        write(f"{name}.ann", "\r\n")
+    corpus = load_corpus(tmp_path)
+    assert {"calm", "blank"} < {window.doc_id for window in corpus.windows("all")}
+    assert "empty_files" in corpus.notes[0] and corpus.notes[0].endswith("calm.ann.")
+
+
+@pytest.mark.parametrize(("name", "lines"), [("doc.ann", SPANS), ("doc.a2", "")])
+def test_entities_alone_or_an_empty_a2_are_true_negatives(write, read, name, lines):
+    write("doc.txt", TEXT)
+    (window,) = read(write(name, lines), empty_files="unlabelled")
+    assert window.events == ()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "roles"),
+    [
+        ("Attack:T1 Target2:T2", "Attack:T1 Target:T2", {"Target"}),
+        ("Attack:T1 Target_2:T2", "Fire:T1 Target:T2", {"Target"}),
+        ("Attack:T1 Target1:T2", "Attack:T1 Target:T2", {"Target"}),
+        ("Attack:T1 Site1:T2 Site2:T3", "Fire:T1 Site:T2", {"Site", "Site1", "Site2"}),
+        ("Attack:T1 CO2:T2", "Attack:T1 Arg0:T2 Arg1:T3", {"CO2", "Arg0", "Arg1"}),
+    ],
+)
+def test_the_whole_corpus_tells_whether_a_number_is_a_repeat(write, read, first, second, roles):
+    for name, event in (("train/a", first), ("test/b", second)):
+        write(f"{name}.txt", f"{TEXT} {name}")
+        folder = write(f"{name}.ann", f"{SPANS}E1\t{event}\n").parents[1]
+    found = [event for window in read(folder) for event in window.events]
+    assert {role for event in found for _, role in event.arguments} == roles
+
+
+@pytest.mark.parametrize(
+    ("line", "dropped"),
+    [
+        ("R1\tNear Arg1:T2 Arg2:T9", Remark.RELATION),
+        ("R1\tNear Arg", Remark.RELATION),
+        ("*\tEquiv T2 T9", Remark.RELATION),
+        ("A1", Remark.ATTRIBUTE),
+        ("M1\tNegation E9", Remark.ATTRIBUTE),
+        ("X1\tWhat", Remark.STRAY_LINE),
+        ("The rest of a note", Remark.STRAY_LINE),
+        ("Eppendorf tube", Remark.STRAY_LINE),
+        ("Add 5 ml", Remark.STRAY_LINE),
+    ],
+)
+def test_a_line_that_no_score_reads_is_never_an_error(annotated, read, events, line, dropped):
+    windows = read(annotated(f"{SPANS}{line}\nE1\tAttack:T1 Target:T2\n"))
+    assert (events(windows), tally(windows)) == (SHELLED, {dropped: 1})
+
+
+def test_the_language_decides_where_sentences_end(brat, read, events):
+    path = brat("Sie shelled bzw. Truppen trafen den port.")
+    assert events(read(path, language="de")) == SHELLED != events(read(path))
+    with pytest.raises(LoregymError, match="unknown language 'german'"):
+        read(path, language="german")
 
 
 @pytest.mark.parametrize(
@@ -169,8 +229,9 @@ def test_an_empty_ann_is_a_document_with_no_events(brat, write, read, events):
         ("E1\tAttack:E1", "'E1': its trigger 'E1' is not"),
         ("E1\tAttack:T1 Targ", "'E1': expected TYPE:TRIGGER"),
         ("E1\tAtta", "'E1': expected TYPE:TRIGGER"),
-        ("R1\tNear Arg1:T2 Arg2:T9", "'R1': refers to 'T9'"),
-        ("X1\tWhat", "'X1': no standoff line starts so"),
+        ("E", "'E': expected TYPE:TRIGGER"),
+        ("4\tPER 0 6\tRebels", "'4': the id of a span or an event must start with T or E"),
+        ("e1\tAttack:T1", "'e1': the id of a span or an event"),
     ],
 )
 def test_a_fault_is_named_with_its_file_line_and_id(annotated, read, last, message):
@@ -190,7 +251,7 @@ def test_a_fault_is_named_with_its_file_line_and_id(annotated, read, last, messa
 )
 def test_text_past_a_limit_is_refused(annotated, read, text, message):
     with pytest.raises(LoregymError, match=rf"doc\.txt.*{message}"):
-        read(annotated("", text))
+        read(annotated("", text), empty_files="negative")
 
 
 WORDS = [
@@ -225,7 +286,7 @@ def test_any_span_is_covered_or_counted_and_never_moves_a_token(annotated, read,
         w.token_offsets for w in text_windows("doc", text)
     ]
     assert "".join(token for window in windows for token in window.tokens) == "".join(text.split())
-    assert sum(len(window.events) + len(window.unreachable) for window in windows) == 1
+    assert sum(len(window.events) + len(window.unreachable) for window in windows) == bool(quoted)
     for window in windows:
         for event in window.events:
             first, last = window.characters(event.trigger)

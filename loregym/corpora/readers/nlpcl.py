@@ -10,10 +10,19 @@ from pydantic import AliasChoices, Field
 from loregym.corpora.annotations import UNTYPED, Syntax, Window
 from loregym.corpora.drafts import Draft, Mention
 from loregym.corpora.readers.faults import squeezed
-from loregym.corpora.readers.records import Label, Listed, Quoted, Record, mismatch, read_records
+from loregym.corpora.readers.format import Format, file_by_file
+from loregym.corpora.readers.records import (
+    Label,
+    Listed,
+    Quoted,
+    Record,
+    article_of,
+    mismatch,
+    read_records,
+)
 from loregym.corpora.remarks import Remark
 
-# The words are CoreNLP's, which respells brackets, quotes and dashes; the quoted texts are the source's.
+# CoreNLP respells brackets, quotes and dashes in the words, but not in the quoted texts.
 _SPELLINGS = {
     "-LRB-": "(",
     "-RRB-": ")",
@@ -58,7 +67,7 @@ class _Sentence(Record):
 
 
 def read_nlpcl(path: Path, trust: bool = False) -> list[Window]:
-    """A sentence that names no document is a document of its own."""
+    """A sentence whose ids name no article is a document of its own."""
     names = (f"{path.stem}-{number}" for number in count(1))
     return read_records(
         path, _Sentence, lambda line: _window(line, line.sentence_id or next(names), trust)
@@ -66,13 +75,15 @@ def read_nlpcl(path: Path, trust: bool = False) -> list[Window]:
 
 
 def _window(line: _Sentence, name: str, trust: bool) -> Window:
-    draft, widened = Draft(), set()
+    draft = Draft()
+    widened = set()
 
     def mention(given: Quoted, label: str) -> Mention:
         # Window refuses a span that is out of range.
-        if given.text is not None and 0 <= given.start < given.end <= len(line.words):
+        if given.text is not None and 0 <= given.start <= given.end <= len(line.words):
             words = line.words[given.start : given.end]
-            found, wanted = _spelled("".join(words)), _spelled(given.text)
+            found = _spelled("".join(words))
+            wanted = _spelled(given.text)
             # The format's own script gives whole words for a mention that ends inside one.
             if found != wanted and _touches_every_word(wanted, found, words):
                 widened.add((given.span, wanted))
@@ -86,13 +97,13 @@ def _window(line: _Sentence, name: str, trust: bool) -> Window:
         for event in line.events
     ]
     draft.remarks.update({Remark.WIDENED: len(widened), Remark.RELATION: len(line.relations)})
-    return draft.window(
-        name, line.doc_id or name, line.words, source_text=line.sentence, syntax=_syntax(line)
-    )
+    draft.drop_empty_spans()
+    doc_id = line.doc_id or article_of(line.sentence_id) or name
+    return draft.window(name, doc_id, line.words, source_text=line.sentence, syntax=_syntax(line))
 
 
 def _syntax(line: _Sentence) -> Syntax | None:
-    """None unless it fits the words, which augmented data often changes. A token keeps its first arc."""
+    """None unless it fits the words, which augmenting may change. A token keeps its first arc."""
     count = len(line.words)
     if not (
         isinstance(line.tags, list) and isinstance(line.arcs, list) and len(line.tags) == count
@@ -119,3 +130,12 @@ def _touches_every_word(wanted: str, found: str, words: list[str]) -> bool:
 
 def _spelled(text: str) -> str:
     return _QUOTES.sub("'", _RESPELLED.sub(lambda found: _SPELLINGS[found[0]], squeezed(text)))
+
+
+NLPCL = Format(
+    names=("nlpcl",),
+    description="nlpcl-lab (JSON with golden-event-mentions)",
+    read=file_by_file(lambda path, options: read_nlpcl(path, options.trust_offsets)),
+    options=("trust_offsets",),
+    fits=lambda keys: "golden-event-mentions" in keys,
+)

@@ -1,14 +1,14 @@
-"""The JSON objects of a file, whether it has one a line, an array of them, or indented ones in a row."""
+"""The JSON objects of a file: one a line, an array of them, or indented ones in a row."""
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from loregym.corpora.annotations import Span
+from loregym.corpora.annotations import Span, Window, composed
 from loregym.corpora.drafts import Draft
 from loregym.corpora.readers.faults import located, misquoted, place
 from loregym.corpora.remarks import Remark
@@ -18,6 +18,10 @@ from loregym.storage import read_text
 ID_KEYS = ("wnd_id", "sent_id", "sentence_id", "doc_key", "doc_id", "id")
 _SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined keep their byte-order marks.
 _DECODER = json.JSONDecoder()
+# An article's name, the sentence's number in it, and perhaps the number of an augmented copy.
+_SENTENCE_ID = re.compile(r"(.+?)(?:\.txt)?[-_#:](?:s|sent)?\d+(?:_aug\d*)?")
+# These start the ids of sentences that are numbered through a whole file, and name no article.
+_COUNTERS = {"s", "sent", "sentence", "id", "example", "train", "dev", "val", "valid", "test"}
 
 Item = TypeVar("Item")
 Label = Annotated[str, Field(min_length=1)]
@@ -27,7 +31,7 @@ Listed = Annotated[tuple[Item, ...], BeforeValidator(lambda value: [] if value i
 class Record(BaseModel):
     """Unknown keys are passed over."""
 
-    # With a length to check, pydantic also refuses half a surrogate pair, which could never be written out.
+    # With a length to check, pydantic also refuses half a surrogate pair, which no file can hold.
     model_config = ConfigDict(coerce_numbers_to_str=True, str_max_length=2**30, defer_build=True)
 
 
@@ -51,6 +55,28 @@ def mismatch(draft: Draft, trust: bool, span: Span, owner: str, found: str, quot
     draft.remarks[Remark.MISQUOTED] += 1
 
 
+def article_of(sentence_id: str | None) -> str | None:
+    """The article that a sentence's id names, as `wire_07_3` does `wire_07`.
+
+    Splits are made by document, so taking each sentence for one would put an article in several.
+    """
+    match = _SENTENCE_ID.fullmatch(sentence_id or "")
+    return match[1] if match and match[1].lower() not in _COUNTERS else None
+
+
+def gold_tokens(
+    gold: Mapping[str, Window], name: str, tokens: Sequence[str] | None
+) -> Sequence[str]:
+    """The tokens of the gold window that predictions are for. Any that they give must agree."""
+    if name not in gold:
+        raise LoregymError("this window is not in the gold data")
+    if tokens is not None and tuple(map(composed, tokens)) != gold[name].tokens:
+        raise LoregymError(
+            "this window has other tokens than in the gold data, so its spans do not compare"
+        )
+    return gold[name].tokens
+
+
 Model = TypeVar("Model", bound=Record)
 
 
@@ -62,11 +88,16 @@ def read_records(path: Path, model: type[Model], convert: Callable[[Model], Item
             raise LoregymError(
                 f"{place(path, line)}: expected a JSON object, not {type(value).__name__}"
             )
-        with located(
-            path, line, next((str(value[key]) for key in ID_KEYS if value.get(key)), None)
-        ):
+        name = next((str(value[key]) for key in ID_KEYS if value.get(key)), None)
+        with located(path, line, name):
             results.append(convert(model.model_validate(value)))
     return results
+
+
+def first_keys(path: Path) -> set[str]:
+    """The keys of a file's first object, or none if it starts with something else."""
+    _, first = next(json_values(path), (0, None))
+    return set(first) if isinstance(first, dict) else set()
 
 
 def json_values(path: Path) -> Iterator[tuple[int, Any]]:
@@ -77,11 +108,15 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
     def skip(at: int) -> int:
         return _SPACE.match(text, at).end()  # type: ignore[union-attr]
 
-    at, line, counted = skip(0), 1, 0
-    if in_array := text.startswith("[", at):
+    at = skip(0)
+    line = 1
+    counted = 0  # the offset up to which line ends are counted
+    in_array = text.startswith("[", at)
+    if in_array:
         at = skip(at + 1)
     while at < len(text) and not (in_array and text[at] == "]"):
-        line, counted = line + text.count(line_end, counted, at), at
+        line += text.count(line_end, counted, at)
+        counted = at
         try:
             value, at = _DECODER.raw_decode(text, at)
         except (ValueError, RecursionError) as error:

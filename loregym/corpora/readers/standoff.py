@@ -1,127 +1,150 @@
-"""brat and BioNLP standoff: a text file, and beside it annotations with character offsets."""
+"""A corpus in brat or BioNLP standoff, with the choices that depend on all of its documents."""
 
-import codecs
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+import json
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from string import digits
 
-from loregym.corpora.alignment import MAX_DOCUMENT_CHARACTERS, text_windows
-from loregym.corpora.annotations import Window
+from loregym.corpora.alignment import text_windows
 from loregym.corpora.brat_labels import original_labels
-from loregym.corpora.drafts import Draft, Mention
-from loregym.corpora.readers.faults import located, misquoted, squeezed
-from loregym.corpora.readers.siblings import ending, sibling, text_file
-from loregym.corpora.readers.standoff_lines import Standoff, TextBound, read_annotations
+from loregym.corpora.drafts import Draft
+from loregym.corpora.options import Options
+from loregym.corpora.readers.faults import located
+from loregym.corpora.readers.format import Format, Reading, Source, note_on
+from loregym.corpora.readers.siblings import text_file
+from loregym.corpora.readers.standoff_document import StandoffDocument, read_document, to_draft
+from loregym.corpora.readers.standoff_gold import gold_documents
+from loregym.corpora.readers.standoff_lines import Standoff, StandoffEvent
 from loregym.corpora.remarks import Remark
-from loregym.storage import read_text
-
-# Theme2 is a second Theme, but the number in PropBank's Arg0 and Arg1 is all that tells them apart.
-_NUMBERED = re.compile(r"(?!(?i:a|arg)[-_]?\d+$)(.*\D)\d+")
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
-
-# From an argument's role and id to the arguments that it stands for.
-Expansion = Callable[[str, str], Iterable[tuple[str, str]]]
+from loregym.errors import LoregymError
 
 
-def read_standoff(path: Path, name: str, sentences: int = 1) -> list[Window]:
-    """The windows of the document whose `.ann` or `.a2` file this is."""
-    text, found, recounted = read_document(path)
-    types, own_roles = original_labels(path.parent)
+def read_standoff(sources: Sequence[Source], options: Options) -> Reading:
+    documents = {source: read_document(source.path) for source in sources}
+    gold, notes = gold_documents(documents, options.empty_files)
+    annotations = [document.annotations for document in gold.values()]
+    stray_lines = [line for found in annotations for line in found.stray_lines]
+    notes += note_on(stray_lines, "Dropped, as no standoff line starts so")
 
-    def label(role: str) -> str:
-        return own_roles.get(role.rstrip(digits)) or _merged(role)
+    labels_in = cache(original_labels)
+    for source, document in gold.items():
+        types, _ = labels_in(source.path.parent)
+        _restore_types(document.annotations, types)
+    notes += _spans_as_events(annotations, options.event_types)
+    events = [event for found in annotations for event in found.events]
+    folders = {source.path.parent for source in gold}
+    declared_roles = {role for folder in folders for role in labels_in(folder)[1]}
+    repeats = _repeated_roles(events, declared_roles)
 
-    found.events = [
-        event._replace(type=types.get(event.type, event.type)) for event in found.events
-    ]
-    found.spans = {
-        key: b._replace(type=types[b.type]) if b.type in types else b
-        for key, b in found.spans.items()
-    }
-    roles = [
-        role for event in found.events for role, target in event.arguments if target in found.spans
-    ]
-    draft = to_draft(found, lambda role, target: [(label(role), target)])
-    draft.remarks[Remark.ROLE_MERGED] += sum(role != _merged(role) for role in roles)
-    draft.remarks[Remark.RECOUNTED] += recounted
-    with located(text_file(path, ".txt")):
-        return text_windows(name, text, draft, sentences)
-
-
-def _merged(role: str) -> str:
-    numbered = _NUMBERED.fullmatch(role)
-    return numbered[1].rstrip("-_") or role if numbered else role
-
-
-def read_document(path: Path) -> tuple[str, Standoff, bool]:
-    """The text as the offsets count it, the annotations, and whether that text differs from the file's."""
-    text_path, given = text_file(path, ".txt"), sibling(path, ".a1")
-    text = read_text(text_path, 4 * MAX_DOCUMENT_CHARACTERS)
-    found = read_annotations([given, path] if given and ending(path) == ".a2" else [path])
-    attempts = []
-    for counted in _countings(text, text_path):
-        if not (wrong := _mismatches(counted, found.spans.values())):
-            return counted, found, counted != text
-        attempts.append((counted, wrong))
-    counted, (bound, *_) = min(attempts, key=lambda attempt: len(attempt[1]))
-    offsets = ";".join(f"{start} {end}" for start, end in bound.fragments)
-    if bound.span.end > len(counted):
-        raise bound.origin.error(
-            f"the span {offsets} is past the {len(counted):,} characters of {text_path.name}; is it cut off?"
-        )
-    raise bound.origin.error(misquoted(offsets, _covered(counted, bound), bound.text))
+    # Documents that are left out count too, so that accepting a draft renames no other document.
+    names = _document_names(sources)
+    reading = Reading(notes=notes)
+    for source, document in gold.items():
+        _, roles = labels_in(source.path.parent)
+        draft = _draft(document, repeats, roles)
+        with located(text_file(source.path, ".txt")):
+            reading.windows[source] = text_windows(
+                names[source],
+                document.text,
+                draft,
+                options.window_sentences,
+                language=options.language,
+            )
+    return reading
 
 
-def _countings(text: str, path: Path) -> Iterator[str]:
-    """The ways in which annotation tools count a text. The quoted spans tell which one was used."""
-    yield text
-    with path.open("rb") as file:
-        marks = ["", " "] if file.read(3) == codecs.BOM_UTF8 else [""]
-    for mark in marks:
-        for lines in (text, text.replace("\r\n", "\n")):
-            yield mark + lines
-            yield mark + _ASTRAL.sub(r"\g<0> ", lines)  # Java and JavaScript count an emoji as two.
+def _document_names(sources: Sequence[Source]) -> dict[Source, str]:
+    """Each document's path, without its ending, from the folder that holds all of its part."""
+    names = {}
+    for part in {source.part for source in sources}:
+        members = [source for source in sources if source.part == part]
+        top = Path(os.path.commonpath([source.path.parent for source in members]))
+        for source in members:
+            names[source] = source.path.relative_to(top).with_suffix("").as_posix()
+    return names
 
 
-def _covered(text: str, bound: TextBound) -> str:
-    return " ".join(text[start:end] for start, end in bound.fragments)
-
-
-def _mismatches(text: str, bounds: Collection[TextBound]) -> list[TextBound]:
-    return [
-        bound
-        for bound in bounds
-        if not all(start <= end <= len(text) for start, end in bound.fragments)
-        or squeezed(_covered(text, bound)) != squeezed(bound.text)
-    ]
-
-
-def to_draft(found: Standoff, expand: Expansion) -> Draft:
-    draft = Draft()
-    draft.remarks.update({Remark.RELATION: found.relations, Remark.ATTRIBUTE: found.attributes})
-    spans = {name: bound.span for name, bound in found.spans.items()}
-    triggers = {event.trigger for event in found.events}
-    used = set()
-    for event in found.events:
-        if not event.trigger:
-            draft.remarks[Remark.NO_TRIGGER] += 1
-            continue
-        frame = [Mention(spans[event.trigger], event.type)]
-        for role, target in event.arguments:
-            if target not in spans:
-                draft.remarks[Remark.EVENT_ARGUMENT] += 1
-                continue
-            used.add(target)
-            frame += [Mention(spans[name], label) for label, name in expand(role, target)]
-        draft.events.append(frame)
+def _restore_types(found: Standoff, labels: dict[str, str]) -> None:
+    """Replace each name that was given to a type for brat's sake by the type itself."""
+    for number, event in enumerate(found.events):
+        if event.type in labels:
+            found.events[number] = event._replace(type=labels[event.type])
     for name, bound in found.spans.items():
-        draft.remarks[Remark.JOINED] += len(bound.fragments) > 1
-        if name in triggers:
-            continue
-        # An .a2 file holds the answers. Giving its spans as entities would tell where arguments are.
-        if ending(bound.origin.path) != ".a2":
-            draft.entities.append(Mention(spans[name], bound.type))
-        elif name not in used:
-            draft.remarks[Remark.ANSWER_SPAN] += 1
+        if bound.type in labels:
+            found.spans[name] = bound._replace(type=labels[bound.type])
+
+
+def _spans_as_events(annotations: Collection[Standoff], event_types: Sequence[str]) -> list[str]:
+    """Make each span of these types an event's trigger. Without events, a note says how to."""
+    counts = Counter(bound.type for found in annotations for bound in found.spans.values())
+    span_types = [span_type for span_type, _ in counts.most_common()]
+    listed = ", ".join(span_types[:20])
+    for event_type in event_types:
+        if annotations and event_type not in counts:
+            raise LoregymError(
+                f"the corpus option event_types names {event_type!r}, and no span has that type; "
+                f"the most frequent types are: {listed or 'none'}"
+            )
+    for found in annotations:
+        triggers = {event.trigger for event in found.events}
+        for name, bound in found.spans.items():
+            if bound.type in event_types and name not in triggers:
+                found.events.append(StandoffEvent(bound.origin, bound.type, name, []))
+    if not span_types or any(found.events for found in annotations):
+        return []
+    example = json.dumps({"event_types": span_types[:1]}, ensure_ascii=False)
+    return [
+        f"The corpus has no events, since it has no E lines. It has spans of the types {listed}. "
+        f"If some of those are events, name them in a corpus option such as {example}."
+    ]
+
+
+def _repeated_roles(
+    events: Iterable[StandoffEvent], declared: set[str]
+) -> dict[tuple[str, str], str]:
+    """By event type and numbered role, the bare role that it repeats, as Theme2 does Theme.
+
+    A number is a repeat only if the corpus has the bare role too. Even then, an event type that
+    has Drug1 and no Drug of its own numbers its roles to tell them apart.
+    """
+    uses = {(event.type, role) for event in events for role, _ in event.arguments}
+    roles = declared | {role for _, role in uses}
+    repeats = {}
+    for event_type, role in uses:
+        stem = role.rstrip(digits)
+        bare = stem if stem in roles else stem.rstrip("-_")
+        is_numbered_apart = (event_type, f"{stem}1") in uses and (event_type, bare) not in uses
+        if stem != role and bare in roles and not is_numbered_apart:
+            repeats[event_type, role] = bare
+    return repeats
+
+
+def _draft(
+    document: StandoffDocument, repeats: dict[tuple[str, str], str], labels: dict[str, str]
+) -> Draft:
+    """`labels` has the role behind each name that was given to one for brat's sake."""
+    merged = []
+
+    def expand(event_type: str, role: str, target: str) -> list[tuple[str, str]]:
+        name = repeats.get((event_type, role), role)
+        if name != role:
+            merged.append(role)
+        return [(labels.get(name, name), target)]
+
+    draft = to_draft(document.annotations, expand)
+    draft.remarks[Remark.ROLE_MERGED] += len(merged)
+    draft.remarks[Remark.RECOUNTED] += document.recounted
     return draft
+
+
+STANDOFF = Format(
+    names=("brat", "bionlp", "standoff"),
+    description="brat (.txt with .ann); BioNLP (.txt with .a1 and .a2)",
+    read=read_standoff,
+    options=("window_sentences", "empty_files", "event_types"),
+    annotation_endings=(".ann", ".a2"),
+    other_endings=(".txt", ".a1"),
+)

@@ -1,17 +1,27 @@
 """TextEE's and OneIE's JSON Lines: one window a line, token offsets, exclusive ends."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from loregym.corpora.annotations import UNTYPED, Characters, Span, Syntax, Window, composed
+from loregym.corpora.annotations import UNTYPED, Characters, Span, Syntax, Window
 from loregym.corpora.drafts import Draft, Frame, Mention
 from loregym.corpora.readers.faults import squeezed
-from loregym.corpora.readers.records import Label, Listed, Quoted, Record, mismatch, read_records
+from loregym.corpora.readers.format import Format, file_by_file
+from loregym.corpora.readers.records import (
+    Label,
+    Listed,
+    Quoted,
+    Record,
+    article_of,
+    gold_tokens,
+    mismatch,
+    read_records,
+)
 from loregym.corpora.remarks import Remark
 from loregym.errors import LoregymError
 
@@ -76,7 +86,7 @@ class _Line(Record):
 def read_textee(
     path: Path, gold: Sequence[Window] | None = None, trust: bool = False
 ) -> list[Window]:
-    """The windows of a file. With `gold`, it holds predictions for those windows, and needs no tokens."""
+    """The windows of a file. With `gold`, it holds predictions for those, and needs no tokens."""
     known = None if gold is None else {window.id: window for window in gold}
     seen: Counter[str] = Counter()
 
@@ -90,28 +100,18 @@ def read_textee(
             if own_id:
                 raise LoregymError("this window occurs twice")
             name = f"{name}#{seen[name]}"
-        return _window(line, name, _tokens(line, name, known), trust)
+        tokens = line.tokens if known is None else gold_tokens(known, name, line.tokens)
+        if tokens is None:
+            raise LoregymError("this window has no tokens")
+        draft = _draft(line, tokens, trust)
+        if known is None:  # An empty prediction is refused, as to drop it would raise precision.
+            draft.drop_empty_spans()
+        return _window(line, name, tokens, draft)
 
     return read_records(path, _Line, convert)
 
 
-def _tokens(line: _Line, name: str, gold: Mapping[str, Window] | None) -> Sequence[str]:
-    if gold is None:
-        if line.tokens is None:
-            raise LoregymError("this window has no tokens")
-        return line.tokens
-    if name not in gold:
-        raise LoregymError("this window is not in the gold data")
-    if line.tokens is not None and tuple(map(composed, line.tokens)) != gold[name].tokens:
-        raise LoregymError(
-            "this window has other tokens than in the gold data, so its spans do not compare"
-        )
-    return gold[name].tokens
-
-
-def _window(line: _Line, name: str, tokens: Sequence[str], trust: bool) -> Window:
-    if line.token_offsets and len(line.token_offsets) != len(tokens):
-        raise LoregymError(f"{len(line.token_offsets)} token_offsets for {len(tokens)} tokens")
+def _draft(line: _Line, tokens: Sequence[str], trust: bool) -> Draft:
     by_id = {entity.id: entity for entity in line.entity_mentions if entity.id is not None}
     draft = Draft()
     draft.remarks[Remark.RELATION] += len(line.relation_mentions)
@@ -127,9 +127,8 @@ def _window(line: _Line, name: str, tokens: Sequence[str], trust: bool) -> Windo
         if entity_id is not None and entity_id not in by_id:
             draft.remarks[Remark.UNLISTED_ENTITY] += 1
         span = Span(given.start, given.end)
-        if given.text is not None and 0 <= span.start < span.end <= len(
-            tokens
-        ):  # Window checks the rest.
+        is_within = 0 <= span.start <= span.end <= len(tokens)  # Window refuses any other span.
+        if given.text is not None and is_within:
             found = " ".join(tokens[span.start : span.end])
             if found != given.text and squeezed(found) != squeezed(given.text):
                 owner = getattr(given, "id", None) or entity_id or label
@@ -149,10 +148,16 @@ def _window(line: _Line, name: str, tokens: Sequence[str], trust: bool) -> Windo
     if line.loregym:
         draft.unreachable = list(map(frame, line.loregym.unreachable))
         draft.remarks.update(line.loregym.remarks)
+    return draft
+
+
+def _window(line: _Line, name: str, tokens: Sequence[str], draft: Draft) -> Window:
+    if line.token_offsets and len(line.token_offsets) != len(tokens):
+        raise LoregymError(f"{len(line.token_offsets)} token_offsets for {len(tokens)} tokens")
     starts = line.sentence_starts or _wikievents_starts(line.sentences)
     return draft.window(
         name,
-        line.doc_id or name,
+        line.doc_id or article_of(name) or name,
         tokens,
         sentence_starts=tuple(sorted({0, *(start for start in starts if 0 < start < len(tokens))})),
         source_text=next(
@@ -172,3 +177,12 @@ def _wikievents_starts(sentences: Any) -> list[int]:
             case [list(tokens), str()]:
                 lengths.append(len(tokens))
     return list(accumulate(lengths))
+
+
+TEXTEE = Format(
+    names=("textee", "oneie"),
+    description="TextEE and OneIE (JSON with event_mentions)",
+    read=file_by_file(lambda path, options: read_textee(path, trust=options.trust_offsets)),
+    options=("trust_offsets",),
+    fits=lambda keys: "event_mentions" in keys,
+)
