@@ -9,12 +9,7 @@ from typing import Any, NamedTuple
 from loregym.corpora.readers.faults import quote
 from loregym.errors import LoregymError
 from loregym.inference.records import Fields, read_records
-from loregym.inference.sources import (
-    JSON_ENDINGS,
-    TABLE_ENDINGS,
-    TEXT_ENDINGS,
-    Source,
-)
+from loregym.inference.sources import RECORD_ENDINGS, TEXT_ENDINGS, Source
 
 Texts = str | Iterable[str] | Mapping[Any, str]
 
@@ -70,7 +65,7 @@ def _place(source: Source, line: int | None) -> str:
 
 
 def _holds_records(source: Source, fields: Fields) -> bool:
-    if source.ending in TABLE_ENDINGS + JSON_ENDINGS:
+    if source.ending in RECORD_ENDINGS:
         return True
     return fields.given and source.ending not in TEXT_ENDINGS
 

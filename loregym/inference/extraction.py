@@ -54,8 +54,9 @@ def extract(
         encoding: That of paths and binary streams.
         language: The code of the language whose rules cut the text, if it is not the run's.
     """
-    sources = _sources(files, text, encoding)
-    documents = _documents(sources, text, Fields(text_field, id_field))
+    fields = Fields(text_field, id_field)
+    sources = _sources(files, text, encoding, fields)
+    documents = _documents(sources, text, fields)
     findings = _loaded(run, language).find(documents)
     return (
         to_line(passage.window, confidences) for passage, confidences in findings if passage.window
@@ -86,9 +87,10 @@ def write_events(
     target = Path(out) if isinstance(out, str | os.PathLike) else out
     page_path = None if html is None else Path(html)
     format = _checked_format(format, target)
-    sources = _sources(files, text, encoding)
+    fields = Fields(text_field, id_field)
+    sources = _sources(files, text, encoding, fields)
     _check_outputs(target, format, page_path, overwrite, sources)
-    documents = _documents(sources, text, Fields(text_field, id_field))
+    documents = _documents(sources, text, fields)
     extractor = _loaded(run, language)
 
     counts = {"documents": 0, "sentences": 0, "events": 0}
@@ -108,10 +110,12 @@ def write_events(
     return counts
 
 
-def _sources(files: Sequence[File], text: Texts | None, encoding: str) -> list[Source]:
+def _sources(
+    files: Sequence[File], text: Texts | None, encoding: str, fields: Fields
+) -> list[Source]:
     if bool(files) == (text is not None):
         raise LoregymError("give either files or text=")
-    return file_sources(files, encoding)
+    return file_sources(files, encoding, wants_records=fields.given)
 
 
 def _documents(sources: list[Source], text: Texts | None, fields: Fields) -> Iterator[Document]:

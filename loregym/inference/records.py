@@ -223,5 +223,5 @@ def _unclear(
     shown = [quote(name) for name in list(names)[:20]]
     return LoregymError(
         f"{place}: {fault}; name one with --{what}-field. "
-        f"The fields on this line are {', '.join(shown) or 'none'}"
+        f"The fields, which this line must name, are {', '.join(shown) or 'none'}"
     )

@@ -25,9 +25,9 @@ UTF8 = "utf-8-sig"
 TEXT_ENDINGS = (".txt", ".text", ".md")
 TABLE_ENDINGS = (".csv", ".tsv")
 JSON_ENDINGS = (".jsonl", ".ndjson", ".jsonlines", ".json")
+RECORD_ENDINGS = TABLE_ENDINGS + JSON_ENDINGS
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
-_ENDINGS = TEXT_ENDINGS + TABLE_ENDINGS + JSON_ENDINGS
 _ADVICE = "save it as UTF-8, or name its encoding (--encoding)"
 
 
@@ -95,11 +95,12 @@ class Source:
         return LoregymError(f"{self}, line {line}: not {expected} text; {_ADVICE}")
 
 
-def file_sources(files: Sequence[File], encoding: str = UTF8) -> list[Source]:
+def file_sources(files: Sequence[File], encoding: str, wants_records: bool) -> list[Source]:
     """A source for each file, stream, and text file below a folder. A file named twice has one.
 
     A file has the name that the corpus readers would give it: its path below the folder that was
-    named, or else its own name, without the ending.
+    named, or else its own name, without the ending. A folder that has plain texts gives its tables
+    and JSON files only with `wants_records`.
     """
     try:
         "".encode(encoding)
@@ -109,7 +110,7 @@ def file_sources(files: Sequence[File], encoding: str = UTF8) -> list[Source]:
     sources: dict[tuple[str, object], Source] = {}
     for file in files:
         if isinstance(file, str | os.PathLike):
-            for path, name in _paths(file):
+            for path, name in _paths(file, wants_records):
                 source = Source(_without_ending(name), path, path.suffix.lower(), encoding)
                 sources.setdefault((source.name, os.path.realpath(path)), source)
         else:
@@ -134,7 +135,7 @@ def _stream_name(stream: IO[Any]) -> Path:
     return Path(file_name or "stream")
 
 
-def _paths(file: FilePath) -> list[tuple[Path, Path]]:
+def _paths(file: FilePath, wants_records: bool) -> list[tuple[Path, Path]]:
     """Each file that a path stands for, with the part of its path that names it."""
     path = Path(file)
     try:
@@ -148,18 +149,22 @@ def _paths(file: FilePath) -> list[tuple[Path, Path]]:
         raise LoregymError(f"{path}: {cause}") from error
     if not stat.S_ISDIR(mode):
         return [(path, Path(path.name))]
-    return [(found, found.relative_to(path)) for found in _text_files(path)]
+    return [(found, found.relative_to(path)) for found in _text_files(path, wants_records)]
 
 
-def _text_files(folder: Path) -> list[Path]:
+def _text_files(folder: Path, wants_records: bool) -> list[Path]:
     files = files_below(folder)
-    known = [path for path in files if path.suffix.lower() in _ENDINGS]
-    if not known:
+    has_texts = any(path.suffix.lower() in TEXT_ENDINGS for path in files)
+    # A table among plain texts is most often a list of them, or an earlier output.
+    endings = TEXT_ENDINGS if has_texts and not wants_records else TEXT_ENDINGS + RECORD_ENDINGS
+    chosen = [path for path in files if path.suffix.lower() in endings]
+    if not chosen:
         raise LoregymError(
-            f"{folder} has no files that end in {', '.join(_ENDINGS)}; "
+            f"{folder} has no files that end in {', '.join(endings)}; "
             f"name the files themselves, as in {folder / '*'}"
         )
-    others = [path for path in files if path.suffix.lower() not in _ENDINGS]
-    for note in left_out(others, "for its ending (name a file to have it read as text)"):
+    others = [path for path in files if path.suffix.lower() not in endings]
+    why = f"for not ending in {', '.join(endings)} (name a file to have it read)"
+    for note in left_out(others, why):
         logging.getLogger("loregym").warning(printable(note))
-    return known
+    return chosen

@@ -117,13 +117,16 @@ def test_a_files_id_does_not_depend_on_the_other_inputs(agent, caplog):
         save(name, "Hi.")
     save("in/sub/rows.csv", "text\nHi.\n")
 
-    def ids(*files):
-        return [name for name, _ in read(agent, *files)]
+    def ids(*files, **options):
+        return [name for name, _ in read(agent, *files, **options)]
 
     assert ids("in/a.txt") == ["a"]
     assert ids("in/a.txt", "other/b.txt", "./in/a.txt") == ["a", "b"]
-    assert ids("in", "other") == ["a", "sub/a", "sub/rows:1", "b"]
-    assert "scan.pdf" in caplog.text
+    assert ids("in", "other") == ["a", "sub/a", "b"]
+    assert "scan.pdf and 1 more" in caplog.text
+    assert ids("in", text_field="text") == ["a", "sub/a", "sub/rows:1"]
+    Path("in/sub/a.txt").unlink()
+    assert ids("in/sub") == ["rows:1"]
 
 
 def test_a_named_pipe_is_read_once(agent):
