@@ -4,6 +4,7 @@ Torch is imported where it is used, because it is slow to load and scripted agen
 """
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
 Precision = Literal["auto", "bf16", "fp32"]  # of training; "auto" is bf16 where the hardware has it
+
+CACHED_KERNELS = 32  # PPO under a GAIL reward uses 15 in turn.
 
 _default_device = ContextVar("default_device", default="auto")
 
@@ -61,6 +64,16 @@ def choose_device(name: str = "auto") -> "torch.device":
 @cache
 def _warn_of_missing_cuda(name: str) -> None:
     logging.getLogger("loregym").warning("device=%s, but torch finds no GPU: using the CPU.", name)
+
+
+def limit_kernel_caches() -> None:
+    """Keep memory flat on the CPU while a network reads text in batches of ever new shapes.
+
+    oneDNN compiles a kernel for each shape, and both it and torch keep 1,024 of them, which takes
+    hundreds of MB. The only controls are these variables, which are read at the first kernel.
+    """
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, str(CACHED_KERNELS))
 
 
 def to_device(values: NDArray[Any], device: "torch.device") -> "torch.Tensor":

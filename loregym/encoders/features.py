@@ -19,33 +19,37 @@ Texts = Sequence[Sequence[str]]
 
 RECIPE = 1  # Part of the cache key: raise it when `_compute` gives other values.
 BATCH_PIECES = 4096
+LEXICAL_WIDTH = 128
 
 
 @runtime_checkable
 class Featurizer(Protocol):
+    """Anything that turns tokens into the vectors that an env shows."""
+
     def encode(self, texts: Texts) -> NDArray[np.float32]:
         """One row for each token of each text, in order: (tokens, width)."""
 
 
 @dataclass(frozen=True)
 class LexicalFeaturizer:
-    """Fixed random codes for a token's word, stem, ending and shape. No vocabulary is needed or kept."""
+    """Fixed random codes for a token's word, stem, ending and shape. It needs no vocabulary."""
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
-        rows: dict[str, int] = {}
-        index = [rows.setdefault(token, len(rows)) for text in texts for token in text]
-        codes = np.frombuffer(b"".join(map(_code, rows)), np.uint8).reshape(len(rows), 16)
-        return (np.unpackbits(codes, axis=1).astype(np.float32) - 0.5)[index]
+        vocabulary: dict[str, int] = {}
+        rows = [vocabulary.setdefault(token, len(vocabulary)) for text in texts for token in text]
+        codes = np.frombuffer(b"".join(map(_code, vocabulary)), np.uint8)
+        bits = np.unpackbits(codes).reshape(len(vocabulary), LEXICAL_WIDTH)
+        return (bits.astype(np.float32) - 0.5)[rows]
 
 
 @lru_cache(maxsize=2**16)
 def _code(token: str) -> bytes:
     word = token.lower()
     shape = f"{token[:1].isupper()}{token.isupper()}{token.isalpha()}{any(map(str.isdigit, token))}"
-    parts = ((word, 6), (word[:4], 6), (word[-3:], 2), (shape, 2))
+    parts = ((word, 6), (word[:4], 6), (word[-3:], 2), (shape, 2))  # each with its size in bytes
     return b"".join(
-        hashlib.shake_128(json.dumps([i, part]).encode()).digest(n)
-        for i, (part, n) in enumerate(parts)
+        hashlib.shake_128(json.dumps([i, part]).encode()).digest(size)
+        for i, (part, size) in enumerate(parts)
     )
 
 
@@ -62,11 +66,11 @@ class EncoderFeaturizer:
         return features.astype(np.float32)
 
     def _load(self) -> tuple[Any, Any]:
-        from loregym.encoders import pieces
+        from loregym.encoders import pieces  # Lexical features must not wait for torch to load.
         from loregym.linear import quickened
 
         tokenizer, model = load_pretrained(self.name, "AutoModel")
-        pieces.check_tokenizer(tokenizer, self.name)
+        pieces.check_encoder(tokenizer, model, self.name)
         return tokenizer, quickened(pieces.encoder_of(model)).to(choose_device())
 
 
@@ -82,7 +86,7 @@ class ResidentFeaturizer(EncoderFeaturizer):
 
 
 def _compute(tokenizer: Any, model: Any, texts: Texts) -> NDArray[np.float16]:
-    import torch  # Lexical features must not wait for torch to load.
+    import torch
 
     from loregym.encoders import pieces
 

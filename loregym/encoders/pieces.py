@@ -1,5 +1,6 @@
-"""A vector for each token from a Hugging Face encoder, which reads word pieces in a window of fixed size."""
+"""A vector for each token, from a Hugging Face encoder that reads word pieces."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,43 +10,80 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from loregym.encoders.batching import by_length
+from loregym.encoders.pretrained import first_line
 from loregym.errors import LoregymError
 
-Read = Callable[[NDArray[np.int64], list[int]], Tensor]  # from padded pieces and their lengths
+MAX_CHUNK_PIECES = 512
+PROBE_SHAPE = (1, 8)  # (chunks, pieces)
+
+# From padded piece ids (chunks, pieces) and each chunk's length to states (chunks, pieces, width).
+Read = Callable[[NDArray[np.int64], list[int]], Tensor]
 
 
 class _Chunk(NamedTuple):
-    """A stretch of one text that fits the encoder's window."""
+    """A stretch of one text that the encoder can read at once."""
 
-    pieces: list[int]
-    rows: NDArray[np.int64]  # each piece's token; -1 for a special piece
+    ids: list[int]
+    tokens: NDArray[np.int64]  # each piece's token, counted through all texts; -1 if it is special
 
 
-def check_tokenizer(tokenizer: Any, name: str) -> None:
+def check_tokenizer(tokenizer: Any, model: Any, name: str) -> None:
+    """Refuse a tokenizer whose pieces cannot be traced to tokens, or that is another model's."""
     if not tokenizer.is_fast:
         raise LoregymError(
             f"the tokenizer of {name!r} gives no character offsets; use another encoder"
         )
+    rows = getattr(model.config, "vocab_size", math.inf)
+    if tokenizer.vocab_size > rows:
+        raise LoregymError(
+            f"the tokenizer of {name!r} has {tokenizer.vocab_size:,} pieces, and the model only "
+            f"{rows:,}; save the model's own tokenizer beside its weights"
+        )
+
+
+def check_encoder(tokenizer: Any, model: Any, name: str) -> None:
+    """Refuse a model that does not give a state of one width for each piece in each layer."""
+    check_tokenizer(tokenizer, model, name)
+    refusal = f"{name!r}, a {model.config.model_type} model, cannot serve as an encoder"
+    try:
+        layers = probe(encoder_of(model))
+        shapes = {tuple(layer.shape) for layer in layers}
+        expected = (*PROBE_SHAPE, model.config.hidden_size)
+    except Exception as error:  # Each architecture fails in its own way.
+        raise LoregymError(f"{refusal} ({first_line(error)}); use another") from error
+    if shapes != {expected}:
+        raise LoregymError(f"{refusal}, as its layers differ in length or width; use another")
+
+
+@torch.no_grad()
+def probe(model: Any) -> Sequence[Tensor]:
+    """The `hidden_states` of a short made-up input, which show how a model behaves."""
+    return hidden_states(model, np.zeros(PROBE_SHAPE, np.int64), [PROBE_SHAPE[1]])
 
 
 def encoder_of(model: Any) -> Any:
+    """The model without its decoder, if it has both parts."""
     return model.get_encoder() if model.config.is_encoder_decoder else model
 
 
+def normalized(states: Tensor) -> Tensor:
+    """Each state at zero mean and unit variance, in fp32."""
+    return torch.layer_norm(states.float(), states.shape[-1:])
+
+
 def layer_sum(layers: Sequence[Tensor]) -> Tensor:
-    """The low layers keep the word's identity, which decides most triggers, and the high ones add context."""
-    return torch.stack([torch.layer_norm(layer.float(), layer.shape[-1:]) for layer in layers]).sum(
-        0
-    )
+    """The sum of the normalised layers.
+
+    The low ones keep the word's identity, which decides most triggers. The high ones add context.
+    """
+    return torch.stack([normalized(layer) for layer in layers]).sum(0)
 
 
-def hidden_states(
-    model: Any, pieces: NDArray[np.int64], lengths: Sequence[int]
-) -> Sequence[Tensor]:
-    """The embeddings and each layer's output: (chunks, pieces, width)."""
-    attended = np.arange(pieces.shape[1]) < np.array(lengths)[:, None]
+def hidden_states(model: Any, ids: NDArray[np.int64], lengths: Sequence[int]) -> Sequence[Tensor]:
+    """The embeddings and each layer's output, each (chunks, pieces, width)."""
+    attended = np.arange(ids.shape[1]) < np.array(lengths)[:, None]  # (chunks, pieces)
     return model(
-        input_ids=torch.tensor(pieces, device=model.device),
+        input_ids=torch.tensor(ids, device=model.device),
         attention_mask=torch.tensor(attended, device=model.device).long(),
         output_hidden_states=True,
     ).hidden_states
@@ -58,50 +96,60 @@ def token_states(
     batch_pieces: int,
     read: Read | None = None,
 ) -> Tensor:
-    """A token is the mean over its word pieces, scaled to unit variance. A token with no pieces is zeros.
+    """A row for each token of each text: (tokens, width).
 
-    `read` gives the pieces' states, by default the mean over the encoder's layers. Text longer than the
-    encoder's window is read in overlapping chunks.
+    A token is the mean of its pieces, scaled to unit variance, or zeros if it has none. `read`
+    gives the pieces' states, by default the mean of the encoder's layers. Text that is too long
+    for the encoder is read in overlapping chunks.
     """
     chunks = list(_chunks(tokenizer, model, texts))
     # The last row takes the special pieces and the padding.
     sums = torch.zeros(sum(map(len, texts)) + 1, model.config.hidden_size, device=model.device)
-    for indices in by_length([len(chunk.pieces) for chunk in chunks], batch_pieces):
+    for indices in by_length(_padded_lengths(model, chunks), batch_pieces):
         batch = [chunks[i] for i in indices]
-        width = len(batch[0].pieces)
-        pieces = np.full((len(batch), width), tokenizer.pad_token_id or 0)
-        rows = np.full((len(batch), width), -1)
-        for i, chunk in enumerate(batch):
-            pieces[i, : len(chunk.pieces)], rows[i, : len(chunk.pieces)] = chunk
-        lengths = [len(chunk.pieces) for chunk in batch]
-        states = read(pieces, lengths) if read else layer_sum(hidden_states(model, pieces, lengths))
-        sums.index_add_(
-            0, torch.tensor(rows.ravel() % len(sums), device=sums.device), states.flatten(0, 1)
-        )
-    return torch.layer_norm(sums[:-1], sums.shape[-1:])
+        lengths = [len(chunk.ids) for chunk in batch]
+        shape = (len(batch), max(lengths))
+        ids = np.full(shape, tokenizer.pad_token_id or 0)
+        tokens = np.full(shape, -1)
+        for row, chunk in enumerate(batch):
+            ids[row, : lengths[row]] = chunk.ids
+            tokens[row, : lengths[row]] = chunk.tokens
+        states = read(ids, lengths) if read else layer_sum(hidden_states(model, ids, lengths))
+        rows = torch.tensor(tokens.ravel() % len(sums), device=sums.device)
+        sums.index_add_(0, rows, states.flatten(0, 1))
+    return normalized(sums[:-1])
+
+
+def _padded_lengths(model: Any, chunks: Sequence[_Chunk]) -> list[int]:
+    """Longformer pads even the shortest chunk to its attention window, and memory follows that."""
+    multiple = int(np.max(getattr(model.config, "attention_window", 1)))
+    return [math.ceil(len(chunk.ids) / multiple) * multiple for chunk in chunks]
+
+
+def _chunk_size(tokenizer: Any, model: Any) -> int:
+    limits = [MAX_CHUNK_PIECES, tokenizer.model_max_length]
+    positions = getattr(model.config, "max_position_embeddings", -1)
+    if positions > 0:  # XLNet's -1 means that there is no limit.
+        limits.append(positions - 2)  # RoBERTa's table has two rows that no piece can use.
+    return min(limits)
 
 
 def _chunks(tokenizer: Any, model: Any, texts: Sequence[Sequence[str]]) -> Iterator[_Chunk]:
-    # RoBERTa's table of positions has two rows that no piece can use.
-    window = min(
-        tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 514) - 2, 512
-    )
+    size = _chunk_size(tokenizer, model)
     encoded = tokenizer(
         [" ".join(text) for text in texts],
         truncation=True,
-        max_length=window,
-        stride=window // 4,
+        max_length=size,
+        stride=size // 4,
         return_overflowing_tokens=True,
         return_offsets_mapping=True,
         split_special_tokens=True,  # "[SEP]" in a user's text is text
     )
-    first_rows = np.cumsum([0, *map(len, texts)])
-    ends = [np.cumsum([len(token) + 1 for token in text]) for text in texts]
-    columns = (
-        encoded[key] for key in ("overflow_to_sample_mapping", "input_ids", "offset_mapping")
-    )
-    for text, pieces, offsets in zip(*columns, strict=True):
-        start, end = np.array(offsets, np.int64).reshape(-1, 2).T
-        if (end > start).any():
-            rows = first_rows[text] + np.searchsorted(ends[text], end, "right")
-            yield _Chunk(pieces, np.where(end > start, rows, -1))
+    first_tokens = np.cumsum([0, *map(len, texts)])
+    token_ends = [np.cumsum([len(token) + 1 for token in text]) for text in texts]  # in characters
+    for chunk, text in enumerate(encoded["overflow_to_sample_mapping"]):
+        starts, ends = np.array(encoded["offset_mapping"][chunk], np.int64).reshape(-1, 2).T
+        in_text = ends > starts
+        if in_text.any():
+            tokens = first_tokens[text] + np.searchsorted(token_ends[text], ends, "right")
+            yield _Chunk(encoded["input_ids"][chunk], np.where(in_text, tokens, -1))

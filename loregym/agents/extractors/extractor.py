@@ -15,7 +15,7 @@ from loregym.agents.extractors.rollouts import Answers, Rollout, advance, begin
 from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.agents.extractors.transformer import TransformerNetwork
 from loregym.corpora.annotations import Window
-from loregym.devices import choose_device
+from loregym.devices import choose_device, limit_kernel_caches
 from loregym.encoders.batching import by_length
 from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
@@ -34,6 +34,7 @@ class Extractor:
         self, agent: str, process: Process, settings: ExtractorSettings, blueprint: Blueprint
     ) -> None:
         self.process, self.blueprint = process, blueprint
+        limit_kernel_caches()
         device = choose_device(settings.device)
         self.network: Network = quickened(NETWORKS[agent](process, settings, blueprint)).to(device)
 

@@ -57,7 +57,7 @@ def fetch_vectors(source: str) -> tuple[dict[str, Any], Tensor]:
         described = {"vector_words": words}
     else:
         tokenizer, model = load_pretrained(source, "AutoModel")
-        check_tokenizer(tokenizer, source)
+        check_tokenizer(tokenizer, model, source)
         table = model.get_input_embeddings().weight.detach()
         described = {"tokenizer": describe_tokenizer(tokenizer)}
     return described | {"vector_shape": tuple(table.shape)}, table
