@@ -1,4 +1,4 @@
-"""A language model as an agent: it reads `info["text"]`, and takes the legal action whose name is likeliest.
+"""A language model as an agent: it takes the legal action whose name best fits `info["text"]`.
 
 cd experiments && loregym benchmark corpses --agent text_agent:agent --subset --out results/entries
 """
@@ -32,3 +32,6 @@ def agent(env, model="google/flan-t5-base"):
         return legal[choose(info["text"], tuple(info["action_names"][action] for action in legal))]
 
     return policy
+
+
+agent.public_settings = ["model"]  # Entries show it in clear.

@@ -1,4 +1,4 @@
-"""What the benchmark hands to a user's agent that trains."""
+"""The budget of steps, and the counted envs that a user's agent is given to train on."""
 
 import os
 import time
@@ -16,18 +16,27 @@ if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
 
+class OverBudgetError(LoregymError):
+    """An agent took, or would take, more steps than its task allows."""
+
+
 class Training:
     """The task's training envs, whose steps all count towards the budget `steps`."""
 
     def __init__(self, job: Job) -> None:
-        self.env_id, self.steps, self.seed = job.task.env, job.task.steps, job.seed
+        self.env_id = job.task.env
+        self.steps = job.task.steps
+        self.seed = job.seed
         self.spent = 0
-        self._arguments, self._process = job.env_arguments, os.getpid()
-        self._began, self._curve = (time.monotonic(), time.process_time()), list[Checkpoint]()
+        self._arguments = job.env_arguments
+        self._process = os.getpid()
+        self._began = time.monotonic()
+        self._began_on_cpu = time.process_time()
+        self._curve: list[Checkpoint] = []
         self._made = 0
 
     def make_env(self) -> gym.Env:
-        env = _Counted(gym.make(self.env_id, **self._arguments), self)
+        env = _StepCounter(gym.make(self.env_id, **self._arguments), self)
         env.reset(seed=self._next_seed(1))
         env.action_space.seed(self._next_seed(1))
         return env
@@ -47,9 +56,10 @@ class Training:
         return venv
 
     def score(self, policy: Any, episodes: int | None = None) -> float:
-        """The policy's score on dev, which also becomes a point of its learning curve. It costs no steps."""
+        """Score a policy on dev, at no cost in steps, and add the point to its learning curve."""
         result = evaluate(policy, self.env_id, split="dev", episodes=episodes, **self._arguments)
-        (figures, score), seconds = headline(self.env_id, result), time.monotonic() - self._began[0]
+        figures, score = headline(self.env_id, result)
+        seconds = time.monotonic() - self._began
         point = Checkpoint(
             steps=self.spent, seconds=seconds, train_return=None, dev=figures, score=score
         )
@@ -62,23 +72,29 @@ class Training:
                 "steps in another process cannot be counted; use training.make_vec_env"
             )
         if self.spent + steps > self.steps:
-            raise LoregymError(
-                f"the task's budget of {self.steps:,} steps is spent (SB3 rounds up to whole rollouts)"
+            raise OverBudgetError(
+                f"the task's budget of {self.steps:,} steps is spent "
+                "(SB3 rounds up to whole rollouts)"
             )
         self.spent += steps
 
-    def record(self) -> TrainingRecord:
+    def record(self, policy: Any) -> TrainingRecord:
+        """Describe the training that gave this policy."""
+        reported = getattr(policy, "num_timesteps", None)  # An SB3 model keeps its own count.
         return TrainingRecord(
-            steps=self.spent, cpu_seconds=time.process_time() - self._began[1], curve=self._curve
+            steps=self.spent,
+            uncounted=isinstance(reported, int) and reported > self.spent,
+            cpu_seconds=time.process_time() - self._began_on_cpu,
+            curve=self._curve,
         )
 
     def _next_seed(self, count: int) -> int:
-        """Far enough apart that two jobs share no env's episodes, and below the seeds of dev and test."""
+        """Return a seed that no other job's env has, and that lies below those of dev and test."""
         self._made += count
         return (self.seed * 2**16 + self._made - count) % 2**31
 
 
-class _Counted(gym.Wrapper):
+class _StepCounter(gym.Wrapper):
     def __init__(self, env: gym.Env, training: Training) -> None:
         super().__init__(env)
         self._training = training

@@ -1,4 +1,7 @@
-"""Jobs on a Ray cluster. A job goes out as JSON and its entry comes back as bytes, so no disk is shared."""
+"""Jobs on a Ray cluster.
+
+A job goes out as JSON and its entry comes back as bytes, so the nodes need no shared disk.
+"""
 
 import logging
 import socket
@@ -11,17 +14,17 @@ from urllib.parse import urlsplit
 from loregym.benchmark.jobs import Job
 from loregym.benchmark.processes import JobOutput, Launcher, processes
 from loregym.errors import LoregymError
+from loregym.storage import scratch_folder
 
 RETRIES = 3  # after a worker or its node is lost; a job that fails by itself is not tried again
+# Ray leaves all of a node's GPUs in sight of a task that asks for none.
+_NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
 
 
 @contextmanager
 def cluster(address: str, jobs: Iterable[Job]) -> Iterator[tuple[Launcher, int]]:
-    """The way to launch a job there, and the number of its CPUs."""
-    if address in (
-        "",
-        "local",
-    ):  # Ray would start a cluster of its own, which contacts outside hosts.
+    """Yield a launcher of jobs on the cluster, and the number of its CPUs."""
+    if address in ("", "local"):  # Ray would start a new cluster, which contacts outside hosts.
         raise LoregymError(
             "give the address of a running Ray cluster, or none to run on this machine"
         )
@@ -31,13 +34,14 @@ def cluster(address: str, jobs: Iterable[Job]) -> Iterator[tuple[Launcher, int]]
         raise LoregymError(
             "a cluster needs Ray: in the checkout, run pip install '.[ray]'"
         ) from error
-    runtime = {"py_modules": modules} if (modules := _own_modules(jobs)) else None
+    modules = _local_modules(jobs)
+    runtime = {"py_modules": modules} if modules else None
     try:
         _check_listening(address)
         ray.init(address, runtime_env=runtime, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise LoregymError(f"cannot join a Ray cluster at {address!r}: {error}") from error
-    remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_work)
+    remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_run_on_node)
 
     def launch(job: Job) -> JobOutput:
         try:
@@ -58,22 +62,16 @@ def _check_listening(address: str) -> None:
         socket.create_connection((place.hostname, place.port), timeout=10).close()
 
 
-def _own_modules(jobs: Iterable[Job]) -> list[str]:
-    """The agents' modules and packages that lie in the working folder, which the workers cannot import."""
-    names = {
-        job.entrant.agent.split(":")[0].split(".")[0]
-        for job in jobs
-        if job.entrant.kind == "factory"
-    }
-    return sorted(
-        str(p.resolve())
-        for name in names
-        for p in (Path(name), Path(f"{name}.py"))
-        if name and p.exists()
-    )
+def _local_modules(jobs: Iterable[Job]) -> list[str]:
+    """Return the agents' modules and packages in the working folder, which the nodes lack."""
+    agents = {job.entrant.agent for job in jobs if job.entrant.kind == "factory"}
+    names = {agent.partition(":")[0].partition(".")[0] for agent in agents} - {""}
+    paths = [Path(name + suffix) for name in names for suffix in ("", ".py")]
+    return sorted(str(path.resolve()) for path in paths if path.exists())
 
 
-def _work(job: str) -> tuple[bytes, str]:
-    with tempfile.TemporaryDirectory(prefix="loregym-") as out, processes(Path(out)) as launch:
+def _run_on_node(job: str) -> tuple[bytes, str]:
+    temporary = Path(tempfile.gettempdir())
+    with scratch_folder(temporary) as out, processes(out, variables=_NO_GPU) as launch:
         entry, log = launch(Job.model_validate_json(job))
     return entry, log

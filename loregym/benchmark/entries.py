@@ -21,9 +21,10 @@ Scores = dict[str, float | None]
 
 
 class Evidence(StrictModel, frozen=True):
-    predictions: dict[str, tuple[Event, ...]] = {}  # on extraction, by window
-    # Elsewhere: the seed of the first reset, from which the env draws all episodes, and each one's outcome.
-    first_seed: NonNegativeInt = 0
+    """What the leaderboard scores again: predictions on extraction, and elsewhere the episodes."""
+
+    predictions: dict[str, tuple[Event, ...]] = {}  # by window
+    first_seed: NonNegativeInt = 0  # of the first reset, from which the env draws all episodes
     actions: list[list[NonNegativeInt]] = []
     returns: list[float] = []
 
@@ -32,18 +33,25 @@ class Evidence(StrictModel, frozen=True):
 
 
 class TrainingRecord(StrictModel, frozen=True):
+    """How an agent was trained, as its job reports it."""
+
     steps: NonNegativeInt
     cpu_seconds: Seconds
     curve: list[Checkpoint]
     settings: Values = {}  # of a built-in agent, in full
     encoder_weights: str | None = None
+    uncounted: bool = False  # whether the model reports more steps than were counted
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the agent trained on the counted envs, and as far as is known on no others."""
+        return self.steps > 0 and not self.uncounted
 
     @model_validator(mode="after")
     def _plottable(self) -> Self:
         for point in self.curve:
-            if not 0 <= point.steps <= self.steps or not all(
-                abs(x) <= MAX_FIGURE for x in point.dev.values()
-            ):
+            in_range = all(abs(figure) <= MAX_FIGURE for figure in point.dev.values())
+            if not in_range or not 0 <= point.steps <= self.steps:
                 raise ValueError(
                     "its curve has a step outside the run, or a score that is out of range"
                 )
@@ -51,11 +59,15 @@ class TrainingRecord(StrictModel, frozen=True):
 
 
 class Entry(StrictModel, frozen=True):
+    """The result of one job. Entries are made to be published."""
+
     format: Literal[1]
     job: Job
     versions: dict[str, str]
     data_hashes: dict[str, str]  # by split
     oracle: str | None
+    source_hash: str | None = None  # of a user's agent
+    encoder_weights: str | None = None  # of the encoder that a user's agent was given
     trained: TrainingRecord | None
     cpu_seconds: Seconds  # to play the test episodes
     scores: Scores  # a claim, until the leaderboard has checked it

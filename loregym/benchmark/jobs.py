@@ -3,13 +3,14 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
 from pydantic import NonNegativeInt, field_validator
 
 from loregym.agents.scripted import SCRIPTED
+from loregym.benchmark.redaction import same_settings, short_hash, without_folders, without_secrets
 from loregym.benchmark.suites import StrictModel, Task, TaskSpec, Values
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError, validating
@@ -26,7 +27,10 @@ MAX_NAME = 80
 
 
 class Entrant(StrictModel, frozen=True):
-    """`agent` is a built-in agent's name, a `module:factory`, or the path of a file of predictions."""
+    """An agent with its settings, under the name that it has on the leaderboard.
+
+    `agent` is a built-in agent's name, a `module:factory`, or the path of a file of predictions.
+    """
 
     name: str
     agent: str
@@ -45,7 +49,8 @@ class Entrant(StrictModel, frozen=True):
     @field_validator("env_arguments")
     @classmethod
     def _open(cls, arguments: Values) -> Values:
-        if fixed := arguments.keys() - OPEN_ARGUMENTS:
+        fixed = arguments.keys() - OPEN_ARGUMENTS
+        if fixed:
             raise ValueError(
                 f"the task fixes {min(fixed)}; an agent may set {' and '.join(OPEN_ARGUMENTS)}"
             )
@@ -62,8 +67,15 @@ class Entrant(StrictModel, frozen=True):
             "factory" if not is_file and re.fullmatch(r"[\w.]+:\w+", self.agent) else "predictions"
         )
 
+    def matches(self, other: "Entrant") -> bool:
+        """Tell whether two entrants, as entries show them, are one agent with the same settings."""
+        same_agent = self.model_copy(update={"settings": other.settings}) == other
+        return same_agent and same_settings(self.settings, other.settings)
+
 
 class Job(StrictModel, frozen=True):
+    """One entrant on one task with one seed. It leaves one entry."""
+
     task: TaskSpec
     entrant: Entrant
     seed: NonNegativeInt
@@ -83,17 +95,22 @@ class Job(StrictModel, frozen=True):
 
     @property
     def predictions(self) -> Path:
-        return Path(os.path.expanduser(self.entrant.agent.replace("{seed}", str(self.seed))))  # noqa: PTH111
+        path = self.entrant.agent.replace("{seed}", str(self.seed))
+        return Path(os.path.expanduser(path))  # noqa: PTH111
 
-    def public(self) -> "Job":
-        """The job as its entry shows it."""
-        own = self.entrant
-        shown = without_folders(
-            {"settings": own.settings, "env_arguments": own.env_arguments}, _short_hash
-        )
-        shown["agent"] = PurePath(own.agent).name  # A file of predictions is told by its hash.
+    def public(self, declared: Collection[str] = ()) -> "Job":
+        """Return the job as its entry shows it. `declared` names a user's public settings."""
+        entrant = self.entrant
+        settings = without_folders(entrant.settings, marked=True)
+        if entrant.kind == "factory":  # A built-in agent takes only settings that it declares.
+            settings = without_secrets(settings, declared)
+        shown = {
+            "agent": PurePath(entrant.agent).name,  # A file of predictions is told by its hash.
+            "settings": settings,
+            "env_arguments": without_folders(entrant.env_arguments, marked=True),
+        }
         task = TaskSpec(**without_folders(self.task.model_dump()))
-        return self.model_copy(update={"task": task, "entrant": own.model_copy(update=shown)})
+        return self.model_copy(update={"task": task, "entrant": entrant.model_copy(update=shown)})
 
     def entry_path(self, out: Path) -> Path:
         return out / self.task.name / f"{self._stem}{'-subset' * self.subset}.json.gz"
@@ -101,26 +118,15 @@ class Job(StrictModel, frozen=True):
     def run_folder(self, out: Path) -> Path:
         """Its name covers the whole request, so that a changed job cannot resume another's run."""
         request = self.public().model_dump_json(exclude={"subset"}, exclude_defaults=True)
-        return out / "runs" / self.task.name / f"{self._stem}-{_short_hash(request)}"
+        return out / "runs" / self.task.name / f"{self._stem}-{short_hash(request)}"
 
     @property
     def _stem(self) -> str:
         name = self.entrant.name
         plain = "-".join(re.findall("[a-z0-9]+", name.lower()))
-        return f"{plain if plain == name else f'{plain}_{_short_hash(name)}'}-{self.seed}"
-
-
-def without_folders(value: Any, mark: Callable[[str], str] | None = None) -> Any:
-    """Entries are published, so a path in one is cut to its last part. A `mark` tells such paths apart."""
-    if isinstance(value, dict):
-        return {key: without_folders(own, mark) for key, own in value.items()}
-    if isinstance(value, list):
-        return [without_folders(own, mark) for own in value]
-    if isinstance(value, str) and (
-        PurePath(value).is_absolute() or value.startswith(("~/", "../", "file:"))
-    ):
-        return PurePath(value).name + (f"#{mark(value)}" if mark else "")
-    return value
+        if plain != name:
+            plain = f"{plain}_{short_hash(name)}"
+        return f"{plain}-{self.seed}"
 
 
 def make_entrant(agent: FilePath, name: str | None = None, **choices: Any) -> Entrant:
@@ -143,44 +149,49 @@ def jobs_for(
     seeds: int | None = None,
     subset: bool = False,
 ) -> list[Job]:
-    """Each entrant on each task that it can play. By default, each task's own agents and number of seeds."""
+    """Return a job for each entrant, seed and task that it can play. The task gives defaults."""
     if seeds is not None and seeds < 1:
         raise LoregymError(f"seeds must be at least 1, not {seeds}")
     jobs = []
     for task in tasks:
-        for own in entrants or map(make_entrant, task.agents):
-            if not _can_play(own, task):
+        for entrant in entrants or map(make_entrant, task.agents):
+            if not _can_play(entrant, task):
                 continue
-            own = own.model_copy(update={"settings": task.agents.get(own.agent, {}) | own.settings})
-            for seed in range(_seeds(own, task, seeds)):
-                job = Job(task=task.rules, entrant=own, seed=seed, subset=subset)
-                jobs.append(_with_file(job) if own.kind == "predictions" else job)
-    for own in entrants:
-        played = {job.task.name for job in jobs if job.entrant.name == own.name}
+            settings = task.agents.get(entrant.agent, {}) | entrant.settings
+            entrant = entrant.model_copy(update={"settings": settings})
+            for seed in range(_seeds(entrant, task, seeds)):
+                job = Job(task=task.spec, entrant=entrant, seed=seed, subset=subset)
+                jobs.append(_with_file(job) if entrant.kind == "predictions" else job)
+    for entrant in entrants:
+        played = {job.task.name for job in jobs if job.entrant.name == entrant.name}
         if not played:
-            raise LoregymError(f"{own.agent} can play none of these tasks")
-        if own.kind == "predictions" and len(played) > 1:
+            raise LoregymError(f"{entrant.agent} can play none of these tasks")
+        if entrant.kind == "predictions" and len(played) > 1:
             raise LoregymError(
-                f"{own.agent} is for one task; name one of {', '.join(sorted(played))}"
+                f"{entrant.agent} is for one task; name one of {', '.join(sorted(played))}"
             )
     return jobs
 
 
-def _can_play(own: Entrant, task: Task) -> bool:
-    if own.agent in SCRIPTED:
+def _can_play(entrant: Entrant, task: Task) -> bool:
+    if entrant.agent in SCRIPTED:
         return task.env.startswith("MiniHack-Weapon")
-    if own.kind == "predictions":
-        _check_file(Job(task=task.rules, entrant=own, seed=0))  # It may be a misspelt name.
-    return is_extraction(task.env) or not (own.kind == "predictions" or own.agent in _EXTRACTORS)
+    if entrant.kind == "predictions":
+        _check_file(Job(task=task.spec, entrant=entrant, seed=0))  # It may be a misspelt name.
+    return is_extraction(task.env) or not (
+        entrant.kind == "predictions" or entrant.agent in _EXTRACTORS
+    )
 
 
-def _seeds(own: Entrant, task: Task, asked: int | None) -> int:
+def _seeds(entrant: Entrant, task: Task, asked: int | None) -> int:
     """More seeds add nothing for an agent that does the same each time."""
     turns = len(task.by_seed)
-    if own.kind == "predictions":
-        return (asked or turns) if "{seed}" in own.agent else 1
+    if entrant.kind == "predictions":
+        return (asked or turns) if "{seed}" in entrant.agent else 1
     wanted = asked or task.seeds
-    return min(wanted, turns) if own.kind == "baseline" and own.agent != "random" else wanted
+    return (
+        min(wanted, turns) if entrant.kind == "baseline" and entrant.agent != "random" else wanted
+    )
 
 
 def _check_file(job: Job) -> None:
@@ -195,7 +206,3 @@ def _with_file(job: Job) -> Job:
     _check_file(job)
     with job.predictions.open("rb") as file:
         return job.model_copy(update={"file_hash": hashlib.file_digest(file, "sha256").hexdigest()})
-
-
-def _short_hash(text: str) -> str:
-    return hashlib.shake_128(text.encode()).hexdigest(4)

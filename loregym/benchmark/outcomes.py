@@ -1,4 +1,4 @@
-"""What a task's test episodes come to. A job and the leaderboard's check of it both score through this."""
+"""The score of a task's test episodes, for a job and for the leaderboard's check of its entry."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from loregym.evaluation.evaluator import Played, pooled
 
 
 class Outcome(NamedTuple):
+    """The scores, and what each episode adds to the one that is ranked."""
+
     scores: Scores
     parts: NDArray[np.float64]  # (episodes, 2); the task's score is the ratio of the columns' sums
 
@@ -22,19 +24,21 @@ class Outcome(NamedTuple):
 def of_predictions(
     task: TaskSpec, gold: Sequence[Window], found: Mapping[str, Sequence[Event]]
 ) -> Outcome:
-    if missing := [window.id for window in gold if window.id not in found]:
+    missing = [window.id for window in gold if window.id not in found]
+    if missing:
         raise LoregymError(
-            f"it lacks {len(missing):,} of the {len(gold):,} test windows, the first being {missing[0]!r}"
+            f"it lacks {len(missing):,} of the {len(gold):,} test windows, "
+            f"the first being {missing[0]!r}"
         )
     each = [score([window], {window.id: found[window.id]}) for window in gold]
     counts = {  # (windows, 3)
         metric: np.array(
-            [[own[metric][name] for name in ("predicted", "gold", "matched")] for own in each]
+            [[row[metric][name] for name in ("predicted", "gold", "matched")] for row in each]
         )
         for metric in METRICS
     }
     predicted, wanted, matched = counts[task.score].T
-    scores: Scores = {metric: rates(*own.sum(0).tolist())["f1"] for metric, own in counts.items()}
+    scores: Scores = {metric: rates(*rows.sum(0).tolist())["f1"] for metric, rows in counts.items()}
     return Outcome(scores, np.column_stack((200.0 * matched, predicted + wanted)))
 
 
@@ -42,7 +46,10 @@ def of_episodes(task: TaskSpec, played: list[Played]) -> Outcome:
     scores = {name: value for name, value in pooled(played).items() if name != "episodes"}
     if task.score not in scores:
         raise LoregymError(f"{task.env} has no score {task.score!r}; it has {', '.join(scores)}")
-    parts = [(own.total, 1) if task.score == "return" else own.rates[task.score] for own in played]
+    parts = [
+        (episode.total, 1) if task.score == "return" else episode.rates[task.score]
+        for episode in played
+    ]
     return Outcome(scores, np.array(parts, float))
 
 

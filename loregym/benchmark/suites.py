@@ -20,7 +20,7 @@ Values = dict[str, JsonValue]
 
 
 class StrictModel(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    pass
+    """A stored value, in which an unknown key or a number that is not finite is an error."""
 
 
 class TaskSpec(StrictModel, frozen=True):
@@ -30,9 +30,8 @@ class TaskSpec(StrictModel, frozen=True):
     version: PositiveInt
     env: str
     env_arguments: Values = {}
-    by_seed: Annotated[list[Values], Field(min_length=1)] = [
-        {}
-    ]  # more arguments; the seeds take turns
+    # Further env arguments, which the seeds take in turn.
+    by_seed: Annotated[list[Values], Field(min_length=1)] = [{}]
     steps: PositiveInt  # the training budget
     episodes: PositiveInt | None = None  # on extraction, by default every test window
     subset: PositiveInt  # the first so many episodes, for costly agents
@@ -54,17 +53,20 @@ class TaskSpec(StrictModel, frozen=True):
 
 
 class Published(StrictModel, frozen=True):
+    """Figures from a paper, which are shown for reference."""
+
     name: str
     source: str
     scores: dict[str, float]
 
 
 class Task(TaskSpec, frozen=True):
+    """A task of a suite: its specification, its defaults, and what is shown beside it."""
+
     title: str = ""
     seeds: PositiveInt = 3
-    agents: dict[
-        str, Values
-    ] = {}  # who runs by default, with any settings that fit them to the budget
+    # Who runs by default, with any settings that fit them to the budget.
+    agents: dict[str, Values] = {}
     published: list[Published] = []
 
     @model_validator(mode="after")
@@ -83,7 +85,7 @@ class Task(TaskSpec, frozen=True):
         return self
 
     @property
-    def rules(self) -> TaskSpec:
+    def spec(self) -> TaskSpec:
         return TaskSpec(**self.model_dump(include=set(TaskSpec.model_fields)))
 
 
@@ -127,6 +129,8 @@ def _read(path: Path) -> tuple[dict[str, Task], dict[str, Any]]:
         with validating(f"{path}, task {name!r}:"):
             tasks[name] = task = Task.model_validate(fields | {"name": name})
         for arguments in (task.env_arguments, *task.by_seed):
-            if isinstance(corpus := arguments.get("corpus"), str) and not is_named(corpus):
-                arguments["corpus"] = str((path.parent / os.path.expanduser(corpus)).resolve())  # noqa: PTH111
+            corpus = arguments.get("corpus")
+            if isinstance(corpus, str) and not is_named(corpus):
+                expanded = os.path.expanduser(corpus)  # noqa: PTH111
+                arguments["corpus"] = str((path.parent / expanded).resolve())
     return tasks, data.get("suites", {})

@@ -2,10 +2,12 @@
 
 import inspect
 import operator
+import pkgutil
 import random
+import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,9 +16,13 @@ import numpy as np
 
 from loregym import ENVS
 from loregym.benchmark import outcomes
-from loregym.benchmark.budget import Training
+from loregym.benchmark.budget import OverBudgetError, Training
 from loregym.benchmark.entries import Entry, Evidence, TrainingRecord
-from loregym.benchmark.jobs import Job, without_folders
+from loregym.benchmark.jobs import Job
+from loregym.benchmark.outcomes import Outcome
+from loregym.benchmark.redaction import without_folders
+from loregym.benchmark.source_hash import source_hash
+from loregym.corpora.annotations import Window
 from loregym.corpora.readers.textee import read_textee
 from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
@@ -26,33 +32,23 @@ from loregym.runs.history import Checkpoint
 from loregym.runs.versions import versions
 
 
-def run_job(job: Job, out: Path) -> Entry:
-    task, arguments = job.task, job.env_arguments
-    policy, trained = _prepared(job, out)
-    if isinstance(policy, policies.Factory) and task.env in ENVS:
-        arguments = {"text": True} | arguments
-    began, hashes = time.process_time(), {}
-    trial = partial(
-        Trial, policy, task.env, "test", job.episodes, task.evaluation_seed, job.seed, arguments
-    )
-    if is_extraction(task.env):
-        corpus, oracle = task.corpus(job.seed), None
-        hashes, gold = outcomes.data_hashes(corpus), corpus.windows("test")
-        found = read_textee(job.predictions, gold) if policy is None else trial().extract()[1]
-        gold, events = gold[: job.episodes], {window.id: window.events for window in found}
-        outcome = outcomes.of_predictions(task, gold, events)
-        evidence = Evidence(predictions={window.id: events[window.id] for window in gold})
+def run_job(job: Job, out: Path, overwrite: bool = False) -> Entry:
+    """Do a job in this process. `overwrite` lets it replace a stored run that cannot go on."""
+    # These are read before the agent is loaded, since its files may be edited while it trains.
+    identity = _identity(job)
+    policy, trained = _prepare_policy(job, out, overwrite)
+    began = time.process_time()
+    if is_extraction(job.task.env):
+        corpus = job.task.corpus(job.seed)
+        hashes = outcomes.data_hashes(corpus)
+        outcome, evidence = _extract(job, policy, corpus.windows("test"))
+        oracle = None
     else:
-        played = list((playing := trial()).play())
-        outcome, oracle = outcomes.of_episodes(task, played), playing.facts.get("oracle")
-        evidence = Evidence(
-            first_seed=playing.first_seed,
-            actions=[list(map(operator.index, own.actions)) for own in played],
-            returns=[own.total for own in played],
-        )
+        hashes = {}
+        outcome, evidence, oracle = _play(job, policy)
     return Entry(
         format=1,
-        job=job.public(),
+        job=job.public(_declared_settings(job)),
         versions=versions(),
         data_hashes=hashes,
         oracle=oracle,
@@ -61,11 +57,63 @@ def run_job(job: Job, out: Path) -> Entry:
         scores=outcome.scores,
         checksum=evidence.checksum(),
         evidence=evidence,
+        **identity,
     )
 
 
-def _prepared(job: Job, out: Path) -> tuple[Any, TrainingRecord | None]:
-    """The policy, if there is one, and the record of its training."""
+def _identity(job: Job) -> dict[str, Any]:
+    """Return the fields of an entry that tell one version of a user's agent from another."""
+    if job.entrant.kind != "factory":
+        return {}
+    identity = {"source_hash": source_hash(job.entrant.agent)}
+    if "encoder" in job.env_arguments:
+        from loregym.runs.folder import encoder_weights  # It needs torch.
+
+        identity["encoder_weights"] = encoder_weights(job.env_arguments["encoder"])
+    return identity
+
+
+def _declared_settings(job: Job) -> set[str]:
+    """Return the names that a user's agent lists in its attribute `public_settings`."""
+    if job.entrant.kind != "factory":
+        return set()
+    names = getattr(pkgutil.resolve_name(job.entrant.agent), "public_settings", ())
+    return {names} if isinstance(names, str) else set(names)
+
+
+def _on_test(job: Job, policy: Any) -> Trial:
+    task = job.task
+    arguments = job.env_arguments
+    if isinstance(policy, policies.Factory) and task.env in ENVS:
+        arguments = {"text": True} | arguments
+    return Trial(policy, task.env, "test", job.episodes, task.evaluation_seed, job.seed, arguments)
+
+
+def _extract(job: Job, policy: Any, gold: Sequence[Window]) -> tuple[Outcome, Evidence]:
+    if job.entrant.kind == "predictions":
+        found = read_textee(job.predictions, gold)
+    else:
+        found = _on_test(job, policy).extract()[1]
+    events = {window.id: window.events for window in found}
+    gold = gold[: job.episodes]
+    outcome = outcomes.of_predictions(job.task, gold, events)
+    return outcome, Evidence(predictions={window.id: events[window.id] for window in gold})
+
+
+def _play(job: Job, policy: Any) -> tuple[Outcome, Evidence, str | None]:
+    """Play the test episodes. The last value describes the env's oracle, if it has one."""
+    test = _on_test(job, policy)
+    episodes = list(test.play())
+    evidence = Evidence(
+        first_seed=test.first_seed,
+        actions=[list(map(operator.index, episode.actions)) for episode in episodes],
+        returns=[episode.total for episode in episodes],
+    )
+    return outcomes.of_episodes(job.task, episodes), evidence, test.facts.get("oracle")
+
+
+def _prepare_policy(job: Job, out: Path, overwrite: bool) -> tuple[Any, TrainingRecord | None]:
+    """Return the policy, if there is one, and the record of its training."""
     entrant = job.entrant
     if entrant.kind == "predictions":
         return None, None
@@ -73,7 +121,12 @@ def _prepared(job: Job, out: Path) -> tuple[Any, TrainingRecord | None]:
         return entrant.agent, None
     if entrant.kind == "learner":
         _check_score(job)
-        return job.run_folder(out), train_built_in(job, out)
+        return job.run_folder(out), _resume_or_restart(job, out, overwrite)
+    return _call_factory(job)
+
+
+def _call_factory(job: Job) -> tuple[Any, TrainingRecord | None]:
+    entrant = job.entrant
     named = policies.load_factory(entrant.agent)
     try:
         inspect.signature(named).bind(None, **entrant.settings)
@@ -85,20 +138,37 @@ def _prepared(job: Job, out: Path) -> tuple[Any, TrainingRecord | None]:
     _check_score(job)
     random.seed(job.seed)
     np.random.seed(job.seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(job.seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(job.seed)
     if not policies.trains(factory):
         return policies.Factory(partial(_without_stepping, factory)), None
-    policy = factory(training := Training(job))
+    training = Training(job)
+    policy = factory(training)
     if not callable(policy) and not hasattr(policy, "predict"):
         raise LoregymError(
             f"{entrant.agent} must return a function or a model with predict, not {policy!r}"
         )
-    return policy, training.record()
+    return policy, training.record(policy)
+
+
+def _resume_or_restart(job: Job, out: Path, overwrite: bool) -> TrainingRecord:
+    """Train a built-in agent. Its stored run may be damaged, or be of data that has changed."""
+    folder = job.run_folder(out)
+    if not folder.exists():
+        return train_built_in(job, out)
+    try:
+        return train_built_in(job, out)
+    except OverBudgetError:
+        raise
+    except LoregymError as error:
+        if not overwrite:
+            raise LoregymError(f"{error}; to train afresh, pass --overwrite") from error
+    shutil.rmtree(folder)
+    return train_built_in(job, out)
 
 
 def _check_score(job: Job) -> None:
-    """An env names its rates only as an episode ends, so play one before the agent costs anything."""
+    """Refuse an unknown score before training. An env names its rates only as an episode ends."""
     if job.task.score != "return" and not is_extraction(job.task.env):
         trial = Trial("random", job.task.env, "dev", 1, 0, 0, job.env_arguments)
         outcomes.of_episodes(job.task, list(trial.play()))
@@ -107,8 +177,8 @@ def _check_score(job: Job) -> None:
 def _without_stepping(factory: Callable[[Any], Any], env: Any) -> Any:
     def refuse(_: Any) -> None:
         raise LoregymError(
-            "a factory that takes `env` is given the test env, and may not step it; to train, name the "
-            "parameter `training`"
+            "a factory that takes `env` is given the test env, and may not step it; "
+            "to train, name the parameter `training`"
         )
 
     env.unwrapped.step = refuse
@@ -120,16 +190,17 @@ def _without_stepping(factory: Callable[[Any], Any], env: Any) -> Any:
 def train_built_in(
     job: Job, out: Path, checkpointed: Callable[[Checkpoint], None] = lambda _: None
 ) -> TrainingRecord:
-    """It goes on from the run's last checkpoint, if there is one."""
+    """Train a built-in agent, from its run's last checkpoint if there is one."""
     from loregym.agents.settings import SB3_AGENTS  # These need torch.
     from loregym.runs.folder import Run
     from loregym.training.loop import train
 
-    (agent, reward), folder = job.entrant.agent.split("-"), job.run_folder(out)
+    agent, reward = job.entrant.agent.split("-")
+    folder = job.run_folder(out)
 
     def check(steps: int) -> None:
         if steps > job.task.steps:
-            raise LoregymError(
+            raise OverBudgetError(
                 f"it takes {steps:,} steps or more, past the task's budget of {job.task.steps:,}; "
                 "set fewer steps or epochs"
             )
@@ -140,7 +211,6 @@ def train_built_in(
             check(point.steps)
             checkpointed(point)
 
-    choices: dict[str, Any] = {"env_arguments": job.env_arguments, "settings": job.entrant.settings}
     curve = train(
         job.task.env,
         folder,
@@ -149,7 +219,8 @@ def train_built_in(
         seed=job.seed,
         resume=True,
         progress=progress,
-        **choices,
+        env_arguments=job.env_arguments,
+        settings=job.entrant.settings,
     )
     check(curve[-1].steps)
     config = Run(folder).config()

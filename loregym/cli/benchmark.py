@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from loregym.cli.options import EnvArguments, Settings, assignments
+from loregym.cli.options import EnvArguments, Overwrite, Settings, assignments
 from loregym.cli.output import messages, print_table, progress_bar, results
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
     from loregym.benchmark.runner import JobResult, Progress
+
+DEMO_FOLDER = Path("runs/demo")
 
 
 def benchmark(
@@ -43,11 +45,17 @@ def benchmark(
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")
     ] = None,
+    overwrite: Annotated[
+        bool,
+        typer.Option(
+            "--overwrite", help="Run again the jobs whose entries are damaged or outdated."
+        ),
+    ] = False,
 ) -> None:
     """Run agents on a suite of tasks. Run again, it does only what is missing."""
     from loregym.benchmark.runner import run_suite
 
-    with _runs() as progress:
+    with _job_progress() as progress:
         done = run_suite(
             suite,
             out,
@@ -59,19 +67,18 @@ def benchmark(
             subset=subset,
             workers=workers,
             ray=ray,
+            overwrite=overwrite,
             progress=progress,
         )
-    new, kept = sum(bool(r.entry) and not r.was_there for r in done), sum(r.was_there for r in done)
+    kept = sum(result.was_there for result in done)
+    failed = [result for result in done if result.error]
+    new = len(done) - kept - len(failed)
     results.print(f"Entries in {out}: {new} new, and {kept} already there.")
-    if any(result.was_there and result.job.entrant.kind == "factory" for result in done):
-        messages.print(
-            "Kept entries are not run again. If you have changed the agent, give it a new --name."
-        )
-    if failed := [result for result in done if result.error]:
-        jobs: dict[str | None, list[str]] = {}
+    if failed:
+        by_cause: dict[str | None, list[str]] = {}
         for result in failed:
-            jobs.setdefault(result.error, []).append(str(result.job))
-        causes = "".join(f"\n  {'; '.join(own)}: {error}" for error, own in jobs.items())
+            by_cause.setdefault(result.error, []).append(str(result.job))
+        causes = "".join(f"\n  {'; '.join(jobs)}: {cause}" for cause, jobs in by_cause.items())
         raise LoregymError(f"{len(failed)} of {len(done)} runs failed:{causes}")
 
 
@@ -82,12 +89,15 @@ def leaderboard(
         list[Path] | None,
         typer.Option("--suite", help="A .toml file with tasks of your own. Repeatable."),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Check entries against their evidence, and rank them."""
     from loregym.benchmark.leaderboard import formats, site
 
     with progress_bar() as advance:
-        board = site.build_leaderboard(folders, out, suites=suites or (), progress=advance)
+        board = site.build_leaderboard(
+            folders, out, suites=suites or (), overwrite=overwrite, progress=advance
+        )
     for table in board.tables:
         for group, rows in table.groups.items():
             results.print(f"{table.task.name}: {group}")
@@ -101,27 +111,25 @@ def leaderboard(
 
 
 def demo(
-    out: Annotated[Path, typer.Option(help="The folder for the runs and the page.")] = Path(
-        "runs/demo"
-    ),
+    out: Annotated[Path, typer.Option(help="The folder for the runs and the page.")] = DEMO_FOLDER,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train an extractor and a NetHack agent on embedded data, and write a page about them."""
     from loregym.benchmark import demo
 
     messages.print("Training on embedded data. This takes a minute or two.")
-    with _runs() as progress:
-        halves = demo.demo(out, progress)
+    with _job_progress() as progress:
+        halves = demo.demo(out, progress, overwrite=overwrite)
     for half in halves:
         results.print(f"\n{half.title}\n{half.about}")
         if half.scores:
-            print_table(
-                ["agent", *half.figures], ([name, *own] for name, own in half.scores.items())
-            )
+            rows = ([name, *scores] for name, scores in half.scores.items())
+            print_table(["agent", *half.figures], rows)
     results.print(f"\nThe page is {out / demo.PAGE}")
 
 
 @contextmanager
-def _runs() -> Iterator["Progress"]:
+def _job_progress() -> Iterator["Progress"]:
     def show(result: "JobResult", done: int, total: int) -> None:
         advance(done, total)
         if not result.was_there:

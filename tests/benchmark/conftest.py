@@ -10,7 +10,7 @@ import pytest
 import loregym
 
 AGENTS = '''
-import os, random, time
+import os, random, time, urllib.parse
 from pathlib import Path
 
 def reader(env, wrong=False):
@@ -29,7 +29,8 @@ def dice(env):
 
 def slow(env, marks):
     """Leaves its process's number and its parent's, then waits for the file `go`."""
-    Path(marks, f"{os.getpid()}-{os.getppid()}.pids").touch()
+    gpus = os.environ.get("CUDA_VISIBLE_DEVICES", "all")
+    Path(marks, f"{os.getpid()}-{os.getppid()}.pids").write_text(gpus)
     while not Path(marks, "go").exists():
         time.sleep(0.05)
     return dice(env)
@@ -57,6 +58,26 @@ def counter(training, steps=100):
         if step % 50 == 49:
             training.score(lambda observation: 0, episodes=20)
     return lambda observation: random.randrange(2)
+
+def served(env, model, api_key, pin=0, retries=0, fails=False):
+    if fails:
+        print(f"GET /v1?key={urllib.parse.quote(api_key, safe='')}")
+        raise RuntimeError(f"the key {api_key!r} is wrong")
+    return dice(env)
+
+served.public_settings = ["model"]
+
+def elsewhere(training, counted=0):
+    """Trains on an env that it made itself."""
+    import gymnasium
+    class Model:
+        num_timesteps = 10**6 if counted else None
+        def predict(self, observation):
+            return 0
+    for env in [gymnasium.make(training.env_id)] + [training.make_env()] * counted:
+        env.reset()
+        env.step(0)
+    return Model()
 
 def ppo(training):
     from stable_baselines3 import PPO
@@ -105,8 +126,8 @@ class Desk:
             patch.chdir(self.folder)
             return loregym.run_suite(self.suites.get(task, task), out, agents=agents, **options)
 
-    def board(self, folder, out):
-        return loregym.build_leaderboard(folder, out, suites=self.suites.values())
+    def board(self, folder, out, **options):
+        return loregym.build_leaderboard(folder, out, suites=self.suites.values(), **options)
 
     def start(self, *arguments, **options):
         program = [str(Path(sys.executable).with_name("loregym")), *map(str, arguments)]

@@ -19,6 +19,7 @@ def address(monkeypatch, tmp_path):
     )  # Ray then listens on loopback alone.
     # Even with both off, this process would ask cloud metadata addresses, and tell Ray that reporting is off.
     monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
     monkeypatch.chdir(tmp_path)  # The nodes cannot see the user's agents.
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 * 2**20}
     for tries_left in (2, 1, 0):
@@ -63,6 +64,7 @@ def test_with_a_worker_killed_the_cluster_gives_the_same_entries(desk, address, 
     (tmp_path / "go").touch()
     assert "3 new, and 0" in process.communicate(timeout=200)[0]
     assert len(list(tmp_path.glob("*.pids"))) == 4  # One job began twice.
+    assert {path.read_text() for path in tmp_path.glob("*.pids")} == {""}  # None saw a GPU.
 
     assert desk.command(*command, tmp_path / "local")[0] == 0
     trained = ("benchmark", "bandit.toml", "--agent", "ppo-env", "--seeds", 1, "--out")

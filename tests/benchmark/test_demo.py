@@ -21,8 +21,11 @@ def test_the_demo_learns_and_writes_its_page_with_or_without_nethack(desk, tmp_p
     assert page.locator(".window").count() == 5
     assert page.locator("mark.argument").first.is_visible()
 
+    assert (
+        "demo.html exists; pass --overwrite" in desk.command("demo", "--out", tmp_path / "demo")[1]
+    )
     if importlib.util.find_spec("minihack"):
-        output = desk.command("demo", "--out", tmp_path / "demo")[1]
+        output = desk.command("demo", "--out", tmp_path / "demo", "--overwrite")[1]
         kills = [
             float(re.search(rf"^{name} +(\S+)", output, re.M)[1])
             for name in ("ppo-env-short", "try-and-see")

@@ -208,7 +208,7 @@ def test_a_weapon_entry_replays_and_a_changed_action_does_not(desk, tmp_path):
     first_attack = result.entry.evidence.actions[3].index(0)
     edited(source, source, at("evidence", "actions", 3, first_attack, to=2))
     with pytest.raises(LoregymError, match=r"expert-0-subset\.json\.gz: .* episode 3 replays to"):
-        desk.board(tmp_path / "in", tmp_path)
+        desk.board(tmp_path / "in", tmp_path, overwrite=True)
     assert [row["agent"] for row in rows(tmp_path)] == ["expert"]  # The earlier leaderboard stands.
 
 
@@ -254,9 +254,7 @@ def test_a_row_names_its_encoder(desk, entries, tmp_path, agent, arguments, reco
     desk.board(
         edited(entries / "toy" / "random-0.json.gz", tmp_path / "own.json.gz", edit), tmp_path
     )
-    assert rows(tmp_path)[0]["note"] == "; ".join(
-        filter(None, (note, "not ranked: fewer than 3 seeds"))
-    )
+    assert rows(tmp_path)[0]["note"].split("; ")[0] == (note or "not ranked: fewer than 3 seeds")
 
 
 def test_seeds_share_a_row_across_a_new_setting_but_not_a_changed_one(desk, entries, tmp_path):
@@ -269,9 +267,74 @@ def test_seeds_share_a_row_across_a_new_setting_but_not_a_changed_one(desk, entr
     assert rows(tmp_path)[0]["seeds"] == "2"
 
 
-def test_another_page_is_not_replaced_and_an_empty_folder_is_refused(desk, entries, tmp_path):
-    (tmp_path / "index.html").write_text("mine")
-    with pytest.raises(LoregymError, match=r"index\.html is no leaderboard's"):
-        desk.board(entries, tmp_path)
+@pytest.mark.parametrize("name", ["index.html", "leaderboard.csv", "leaderboard.md"])
+def test_no_file_is_replaced_without_overwrite(desk, entries, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(LoregymError, match=f"{name} exists; pass --overwrite"):
+        desk.board(entries / "toy", tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    desk.board(entries / "toy", tmp_path, overwrite=True)
+    assert "expert" in (tmp_path / name).read_text("utf-8")
+
+
+def test_an_empty_folder_is_refused(desk, tmp_path):
     with pytest.raises(LoregymError, match="holds no entries"):
         desk.board(tmp_path, tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (at("source_hash", to="0" * 64), "another version of the agent's source"),
+        (at("source_hash", to=None), "another version of the agent's source"),
+        (at("encoder_weights", to="0" * 64), "another encoder"),
+        (at("trained", "encoder_weights", to="0" * 64), "another encoder"),
+    ],
+)
+def test_an_edited_agent_or_another_encoder_joins_no_row(desk, entries, tmp_path, edit, reason):
+    *same, last = sorted(entries.glob("bandit/script*"))
+    other = edited(last, tmp_path / "other.json.gz", edit)
+    assert reason in desk.board([*same, other], tmp_path).rejected[other]
+    assert rows(tmp_path)[0]["seeds"] == "2"
+
+
+@pytest.mark.parametrize("counted", [0, 1])
+def test_an_agent_that_trains_on_other_envs_was_not_trained_here(desk, tmp_path, counted):
+    desk.run("bandit", tmp_path, "mine:elsewhere", settings={"counted": counted}, seeds=1)
+    desk.board(tmp_path, tmp_path)
+    (row,) = rows(tmp_path)
+    assert (row["group"], row["steps"]) == ("Not trained here", "")
+    assert row["note"] == "its training was not counted"
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings", "release", "saw"),
+    [
+        ("paper-supervised", {"choice_rule": "weighted"}, "0.3.0", "the gold labels"),
+        ("ppo-env", {}, "0.3.0", "the env's reward for the action taken"),
+        (
+            "paper-gail",
+            {"tag_rule": "q", "choice_rule": "weighted"},
+            "0.4.0",
+            "the GAIL reward for every legal action, from a live expert and flags taken from the gold",
+        ),
+        (
+            "ppo-gail",
+            {"demonstrations": "file"},
+            "0.3.0",
+            "the action taken, from recorded demonstrations and flags taken from the gold",
+        ),
+        ("ppo-gail", {"demonstrations": "file"}, "0.4.0", "from recorded demonstrations"),
+    ],
+)
+def test_a_row_says_all_that_its_learner_saw(
+    desk, entries, tmp_path, agent, settings, release, saw
+):
+    def edit(entry):
+        entry["job"]["entrant"] = {"name": agent, "agent": agent}
+        entry["versions"]["loregym"] = release
+        entry["trained"] = {"steps": 1, "cpu_seconds": 1, "curve": [], "settings": settings}
+
+    path = edited(entries / "toy" / "random-0.json.gz", tmp_path / "mine.json.gz", edit)
+    desk.board(path, tmp_path)
+    assert f"{saw}; not ranked" in rows(tmp_path)[0]["note"]

@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -119,6 +120,56 @@ def test_a_changed_corpus_is_not_taken_for_done(toy, tmp_path):
         "as it was before a change"
         in loregym.run_suite(suite, tmp_path / "out", agents="expert")[0].error
     )
+
+
+def test_overwrite_trains_afresh_on_a_changed_corpus(toy, tmp_path):
+    shutil.copytree(toy, tmp_path / "notes")
+    task = 'version = 1, env = "EventDetection-v0", steps = 64, subset = 1, score = "TC"'
+    suite = tmp_path / "mine.toml"
+    suite.write_text(f'tasks.mine = {{ {task}, env_arguments.corpus = "notes" }}')
+    settings = {"steps": 64, "n_envs": 8, "n_steps": 8, "batch_size": 64, "checkpoints": 1}
+    options = {"settings": settings, "env_arguments": {"encoder": "lexical"}, "seeds": 1}
+    run = partial(loregym.run_suite, suite, tmp_path / "out", agents="ppo-env", **options)
+    (before,) = run()
+    write_textee(tmp_path / "notes" / "train.jsonl", load_corpus(toy).windows("train")[1:])
+    assert "before a change; pass --overwrite" in run()[0].error
+    (after,) = run(overwrite=True)
+    assert after.entry.data_hashes["train"] != before.entry.data_hashes["train"]
+    assert run(overwrite=True)[0].was_there
+
+
+def test_an_edited_agent_is_not_taken_for_done(desk, tmp_path):
+    agent = desk.folder / "edited.py"
+    agent.write_text("def policy(observation):\n    return 0\n")
+    desk.run("bandit", tmp_path, "edited:policy", seeds=1)
+    agent.write_text("def policy(observation):\n    return 1 * 1\n")
+    (refused,) = desk.run("bandit", tmp_path, "edited:policy", seeds=1)
+    assert "before its source was edited; pass --overwrite" in refused.error
+    (again,) = desk.run("bandit", tmp_path, "edited:policy", seeds=1, overwrite=True)
+    assert again.entry.evidence.actions == [[1]] * 60
+
+
+def test_a_secret_reaches_no_entry_log_or_error(desk, tmp_path):
+    settings = {"model": "small", "api_key": "sk-open/sesame", "pin": 4711, "retries": 3}
+    run = partial(desk.run, "bandit", tmp_path, "mine:served", seeds=1)
+    (result,) = run(settings=settings)
+    path = result.job.entry_path(tmp_path)
+    entry = json.loads(gzip.decompress(path.read_bytes()))
+    shown = entry["job"]["entrant"]["settings"]
+    assert (shown["model"], shown["retries"]) == ("small", 3)
+    assert shown["api_key"][:5] == shown["pin"][:5] == "hash:"
+    assert "sesame" not in json.dumps(entry)
+    assert run(settings=settings)[0].was_there
+    assert "other settings" in run(settings=settings | {"api_key": "sk-other"})[0].error
+
+    (failed,) = run(name="failing", settings=settings | {"fails": True})
+    assert failed.error.startswith("RuntimeError: the key '<api_key>' is wrong")
+    assert "sesame" not in (path.parent / "failing-0.log").read_text()
+
+    entry["job"]["entrant"]["settings"] = settings  # as release 0.3.0 stored them
+    del entry["source_hash"]
+    path.write_bytes(gzip.compress(json.dumps(entry).encode()))
+    assert run(settings=settings)[0].was_there
 
 
 def test_a_plain_sb3_agent_enters_and_learns(desk, tmp_path):

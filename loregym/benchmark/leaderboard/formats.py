@@ -12,10 +12,15 @@ from loregym.markup import TEMPLATES, spreadsheet_text
 from loregym.training.curves import compared
 
 METHOD = (
-    "Every entry was scored again from its predictions, or replayed from its actions. A score is the "
-    "interquartile mean over seeds, with a 95% bootstrap interval. An agent is ahead of another only if "
-    "their intervals lie apart, so a rank is a range. Steps and CPU time are means for one seed, as the "
-    "entries report them. Published figures were not checked here, and are not ranked."
+    "Every entry was scored again from its predictions, or replayed from its actions. A score is "
+    "the interquartile mean over seeds, with a 95% bootstrap interval. An agent is ahead of "
+    "another only if their intervals lie apart, so a rank is a range. Steps and CPU time are means "
+    "for one seed, as the entries report them. Published figures were not checked here, and are "
+    "not ranked."
+)
+_FIRST_COLUMNS = (
+    *("task", "version", "group", "kind", "agent", "first_rank", "last_rank"),
+    *("metric", "score", "low", "high", "seeds", "steps", "cpu_seconds"),
 )
 _OF_EVENTS = ("TC", "AC", "AC+")
 
@@ -36,10 +41,8 @@ def cells(table: Table, row: Row) -> list[str]:
         return "" if value is None else f"{value:,.{digits}f}"
 
     score, *others = (shown(row.scores.get(name)) for name in _figures(table))
-    rank, interval = (
-        " to ".join(own)
-        for own in (map(str, dict.fromkeys(row.rank or ())), map(shown, row.interval or ()))
-    )
+    rank = " to ".join(map(str, dict.fromkeys(row.rank or ())))
+    interval = " to ".join(map(shown, row.interval or ()))
     costs = (shown(value, 0) for value in (row.seeds, row.steps, row.cpu_seconds))
     return [rank, row.name, score, interval, *others, *costs, row.note]
 
@@ -47,11 +50,8 @@ def cells(table: Table, row: Row) -> list[str]:
 def _figures(table: Table) -> list[str]:
     """The task's score, then the others worth a column."""
     present = [name for rows in table.groups.values() for row in rows for name in row.scores]
-    return list(
-        dict.fromkeys(
-            (table.task.score, *(_OF_EVENTS if is_extraction(table.task.env) else present))
-        )
-    )
+    others = _OF_EVENTS if is_extraction(table.task.env) else present
+    return list(dict.fromkeys((table.task.score, *others)))
 
 
 def page(tables: Sequence[Table], rejected: Sequence[str]) -> str:
@@ -96,32 +96,22 @@ def spreadsheet(tables: Sequence[Table]) -> str:
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a name.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    first = "task version group kind agent first_rank last_rank metric score low high seeds steps cpu_seconds"
-    writer.writerow([*first.split(), *figures, "note"])
+    writer.writerow([*_FIRST_COLUMNS, *figures, "note"])
     for task, groups in tables:
-        for group, row in ((group, row) for group, rows in groups.items() for row in rows):
-            values = [
-                task.name,
-                task.version,
-                group,
-                row.kind,
-                row.name,
-                *(row.rank or (None, None)),
-            ]
-            values += [task.score, row.scores.get(task.score), *(row.interval or (None, None))]
-            values += [
-                row.seeds,
-                row.steps,
-                row.cpu_seconds,
-                *map(row.scores.get, figures),
-                row.note,
-            ]
-            writer.writerow(map(_inert, values))
+        for group, rows in groups.items():
+            for row in rows:
+                values = [task.name, task.version, group, row.kind, row.name]
+                values += row.rank or (None, None)
+                values += [task.score, row.scores.get(task.score)]
+                values += row.interval or (None, None)
+                values += [row.seeds, row.steps, row.cpu_seconds]
+                values += [*map(row.scores.get, figures), row.note]
+                writer.writerow(map(_inert, values))
     return text.getvalue()
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet takes a cell for a formula even when it is quoted, unless an apostrophe leads."""
+    """Put an apostrophe before what a spreadsheet would take for a formula, even in quotes."""
     if isinstance(value, str):
         return spreadsheet_text(value)
     return round(value, 4) if isinstance(value, float) else value

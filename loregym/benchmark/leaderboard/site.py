@@ -12,15 +12,20 @@ from loregym.benchmark.leaderboard.standings import Table, table_of
 from loregym.benchmark.leaderboard.verification import VerifiedEntry, Verifier
 from loregym.benchmark.suites import known_tasks
 from loregym.errors import LoregymError, printable
+from loregym.outputs import check_folder
 from loregym.storage import FilePath, atomic
 
-CSV, MARKDOWN, PAGE = "leaderboard.csv", "leaderboard.md", "index.html"
+CSV = "leaderboard.csv"
+MARKDOWN = "leaderboard.md"
+PAGE = "index.html"
 MAX_REASON = 400  # characters; a reason quotes from the entry
 
 
 class Leaderboard(NamedTuple):
+    """A table for each task that has entries, and the reason for each entry that was rejected."""
+
     tables: list[Table]
-    rejected: dict[Path, str]  # with the reason
+    rejected: dict[Path, str]
 
 
 def build_leaderboard(
@@ -28,64 +33,65 @@ def build_leaderboard(
     out: FilePath,
     *,
     suites: Iterable[FilePath] = (),
+    overwrite: bool = False,
     progress: Callable[[int, int], None] = lambda *_: None,
 ) -> Leaderboard:
-    """Check every entry in the folders, and write those that pass to `out` as a page, Markdown and CSV.
+    """Check the entries in the folders, and rank those that pass in a page, Markdown and a CSV.
 
-    `suites` names the files that define any tasks of your own.
+    `suites` names the files that define any tasks of your own. No file in `out` is replaced
+    without `overwrite`.
     """
-    out, tasks = Path(out), known_tasks(suites)
+    out = Path(out)
+    tasks = known_tasks(suites)
     paths = _entry_paths([folders] if isinstance(folders, str | os.PathLike) else folders)
-    if not (out / CSV).exists() and (
-        taken := [name for name in (MARKDOWN, PAGE) if (out / name).exists()]
-    ):
-        raise LoregymError(
-            f"{out / taken[0]} is no leaderboard's, and would be lost; choose another folder"
-        )
-    out.mkdir(parents=True, exist_ok=True)
+    check_folder(out, overwrite=overwrite, inputs=paths, names=(CSV, MARKDOWN, PAGE))
 
-    verifier, rejected = Verifier(tasks), {}
+    verifier = Verifier(tasks)
     accepted: dict[str, dict[Path, VerifiedEntry]] = {name: {} for name in tasks}
+    rejected = {}
     for done, path in enumerate(paths, 1):
         about = ""
         try:
             entry = read_entry(path)
             about = f"({entry.job}) "
-            if not _repeats(entry, accepted.get(entry.job.task.name, {})):
-                checked = verifier.check(entry)
+            of_task = accepted.get(entry.job.task.name, {})
+            if not _is_copy(entry, of_task):
+                verified = verifier.check(entry)
                 # The evidence is large, and has done its work.
-                accepted[entry.job.task.name][path] = checked._replace(
-                    entry=entry.model_copy(update={"evidence": Evidence()})
-                )
+                slim = entry.model_copy(update={"evidence": Evidence()})
+                of_task[path] = verified._replace(entry=slim)
         except LoregymError as error:
             rejected[path] = printable(about + str(error).removeprefix(f"{path}: "))[:MAX_REASON]
         progress(done, len(paths))
 
-    tables = [table_of(tasks[name], own.values()) for name, own in accepted.items() if own]
+    tables = [table_of(tasks[name], found.values()) for name, found in accepted.items() if found]
     if not tables:
         raise LoregymError(f"no leaderboard was written, since {describe_rejected(rejected)}")
-    reasons = [
-        printable(f"{path.parent.name}/{path.name}: {reason}") for path, reason in rejected.items()
-    ]
-    # The files are published, so a path loses its folders.
-    reasons = [re.sub(r"(?<![\w.:/])/.*/", "", reason) for reason in reasons]
-    texts = (
-        formats.spreadsheet(tables),
-        formats.markdown(tables, reasons),
-        formats.page(tables, reasons),
-    )
-    for name, text in zip((CSV, MARKDOWN, PAGE), texts, strict=True):
-        with atomic(
-            out / name
-        ) as scratch:  # Excel reads a CSV as UTF-8 only after a byte-order mark.
-            scratch.write_text(text, encoding="utf-8-sig" if name == CSV else "utf-8", newline="\n")
-    return Leaderboard(tables, rejected)
+    board = Leaderboard(tables, rejected)
+    _write(board, out)
+    return board
 
 
 def describe_rejected(rejected: dict[Path, str]) -> str:
-    return "these entries were rejected:" + "".join(
-        f"\n  {printable(str(p))}: {why}" for p, why in rejected.items()
-    )
+    lines = [f"  {printable(str(path))}: {reason}" for path, reason in rejected.items()]
+    return "\n".join(["these entries were rejected:", *lines])
+
+
+def _write(board: Leaderboard, out: Path) -> None:
+    reasons = []
+    for path, reason in board.rejected.items():
+        line = printable(f"{path.parent.name}/{path.name}: {reason}")
+        # The files are published, so a path loses its folders.
+        reasons.append(re.sub(r"(?<![\w.:/])/.*/", "", line))
+    texts = {
+        # Excel reads a CSV as UTF-8 only after a byte-order mark.
+        CSV: "\ufeff" + formats.spreadsheet(board.tables),
+        MARKDOWN: formats.markdown(board.tables, reasons),
+        PAGE: formats.page(board.tables, reasons),
+    }
+    for name, text in texts.items():
+        with atomic(out / name) as scratch:
+            scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
 def _entry_paths(folders: Iterable[FilePath]) -> list[Path]:
@@ -99,30 +105,46 @@ def _entry_paths(folders: Iterable[FilePath]) -> list[Path]:
     return list(paths.values())
 
 
-def _repeats(entry: Entry, accepted: dict[Path, VerifiedEntry]) -> bool:
-    """Whether it is a copy of an accepted entry. One name on a task must stand for one agent."""
+def _is_copy(entry: Entry, accepted: dict[Path, VerifiedEntry]) -> bool:
+    """Tell whether it repeats an accepted entry. One name on a task must stand for one agent."""
     job = entry.job
     for path, (other, *_) in accepted.items():
         if other.job.entrant.name != job.entrant.name:
             continue
-        if other.job.entrant != job.entrant or not _same_settings(other, entry):
+        difference = _difference(other, entry)
+        if difference:
             raise LoregymError(
-                f"{path} has this name for another agent, or for other settings; enter one under a new --name"
+                f"{path} has this name for {difference}; enter one under a new --name"
             )
         if (other.job.seed, other.job.subset) == (job.seed, job.subset):
-            if (other.job, other.checksum, other.scores) != (
-                job,
-                entry.evidence.checksum(),
-                entry.scores,
-            ):
+            same_job = other.job.model_copy(update={"entrant": job.entrant}) == job
+            same_evidence = other.checksum == entry.evidence.checksum()
+            if not (same_job and same_evidence and other.scores == entry.scores):
                 raise LoregymError(f"{path} has another result for this agent and seed")
             return True
     return False
 
 
+def _difference(first: Entry, second: Entry) -> str | None:
+    """Say why two entries of one name may not share a row, if they may not."""
+    if not first.job.entrant.matches(second.job.entrant) or not _same_settings(first, second):
+        return "another agent, or for other settings"
+    if first.source_hash != second.source_hash:
+        return "another version of the agent's source"
+    # A task may give each seed an encoder, as it gives each a split.
+    same_choice = first.job.env_arguments.get("encoder") == second.job.env_arguments.get("encoder")
+    if same_choice and _encoder_weights(first) != _encoder_weights(second):
+        return "another encoder"
+    return None
+
+
+def _encoder_weights(entry: Entry) -> str | None:
+    return entry.encoder_weights or (entry.trained.encoder_weights if entry.trained else None)
+
+
 def _same_settings(first: Entry, second: Entry) -> bool:
-    """A release may add a setting, which the entries of an earlier one lack."""
+    """Compare the settings that both have, since a release may add one."""
     if not (first.trained and second.trained):
         return first.trained == second.trained
-    own, other = first.trained.settings, second.trained.settings
-    return all(own[name] == other[name] for name in own.keys() & other.keys())
+    shared = first.trained.settings.keys() & second.trained.settings.keys()
+    return all(first.trained.settings[name] == second.trained.settings[name] for name in shared)

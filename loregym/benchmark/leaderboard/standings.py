@@ -1,6 +1,5 @@
 """Checked entries as a table for each task, with a row for each agent."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
@@ -8,18 +7,26 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from loregym.benchmark.entries import Entry
-from loregym.benchmark.jobs import MAX_NAME
 from loregym.benchmark.leaderboard import statistics
+from loregym.benchmark.leaderboard.notes import (
+    describe_agent,
+    describe_encoder,
+    describe_supervision,
+)
 from loregym.benchmark.leaderboard.verification import VerifiedEntry
+from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.suites import Task
-from loregym.envs.making import is_extraction
-from loregym.errors import printable
 from loregym.runs.history import Checkpoint
 
-TRAINED, UNTRAINED, REFERENCE = "Trained within the budget", "Not trained here", "For reference"
+TRAINED = "Trained within the budget"
+UNTRAINED = "Not trained here"
+REFERENCE = "For reference"
+_GROUPS = (TRAINED, UNTRAINED, REFERENCE)
 
 
 class Row(NamedTuple):
+    """One agent over all its seeds, or one published result."""
+
     name: str
     kind: Literal["entry", "reference", "published"]
     scores: Mapping[str, float]  # interquartile means over the seeds
@@ -33,101 +40,109 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
+    """The standings on one task."""
+
     task: Task
     groups: dict[str, list[Row]]  # Rows are ranked only within their group.
 
 
-def table_of(task: Task, checked: Iterable[VerifiedEntry]) -> Table:
-    agents: dict[tuple[str, bool], list[VerifiedEntry]] = {}
-    for own in sorted(checked, key=lambda own: own.entry.job.seed):
-        agents.setdefault((own.entry.job.entrant.name, own.entry.job.subset), []).append(own)
-    full = {name: runs for (name, subset), runs in agents.items() if not subset}
-    partial = {name: runs for (name, subset), runs in agents.items() if subset}
+def table_of(task: Task, verified: Iterable[VerifiedEntry]) -> Table:
+    full: dict[str, list[VerifiedEntry]] = {}
+    partial: dict[str, list[VerifiedEntry]] = {}
+    for run in sorted(verified, key=lambda run: run.entry.job.seed):
+        by_name = partial if run.entry.job.subset else full
+        by_name.setdefault(run.entry.job.entrant.name, []).append(run)
 
-    groups = {
-        group: [_row(task, runs, False) for runs in full.values() if _group(runs) == group]
-        for group in (TRAINED, UNTRAINED, REFERENCE)
-    }
-    groups[REFERENCE] += [
-        Row(p.name, "published", p.scores, f"published: {p.source}") for p in task.published
-    ]
-    for group in (TRAINED, UNTRAINED, REFERENCE):
+    groups = {group: _rows(task, group, full.values(), subset=False) for group in _GROUPS}
+    for paper in task.published:
+        note = f"published: {paper.source}"
+        groups[REFERENCE].append(Row(paper.name, "published", paper.scores, note))
+    for group in _GROUPS:
         if group in map(_group, partial.values()):
             # Full entries hold the subset too, and so can be compared.
-            rows = [
-                _row(task, runs, True)
-                for runs in (full | partial).values()
-                if _group(runs) == group
-            ]
+            rows = _rows(task, group, (full | partial).values(), subset=True)
             groups[f"{group}, on the first {task.subset} episodes"] = rows
     return Table(task, {group: _ranked(task, rows) for group, rows in groups.items() if rows})
 
 
 def _group(runs: Sequence[VerifiedEntry]) -> str:
-    entry = runs[0].entry
-    return (
-        REFERENCE
-        if entry.job.entrant.agent == "expert"
-        else TRAINED
-        if entry.trained
-        else UNTRAINED
-    )
+    if runs[0].entry.job.entrant.agent == "expert":
+        return REFERENCE
+    counted = all(run.entry.trained and run.entry.trained.is_counted for run in runs)
+    return TRAINED if counted else UNTRAINED
 
 
-def _row(task: Task, runs: Sequence[VerifiedEntry], subset: bool) -> Row:
+def _rows(
+    task: Task, group: str, agents: Iterable[Sequence[VerifiedEntry]], *, subset: bool
+) -> list[Row]:
+    return [_row(task, group, runs, subset) for runs in agents if _group(runs) == group]
+
+
+def _row(task: Task, group: str, runs: Sequence[VerifiedEntry], subset: bool) -> Row:
     turns = len(task.by_seed)
     runs = runs[: len(runs) // turns * turns] or runs  # Each split counts equally.
     outcomes = [run.on_subset if subset else run.outcome for run in runs]
     entries = [run.entry for run in runs]
-    known = {
-        name: values
-        for name in outcomes[0].scores
-        if (values := [value for own in outcomes if (value := own.scores[name]) is not None])
-    }
-    seeds, group = [entry.job.seed for entry in entries], _group(runs)
-    interval, note = None, ""
-    if absent := [seed for seed in range(len(seeds)) if seed not in seeds]:
-        note = f"not ranked: seed {absent[0]} is missing"
-    elif len(seeds) % turns:
-        note = f"not ranked: {len(seeds)} of the {turns} splits"
-    elif group != TRAINED and turns == 1:  # Such an agent often does the same for every seed.
-        interval = statistics.over_seeds_and_episodes(np.stack([own.parts for own in outcomes]))
-    elif not (interval := statistics.over_seeds(known.get(task.score, []))):
-        note = f"not ranked: fewer than {statistics.MIN_SEEDS} seeds"
-        note += f" have a {task.score}" * (len(seeds) >= statistics.MIN_SEEDS)
-    trained = [entry.trained for entry in entries if entry.trained]
-    costs = [
-        entry.cpu_seconds + (entry.trained.cpu_seconds if entry.trained else 0) for entry in entries
-    ]
+    interval, obstacle = _interval(task, group, entries, outcomes)
+    scores = {}
+    for name in outcomes[0].scores:
+        values = _known_scores(outcomes, name)
+        if values:
+            scores[name] = float(statistics.iqm(values))
+    records = [entry.trained for entry in entries if entry.trained]
+    seconds = sum(entry.cpu_seconds for entry in entries)
+    seconds += sum(record.cpu_seconds for record in records)
     entrant = entries[0].job.entrant
-    from_file = entrant.kind == "predictions"
-    what = "a file of predictions" if from_file else entrant.agent * (entrant.agent != entrant.name)
-    notes = (what[:MAX_NAME], _encoder_note(entries[0]), note)
     return Row(
         entrant.name,
         "reference" if group == REFERENCE else "entry",
-        {name: float(statistics.iqm(values)) for name, values in known.items()},
-        "the env's expert" if group == REFERENCE else "; ".join(filter(None, notes)),
+        scores,
+        _note(group, entries[0], obstacle),
         interval,
         seeds=len(runs),
-        steps=round(fmean(own.steps for own in trained)) if trained else None,
-        cpu_seconds=None if from_file else fmean(costs),
-        curves=[own.curve for own in trained if own.curve],
+        steps=round(fmean(record.steps for record in records)) if group == TRAINED else None,
+        cpu_seconds=None if entrant.kind == "predictions" else seconds / len(entries),
+        curves=[record.curve for record in records if record.curve],
     )
 
 
-def _encoder_note(entry: Entry) -> str:
-    kind, name = entry.job.entrant.kind, entry.job.env_arguments.get("encoder")
-    if kind == "learner" and (trained := entry.trained):
-        # An extractor's encoder is a setting. Where a preset chose an SB3 agent's, only the weights name it.
-        name = trained.settings.get("encoder") or name or trained.encoder_weights
-        name = name or (is_extraction(entry.job.task.env) and "lexical")
-    if not name or kind not in ("learner", "factory"):
-        return ""
-    shown = re.sub(
-        r"(@[0-9a-f]{40}|#[0-9a-f]{8})$", "", str(name)
-    )  # a commit, or the mark of a path
-    return f"encoder {printable(shown[:MAX_NAME])}"
+def _known_scores(outcomes: Sequence[Outcome], name: str) -> list[float]:
+    """Return each seed's score. A rate has none where its case never arose."""
+    values = (outcome.scores.get(name) for outcome in outcomes)
+    return [value for value in values if value is not None]
+
+
+def _interval(
+    task: Task, group: str, entries: Sequence[Entry], outcomes: Sequence[Outcome]
+) -> tuple[statistics.Interval | None, str]:
+    """Return a row's interval, or the reason why it has none and so is not ranked."""
+    seeds = [entry.job.seed for entry in entries]
+    turns = len(task.by_seed)
+    absent = [seed for seed in range(len(seeds)) if seed not in seeds]
+    if absent:
+        return None, f"seed {absent[0]} is missing"
+    if len(seeds) % turns:
+        return None, f"{len(seeds)} of the {turns} splits"
+    if group != TRAINED and turns == 1:  # Such an agent often does the same for every seed.
+        parts = np.stack([outcome.parts for outcome in outcomes])
+        return statistics.over_seeds_and_episodes(parts), ""
+    interval = statistics.over_seeds(_known_scores(outcomes, task.score))
+    if interval:
+        return interval, ""
+    if len(seeds) < statistics.MIN_SEEDS:
+        return None, f"fewer than {statistics.MIN_SEEDS} seeds"
+    return None, f"fewer than {statistics.MIN_SEEDS} seeds have a {task.score}"
+
+
+def _note(group: str, entry: Entry, obstacle: str) -> str:
+    if group == REFERENCE:
+        return "the env's expert"
+    parts = [describe_agent(entry), describe_encoder(entry), describe_supervision(entry)]
+    if entry.trained and group == UNTRAINED:
+        parts.append("its training was not counted")
+    if obstacle:
+        parts.append(f"not ranked: {obstacle}")
+    return "; ".join(filter(None, parts))
 
 
 def _ranked(task: Task, rows: list[Row]) -> list[Row]:

@@ -22,7 +22,10 @@ def over_seeds(scores: Sequence[float]) -> Interval | None:
 
 
 def over_seeds_and_episodes(parts: NDArray[np.float64]) -> Interval:
-    """The same, with the test episodes drawn again too. `parts` is (seeds, episodes, 2); see `Outcome`."""
+    """Return the interval when the test episodes are drawn again too.
+
+    `parts` is (seeds, episodes, 2); see `Outcome`.
+    """
 
     def statistic(seeds: NDArray[np.int64], episodes: NDArray[np.int64]) -> float:
         above, below = parts[seeds][:, episodes].sum(1).T
@@ -38,7 +41,9 @@ def _interval(samples: Any, statistic: Any) -> Interval:
 
 
 def ranks(intervals: Sequence[Interval]) -> list[tuple[int, int]]:
-    """The best and worst place of each: only an interval that lies wholly above another counts as ahead."""
+    """Return the best and worst place of each. Only an interval wholly above another is ahead."""
     lows, highs = np.reshape(intervals, (-1, 2)).T
     ahead = lows[:, None] > highs + 1e-9  # Equal scores can differ by rounding.
-    return list(zip((1 + ahead.sum(0)).tolist(), (len(ahead) - ahead.sum(1)).tolist(), strict=True))
+    best = 1 + ahead.sum(0)
+    worst = len(ahead) - ahead.sum(1)
+    return list(zip(best.tolist(), worst.tolist(), strict=True))

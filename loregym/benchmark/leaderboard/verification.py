@@ -1,4 +1,4 @@
-"""An entry's scores, worked out again from its evidence. Nothing that an entry names is imported or run."""
+"""An entry's scores, worked out again from its evidence. Nothing that it names is run."""
 
 import math
 from collections.abc import Mapping
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from loregym.benchmark import outcomes
 from loregym.benchmark.entries import Entry
-from loregym.benchmark.jobs import without_folders
 from loregym.benchmark.outcomes import Outcome
+from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.suites import Task, TaskSpec
 from loregym.corpora.annotations import Window
 from loregym.envs.making import is_extraction
@@ -18,12 +18,16 @@ from loregym.evaluation.evaluator import Trial
 
 
 class VerifiedEntry(NamedTuple):
+    """An entry whose evidence bears out its scores."""
+
     entry: Entry
     outcome: Outcome
     on_subset: Outcome
 
 
 class Verifier:
+    """Checks entries against the known tasks. It reads each corpus once."""
+
     def __init__(self, tasks: Mapping[str, Task]) -> None:
         self._tasks = tasks
         self._gold: dict[tuple[str, int], tuple[tuple[Window, ...], dict[str, str]]] = {}
@@ -35,13 +39,13 @@ class Verifier:
             raise LoregymError(
                 f"it trained for {entry.trained.steps:,} steps, past the budget of {task.steps:,}"
             )
-        if entry.job.entrant.kind != "factory" and (entry.job.entrant.kind == "learner") != bool(
-            entry.trained
-        ):
+        kind = entry.job.entrant.kind
+        if kind != "factory" and (kind == "learner") != bool(entry.trained):
             raise LoregymError("its record of training does not fit its agent")
         outcome, on_subset = (self._score if is_extraction(task.env) else _replay)(task, entry)
         for name in outcome.scores | entry.scores:
-            claimed, found = entry.scores.get(name), outcome.scores.get(name)
+            claimed = entry.scores.get(name)
+            found = outcome.scores.get(name)
             if claimed != found and (
                 claimed is None or found is None or not math.isclose(claimed, found)
             ):
@@ -53,42 +57,48 @@ class Verifier:
         return VerifiedEntry(entry, outcome, on_subset)
 
     def _task(self, claimed: TaskSpec) -> Task:
-        if (task := self._tasks.get(claimed.name)) is None:
+        task = self._tasks.get(claimed.name)
+        if task is None:
             raise LoregymError(
                 f"the task {claimed.name} is unknown; give the file that defines it (--suite)"
             )
         if claimed.version != task.version:
             raise LoregymError(
-                f"it is for version {claimed.version} of the task, and this is version {task.version}"
+                f"it is for version {claimed.version} of the task, "
+                f"and this is version {task.version}"
             )
-        own = without_folders(task.rules.model_dump())
+        wanted = without_folders(task.spec.model_dump())
         for name, value in claimed.model_dump().items():
-            if value != own[name]:
+            if value != wanted[name]:
                 raise LoregymError(
-                    f"it is for another version of the task: its {name} is {value}, not {own[name]}"
+                    "it is for another version of the task: "
+                    f"its {name} is {value}, not {wanted[name]}"
                 )
         return task
 
     def _score(self, task: Task, entry: Entry) -> tuple[Outcome, Outcome]:
-        if (key := (task.name, entry.job.seed % len(task.by_seed))) not in self._gold:
+        key = (task.name, entry.job.seed % len(task.by_seed))
+        if key not in self._gold:
             corpus = task.corpus(entry.job.seed)
             self._gold[key] = corpus.windows("test"), outcomes.data_hashes(corpus)
-        (gold, hashes), found = self._gold[key], entry.evidence.predictions
+        gold, hashes = self._gold[key]
+        found = entry.evidence.predictions
         if entry.data_hashes != hashes:
             raise LoregymError("it was made on other data than this copy of the corpus")
         gold = gold[: entry.job.episodes]
-        if strangers := found.keys() - {window.id for window in gold}:
+        strangers = found.keys() - {window.id for window in gold}
+        if strangers:
             raise LoregymError(
                 f"it has predictions for {min(strangers)!r}, which is none of its test windows"
             )
-        whole, subset = (
-            outcomes.of_predictions(task, own, found) for own in (gold, gold[: task.subset])
-        )
+        whole = outcomes.of_predictions(task, gold, found)
+        subset = outcomes.of_predictions(task, gold[: task.subset], found)
         return whole, subset
 
 
 def _replay(task: Task, entry: Entry) -> tuple[Outcome, Outcome]:
-    evidence, count = entry.evidence, entry.job.episodes
+    evidence = entry.evidence
+    count = entry.job.episodes
     for given in (evidence.actions, evidence.returns):
         if len(given) != count:
             raise LoregymError(f"it has {len(given):,} episodes, not the task's {count:,}")
@@ -106,14 +116,16 @@ def _replay(task: Task, entry: Entry) -> tuple[Outcome, Outcome]:
         )
     played = []
     with closing(trial.play()) as episodes:
-        for number, own in enumerate(episodes):
-            if entry.oracle != (oracle := trial.facts.get("oracle")):
+        for number, episode in enumerate(episodes):
+            oracle = trial.facts.get("oracle")
+            if entry.oracle != oracle:
                 raise LoregymError(f"its oracle was {entry.oracle!r}, and the task's is {oracle!r}")
-            steps, total = len(evidence.actions[number]), evidence.returns[number]
-            if (len(own.actions), own.total) != (steps, total):
+            steps = len(evidence.actions[number])
+            total = evidence.returns[number]
+            if (len(episode.actions), episode.total) != (steps, total):
                 raise LoregymError(
-                    f"episode {number} replays to a return of {own.total:g} in {len(own.actions)} steps, "
-                    f"not {total:g} in {steps}"
+                    f"episode {number} replays to a return of {episode.total:g} "
+                    f"in {len(episode.actions)} steps, not {total:g} in {steps}"
                 )
-            played.append(own)
+            played.append(episode)
     return outcomes.of_episodes(task, played), outcomes.of_episodes(task, played[: task.subset])

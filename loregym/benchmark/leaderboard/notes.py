@@ -1,0 +1,68 @@
+"""The note on a leaderboard's row: what the agent is, and all that it learned from."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from loregym.benchmark.entries import Entry
+from loregym.benchmark.jobs import MAX_NAME
+from loregym.envs.making import is_extraction
+from loregym.errors import printable
+
+# Up to these releases, flags from the gold capped the GAIL reward even under demonstrations.
+_ALWAYS_GOLD_FLAGS = ("0.1.0", "0.2.0", "0.3.0")
+
+
+def describe_agent(entry: Entry) -> str:
+    """Name the agent, where the row's name does not."""
+    entrant = entry.job.entrant
+    if entrant.kind == "predictions":
+        return "a file of predictions"
+    return "" if entrant.agent == entrant.name else entrant.agent[:MAX_NAME]
+
+
+def describe_encoder(entry: Entry) -> str:
+    kind = entry.job.entrant.kind
+    name = entry.job.env_arguments.get("encoder")
+    if kind == "learner" and entry.trained:
+        # An extractor's encoder is a setting. An SB3 agent's preset shows only in the weights.
+        name = entry.trained.settings.get("encoder") or name or entry.trained.encoder_weights
+        if not name and is_extraction(entry.job.task.env):
+            name = "lexical"
+    if not name or kind not in ("learner", "factory"):
+        return ""
+    without_hash = re.sub(r"(@[0-9a-f]{40}|#[0-9a-f]{8})$", "", str(name))
+    return f"encoder {printable(without_hash[:MAX_NAME])}"
+
+
+def describe_supervision(entry: Entry) -> str:
+    """Say all that a built-in agent learned from. Of a user's agent, nothing is known."""
+    if entry.job.entrant.kind != "learner" or not entry.trained:
+        return ""
+    settings = entry.trained.settings
+    reward = entry.job.entrant.agent.partition("-")[2]
+    if reward == "supervised":
+        return "saw the gold labels"
+    reads_all = "weighted" in (settings.get("tag_rule"), settings.get("choice_rule"))
+    actions = "every legal action" if reads_all else "the action taken"
+    if reward == "env":
+        parts = [f"saw the env's reward for {actions}"]
+        if "tag_rule" in settings:  # An extractor is not taught roles under a false event.
+            parts.append("with flags taken from the gold")
+    else:
+        parts = [f"saw the GAIL reward for {actions}", _gail_sources(entry, settings)]
+    if settings.get("forced_query"):
+        parts.append("with forced queries")
+    return ", ".join(parts)
+
+
+def _gail_sources(entry: Entry, settings: Mapping[str, Any]) -> str:
+    is_recorded = bool(settings.get("demonstrations"))
+    teacher = "recorded demonstrations" if is_recorded else "a live expert"
+    gail = settings.get("gail")
+    ignores_flags = isinstance(gail, dict) and gail.get("objective") == "paper"
+    if is_recorded and entry.versions.get("loregym") not in _ALWAYS_GOLD_FLAGS:
+        ignores_flags = True
+    if ignores_flags or not is_extraction(entry.job.task.env):
+        return f"from {teacher}"
+    return f"from {teacher} and flags taken from the gold"
