@@ -38,18 +38,22 @@ def text_windows(
     from loregym.corpora.segmentation import segment  # spaCy takes seconds to import
 
     markup = markup or Markup(text)
-    segments = segment(markup.plain, markup.breaks, language)
-    tokens = [markup.plain[start:end] for sentence in segments for start, end in sentence]
-    offsets = [
-        (start, markup.escapes.get(start, end)) for sentence in segments for start, end in sentence
-    ]
-    layout = Layout.even([len(sentence) for sentence in segments], sentences)
+    tokens: list[str] = []
+    offsets: list[Characters] = []
+    lengths = []
+    for sentence in segment(markup.plain, markup.breaks, language):
+        lengths.append(len(sentence))
+        for _, written, word, start, _ in sentence:
+            tokens.append(word)
+            offsets.append((start, markup.escapes.get(start, start + len(written))))
+    layout = Layout.even(lengths, sentences)
     return layout.cut(name, on_tokens(draft or Draft(), text, offsets), tokens, text, offsets)
 
 
 def on_tokens(draft: Draft, text: str, offsets: Sequence[Characters]) -> Draft:
-    """The draft with each span over the tokens that it touches, and its own offsets kept beside it."""
-    starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+    """The draft with each span over the tokens that it touches, and its offsets kept beside it."""
+    starts = [start for start, _ in offsets]
+    ends = [end for _, end in offsets]
     remarks = draft.remarks.copy()
     placed: dict[Span, tuple[Span, Characters]] = {}
     for span in {mention.span for mention in draft.mentions()}:

@@ -1,10 +1,46 @@
 """The languages whose text loregym can cut into tokens and sentences: those of spaCy."""
 
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from loregym.errors import LoregymError
+
+# Thai has no spaces between its words, so spaCy finds them with another package. Chinese and
+# Japanese need none, because each of their characters is a token.
+WORD_FINDERS = {"th": "pythainlp"}
+
+_TITLES = "dr drs mr mrs prof fig cf vs"
+_ENGLISH_ABBREVIATIONS = """
+    ms st mt jr sr gen lt col maj capt cmdr sgt cpl pvt pfc spc adm brig gov sen rep rev hon pres
+    supt det insp al figs eq ref refs approx ca sp spp vol ave blvd
+"""
+_ENGLISH_OPENERS = """
+    a an the this that these those it its he his she her they their we our you your there here
+    in on at by for from to of with as after before during since until when while if although
+    because and but yet so however moreover furthermore therefore thus then thereafter also
+    no not all both each some many most several such other another what why how who
+"""
+_ENGLISH_CONNECTORS = """
+    a an the its their his our your of to in on at by for from with into between during against
+    and or but nor that which whose than as is are was were be been has have had
+"""
+_NAME_PARTICLES = "al da de del des di du el la le van von"
+
+
+@dataclass(frozen=True)
+class WordLists:
+    """These are the words of one language that tell where its sentences end, all in lower case."""
+
+    abbreviations: frozenset[str]  # beyond those that spaCy's tokenizer knows
+    function_words: frozenset[str]
+    openers: frozenset[str]  # words that have a capital only where they begin a sentence
+    connectors: frozenset[str]  # words with which a sentence seldom ends
+
+    def opens_sentence(self, word: str) -> bool:
+        """Whether this is a word such as "The", with its capital."""
+        return word.istitle() and word.lower() in self.openers
 
 
 @cache
@@ -17,10 +53,42 @@ def language_codes() -> tuple[str, ...]:
 
 
 def checked_language(code: str) -> str:
-    """Refuse a code that spaCy lacks, since spaCy would import whatever module the code names."""
+    """Refuse a code that spaCy lacks, or a language that needs a package which is missing."""
+    # spaCy would import whatever module an unknown code names.
     if code not in language_codes():
         raise LoregymError(
             f"unknown language {code!r}; choose from {', '.join(language_codes())} "
             "(xx is for any other language)"
         )
+    package = WORD_FINDERS.get(code)
+    if package and not find_spec(package):
+        raise LoregymError(
+            f"the language {code!r} needs the package {package} to find its words; "
+            f"run `pip install {package}`"
+        )
     return code
+
+
+@cache
+def word_lists(code: str) -> WordLists:
+    """English has lists of its own. Other languages make do with spaCy's stop words."""
+    from spacy.util import get_lang_class  # spaCy takes seconds to import
+
+    function_words = frozenset(get_lang_class(checked_language(code)).Defaults.stop_words)
+    if code == "en":
+        return WordLists(
+            abbreviations=_words(_TITLES) | _words(_ENGLISH_ABBREVIATIONS),
+            function_words=function_words,
+            openers=_words(_ENGLISH_OPENERS),
+            connectors=_words(_ENGLISH_CONNECTORS),
+        )
+    return WordLists(
+        abbreviations=_words(_TITLES),
+        function_words=function_words,
+        openers=function_words - _words(_NAME_PARTICLES),
+        connectors=frozenset(),
+    )
+
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())

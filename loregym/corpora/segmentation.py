@@ -1,153 +1,151 @@
-"""Tokens and sentences of plain text. They come from the text alone, never from its annotation."""
+"""Tokens fall into sentences here. These come from the text alone, never from its annotation."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import regex  # type: ignore[import-untyped]
-from spacy.pipeline import Sentencizer
-from spacy.tokenizer import Tokenizer  # type: ignore[import-not-found]
-from spacy.util import (
-    compile_infix_regex,
-    compile_prefix_regex,
-    compile_suffix_regex,
-    get_lang_class,
-)
-from spacy.vocab import Vocab
 
-from loregym.corpora.annotations import Characters
-from loregym.corpora.languages import checked_language
+from loregym.corpora.languages import WordLists, word_lists
+from loregym.corpora.line_ends import mark_lines
+from loregym.corpora.tokenization import STOPS, Token, tokenize
 
-LONG_SENTENCE = 200  # A sentence of more tokens is taken for a list, and cut at its line ends.
-MAX_VOCABULARY = (
-    30_000  # spaCy remembers every word that it has seen, so past this it starts afresh.
-)
+MAX_SENTENCE_TOKENS = 500
+MAX_SENTENCE_CHARACTERS = 10_000
 
-# A run of letters and digits, or any other one character as a reader sees it.
-_PIECE = regex.compile(r"(?V1)[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
-_CLITIC = regex.compile(r"(?i)n['\u2019]t|['\u2019](?:s|m|d|re|ve|ll)")
-_LONG_RUN = regex.compile(r"(?<!\S)\S{80,}")  # spaCy's affix rules take quadratic time on these
-_LINE_END = regex.compile(r"\r\n|[\r\n\u2028\u2029]")
-_STOPS = frozenset(Sentencizer.default_punct_chars)
+Sentence = list[Token]
+
 _CLOSERS = frozenset("\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09")
-# Beyond spaCy's own abbreviations, and in any case, as transcripts have no capitals.
-_ABBREVIATION = regex.compile(
-    r"(?i)dr|drs|mr|mrs|ms|prof|st|mt|jr|sr|gen|lt|col|maj|capt|cmdr|sgt|cpl|pvt|pfc|spc|adm|brig|gov|sen|rep"
-    r"|rev|hon|pres|supt|det|insp|al|fig|figs|eq|ref|refs|cf|vs|approx|ca|sp|spp|vol|ave|blvd"
+_GERMAN_CLOSERS = frozenset("\u201c\u2018\u00ab")  # Other languages open a quotation with these.
+_MARKS = STOPS | _CLOSERS | _GERMAN_CLOSERS
+_NO_TOKEN = Token("", "", "", 0)
+
+# The abbreviations that often end a sentence, beside dotted ones such as "U.S.".
+_FINAL_ABBREVIATIONS = frozenset(["al", "co", "corp", "etc", "inc", "jr", "ltd", "usw"])
+_LEADING_ABBREVIATIONS = frozenset(["e.g", "i.e", "v.s"])
+# A letter after one of these words names a kind of thing, and is nobody's initial.
+_LETTERED = regex.compile(
+    r"(?i:vitamin[ae]?|витамин\w*|h[eé]patit\w+|influenza|type|group|class|grade|stage|phase"
+    r"|factor|complex|plan|appendix|table|figure|panel|cytochrome|\w+(?:mycin|icin|sporine?|zyme))"
+    r"|[a-z]{2,}(?:[^aouh]in|[^eh]ase|gen)|kappa"
 )
 
 
-class Token(NamedTuple):
-    """A token with no `text` holds the white space at the end of what was tokenized."""
-
-    gap: str  # the white space before it
-    text: str
-    start: int
-    is_stop: bool = False  # whether it may end a sentence
-
-
-Marked = Iterator[tuple[Token, bool]]  # each token, and whether a sentence begins with it
-_NO_TOKEN = Token("", "", 0)
-
-
-@cache
-def _tokenizer(language: str) -> Tokenizer:
-    """spaCy's rules over a bare vocabulary, since only the offsets are of use."""
-    rules = get_lang_class(checked_language(language)).Defaults
-    return Tokenizer(
-        Vocab(),
-        # The exceptions without punctuation would read "wed" as "we'd" and "Id" as "I'd".
-        {word: rule for word, rule in rules.tokenizer_exceptions.items() if not word.isalpha()},
-        compile_prefix_regex(rules.prefixes or ()).search,
-        compile_suffix_regex(rules.suffixes or ()).search,
-        compile_infix_regex(rules.infixes or ()).finditer,
-        max_cache_size=2 * MAX_VOCABULARY,
-    )
-
-
-def segment(text: str, breaks: Iterable[int] = (), language: str = "en") -> list[list[Characters]]:
-    """The tokens of each sentence. No token or sentence crosses an offset in `breaks`."""
-    sentences: list[list[Characters]] = []
+def segment(text: str, breaks: Iterable[int] = (), language: str = "en") -> Iterator[Sentence]:
+    """The sentences of a text. No token or sentence crosses an offset in `breaks`."""
     for first, last in pairwise(sorted({0, *breaks, len(text)})):
-        for (_, word, start, _), begins in mark_sentences(
-            tokenize(text[first:last], first, language)
-        ):
-            if word:
-                if begins:
-                    sentences.append([])
-                sentences[-1].append((start, start + len(word)))
-    return sentences
+        for sentence in split_sentences([text[first:last]], first, language):
+            if sentence[0].word:
+                yield sentence
 
 
-def tokenize(text: str, first: int = 0, language: str = "en") -> Iterator[Token]:
-    """spaCy's words, split at any punctuation inside them. `text` starts at the offset `first`."""
-    if len(_tokenizer(language).vocab) > MAX_VOCABULARY:
-        _tokenizer.cache_clear()
-    words = _tokenizer(language)(_LONG_RUN.sub(lambda run: "x" * len(run[0]), text))
-    done = 0
-    for start, length in words.to_array(["IDX", "LENGTH"]).tolist():
-        word = text[start : start + length]
-        if (word.isascii() and word.isalnum()) or _CLITIC.fullmatch(word):
-            yield Token(text[done:start], word, first + start)
-            done = start + length
-            continue
-        for piece in _PIECE.finditer(text, start, start + length):
-            # A full stop that spaCy left inside a word belongs to an abbreviation or a number.
-            is_stop = piece[0] in _STOPS and (length == 1 or not piece[0].isascii())
-            yield Token(text[done : piece.start()], piece[0], first + piece.start(), is_stop)
-            done = piece.end()
-    if done < len(text):
-        yield Token(text[done:], "", first + len(text))
+def split_sentences(
+    blocks: Iterable[str], first: int = 0, language: str = "en"
+) -> Iterator[Sentence]:
+    """The sentences of a text of any length, which comes in `blocks` and starts at `first`.
 
-
-def mark_sentences(tokens: Iterable[Token]) -> Marked:
-    """Find where sentences begin, holding back at most `LONG_SENTENCE` tokens.
-
-    One line end is no boundary, as much text is wrapped, unless the sentence is too long to be one.
+    White space at the end of the text, or a long run of it, is a sentence of one empty token.
     """
-    held: list[tuple[Token, bool]] = []
-    length = 0
-    for token, begins in _by_punctuation(tokens):
-        if begins:
-            yield from held
-            held, length = [], 0
-        held.append((token, begins))
-        length += 1
-        if length > LONG_SENTENCE:
-            for each, first in held:
-                yield each, first or (each.gap != " " and bool(_LINE_END.search(each.gap)))
-            held = []
-    yield from held
+    words = word_lists(language)
+    sentence: Sentence = []
+    limit = 0
+    for line, is_break in mark_lines(tokenize(blocks, first, language), words):
+        if is_break or not sentence[0].word:
+            limit = 0
+        for token in line:
+            if (
+                token.start >= limit
+                or len(sentence) == MAX_SENTENCE_TOKENS
+                or (sentence[-1].word in _MARKS and _ends_before(token, sentence, language))
+            ):
+                if sentence:
+                    yield sentence
+                sentence = []
+                limit = token.start + MAX_SENTENCE_CHARACTERS
+            sentence.append(token)
+    if sentence:
+        yield sentence
 
 
-def _by_punctuation(tokens: Iterable[Token]) -> Marked:
-    before = last = opening = _NO_TOKEN  # the two latest tokens, and the sentence's first
-    stop = ""  # the stop that only closing marks have followed
-    for token in tokens:
-        gap, text, _, is_stop = token
-        begins = not (text and last.text) or (len(gap) > 1 and len(_LINE_END.findall(gap)) > 1)
-        if stop and (begins or not (is_stop or (not gap and text in _CLOSERS))):
-            if gap or not stop.isascii():
-                begins = begins or not _continues(opening, before, last, text)
-            stop = ""
-        if begins:
-            opening = token
-        if is_stop and (begins or text != "." or gap or not _abbreviates(before, last)):
-            stop = text
-        yield token, begins
-        before, last = last, token
+def _ends_before(following: Token, sentence: Sentence, language: str) -> bool:
+    """Whether a stop at the end of `sentence` ends it, given the token that follows."""
+    if following.is_stop or _closes(following, sentence[-1], language):
+        return False
+    end = len(sentence)
+    while end > 1 and _closes(sentence[end - 1], sentence[end - 2], language):
+        end -= 1
+    stop = sentence[end - 1]
+    if stop.word not in STOPS or (stop.word.isascii() and not following.gap):
+        return False
+    if following.is_lower and sentence[0].word[0].isupper():
+        return False
+    if end == 1 or stop.gap or stop.word not in ".\uff0e":
+        return stop.is_stop
+    return _dot_ends(sentence[:end][-4:], following, language)
 
 
-def _continues(opening: Token, before: Token, last: Token, text: str) -> bool:
-    """Whether a stop is none after all: in "No. 5", or before a lower-case word in text that has capitals."""
-    if text.isdigit():
-        return last.text == "." and not last.gap and before.text.endswith(("No", "no", "Nos"))
-    return text.isalpha() and text.islower() and opening.text[0].isupper()
+def _closes(token: Token, previous: Token, language: str) -> bool:
+    """Whether this token is a bracket or quotation mark that belongs to what comes before it."""
+    if token.gap:
+        return language == "fr" and token.word == "\u00bb"
+    return token.word in _CLOSERS or (token.word in _GERMAN_CLOSERS and previous.word.isascii())
 
 
-def _abbreviates(before: Token, word: Token) -> bool:
-    dotted = (
-        len(word.text) == 1 and word.text.isalpha() and not word.gap and before.text == "."
-    )  # "b.i.d."
-    return dotted or bool(_ABBREVIATION.fullmatch(word.text))
+def _dot_ends(ending: Sequence[Token], following: Token, language: str) -> bool:
+    """Whether a full stop ends a sentence. `ending` is the stop with up to three tokens before."""
+    earlier, before, word, dot = (_NO_TOKEN, _NO_TOKEN, *ending)[-4:]
+    words = word_lists(language)
+    name = word.word.lower()
+    if word.word.isdigit():
+        return _number_ends(before, word, dot, following, words)
+    if following.word.isdigit() and word.word in ("No", "no", "Nos"):
+        return False
+    is_letter = len(word.word) == 1 and word.word.isalpha()
+    if is_letter and before.word == "." and not (word.gap and dot.is_stop):
+        # The letter belongs to "U.S.", "b.i.d.", "z. B." or "J. K. Rowling".
+        may_end = language == "en" and not word.gap
+        is_leading = f"{earlier.word.lower()}.{name}" in _LEADING_ABBREVIATIONS
+        return may_end and not is_leading and words.opens_sentence(following.word)
+    if dot.is_stop and name not in words.abbreviations:
+        return True
+    if is_letter:
+        return _letter_ends(earlier, before, word, following, language)
+    # spaCy leaves the stop on any word that ends in one capital, such as "IL-17A" or "IkB".
+    is_all_capitals = word.word.isalpha() and word.word.isupper()
+    if word.word[-1].isupper() and not is_all_capitals:
+        return True
+    return name in _FINAL_ABBREVIATIONS and words.opens_sentence(following.word)
+
+
+def _number_ends(
+    before: Token, number: Token, dot: Token, following: Token, words: WordLists
+) -> bool:
+    """Whether a stop after a number ends a sentence, rather than an ordinal or an item's number."""
+    is_small = len(number.word) <= 3
+    if is_small and before is _NO_TOKEN:
+        return False
+    if following.word.isdigit() and not following.gap:
+        return False
+    if dot.is_stop:
+        return True
+    # spaCy leaves the stop on a number in the languages that write "am 3. Mai".
+    if not is_small:
+        return following.word[0].isupper()
+    return words.opens_sentence(following.word) and before.word.lower() not in words.function_words
+
+
+def _letter_ends(
+    earlier: Token, before: Token, letter: Token, following: Token, language: str
+) -> bool:
+    """Whether a stop after one letter ends a sentence, as in "vitamin D." but not "J. Smith"."""
+    if before is _NO_TOKEN or letter.word == "v":
+        return False
+    if _LETTERED.fullmatch(before.word):
+        return True
+    ends_compound = not letter.gap and before.word in "-/\u00b0" and earlier.word.isalnum()
+    is_unit = language == "en" and before.word.isdigit() and letter.word.islower()
+    if ends_compound or is_unit:
+        return following.word[0].isupper()
+    if letter.word.islower() and language != "en":
+        return False
+    # A second letter may be an initial too, as in "J. A. Smith".
+    return len(following.word) > 1 and word_lists(language).opens_sentence(following.word)

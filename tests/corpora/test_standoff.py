@@ -243,11 +243,9 @@ def test_a_fault_is_named_with_its_file_line_and_id(annotated, read, last, messa
     ("text", "message"),
     [
         ("a " * 1_000_001, "past the limit of 2,000,000"),
-        ("a " * 20_001, "past the limit of 20,000"),
-        ("(" * 30_000, "past the limit of 20,000"),
         ("caf\u00e9".encode("latin-1"), "not UTF-8"),
     ],
-    ids=["document", "window", "punctuation", "encoding"],
+    ids=["document", "encoding"],
 )
 def test_text_past_a_limit_is_refused(annotated, read, text, message):
     with pytest.raises(LoregymError, match=rf"doc\.txt.*{message}"):
