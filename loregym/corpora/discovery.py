@@ -74,6 +74,8 @@ def _in_folder(root: Path, asked: str | None) -> tuple[list[Source], list[str]]:
     sources = [Source(path, format) for path, format in formats.items() if format]
     unknown = [path for path, format in formats.items() if not format]
     _refuse_unreadable_parts(root, sources, unknown)
+    if len(unknown) == 1 and not sources:
+        raise _unknown(unknown[0])
     if not sources:
         raise LoregymError(f"{root} has no {asked or 'corpus'} files; {_known_formats()}")
     return sources, left_out(unknown, "as empty or in no known format")

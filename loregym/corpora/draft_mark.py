@@ -8,6 +8,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
+from string import digits
 
 MARK_TYPE = "Unreviewed"
 _NOTE = re.compile(r"loregym draft ([0-9a-f]{16})")
@@ -43,14 +44,20 @@ def annotation_digest(lines: Iterable[str]) -> str:
     annotations = [[span] for span in spans.values() if span.split()[0] != MARK_TYPE]
     for name, words in fields.items():
         if not name.startswith(("T", "#")):
-            pairs = (word.rpartition(":") for word in words)
-            # brat numbers the repeats of a role, as in Theme2, in an order of its own.
-            annotations.append(
-                sorted(
-                    f"{role.rstrip('0123456789')} {targets.get(to, to)}" for role, _, to in pairs
-                )
-            )
+            annotations.append(_resolved(words, targets))
     return hashlib.sha256(json.dumps(sorted(annotations)).encode()).hexdigest()[:16]
+
+
+def _resolved(words: list[str], targets: dict[str, str]) -> list[str]:
+    """A line's words, in order, with each id replaced by what it refers to."""
+    pairs = [word.rpartition(":")[::2] for word in words]
+    roles = {role for role, _ in pairs}
+    resolved = []
+    for role, target in pairs:
+        # brat numbers the repeats of a role, as in Theme2, in an order of its own.
+        bare = role.rstrip(digits)
+        resolved.append(f"{bare if bare in roles else role} {targets.get(target, target)}")
+    return sorted(resolved)
 
 
 def _fields(lines: Iterable[str]) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""PHEE under TextEE's protocol: its three `eeqa` files pooled, then split by TextEE's lists of ids."""
+"""PHEE under TextEE's protocol: its three `eeqa` files pooled, then split by TextEE's lists."""
 
 from pathlib import Path
 

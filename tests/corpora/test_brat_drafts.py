@@ -83,3 +83,13 @@ def test_accepting_a_draft_renames_no_other_document(save, brat, read, tmp_path)
     assert [window.doc_id for window in read(tmp_path)] == ["first/doc"]
     save("second/draft", DRAFTED)
     assert [window.doc_id for window in read(tmp_path)] == ["first/doc", "second/draft"]
+
+
+def test_swapping_numbered_roles_is_a_correction_and_renumbering_repeats_is_none():
+    def digest(arguments):
+        return annotation_digest(
+            [*DRAFTED[:2], "T3\tFAC 32 36\tmill", f"E1\tAttack:T1 {arguments}"]
+        )
+
+    assert digest("Site:T2 Site2:T3") == digest("Site:T3 Site2:T2")
+    assert digest("Site1:T2 Site2:T3") != digest("Site1:T3 Site2:T2")

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from loregym.cli import app
 from typer.testing import CliRunner
 
+from loregym.cli import app
 from loregym.errors import LoregymError
 
 CASE = Path(__file__).with_name("cases") / "dygie-predictions"

@@ -113,7 +113,8 @@ def test_every_kind_of_line(annotated, read, events):
         + "T4\tReport 0 6\tRebels\nT5\tFAC 15 18;32 36\tthe mill\n\n"
         + "E1\tAttack:T1 Target:T2 Target2:T3 Arg0:T2 Arg1:T5\nE3\tBetween Left:T2 Right:T3\n"
         + "*\tEquiv T2 T3\n*\tEquiv T3 T5\nR1\tNear Arg1:T2 Arg2:T3\t\n"
-        + "A1\tSure E1 High\nM1\tNegation E2\nN1\tReference T2 Wiki:1\tPort\n#1\tAnnotatorNotes T1\tReally?\n"
+        + "A1\tSure E1 High\nM1\tNegation E2\n"
+        + "N1\tReference T2 Wiki:1\tPort\n#1\tAnnotatorNotes T1\tReally?\n"
     )
     attack = [
         ("Target", "port"),

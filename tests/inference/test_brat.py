@@ -30,7 +30,9 @@ def read_back(folder):
     """Each accepted document's events, with the text of each span."""
     accept(folder)
     found = {}
-    for window in load_corpus(folder).windows("all"):
+    # One by one, since a corpus holds a repeated text once.
+    paths = [path for path in folder.glob("*.ann") if path.stat().st_size]
+    for window in (window for path in paths for window in load_corpus(path).windows("all")):
         text = (folder / f"{window.doc_id}.txt").read_bytes().decode()
         for trigger, kind, arguments in window.events:
             spans = [

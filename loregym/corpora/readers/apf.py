@@ -1,4 +1,4 @@
-"""The two files of an ACE document: the `.apf.xml` as a tree with line numbers, and the `.sgm` as text."""
+"""An ACE document's files: the `.apf.xml` as a tree with line numbers, and the `.sgm` as text."""
 
 import html
 import re
@@ -33,7 +33,7 @@ _BLOCKS = {
 
 
 def read_sgm(path: Path) -> tuple[str, Markup]:
-    """The text that offsets count: all but the tags, with a line end as one and `&amp;` as five."""
+    """The text that offsets count: all but tags, with a line end as one and `&amp;` as five."""
     source = re.sub(r"\r\n?", "\n", read_text(path, 4 * MAX_DOCUMENT_CHARACTERS))
     if re.search(r"(?i)<DOC[\s>]", source) and not re.search(r"(?i)</DOC\s*>", source):
         line = source.rstrip().count("\n") + 1
@@ -41,7 +41,10 @@ def read_sgm(path: Path) -> tuple[str, Markup]:
             f"{place(path, line, path.stem)}: there is no </DOC>; is the file cut off?"
         )
     first, *rest = _TAG.split(source)
-    pieces, shown, breaks, length = [first], [first], [], len(first)
+    pieces = [first]
+    shown = [first]  # the same pieces, with spaces over the header's
+    breaks = []
+    length = len(first)
     for closing, tag, piece in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         if tag.upper() in _BLOCKS:
             breaks.append(length)
@@ -67,7 +70,8 @@ class Apf:
         self._ids: list[str | None] = [None]
         self._builder = TreeBuilder()
         self._parser = parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
         parser.CharacterDataHandler = self._builder.data
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
         try:
@@ -81,7 +85,8 @@ class Apf:
         return LoregymError(f"{place(self._path, *self._origins[element])}: {message}")
 
     def attribute(self, element: Element, name: str) -> str:
-        if not (value := element.get(name, "").strip()):
+        value = element.get(name, "").strip()
+        if not value:
             raise self.error(element, f"<{element.tag}> has no {name}")
         return value
 

@@ -1,4 +1,4 @@
-"""Errors that say where in a file they are, and the check that a span has the text that its file quotes."""
+"""Errors that say where in a file they are, and the check of a span against its quoted text."""
 
 import reprlib
 import unicodedata
@@ -16,7 +16,10 @@ quote = _SHORT.repr
 
 
 def place(path: Path, line: int | None = None, name: str | None = None) -> str:
-    return f"{path}{f', line {line}' if line else ''}{f', id {quote(name)}' if name else ''}"
+    """A file, and perhaps a line and an id in it, as an error names them."""
+    at_line = f", line {line}" if line else ""
+    at_id = f", id {quote(name)}" if name else ""
+    return f"{path}{at_line}{at_id}"
 
 
 @contextmanager
@@ -31,7 +34,7 @@ def located(path: Path, line: int | None = None, name: str | None = None) -> Ite
 
 
 def squeezed(text: str) -> str:
-    """Without white space and with accents composed: a quoted span may differ from its source in those."""
+    """Without white space and with accents composed, in which quotes may differ from sources."""
     return unicodedata.normalize("NFC", "".join(text.split()))
 
 

@@ -105,15 +105,11 @@ def _window(line: _Sentence, name: str, trust: bool) -> Window:
 def _syntax(line: _Sentence) -> Syntax | None:
     """None unless it fits the words, which augmenting may change. A token keeps its first arc."""
     count = len(line.words)
-    if not (
-        isinstance(line.tags, list) and isinstance(line.arcs, list) and len(line.tags) == count
-    ):
+    are_lists = isinstance(line.tags, list) and isinstance(line.arcs, list)
+    if not are_lists or len(line.tags) != count:
         return None
-    arcs = {
-        int(arc[2]): (int(arc[3]), arc[1])
-        for arc in map(_ARC.fullmatch, map(str, line.arcs[::-1]))
-        if arc
-    }
+    matches = (_ARC.fullmatch(str(arc)) for arc in reversed(line.arcs))
+    arcs = {int(arc[2]): (int(arc[3]), arc[1]) for arc in matches if arc}  # head and relation
     if not arcs or arcs.keys() != set(range(count)) or max(arcs.values())[0] >= count:
         return None
     heads = tuple(token if arcs[token][0] < 0 else arcs[token][0] for token in range(count))

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from loregym.corpora.annotations import Span, Window, composed
 from loregym.corpora.drafts import Draft
-from loregym.corpora.readers.faults import located, misquoted, place
+from loregym.corpora.readers.faults import located, misquoted, place, quote
 from loregym.corpora.remarks import Remark
 from loregym.errors import LoregymError
 from loregym.storage import read_text
@@ -139,5 +139,7 @@ def _unreadable(path: Path, line: int, readable: str, error: Exception) -> Loreg
     where = place(path, line, next((found[1] for found in ids if found), None))
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+        if error.pos < len(error.doc):
+            cause += f", near {quote(error.doc[max(0, error.pos - 10) : error.pos + 20])}"
         return LoregymError(f"{where}: the JSON is broken or cut off: {cause}")
     return LoregymError(f"{where}: the JSON is nested too deeply, or a number in it is too long")

@@ -1,4 +1,4 @@
-"""The files of one document: they share a name, and differ in an ending that may be in capitals."""
+"""The files of one document: they share a name, and differ in an ending of either case."""
 
 from pathlib import Path
 
@@ -23,7 +23,8 @@ def sibling(path: Path, wanted: str) -> Path | None:
 
 
 def text_file(annotations: Path, wanted: str) -> Path:
-    if (path := sibling(annotations, wanted)) is None:
+    path = sibling(annotations, wanted)
+    if path is None:
         raise LoregymError(
             f"{annotations}: its text, {document_name(annotations)}{wanted}, is missing"
         )

@@ -68,7 +68,8 @@ def read_document(path: Path) -> StandoffDocument:
             f"the span {bound.offsets} is past the {len(counted):,} characters of "
             f"{text_path.name}; is it cut off?"
         )
-    raise bound.origin.error(misquoted(bound.offsets, _covered(counted, bound), bound.text))
+    fault = misquoted(bound.offsets, _covered(counted, bound), bound.text)
+    raise bound.origin.error(f"{fault}; was {text_path.name} changed after it was annotated?")
 
 
 def _countings(text: str, path: Path) -> Iterator[str]:
