@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from gymnasium.spaces import flatdim
+from gymnasium.spaces import Box, Space, flatdim
+from numpy.typing import NDArray
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 
@@ -13,26 +14,46 @@ from loregym.errors import LoregymError
 from loregym.wrappers.discriminator import Discriminator
 from loregym.wrappers.states import flatten
 
+MANY_FLAGS = 2048  # From this many flags in an observation, only those that are set are stored.
+
 
 class MaskedSamples(NamedTuple):
+    """Sampled transitions, and the legal actions in the states that they lead to."""
+
     transitions: ReplayBufferSamples
-    next_masks: torch.Tensor
+    next_masks: torch.Tensor  # (batch, actions)
 
 
 class FreshReplayBuffer(ReplayBuffer):
-    """With `discriminator`, a sampled transition gets today's GAIL reward and not the one that it was paid.
+    """With `discriminator`, a sampled transition is paid by that discriminator as it is by then.
 
     It serves stock `DQN` too, as `replay_buffer_class`.
     """
 
+    observations: Any
+    next_observations: Any
+
     def __init__(
-        self, *args: Any, discriminator: Discriminator | None = None, **kwargs: Any
+        self,
+        buffer_size: int,
+        observation_space: Space,
+        *args: Any,
+        discriminator: Discriminator | None = None,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(*args, **kwargs)
+        flags = _flag_count(observation_space)
+        sparse = flags >= MANY_FLAGS
+        # SB3 sets aside room for whole observations, so it is shown a small space.
+        super().__init__(buffer_size, Box(0, 1) if sparse else observation_space, *args, **kwargs)
         if self.optimize_memory_usage:
             raise LoregymError("FreshReplayBuffer does not support optimize_memory_usage")
-        self.discriminator = discriminator
         shape = (self.buffer_size, self.n_envs)
+        if sparse:
+            self.observation_space = observation_space
+            self.obs_shape = (flatdim(observation_space),)
+            self.observations = SparseObservations(shape, observation_space, flags)
+            self.next_observations = SparseObservations(shape, observation_space, flags)
+        self.discriminator = discriminator
         self.next_masks = np.ones((*shape, flatdim(self.action_space)), bool)
         self.gail_states = np.zeros((*shape, 2), np.int64)  # the head, and the reward's ceiling
 
@@ -55,21 +76,57 @@ class FreshReplayBuffer(ReplayBuffer):
         return self.sample_masked(batch_size, env).transitions
 
     def sample_masked(self, batch_size: int, env: Any = None) -> MaskedSamples:
-        at = np.unravel_index(
-            torch.randint(self.size() * self.n_envs, (batch_size,)).numpy(), self.dones.shape
-        )
-        observations, actions, rewards = self.observations[at], self.actions[at], self.rewards[at]
+        """As `sample`, with the masks. `env` is the `VecNormalize` wrapper, if there is one."""
+        drawn = torch.randint(self.size() * self.n_envs, (batch_size,)).numpy()
+        places = np.unravel_index(drawn, self.dones.shape)
+        observations = self.observations[places]
+        next_observations = self.next_observations[places]
+        actions = self.actions[places]
+        rewards = self.rewards[places]
         if self.discriminator:
-            heads, ceilings = self.gail_states[at].T
+            heads, ceilings = self.gail_states[places].T
             flat = flatten(self.observation_space, observations)
             rewards = self.discriminator.reward(flat, heads, actions[:, 0], ceilings)
-        parts = (
-            self._normalize_obs(observations, env),
-            actions,
-            self._normalize_obs(self.next_observations[at], env),
-            (self.dones[at] * (1 - self.timeouts[at]))[:, None],
-            self._normalize_reward(rewards[:, None], env),
-            self.next_masks[at],
-        )
-        *transitions, next_masks = (to_device(part, self.device) for part in parts)
-        return MaskedSamples(ReplayBufferSamples(*transitions), next_masks)
+        if env:
+            observations = env.normalize_obs(observations)
+            next_observations = env.normalize_obs(next_observations)
+            rewards = env.normalize_reward(rewards).astype(np.float32)
+        terminated = self.dones[places] * (1 - self.timeouts[places])
+        arrays = (observations, actions, next_observations, terminated[:, None], rewards[:, None])
+        transitions = ReplayBufferSamples(*(to_device(array, self.device) for array in arrays))
+        return MaskedSamples(transitions, to_device(self.next_masks[places], self.device))
+
+
+class SparseObservations:
+    """Stands in for an array (steps, envs, width) whose rows end in many flags, most of them 0.
+
+    An extraction env has several flags for each label, and sets about ten at a time.
+    """
+
+    def __init__(self, shape: tuple[int, int], space: Space, flags: int) -> None:
+        self._width = flatdim(space)
+        self._first_flag = self._width - flags
+        self._features = np.zeros((*shape, self._first_flag), space.dtype)
+        self._flags = np.empty(shape, object)  # the columns that are not 0, and their values
+
+    def __setitem__(self, step: int, observations: NDArray[Any]) -> None:
+        self._features[step] = observations[:, : self._first_flag]
+        for env, flags in enumerate(observations[:, self._first_flag :]):
+            columns = np.flatnonzero(flags != 0)
+            self._flags[step, env] = (self._first_flag + columns, flags[columns])
+
+    def __getitem__(self, places: tuple[NDArray[np.intp], ...]) -> NDArray[Any]:  # (batch, width)
+        features = self._features[places]
+        observations = np.zeros((len(features), self._width), features.dtype)
+        observations[:, : self._first_flag] = features
+        for row, (columns, values) in zip(observations, self._flags[places], strict=True):
+            row[columns] = values
+        return observations
+
+
+def _flag_count(space: Space) -> int:
+    """How many of a flat observation's last values lie between 0 and 1."""
+    if not isinstance(space, Box) or len(space.shape) != 1:
+        return 0
+    is_flag = (space.low == 0) & (space.high == 1)
+    return int(is_flag[::-1].cumprod().sum())

@@ -183,7 +183,9 @@ def _fitting_discriminator(
     if given is None:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
-            new = Discriminator(*shape, settings.hidden, settings.dropout, settings.precision)
+            new = Discriminator(
+                *shape, settings.hidden, settings.dropout, settings.precision, reader.head_actions
+            )
         return new.to(choose_device(settings.device))
     if given.shape != shape:
         raise LoregymError(

@@ -1,6 +1,6 @@
 """The discriminator D(s, a): the probability that action a in state s is the expert's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -13,9 +13,17 @@ from loregym.devices import Precision
 from loregym.linear import quickened
 from loregym.wrappers.objective import gail_reward
 
+MAX_OUTPUTS = 2**14  # heads times actions, up to which every head scores every action
+_NEVER = -30.0  # the logit of an action that a head does not score
+_LARGEST_INPUT = 10
+
 
 class Discriminator(nn.Module):
-    """A shared trunk, and for each head an output layer with one logit for each action."""
+    """A shared trunk, and for each head an output layer that gives a logit for each action.
+
+    `head_actions` lists the actions that can be legal under each head. Where heads and actions are
+    both many, each head scores only its own, so that memory does not grow with their product.
+    """
 
     scale: Tensor
 
@@ -27,30 +35,35 @@ class Discriminator(nn.Module):
         hidden: Sequence[int],
         dropout: float,
         precision: Precision = "fp32",
+        head_actions: Sequence[Sequence[int]] | None = None,
     ) -> None:
         super().__init__()
         self.shape = (width, actions, heads)
         sizes = (width, *hidden)
-        layers = ((nn.Linear(a, b), nn.ReLU(), nn.Dropout(dropout)) for a, b in pairwise(sizes))
-        self.trunk = quickened(
-            nn.Sequential(*(module for layer in layers for module in layer)), precision
-        )
-        self.heads = nn.ModuleList(nn.Linear(sizes[-1], actions) for _ in range(heads))
+        layers: list[nn.Module] = []
+        for inputs, outputs in pairwise(sizes):
+            layers += [nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(dropout)]
+        self.trunk = quickened(nn.Sequential(*layers), precision)
+
+        self._head_actions = head_actions if heads * actions > MAX_OUTPUTS else None
+        counts = map(len, self._head_actions) if self._head_actions else [actions] * heads
+        self.heads = nn.ModuleList(nn.Linear(sizes[-1], count) for count in counts)
         self.register_buffer("scale", torch.ones(width))
+        self.register_load_state_dict_pre_hook(Discriminator._adopt_full_heads)
         self.eval()
 
     def fit_scale(self, observations: Tensor) -> None:
-        """Shrink inputs that exceed 10, such as pixels. Standardising would blow up rare flags."""
-        torch.minimum(self.scale, 10 / observations.abs().amax(0), out=self.scale)
+        """Shrink large inputs, such as pixels. Standardising would blow up rare flags."""
+        torch.minimum(self.scale, _LARGEST_INPUT / observations.abs().amax(0), out=self.scale)
 
     def forward(self, observations: Tensor, heads: NDArray[np.int64]) -> Tensor:  # (batch, actions)
-        """`heads` must be sorted, so that each head reads one slice and a GPU is never waited for."""
-        counts = np.bincount(heads).tolist()
+        """The logits. `heads` is sorted, so that each reads one slice and no GPU is waited for."""
         unscaled = self.scale.is_cpu and self.scale.min().item() == 1
-        slices = self.trunk(observations if unscaled else observations * self.scale).split(counts)
-        return torch.cat(
-            [head(rows) for head, rows in zip(self.heads, slices, strict=False) if len(rows)]
-        )
+        features = self.trunk(observations if unscaled else observations * self.scale)
+        counts = np.bincount(heads)
+        present = counts.nonzero()[0]
+        slices = features.split(counts[present].tolist())
+        return torch.cat(list(map(self._logits, present.tolist(), slices)))
 
     @torch.no_grad()
     def reward(
@@ -60,8 +73,26 @@ class Discriminator(nn.Module):
         actions: NDArray[np.int64],
         ceilings: Any,
     ) -> NDArray[np.float32]:
-        """2D - 1 (equation 24), at most `ceilings`, for a batch of flat observations."""
+        """2D - 1, at most `ceilings`, for a batch of flat observations."""
         order = heads.argsort(kind="stable")
         logits = self(torch.as_tensor(observations[order], device=self.scale.device), heads[order])
         taken = torch.from_numpy(logits.cpu().numpy()[order.argsort(), actions])
         return np.minimum(gail_reward(taken).numpy(), ceilings, dtype=np.float32)
+
+    def _logits(self, head: int, features: Tensor) -> Tensor:
+        logits = self.heads[head](features)
+        if not self._head_actions:
+            return logits
+        actions = torch.as_tensor(self._head_actions[head], device=logits.device)
+        return logits.new_full((len(logits), self.shape[1]), _NEVER).index_copy(1, actions, logits)
+
+    def _adopt_full_heads(self, stored: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
+        """Before loading stored heads that all score every action, take their shape."""
+        _, actions, heads = self.shape
+        biases = (stored.get(f"{prefix}heads.{head}.bias", ()) for head in range(heads))
+        if not self._head_actions or any(len(bias) != actions for bias in biases):
+            return
+        self._head_actions = None
+        # In place, because an optimiser holds these parameters.
+        for weight in self.heads.parameters():
+            weight.data = weight.new_zeros(actions, *weight.shape[1:])

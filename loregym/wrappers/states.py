@@ -95,6 +95,9 @@ class StateReader:
         self._teaching = self._method("teaches_discriminator")
         self.has_expert = self._expert is not None
         self.head_count = self._attribute("discriminator_heads") if self._heads else 1
+        if self.head_count is None:
+            raise LoregymError("an env with discriminator_head() needs discriminator_heads too")
+        self.head_actions = self._attribute("discriminator_actions") if self._heads else None
 
     def read(self, observations: Any) -> States:
         """The current states, of which these are the observations."""
@@ -115,8 +118,11 @@ class StateReader:
         return Advice(actions, on_path, teaching)
 
     def _attribute(self, name: str) -> Any:
+        """The attribute of the first env, or None if it has none."""
         env = self._env
-        return env.get_attr(name, 0)[0] if isinstance(env, VecEnv) else env.get_wrapper_attr(name)
+        if isinstance(env, VecEnv):
+            return env.get_attr(name, 0)[0] if env.has_attr(name) else None
+        return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
 
     def _method(self, name: str) -> EnvMethod | None:
         env = self._env

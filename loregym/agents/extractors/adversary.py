@@ -32,11 +32,12 @@ class Adversary(Module):
         dropout = settings.dropout
         shape = Shape(features, settings.hidden, radius, dropout, dropout / 3)
         self.trunk = quickened(Trunk(process, words, shape))
-        actions, heads = len(process.actions.names), feedback.head_count(len(process.schema.roles))
+        actions = len(process.actions.names)
+        heads = feedback.head_actions(process)
         self.rivalry = Rivalry(process)
         self.previous = embedding(actions, self.trunk.width)
         self.discriminator = Discriminator(
-            self.trunk.width, actions, heads, (settings.hidden,), 0.0
+            self.trunk.width, actions, len(heads), (settings.hidden,), 0.0, head_actions=heads
         )
 
     def forward(

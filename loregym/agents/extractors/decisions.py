@@ -43,6 +43,15 @@ class Decisions:
     def offered(self) -> NDArray[np.bool_]:  # (decisions, actions)
         return self.process.offered[self.join([asked.menus for asked in self.passes])]
 
+    @cached_property
+    def has_next(self) -> NDArray[np.bool_]:
+        """Whether each decision's pass goes on after it."""
+        return np.append(self.place[1:] > 0, False)
+
+    def at(self, place: int) -> Ints:
+        """The decision at this place of each pass that is long enough."""
+        return self.firsts[self.lengths > place] + place
+
     def legal(self, previous: Ints) -> NDArray[np.bool_]:  # (decisions, actions)
         return self.offered & self.process.follows[previous]
 

@@ -1,6 +1,6 @@
 """Small layers that the networks share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from loregym.agents.extractors.decisions import Ints
+from loregym.agents.extractors.decoding import TransitionTable
+from loregym.envs.events.actions import Actions
 
 
 class Module(nn.Module):
@@ -70,16 +72,36 @@ def spans(states: Tensor, rows: Ints, starts: Ints, ends: Ints) -> Tensor:
 
 
 class Transitions(Module):
-    """What an action adds to the scores of the next in its pass."""
+    """What an action adds to the scores of the next in its pass.
+
+    Up to `MAX_ROWS` actions, each has a row of scores. Beyond, there is one row for "none", one for
+    the I tags and one for the rest. Each label still learns how long its spans are, because only
+    its own tags can come before its I tag.
+    """
 
     RATE = 3  # Adam moves every weight at the same pace, and these have far to go.
+    MAX_ROWS = 512
 
-    def __init__(self, actions: int) -> None:
+    def __init__(self, actions: Actions) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.zeros(actions, actions))
+        count = len(actions.names)
+        self._rows = np.arange(count)
+        if count > self.MAX_ROWS:
+            self._rows = np.minimum(self._rows, 1)
+            self._rows[actions.inside] = 2
+        self.weight = nn.Parameter(torch.zeros(self._rows.max() + 1, count))
+        self.register_load_state_dict_pre_hook(Transitions._adopt_full_table)
 
     def forward(self, previous: Ints) -> Tensor:  # (decisions, actions)
-        return nn.functional.embedding(self.tensor(previous), self.RATE * self.weight)
+        return nn.functional.embedding(self.tensor(self._rows[previous]), self.RATE * self.weight)
 
-    def table(self) -> np.ndarray:
-        return self.RATE * self.weight.numpy(force=True)
+    def table(self) -> TransitionTable:
+        return TransitionTable(self.RATE * self.weight.numpy(force=True), self._rows)
+
+    def _adopt_full_table(self, stored: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
+        """Before loading a stored table with a row for each action, take its shape."""
+        count = len(self._rows)
+        if len(stored.get(f"{prefix}weight", ())) == count != len(self.weight):
+            self._rows = np.arange(count)
+            # In place, because an optimiser holds this parameter.
+            self.weight.data = self.weight.new_zeros(count, count)

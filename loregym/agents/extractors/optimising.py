@@ -69,4 +69,4 @@ class Optimised:
     def restore(self, state: Mapping[str, Tensor]) -> None:
         load_state(self.network, self.optimizer, frozen_state(self.network) | dict(state))
         for name, weight in under("latest", state).items():
-            self._aside[name].copy_(weight)
+            self._aside[name] = weight.to(self._tuned[name].device, copy=True)

@@ -70,7 +70,7 @@ class PaperNetwork(Network[Environment]):
             nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, actions))
             for width in widths
         )
-        self.transitions = Transitions(actions)  # for roles that are found by tagging
+        self.transitions = Transitions(process.actions)  # for roles that are found by tagging
         self._remembered: dict[Sequence[str], Syntax] = {}
 
     @staticmethod
@@ -147,12 +147,10 @@ class PaperNetwork(Network[Environment]):
         """The best actions under the noise, and the scores met on the way."""
         state = self._state(reading, decisions)
         if decisions.kind is not Kind.TAG:
-            own, after = (
-                self.outputs[decisions.kind](state).numpy(force=True),
-                self.transitions.table(),
-            )
-            actions = greedy(decisions, Chain(own + noise, after))
-            return actions, own + after[decisions.previous(actions)]
+            emissions = self.outputs[decisions.kind](state).numpy(force=True)
+            transitions = self.transitions.table()
+            actions = greedy(decisions, Chain(emissions + noise, transitions))
+            return actions, emissions + transitions.after(decisions.previous(actions))
 
         # The LSTM's own equations, with what does not depend on the actions worked out for all steps at once.
         inward, recurrent, *biases = self.history.all_weights[0]

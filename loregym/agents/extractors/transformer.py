@@ -36,7 +36,7 @@ class TransformerNetwork(Network[States]):
         self.outputs = nn.ModuleList(
             nn.Linear(self.trunk.width, actions) for _ in range(Kind.NOTHING)
         )
-        self.transitions = Transitions(actions)
+        self.transitions = Transitions(process.actions)
         self.rivalry = Rivalry(process)
 
     @staticmethod
@@ -59,18 +59,20 @@ class TransformerNetwork(Network[States]):
         return self.trunk.focus(reading, found)
 
     def scores(self, reading: States, decisions: Decisions, previous: Ints) -> Tensor:
-        return self._own(reading, decisions) + self.transitions(previous)
+        return self._emissions(reading, decisions) + self.transitions(previous)
 
     def choose(self, reading: States, decisions: Decisions, noise: Floats) -> Ints:
-        own, after = self._chain(reading, decisions)
-        return greedy(decisions, Chain(own + noise, after))
+        emissions, transitions = self._chain(reading, decisions)
+        return greedy(decisions, Chain(emissions + noise, transitions))
 
     def answer(self, reading: States, decisions: Decisions) -> Answers:
         return likely_spans(decisions, self._chain(reading, decisions), self.threshold)
 
-    def _own(self, reading: States, decisions: Decisions) -> Tensor:
+    def _emissions(self, reading: States, decisions: Decisions) -> Tensor:
         logits = self.outputs[decisions.kind](self.trunk(reading, decisions))
         return self.rivalry(logits, decisions, self.trunk.rivals(reading, decisions))
 
     def _chain(self, reading: States, decisions: Decisions) -> Chain:
-        return Chain(self._own(reading, decisions).numpy(force=True), self.transitions.table())
+        return Chain(
+            self._emissions(reading, decisions).numpy(force=True), self.transitions.table()
+        )

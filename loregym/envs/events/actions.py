@@ -1,4 +1,4 @@
-"""The numbering of actions, the menus of legal ones, and BIO tags to and from spans."""
+"""The numbering of actions, and BIO tags to and from spans."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
@@ -11,13 +11,12 @@ from loregym.corpora.layers import Labelled
 
 
 class Actions:
-    """Action 0 is "no label". Every other action has one meaning, whatever the kind of decision."""
+    """Action 0 is "no label". Every other has one meaning, whatever the kind of decision."""
 
     def __init__(self) -> None:
         self.names = ["none"]
         self.labels = [""]
         self.inside: list[int] = []  # the I tags
-        self._menus: dict[frozenset[int], int] = {frozenset(): 0}
 
     def add_choices(self, prefix: str, labels: Iterable[str]) -> dict[str, int]:
         return {label: self._add(f"{prefix}{label}", label) for label in labels}
@@ -35,23 +34,12 @@ class Actions:
         self.labels.append(label)
         return len(self.names) - 1
 
-    def menu(self, actions: Iterable[int]) -> int:
-        """The number of the menu that offers these actions beside action 0. Menu 0 offers no other."""
-        return self._menus.setdefault(frozenset(actions), len(self._menus))
-
-    def tag_menu(self, begins: Iterable[int]) -> int:
-        return self.menu(action for begin in begins for action in (begin, begin + 1))
-
-    def legality(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """What each menu offers (menus, actions), and what may follow each action (actions, actions)."""
-        offered = np.zeros((len(self._menus), len(self.names)), bool)
-        for actions, menu in self._menus.items():
-            offered[menu, [0, *actions]] = True
-        follows = np.ones((len(self.names), len(self.names)), bool)
-        for inside in self.inside:
-            follows[:, inside] = False
-            follows[inside - 1 : inside + 1, inside] = True
-        return offered, follows
+    def following(self, previous: int) -> NDArray[np.bool_]:  # (actions,)
+        """What may follow an action: all but the I tags, and the I tag that continues its span."""
+        allowed = np.ones(len(self.names), bool)
+        allowed[self.inside] = False
+        allowed[previous : previous + 2] = True  # Its own I tag is itself or the next action.
+        return allowed
 
     def spans(self, tags: Sequence[int], first: int = 0) -> list[Labelled]:
         """The spans that a legal sequence of BIO tags marks; `tags[0]` is token `first`."""
@@ -65,6 +53,11 @@ class Actions:
                 found.append((Span(end - 1, end), self.labels[tag]))
                 inside = tag + 1
         return found
+
+
+def with_inside_tags(begins: Iterable[int]) -> list[int]:
+    """These B tags, each with its I tag."""
+    return [action for begin in begins for action in (begin, begin + 1)]
 
 
 class Marks(dict[str, int]):

@@ -101,9 +101,7 @@ class Batch:
             self._loaded.clear()
         self._rows = self._first_rows + now[:, CURSOR]
         now[:, :KIND] = np.frombuffer(self._bytes, _DECISIONS).take(self._rows, 0)
-        self.masks = self.process.offered.take(now[:, MENU], 0) & self.process.follows.take(
-            now[:, PREVIOUS], 0
-        )
+        self.masks = self.process.offered[now[:, MENU]] & self.process.follows[now[:, PREVIOUS]]
         targets = now[:, TARGET]
         self.expert = feedback.expert_actions(
             targets, self.masks.take(self._first_actions + targets)

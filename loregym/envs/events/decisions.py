@@ -23,7 +23,7 @@ class Pass(NamedTuple):
     kind: Kind
     starts: Sequence[int]
     ends: Sequence[int]
-    menus: Sequence[int]  # the actions on offer; see Actions.menu
+    menus: Sequence[int]  # the actions on offer; see Menus
     marks: Sequence[int]  # the entity or trigger that is known to stand there; see Process.marks
     earlier: Sequence[int]  # the action that an earlier pass for this event took there
     layer: int = 0

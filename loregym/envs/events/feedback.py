@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.envs.events.actions import with_inside_tags
 from loregym.envs.events.decisions import Kind
+from loregym.envs.events.process import Process
 
 _TYPE, _ROLE = int(Kind.TYPE), int(Kind.ROLE)  # numpy is slow to compare with an enum
 
@@ -22,8 +24,12 @@ def decision_rewards(
     return np.where(actions == expert, on_path, -1.0)
 
 
-def head_count(event_types: int) -> int:
-    return 2 + event_types
+def head_actions(process: Process) -> list[list[int]]:
+    """For each head of a discriminator, the actions that can be legal under it."""
+    strategy = process.strategy
+    tags = with_inside_tags(process.tags.values())
+    roles = [strategy.role_actions(name) if strategy else [] for name in process.schema.roles]
+    return [[0, *actions] for actions in (tags, process.types.values(), *roles)]
 
 
 def discriminator_heads(kinds: Any, event_types: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -9,21 +9,26 @@ from typing import Literal
 
 from loregym.corpora.annotations import Entity, Event, Span, Window, merge_events
 from loregym.corpora.schema import TRIGGER, Schema, distinct_entities
-from loregym.envs.events.actions import Actions, Marks, write_tags
+from loregym.envs.events.actions import Actions, Marks, with_inside_tags, write_tags
 from loregym.envs.events.arguments import STRATEGIES
 from loregym.envs.events.decisions import Extraction, Kind, Pass, Passes
+from loregym.envs.events.masks import MaskTable, Menus
 from loregym.errors import LoregymError
 
 Goal = Literal["events", "triggers", "arguments"]
 
 
 class Process:
+    """The decisions of one task: which exist, what is legal, and how they become annotations."""
+
     def __init__(self, schema: Schema, goal: Goal = "events", gold_entities: bool = False) -> None:
         if gold_entities and not schema.entity_roles:
             raise LoregymError(
                 "gold_entities=True needs a corpus with entities, and this one has none"
             )
-        self.schema, self.goal, self.gold_entities = schema, goal, gold_entities
+        self.schema = schema
+        self.goal = goal
+        self.gold_entities = gold_entities
         tagged = set() if gold_entities or goal == "triggers" else set(schema.entity_roles)
         if goal != "arguments":
             tagged.add(TRIGGER)
@@ -32,22 +37,26 @@ class Process:
 
         self.actions = actions = Actions()
         self.marks = Marks((TRIGGER, *schema.entity_roles))
-        self.tags = actions.add_tags(
-            "", sorted({label for layer in self.tag_layers for label in layer})
-        )
+        self.tags = actions.add_tags("", sorted(set().union(*self.tag_layers)))
         self.types = actions.add_choices("type:", () if goal == "arguments" else schema.roles)
-        self.strategy = (
-            None if goal == "triggers" else STRATEGIES[schema.strategy](schema, actions, self.marks)
-        )
+        menus = Menus()
+        self.strategy = None
+        if goal != "triggers":
+            self.strategy = STRATEGIES[schema.strategy](schema, actions, menus, self.marks)
         self._tag_menus = [
-            actions.tag_menu(self.tags[label] for label in layer) for layer in self.tag_layers
+            menus.add(with_inside_tags(self.tags[label] for label in layer))
+            for layer in self.tag_layers
         ]
-        # A trigger's types come in the schema's order, so that none can be given twice.
-        self._type_menus = {
-            last: actions.menu(action for action in self.types.values() if action > last)
-            for last in (0, *(self.types.values() if schema.multi_type else ()))
-        }
-        self.offered, self.follows = actions.legality()
+        # By the type given last. They come in the schema's order, so that none can be given twice.
+        types = list(self.types.values())
+        self._type_menus = {0: menus.add(types)}
+        if schema.multi_type:
+            self._type_menus |= {last: menus.add(range(last + 1, types[-1] + 1)) for last in types}
+
+        # An action is legal if the decision's menu offers it, and it may follow the one before.
+        count = len(actions.names)
+        self.offered = MaskTable(menus.count, count, menus.actions)
+        self.follows = MaskTable(count, count, actions.following)
 
     def given(self, window: Window) -> Extraction:
         """The gold annotations that this task hands to the agent."""
@@ -61,7 +70,9 @@ class Process:
         """Ask for every decision on a window of `length` tokens, adding the outcome to `found`."""
         if not length or (self.goal == "arguments" and not found.events):
             return
-        tokens, ends, blank = range(length), range(1, length + 1), [0] * length
+        tokens = range(length)
+        ends = range(1, length + 1)
+        blank = [0] * length
         for layer, menu in enumerate(self._tag_menus):
             marks = self.token_marks(length, found) if found.entities or found.triggers else blank
             tags = yield Pass(Kind.TAG, tokens, ends, [menu] * length, marks, blank, layer)
@@ -81,18 +92,16 @@ class Process:
             else:
                 found.entities.append(Entity(span, label))
         if len(self.tag_layers) > 1:
-            found.triggers, found.entities = (
-                sorted(set(found.triggers)),
-                distinct_entities(found.entities),
-            )
+            found.triggers = sorted(set(found.triggers))
+            found.entities = distinct_entities(found.entities)
 
     def _type(self, trigger: Span, found: Extraction) -> Passes[None]:
         """Action 0 as a trigger's first type withdraws the trigger."""
+        marks = (self.marks[TRIGGER],)
         last = 0
-        while menu := self._type_menus.get(last):
-            (last,) = yield Pass(
-                Kind.TYPE, trigger[:1], trigger[1:], (menu,), (self.marks[TRIGGER],), (last,)
-            )
+        while self._type_menus.get(last):
+            menus = (self._type_menus[last],)
+            (last,) = yield Pass(Kind.TYPE, trigger[:1], trigger[1:], menus, marks, (last,))
             if not last:
                 break
             found.events.append(Event(trigger, self.actions.labels[last]))

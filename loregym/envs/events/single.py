@@ -71,7 +71,9 @@ class ExtractionEnv(gym.Env):
     def __init__(self, **arguments: Any) -> None:
         self.task = task = Task(1, **arguments)
         self.observation_space, self.action_space = task.observer.space, task.action_space
-        self.action_names, self.discriminator_heads = task.action_names, task.head_count
+        self.action_names = task.action_names
+        self.discriminator_heads = len(task.head_actions)
+        self.discriminator_actions = task.head_actions
         self.render_mode = task.arguments.render_mode
         self._running = False
 

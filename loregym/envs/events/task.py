@@ -68,7 +68,7 @@ class Task:
         self.observer = Observer(process, self.windows, given.encoder, size)
         self.action_names = tuple(process.actions.names)
         self.action_space = Discrete(len(self.action_names))
-        self.head_count = feedback.head_count(len(self.schema.roles))
+        self.head_actions = feedback.head_actions(process)
         self._next = list(range(size))  # each env's next window, without shuffling
         self._numbers = {window.id: i for i, window in enumerate(self.windows)}
 

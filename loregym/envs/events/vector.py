@@ -42,7 +42,9 @@ class ExtractionVectorEnv(VectorEnv):
         )
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self.action_names, self.discriminator_heads = task.action_names, task.head_count
+        self.action_names = task.action_names
+        self.discriminator_heads = len(task.head_actions)
+        self.discriminator_actions = task.head_actions
         self.render_mode = task.arguments.render_mode
         self._rngs: dict[int, np.random.Generator] = {}
         self._waiting: list[int] = []  # envs that the next step resets

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.decoding import (
     Chain,
+    TransitionTable,
     exploring_noise,
     greedy,
     likely_spans,
@@ -37,9 +38,9 @@ def tagging(lengths):
 
 def random_chain(decisions, seed):
     rng = np.random.default_rng(seed)
-    return Chain(
-        rng.normal(0, 2.5, (decisions.count, ACTIONS)), rng.normal(0, 1.5, (ACTIONS, ACTIONS))
-    )
+    rows = rng.integers(3, size=ACTIONS) if seed % 2 else np.arange(ACTIONS)
+    transitions = TransitionTable(rng.normal(0, 1.5, (ACTIONS, ACTIONS)), rows)
+    return Chain(rng.normal(0, 2.5, (decisions.count, ACTIONS)), transitions)
 
 
 def span_probabilities(decisions, chain, first, length):
@@ -48,7 +49,7 @@ def span_probabilities(decisions, chain, first, length):
         probability = 1.0
         for i, (previous, tag) in enumerate(zip((0, *tags), tags, strict=False), first):
             odds = (
-                np.exp(chain.own[i] + chain.after[previous])
+                np.exp(chain.emissions[i] + chain.transitions.after(previous))
                 * decisions.offered[i]
                 * PROCESS.follows[previous]
             )
@@ -83,7 +84,10 @@ def test_likely_spans_are_those_of_enumeration(threshold, lengths, seed):
 def test_the_greedy_shortcut_equals_a_walk(lengths, seed):
     decisions = tagging(lengths)
     chain = random_chain(decisions, seed)
-    walked = stepwise(decisions, lambda which, previous: chain.own[which] + chain.after[previous])
+    walked = stepwise(
+        decisions,
+        lambda which, previous: chain.emissions[which] + chain.transitions.after(previous),
+    )
     assert greedy(decisions, chain).tolist() == walked.tolist()
 
 
