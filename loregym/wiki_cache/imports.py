@@ -1,4 +1,4 @@
-"""Pages from a user's file: MiniHack's JSON Lines, or one JSON object from monster name to text."""
+"""Pages from a user's file: MiniHack's JSON Lines, or a JSON object from monster name to text."""
 
 import json
 from dataclasses import dataclass, field
@@ -10,12 +10,16 @@ from pydantic import TypeAdapter
 from loregym.errors import LoregymError, validating
 from loregym.storage import read_text
 from loregym.wiki_cache.monsters import monster_table, name_key
+from loregym.wiki_cache.names import page_titles
 from loregym.wiki_cache.pages import Page, PageStore, usable_pages
 from loregym.wiki_cache.wikitext import to_prose
 
 MAX_FILE_BYTES = 2**29
 MAX_PAGE_CHARS = 200_000
-_ADVICE = "give one JSON object from monster name to text, or JSON Lines with `wikipedia_title` and `text`"
+_ADVICE = (
+    "give one JSON object from monster name to text, "
+    "or JSON Lines with `wikipedia_title` and `text`"
+)
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,13 @@ def read_pages(path: Path) -> PageStore:
     texts = _read_lines(path, content) if is_lines else _read_object(path, content)
     pages = {}
     for monster in monster_table():
-        text = texts.get(f"{monster} (monster)") or texts.get(monster, "")
+        text = next(filter(None, map(texts.get, page_titles(monster))), "")
         if len(text) > MAX_PAGE_CHARS:
             raise LoregymError(
                 f"{path}, at {monster!r}: longer than the limit of {MAX_PAGE_CHARS:,} characters"
             )
-        if prose := to_prose(text):
+        prose = to_prose(text)
+        if prose:
             pages[monster] = Page(prose)
     return usable_pages(path.name, pages)
 

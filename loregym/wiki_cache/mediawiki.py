@@ -1,7 +1,7 @@
 """Pages from a MediaWiki API, as they stood at a given time."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,20 +12,17 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from loregym.errors import LoregymError, validating
-from loregym.wiki_cache.monsters import monster_table
+from loregym.wiki_cache.monsters import monster_table, name_key
+from loregym.wiki_cache.names import page_titles
 from loregym.wiki_cache.pages import Page, PageStore, usable_pages
 from loregym.wiki_cache.wikitext import is_disambiguation, redirect_target, to_prose
 
 TITLES_PER_REQUEST = 50  # the API's limit for ordinary clients
 MAX_REDIRECTS = 3
-_QUERY = {
-    "action": "query",
-    "prop": "revisions",
-    "rvprop": "ids|timestamp|content",
-    "rvslots": "main",
-    "format": "json",
-    "formatversion": "2",
-}
+MAX_CONTINUATIONS = 200
+_QUERY = {"action": "query", "format": "json", "formatversion": "2"}
+_REVISIONS = {"prop": "revisions", "rvprop": "ids|timestamp|content", "rvslots": "main"}
+_MOVES = {"list": "logevents", "letype": "move", "leprop": "title|details", "lelimit": "max"}
 
 
 @dataclass(frozen=True)
@@ -51,8 +48,22 @@ class _Article:
 
 
 @dataclass(frozen=True)
+class _MoveDetails:
+    target_title: str | None = None
+
+
+@dataclass(frozen=True)
+class _Move:
+    """An event of the move log. One that was hidden lacks its titles."""
+
+    title: str | None = None
+    params: _MoveDetails = _MoveDetails()
+
+
+@dataclass(frozen=True)
 class _Query:
     pages: list[_Article] = field(default_factory=list)
+    logevents: list[_Move] = field(default_factory=list)
 
 
 class _Reply(BaseModel):
@@ -63,16 +74,15 @@ class _Reply(BaseModel):
 
 @dataclass(frozen=True)
 class Wiki:
+    """A MediaWiki site as it stood at one moment."""
+
     api: str
     as_of: datetime  # with a time zone
     interval: float = 1.0  # seconds between requests, and the unit of the wait before a retry
 
     def fetch(self, progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> PageStore:
-        """Every monster's page. Where a name means several things, its title ends in "(monster)"."""
-        titles = {
-            key: [_title(f"{monster.name} (monster)"), _title(monster.name)]
-            for key, monster in monster_table().items()
-        }
+        """Return every monster's page."""
+        monsters = monster_table()
         pages = {}
         with requests.Session() as session:
             session.headers["User-Agent"] = (
@@ -83,24 +93,60 @@ class Wiki:
             )
             session.mount(self.api, HTTPAdapter(max_retries=retry))
             history = _History(self, session)
-            history.load_latest([title for options in titles.values() for title in options])
-            for key in progress(list(titles)):
-                if page := next(filter(None, map(history.page, titles[key])), None):
+            history.load_latest(
+                title for monster in monsters.values() for title in page_titles(monster.name)
+            )
+            for key in progress(list(monsters)):
+                page = history.monster_page(monsters[key].name)
+                if page:
                     pages[key] = page
         return usable_pages(f"{self.api} as of {_timestamp(self.as_of)}", pages)
 
 
 class _History:
-    """Redirects are followed here and not by the server, which knows only where they point today."""
+    """The wiki's pages under the titles that they had at the chosen time.
+
+    Redirects are followed here, because the server knows only where they point today. A page
+    that is moved takes its revisions along, so the move log says where to look for them.
+    """
 
     def __init__(self, wiki: Wiki, session: requests.Session) -> None:
         self._wiki = wiki
         self._session = session
-        self._latest: dict[str, _Revision | None] = {}
-        self._pinned: dict[str, _Revision | None] = {}
+        self._start = _timestamp(wiki.as_of)
+        self._latest: dict[str, _Revision | None] = {}  # by today's title
+        self._pinned: dict[str, _Revision | None] = {}  # the same, at the chosen time
+        log = self._replies({**_MOVES, "lestart": self._start, "ledir": "newer"})
+        self._moves = [move for reply in log for move in reply.logevents]
 
-    def page(self, title: str) -> Page | None:
+    def monster_page(self, name: str) -> Page | None:
+        page = self._first_page(page_titles(name))
+        if page is None:
+            return None
+        # A redirect from another name may lead to a role's page, as "Priestess" does to "Priest".
+        title = page.text.partition("\n")[0]
+        if name_key(title) in monster_table():
+            return self._first_page(page_titles(title)) or page
+        return page
+
+    def load_latest(self, titles: Iterable[str]) -> None:
+        """Ask for the newest revisions, which serve for every page that was not edited since."""
+        moved = dict.fromkeys(self._title_today(_title(title)) for title in titles)
+        wanted = [title for title in moved if title not in self._latest]
+        self._latest |= dict.fromkeys(wanted)
+        for start in range(0, len(wanted), TITLES_PER_REQUEST):
+            batch = "|".join(wanted[start : start + TITLES_PER_REQUEST])
+            for reply in self._replies({**_REVISIONS, "titles": batch}):
+                for article in reply.pages:
+                    if article.revisions:
+                        self._latest[article.title] = article.revisions[0]
+
+    def _first_page(self, titles: Iterable[str]) -> Page | None:
+        return next(filter(None, map(self._page, titles)), None)
+
+    def _page(self, title: str) -> Page | None:
         for _ in range(MAX_REDIRECTS + 1):
+            title = _title(title)
             revision = self._revision(title)
             if revision is None or is_disambiguation(revision.wikitext):
                 return None
@@ -108,46 +154,40 @@ class _History:
             if target is None:
                 prose = to_prose(revision.wikitext)
                 return Page(f"{title}\n{prose}", revision.revid) if prose else None
-            title = _title(target)
+            title = target
         return None
 
-    def load_latest(self, titles: Sequence[str]) -> None:
-        self._latest |= dict.fromkeys(titles)
-        for start in range(0, len(titles), TITLES_PER_REQUEST):
-            for article in self._articles("|".join(titles[start : start + TITLES_PER_REQUEST])):
-                if article.revisions:
-                    self._latest[article.title] = article.revisions[0]
+    def _title_today(self, title: str) -> str:
+        for move in self._moves:
+            if move.title == title and move.params.target_title:
+                title = move.params.target_title
+        return title
 
     def _revision(self, title: str) -> _Revision | None:
-        if title not in self._latest:
-            self.load_latest([title])
+        self.load_latest([title])
+        title = self._title_today(title)
         latest = self._latest[title]
         if latest is None or latest.timestamp <= self._wiki.as_of:
             return latest
         if title not in self._pinned:  # The API takes a date for one title at a time.
-            start = _timestamp(self._wiki.as_of)
-            articles, _ = self._request(
-                {"titles": title, "rvstart": start, "rvdir": "older", "rvlimit": 1}
-            )
-            self._pinned[title] = next(
-                (old for article in articles for old in article.revisions), None
-            )
-        # A page that was renamed later took its history along, and left a new redirect behind.
+            dated = {"titles": title, "rvstart": self._start, "rvdir": "older", "rvlimit": 1}
+            reply = next(self._replies({**_REVISIONS, **dated}))
+            revisions = (old for article in reply.pages for old in article.revisions)
+            self._pinned[title] = next(revisions, None)
+        # A redirect that was made later still leads to a page of the chosen time.
         return self._pinned[title] or (latest if redirect_target(latest.wikitext) else None)
 
-    def _articles(self, titles: str) -> Iterator[_Article]:
-        """A reply that is cut short leaves some pages without their revision, and says how to go on."""
+    def _replies(self, parameters: Mapping[str, str | int]) -> Iterator[_Query]:
+        """Yield the parts of a query's answer. One that is cut short says how to go on."""
         continuation: dict[str, str | int] = {}
-        for _ in range(TITLES_PER_REQUEST + 1):
-            articles, continuation = self._request({"titles": titles, **continuation})
-            yield from articles
+        for _ in range(MAX_CONTINUATIONS):
+            reply, continuation = self._request({**parameters, **continuation})
+            yield reply
             if not continuation:
                 return
         raise LoregymError(f"{self._wiki.api}: the reply never ends; try again later")
 
-    def _request(
-        self, parameters: dict[str, str | int]
-    ) -> tuple[list[_Article], dict[str, str | int]]:
+    def _request(self, parameters: dict[str, str | int]) -> tuple[_Query, dict[str, str | int]]:
         api = self._wiki.api
         time.sleep(self._wiki.interval)
         try:
@@ -160,7 +200,7 @@ class _History:
             reply = _Reply.model_validate_json(response.content)
         if reply.query is None:
             raise LoregymError(f"{api} refused the query: {reply.error.get('info', advice)}")
-        return reply.query.pages, reply.continuation
+        return reply.query, reply.continuation
 
 
 def _cause(error: requests.RequestException) -> object:

@@ -6,6 +6,15 @@ from functools import cache
 from loregym.wiki_cache.monsters import monster_table, name_key
 
 _TITLE_CHARS = 60
+_QUALIFIERS = ("monster", "player monster", "quest guardian")
+
+
+def page_titles(name: str) -> list[str]:
+    """Return the titles under which the wiki may keep a monster's page, the surest first.
+
+    Where a name means several things, such as a role too, the monster's title says which.
+    """
+    return [*(f"{name} ({qualifier})" for qualifier in _QUALIFIERS), name]
 
 
 def mentions(text: str) -> list[tuple[str, int]]:

@@ -51,9 +51,9 @@ def split_sentences(paragraph: str) -> list[str]:
 @lru_cache(maxsize=512)
 def _sentences(page: str) -> list[Sentence]:
     title, body = split_title(page)
-    if _ROLE.search(
-        body.partition("\n")[0]
-    ):  # The page is about the player, not the monster of that name.
+    # A role's page is about the player. The monster of that name has one of its own.
+    is_monsters_page = page.partition("\n")[0].endswith("(player monster)")
+    if not is_monsters_page and _ROLE.search(body.partition("\n")[0]):
         return []
     sentences = []
     sections = {0: _WHOLE_PAGE}  # the subjects of the open sections, by depth

@@ -28,11 +28,41 @@ HISTORY = {
     "Orc": [(13, OLD, "Several things. {{disambig}}")],
     "Ape": [(14, OLD, "#REDIRECT [[Ape]]")],
     "Wolf": [(15, OLD, "#REDIRECT [[Killer bee]]")],
+    "Priest": [(16, OLD, "The player's role.")],
+    "Priest (player monster)": [(17, OLD, "It prays.")],
+    "Priestess": [(18, OLD, "#REDIRECT [[Priest]]")],
+    "Acolyte": [(19, OLD, "Several things. {{disambig}}")],
+    "Acolyte (quest guardian)": [(20, OLD, "It guards.")],
+    # Moved twice, with no redirect left behind.
+    "Jackal (canine)": [(22, NEW, "It howls."), (21, OLD, "It barks.")],
+    # Moved, to make room for another page.
+    "Owlbear": [(24, NEW, "A newer thing of that name.")],
+    "Owlbear (beast)": [(23, OLD, "It hugs.")],
 }
+# The time, the old title and the new one, oldest first.
+MOVES = [
+    (OLD, "Yeti", "Naga"),
+    (NEW, "Jackal", "Jackal (dog)"),
+    (NEW, "Owlbear", "Owlbear (beast)"),
+    (NEW, "Jackal (dog)", "Jackal (canine)"),
+    (NEW, None, None),
+]
+
+
+def move_log(query):
+    """The logevents module, with one event to a reply."""
+    assert (query["letype"], query["ledir"]) == ("move", "newer")
+    place = int(query.get("lecontinue", 0))
+    (_, title, target), *rest = [move for move in MOVES if move[0] >= query["lestart"]][place:]
+    event = {"title": title, "params": {"target_ns": 0, "target_title": target}}
+    reply = {"query": {"logevents": [event if title else {"actionhidden": True}]}}
+    return reply | ({"continue": {"lecontinue": str(place + 1), "continue": "-||"}} if rest else {})
 
 
 def mediawiki(query, headers):
     """The revisions module, with one page's text to a reply, so that batches must be continued."""
+    if query.get("list") == "logevents":
+        return 200, move_log(query)
     titles = query["titles"].split("|")
     assert headers["User-Agent"].startswith("loregym/")
     if len(titles) > (1 if "rvstart" in query else 50):
@@ -62,6 +92,11 @@ def test_pages_as_they_stood(serve):
         "gnome": (6, "Gnome (monster)\nIt digs."),
         "red naga": (9, "Naga\nThey coil."),
         "fox": (12, "Fox (animal)\nIt was renamed later."),
+        "priest": (17, "Priest (player monster)\nIt prays."),
+        "priestess": (17, "Priest (player monster)\nIt prays."),
+        "acolyte": (20, "Acolyte (quest guardian)\nIt guards."),
+        "jackal": (21, "Jackal\nIt barks."),
+        "owlbear": (23, "Owlbear\nIt hugs."),
     }
     assert store.source.endswith("as of 2026-05-02T00:00:00Z")
 
