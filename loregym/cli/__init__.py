@@ -1,4 +1,7 @@
-"""The `loregym` command: argument parsing and printing. Commands import what they need when they run."""
+"""The `loregym` command: argument parsing and printing.
+
+Commands import what they need when they run, so that `--help` is quick.
+"""
 
 import sys
 from typing import Annotated
