@@ -33,3 +33,12 @@ def test_bf16_rounds_only_what_takes_gradients():
     error = (quick.weight.grad - plain.weight.grad).norm() / plain.weight.grad.norm()
     assert 1e-4 < error < 2**-7  # bf16 keeps 8 bits
     assert quick.weight.dtype is quick(inputs).dtype is torch.float32
+
+
+def test_quickening_keeps_the_parameters_and_draws_no_random_numbers():
+    network = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Linear(4, 4, bias=False))
+    before = dict(network.named_parameters())
+    generator = torch.get_rng_state()
+    assert quickened(network) is network
+    assert torch.equal(torch.get_rng_state(), generator)
+    assert list(map(id, network.parameters())) == list(map(id, before.values()))

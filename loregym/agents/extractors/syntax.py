@@ -13,6 +13,7 @@ _NOTHING = Syntax((), (), ())
 
 
 def syntax_of(texts: Sequence[Text], parser: str) -> list[Syntax]:
+    """Each text's own syntax, or else what the spaCy pipeline named `parser` finds."""
     missing = list(dict.fromkeys(text.tokens for text in texts if text.tokens and not text.syntax))
     parsed = dict(zip(missing, _parse(missing, parser), strict=True)) if missing else {}
     return [text.syntax or parsed.get(text.tokens, _NOTHING) for text in texts]
@@ -35,10 +36,15 @@ def _parse(texts: Sequence[Sequence[str]], parser: str) -> list[Syntax]:
     from spacy.tokens import Doc
 
     pipeline = _pipeline(parser)
-    docs = pipeline.pipe(Doc(pipeline.vocab, [token or " " for token in text]) for text in texts)
+    # spaCy refuses an empty token.
+    docs = (Doc(pipeline.vocab, [token or " " for token in text]) for text in texts)
     return [
-        Syntax(*zip(*((t.tag_ or t.pos_, t.head.i, t.dep_) for t in doc), strict=True))
-        for doc in docs
+        Syntax(
+            tags=tuple(token.tag_ or token.pos_ for token in doc),
+            heads=tuple(token.head.i for token in doc),
+            relations=tuple(token.dep_ for token in doc),
+        )
+        for doc in pipeline.pipe(docs)
     ]
 
 
@@ -50,8 +56,9 @@ def _pipeline(name: str) -> Any:
     # spaCy would import any installed package of that name, and call its `load`.
     if not is_folder and name not in spacy.util.get_installed_models():
         raise LoregymError(
-            f"the paper's agent needs parts of speech and dependencies, and spaCy has no pipeline {name!r}; "
-            "run `python -m spacy download en_core_web_sm`, or name another with --set parser=NAME"
+            "the paper's agent needs parts of speech and dependencies, and spaCy has no pipeline "
+            f"{name!r}; run `python -m spacy download en_core_web_sm`, or name another with "
+            "--set parser=NAME"
         )
     pipeline = spacy.load(Path(name) if is_folder else name, exclude=["ner", "lemmatizer"])
     if not pipeline.has_pipe("parser"):
@@ -60,12 +67,10 @@ def _pipeline(name: str) -> Any:
 
 
 def relation(syntax: Syntax, trigger: Span, argument: Span) -> tuple[str, bool]:
-    """The label of an arc between the two spans, or "", and whether it leads down from the trigger."""
+    """The label of an arc between the spans, or "", and whether it leads down from the trigger."""
     for dependent, governor in ((argument, trigger), (trigger, argument)):
         for token in range(*dependent):
-            if (
-                syntax.heads[token] != token
-                and governor.start <= syntax.heads[token] < governor.end
-            ):
+            head = syntax.heads[token]
+            if head != token and governor.start <= head < governor.end:
                 return syntax.relations[token], dependent is argument
     return "", False

@@ -10,15 +10,19 @@ from torch import Tensor, nn
 
 from loregym.agents.extractors.blueprint import Blueprint, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.layers import Module
-from loregym.encoders.pieces import check_tokenizer
+from loregym.encoders.pieces import check_tokenizer, normalized
 from loregym.encoders.pretrained import load_pretrained
 from loregym.errors import LoregymError
 
 MAX_WORDS = 200_000  # A word2vec file lists its commonest words first.
+MAX_WORD_PIECES = 32
 
 
 class WordVectors(Module):
-    """A word is its own row or the mean of its pieces' rows, at unit variance. An unknown word is zeros."""
+    """A word is its own row or the mean of its pieces' rows, at unit variance.
+
+    An unknown word is zeros.
+    """
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
@@ -31,20 +35,22 @@ class WordVectors(Module):
         if not self.width:
             return self.table.new_zeros(len(tokens), 0)
         words = {word: i for i, word in enumerate(dict.fromkeys(tokens))}
-        if self._tokenizer:
-            # After a space, as in running text: byte-pair tokenizers tell the difference.
-            spaced = [f" {word}" for word in words]
-            rows = self._tokenizer(
-                spaced, add_special_tokens=False, truncation=True, max_length=32
-            ).input_ids
-        else:
-            rows = [self._rows.get(word) or self._rows.get(word.lower(), []) for word in words]
+        rows = self._rows_of(list(words))
         flat = self.tensor([*chain.from_iterable(rows)]).long()
         offsets = self.tensor([0, *accumulate(map(len, rows[:-1]))])
-        vectors = torch.layer_norm(
-            nn.functional.embedding_bag(flat, self.table, offsets), (self.width,)
+        means = nn.functional.embedding_bag(flat, self.table, offsets)  # (words, width)
+        return normalized(means)[self.tensor([words[token] for token in tokens])]
+
+    def _rows_of(self, words: Sequence[str]) -> list[list[int]]:
+        """Each word's rows in the table."""
+        if not self._tokenizer:
+            return [self._rows.get(word) or self._rows.get(word.lower(), []) for word in words]
+        # After a space, as in running text: byte-pair tokenizers tell the difference.
+        spaced = [f" {word}" for word in words]
+        encoded = self._tokenizer(
+            spaced, add_special_tokens=False, truncation=True, max_length=MAX_WORD_PIECES
         )
-        return vectors[self.tensor([words[token] for token in tokens])]
+        return encoded.input_ids
 
 
 def fetch_vectors(source: str) -> tuple[dict[str, Any], Tensor]:
@@ -72,13 +78,13 @@ def _read_word2vec(path: Path) -> tuple[list[str], Tensor]:
     try:
         vectors = KeyedVectors.load_word2vec_format(path, binary=binary, limit=MAX_WORDS)
     except (ValueError, EOFError, OSError, MemoryError) as error:
+        expected = "binary" if binary else "UTF-8 text"
         raise LoregymError(
-            f"{path}: not in word2vec's {'binary' if binary else 'UTF-8 text'} format, whose first line is "
-            f"the number of words and their width (a binary file must be named .bin or .bin.gz): {error}"
+            f"{path}: not in word2vec's {expected} format, whose first line is the number of words "
+            f"and their width (a binary file must be named .bin or .bin.gz): {error}"
         ) from error
-    words = [
-        word for word in vectors.index_to_key if word is not None
-    ]  # A repeated word leaves a gap.
+    # A repeated word leaves a gap.
+    words = [word for word in vectors.index_to_key if word is not None]
     table = torch.tensor(vectors.vectors[: len(words)])
     if not words or not table.isfinite().all():
         raise LoregymError(
