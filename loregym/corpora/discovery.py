@@ -133,7 +133,8 @@ def _in_parts(
     """A file of no part may well repeat a train part. Where there is none, it is the train part."""
     paths = [source.path for source in sources]
     by_file_name = not sources[0].format.annotation_endings
-    parts = assign_parts(root, paths, by_file_name, options.splits)
+    listed = {str(part): names for part, names in options.splits.items()}
+    parts = assign_parts(root, paths, by_file_name, listed)
     sources = [replace(source, part=parts[source.path]) for source in sources]
     named = [source for source in sources if source.part]
     loose = [source.path for source in sources if source.part is None]

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from loregym.corpora.annotations import SPLITS, Window, documents
+from loregym.corpora.annotations import SPLITS, Window, composed, documents
 from loregym.storage import read_text
 
 Splits = dict[str, tuple[Window, ...]]
@@ -74,7 +74,7 @@ def _seeded(windows: Sequence[Window], held_out: int) -> list[tuple[Window, ...]
 
 
 def _rank(name: str) -> bytes:
-    return hashlib.sha256(name.encode(errors="backslashreplace")).digest()
+    return hashlib.sha256(composed(name).encode(errors="backslashreplace")).digest()
 
 
 def textee_splits(pool: Iterable[Window], folder: Path, fold: int) -> Splits:

@@ -333,3 +333,11 @@ def test_a_new_format_is_one_row(write, read):
         assert list(read(path)[0].tokens) == list(read(path.parent, "words")[0].tokens) == WORDS
     finally:
         FORMATS.remove(row)
+
+
+def test_the_form_of_an_ids_accents_does_not_move_its_document(write, line):
+    def held_out(accent):
+        corpus = load_corpus(write("a.json", [line(f"{n}{accent}") for n in range(30)]))
+        return [int(window.id.removesuffix(accent)) for window in corpus.windows("test")]
+
+    assert held_out("\u00e9") == held_out("e\u0301")
