@@ -63,7 +63,7 @@ def digest(files: Mapping[str, bytes]) -> str:
 
 @dataclass(frozen=True)
 class PinnedArchive:
-    """Folders from a repository's tar archive, whose bytes vary, so the files inside are pinned."""
+    """Folders from a repository's tar archive. Its bytes vary, so the files in it are pinned."""
 
     url: str
     inside: str  # the folder of the repository that holds them

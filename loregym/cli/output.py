@@ -1,4 +1,4 @@
-"""Printing. Results go to standard output and the rest to standard error. No text is read as markup."""
+"""Printing: results to standard output, the rest to standard error, and no text as markup."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

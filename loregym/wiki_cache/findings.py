@@ -13,14 +13,16 @@ def _words(alternatives: str) -> re.Pattern[str]:
 
 
 _CLAUSE_END = re.compile(
-    r"[;—]| - |\b(?:but|although|though|however|while|whereas|so|because|despite|since|especially)\b"
+    r"[;—]| - "
+    r"|\b(?:but|although|though|however|while|whereas|so|because|despite|since|especially)\b"
     r"|(?=\b(?:if|unless|until|without)\b)"
 )
 _NEGATION = _words(r"not|no|never|nor|cannot|lack\w*|without|unable|\w+n't")
 _CONDITION = _words(r"if|unless|until")
 _PLAYER = _words(r"you|your|yourself|players?|characters?|hero|pets?|opponents?|be sure")
 _ITEM = _words(
-    r"(?:wand|ring|amulet|potion|scroll|spell)s? (?:of|versus)|scales?|mail|cloak|shield|smock|extrinsic"
+    r"(?:wand|ring|amulet|potion|scroll|spell)s? (?:of|versus)"
+    r"|scales?|mail|cloak|shield|smock|extrinsic"
 )
 _RESISTANCE = _words(r"resist\w*|immun\w+|unaffected")
 _EATING = _words(r"corpses?|eat\w*|globs?|meat|tins?|tinned|consum\w+|food|meal")
@@ -31,7 +33,8 @@ _OWNING = _words(
     r"|(?:^monster|has|have|possess\w*|their|its) .*resist\w+"
 )
 _SAME = _words(
-    r"(?:corresponding|respective|associated|matching|same|appropriate) (?:\w+ )?(?:resistance|intrinsic)s?"
+    r"(?:corresponding|respective|associated|matching|same|appropriate)"
+    r" (?:\w+ )?(?:resistance|intrinsic)s?"
 )
 _ATTACKING = _words(
     r"attacks?|bites?|stings?|touch|gaze|breath\w*|spit\w*|claws?|passive|explo\w+|inflicts?|deals?"
@@ -46,11 +49,13 @@ _BARREN = _words(
     r"|(?:not|nor)(?: \w+){0,3} (?:grant|give|convey|confer)(?: any)? intrinsics"
 )
 _THREAT = _words(
-    r"(?:if|unless|until|^ ?with|without|lack\w*)(?: [\w']+){0,5} (?:fire|cold|shock|poison)[ -]resist\w+"
+    r"(?:if|unless|until|^ ?with|without|lack\w*)(?: [\w']+){0,5}"
+    r" (?:fire|cold|shock|poison)[ -]resist\w+"
 )
 
-# For each question, the findings that answer it and the kinds for which they do. A creature withstands what
-# its body holds and the element that it deals out, and these are also what its corpse tends to confer.
+# For each question, the findings that answer it and the kinds for which they do. A creature
+# withstands what its body holds and the element that it deals out, and these are also what its
+# corpse tends to confer.
 _IMPLIED_BY: dict[str, dict[str, Iterable[str]]] = {
     "confers": {
         "confers": RESISTANCES,
@@ -69,8 +74,13 @@ _IMPLIED_BY: dict[str, dict[str, Iterable[str]]] = {
 
 @dataclass(frozen=True)
 class Finding:
-    # A question's name, "not " and that name for a denial, "flesh" for a poisonous or acidic body,
-    # "barren" where eating gives nothing, or "confers own" where it gives whatever the monster resists.
+    """What one clause says about some kinds.
+
+    `relation` is a question's name, "not " and that name for a denial, "flesh" for a poisonous or
+    acidic body, "barren" where eating gives nothing, or "confers own" where it gives whatever the
+    monster resists.
+    """
+
     relation: str
     kinds: frozenset[str]
     sentence: Sentence
@@ -119,14 +129,17 @@ def _read_clause(clause: str, sentence: str) -> Iterator[tuple[str, frozenset[st
     denial = "not " if _NEGATION.search(clause) else ""
     if _BARREN.search(clause):
         yield "barren", frozenset(RESISTANCES)
-    if (toxic := _TOXIC.search(clause)) and not denial:
+    toxic = _TOXIC.search(clause)
+    if toxic and not denial:
         yield "flesh", kinds_meant(toxic[0], "resists")
     if _SAME.search(clause) and _EATING.search(clause) and not denial:
         yield "confers own", frozenset(RESISTANCES)
-    if threat := _THREAT.search(clause):  # "Dangerous if you lack cold resistance."
+    threat = _THREAT.search(clause)  # "Dangerous if you lack cold resistance."
+    if threat:
         yield "attacks", kinds_meant(threat[0], "attacks")
     elif _RESISTANCE.search(clause):
-        if not _CONDITION.search(clause) and (relation := _whose_resistance(clause, sentence)):
+        relation = _whose_resistance(clause, sentence)
+        if relation and not _CONDITION.search(clause):
             yield denial + relation, kinds_meant(re.sub(r"poisonous|acidic", "", clause), "resists")
     elif not denial and _describes_attack(clause):
         yield "attacks", kinds_meant(clause, "attacks")

@@ -21,7 +21,8 @@ _WORDS = {
     "blindness": r"blind(?!fold| yourself)",
     "confusion": r"confus|stun|hallucin",
     "drain": (
-        r"(?:life|level|energy|brain|intelligence)[- ]drain|drain\w* (?:\w+ )?(?:life|level|energy|intell)"
+        r"(?:life|level|energy|brain|intelligence)[- ]drain"
+        r"|drain\w* (?:\w+ )?(?:life|level|energy|intell)"
     ),
     "theft": r"steal(?!th)|theft|seduc",
     "erosion": r"rust|corro|rots\b|rotting|decay|disenchant",
@@ -48,7 +49,7 @@ def kinds_named(text: str, question: str) -> frozenset[str]:
 
 
 def kinds_meant(text: str, question: str) -> frozenset[str]:
-    """Like `kinds_named`, but with the wiki's other words for each kind: "frost", "petrification"."""
+    """Find kinds as `kinds_named` does, and by the wiki's other words too, such as "frost"."""
     return frozenset(
         kind for kind in kinds_of(question) if re.search(rf"\b(?:{_WORDS[kind]})", text, re.I)
     )

@@ -15,7 +15,7 @@ from loregym.wiki_cache.pages import PageStore, load_store, page_hash
 class LiveOracle:
     """Answers by one of the methods, from the page store or from the `store` given.
 
-    `model` is a Hugging Face name, a folder or a `QAModel`. Methods that use a model default to UnifiedQA.
+    `model` is a Hugging Face name, a folder or a `QAModel`. The default is UnifiedQA.
     """
 
     def __init__(
@@ -25,19 +25,22 @@ class LiveOracle:
         store: PageStore | None = None,
     ) -> None:
         if method not in WITH_MODEL and method not in WITHOUT_MODEL:
-            raise LoregymError(
-                f"unknown method {method!r}; choose one of: {', '.join([*WITH_MODEL, *WITHOUT_MODEL])}"
-            )
+            known = ", ".join([*WITH_MODEL, *WITHOUT_MODEL])
+            raise LoregymError(f"unknown method {method!r}; choose one of: {known}")
         if method in WITHOUT_MODEL and model is not None:
             raise LoregymError(f"the method {method!r} uses no model; leave the model out")
         store = store or load_store()
-        self._method, self._source, self._pages = method, store.source, store.texts
+        self._method = method
+        self._source = store.source
+        self._pages = store.texts
         if method in WITHOUT_MODEL:
-            self._read, self._model = WITHOUT_MODEL[method], None
+            self._read = WITHOUT_MODEL[method]
+            self._model = None
         else:
             if not isinstance(model, QAModel):
                 model = QAModel(DEFAULT_MODEL if model is None else model)
-            self._read, self._model = partial(WITH_MODEL[method], model), model.identity
+            self._read = partial(WITH_MODEL[method], model)
+            self._model = model.identity
         self.provenance = describe(method, self._model, self._source)
         self._answers: dict[tuple[str, str], Answer] = {}
 

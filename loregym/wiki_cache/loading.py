@@ -12,9 +12,11 @@ ORACLE_NAMES = ("live", *WITHOUT_MODEL)  # These never mean a folder, which is r
 
 
 def load_oracle(oracle: str | Oracle | None = None) -> Oracle:
-    """None gives the packaged answers, "live" the default model, and "keyword" or "rules" that method.
+    """Return the oracle that an env's `oracle=` argument names.
 
-    A path that ends in .json is a file from `loregym wiki answers`. Another string is a model or its folder.
+    None gives the packaged answers, "live" the default model, and "keyword" or "rules" that method.
+    A path that ends in .json is a file from `loregym wiki answers`. Another string is a model or
+    its folder.
     """
     if oracle is None:
         return StoredOracle()

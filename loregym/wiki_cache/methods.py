@@ -22,13 +22,13 @@ class Evidence:
 Pages = Mapping[str, str]  # by monster
 Reading = dict[str, list[Evidence]]  # by monster
 
-# The paper's wordings and spelling. It has none for conferred resistances; that one follows its code.
+# The paper's wordings and spelling. The one for conferred resistances follows its code.
 _PAPER_QUESTIONS = {
     "resists": ("What is it resistant to?", "What is it's resistance?"),
     "confers": ("What resistance does eating its corpse confer?",),
     "attacks": ("What attack does it do?", "What type of damage does it do?"),
 }
-# Sentences on attacks are not put to the model: on the dev half, every wording lost more than it gained.
+# Sentences on attacks are not put to the model, since every wording lowered F1 on the dev half.
 _FOCUSED_QUESTIONS = {
     "resists": "What is the {} resistant to?",
     "confers": "What resistance does eating the {} give?",
@@ -37,15 +37,14 @@ _FOCUSED_QUESTIONS = {
 
 def keyword(pages: Pages, question: str) -> Reading:
     """The paper's baseline: every kind that the page names."""
-    return {
-        monster: [
-            Evidence(kinds, "named", sentence)
-            for paragraph in page.splitlines()
-            for sentence in split_sentences(paragraph)
-            if (kinds := kinds_named(sentence, question))
-        ]
-        for monster, page in pages.items()
-    }
+    reading: Reading = {monster: [] for monster in pages}
+    for monster, page in pages.items():
+        for paragraph in page.splitlines():
+            for sentence in split_sentences(paragraph):
+                kinds = kinds_named(sentence, question)
+                if kinds:
+                    reading[monster].append(Evidence(kinds, "named", sentence))
+    return reading
 
 
 def paper(model: QAModel, pages: Pages, question: str, whole: bool = True) -> Reading:
@@ -69,7 +68,7 @@ def rules(pages: Pages, question: str) -> Reading:
 
 
 def focused(model: QAModel, pages: Pages, question: str) -> Reading:
-    """`rules`, but the model reads each sentence that seems to state a resistance, and must confirm it."""
+    """Apply `rules`, and have the model confirm each sentence that seems to state a resistance."""
     findings = _findings(pages)
     prompts = {
         (monster, finding): _focused_prompt(monster, finding)
@@ -105,10 +104,13 @@ def _focused_prompt(monster: str, finding: Finding) -> Prompt:
 
 
 def _confirmed(finding: Finding, reply: str | None) -> Finding:
-    """A reply names one item of a list, so it confirms all, unless the sentence is on several monsters."""
-    if (
-        reply is None or reply == "intrinsic"
-    ):  # The wiki's word for a resistance: a yes that names no kind.
+    """Keep the kinds that the model's reply confirms.
+
+    A reply names one item of a list, so it confirms all, unless the sentence is on several
+    monsters.
+    """
+    # "Intrinsic" is the wiki's word for a resistance, so it is a yes that names no kind.
+    if reply is None or reply == "intrinsic":
         return finding
     named = finding.kinds & kinds_meant(reply, finding.relation)
     return (

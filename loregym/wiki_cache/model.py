@@ -1,4 +1,4 @@
-"""A T5-style question-answering model: batched, with long texts read in windows and every reply stored."""
+"""A T5-style question-answering model that reads long texts in windows and caches its replies."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Prompt:
 class QAModel:
     """The weights load at the first prompt whose reply is not in the store.
 
-    `dtype` is "float32" or "bfloat16"; the default is the second where the hardware computes it natively.
+    `dtype` is "float32" or "bfloat16". The default is the second where the hardware has it.
     """
 
     def __init__(self, name: str = DEFAULT_MODEL, dtype: str | None = None) -> None:
@@ -44,7 +44,7 @@ class QAModel:
         self.store = AnswerStore(cache_dir() / "wiki-answers")
 
     def ask(self, prompts: Sequence[Prompt]) -> list[str]:
-        """A reply to each prompt. The replies to the windows of one prompt are joined by semicolons."""
+        """Reply to each prompt. The replies to the windows of one are joined by semicolons."""
         replies = {prompt: self.store.get(self._key(prompt)) for prompt in prompts}
         windows = {
             prompt: self.windows(prompt) for prompt, reply in replies.items() if reply is None

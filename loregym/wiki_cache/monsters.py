@@ -1,4 +1,4 @@
-"""The game's own monster table. It scores answers and lists the names; no answer is read from it."""
+"""The game's monster table. It scores answers and lists the names; no answer is read from it."""
 
 import difflib
 import json
@@ -44,7 +44,7 @@ class Monster:
 
 @cache
 def monster_table() -> Mapping[str, Monster]:
-    """Ground truth by lower-case name. Of a were-creature's two entries, this has the animal form."""
+    """Return the ground truth by lower-case name. A were-creature has its animal form."""
     table: dict[str, Monster] = {}
     for row in json.loads((PACKAGE_DATA / "monster-truth.json").read_bytes()):
         attacks = frozenset(

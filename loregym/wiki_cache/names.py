@@ -18,7 +18,7 @@ def page_titles(name: str) -> list[str]:
 
 
 def mentions(text: str) -> list[tuple[str, int]]:
-    """Each name in a lower-case text, singular or plural, with its offset. The longest name wins."""
+    """Find each name, singular or plural, in a lower-case text. The longest name wins."""
     return [(_forms()[match[0]], match.start()) for match in _names().finditer(text)]
 
 
@@ -27,7 +27,7 @@ def mask_names(text: str) -> str:
 
 
 def is_part(name: str, longer: str) -> bool:
-    """Whether the words of `name` occur in `longer`, as a class's name does in those of its members."""
+    """Tell whether `name` occurs in `longer`, as a class's name does in those of its members."""
     return f" {name} ".replace("-", " ") in f" {longer} ".replace("-", " ")
 
 

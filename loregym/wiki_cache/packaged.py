@@ -1,4 +1,4 @@
-"""Answers worked out once and kept as a table of facts, so that no model and no pages are needed."""
+"""Answers worked out once and kept as a table, which needs no model and no pages."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -46,7 +46,8 @@ def read_answer_file(path: Path) -> AnswerFile:
         if monster not in monster_table():
             raise LoregymError(f"{path}: unknown monster {monster!r}; {_ADVICE}")
         for question, kinds in QUESTIONS.items():
-            if strange := sorted(set(getattr(facts, question)) - set(kinds)):
+            strange = sorted(set(getattr(facts, question)) - set(kinds))
+            if strange:
                 raise LoregymError(
                     f"{path}, at '{monster}.{question}': unknown kind {strange[0]!r}; {_ADVICE}"
                 )
@@ -76,7 +77,7 @@ class StoredOracle:
         ]
 
     def explain(self, monster: str, question: str) -> list[Evidence]:
-        """The file holds no text, so the sentences are found again in the page that the answer came from."""
+        """Find the answer's sentences again in its page, since the file holds no text."""
         [key] = query_keys([monster], question)
         if key not in self._page_hashes:
             return []

@@ -79,7 +79,7 @@ def usable_pages(source: str, pages: Mapping[str, Page]) -> PageStore:
 
 
 def is_about(monster: str, text: str) -> bool:
-    """Whether `text` is the monster's own page, or one that it shares, and no disambiguation page."""
+    """Tell whether `text` is the monster's page, perhaps a shared one, and no disambiguation."""
     title, body = split_title(text)
     flagged = _flags()[monster]
     if title == split_title(flagged["title"] + "\n")[0]:

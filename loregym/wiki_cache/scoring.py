@@ -14,7 +14,7 @@ SPLIT_SEED = 0
 
 @dataclass(frozen=True)
 class Scores:
-    """Micro averages over pairs of a monster and a kind. Monsters with no usable page are left out."""
+    """Micro averages over pairs of a monster and a kind, for the monsters with a usable page."""
 
     recall: float
     precision: float
@@ -50,7 +50,7 @@ def monsters_of(split: str) -> list[str]:
 
 
 def split_monsters(pages: Mapping[str, str]) -> dict[str, list[str]]:
-    """The monsters of the dev and the test half. The halves are of distinct pages, so none is in both."""
+    """Return the monsters of the dev and the test half. No page is in both."""
     ranked = sorted(
         set(pages.values()),
         key=lambda text: hashlib.sha256(f"{SPLIT_SEED}:{text}".encode()).digest(),

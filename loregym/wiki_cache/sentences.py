@@ -1,6 +1,7 @@
-"""Which sentences of a page are about a given monster, in the game itself and not in a variant of it.
+"""Which sentences of a page are about a given monster, in the game and not in a variant of it.
 
-Many pages cover a whole class, so the subject is followed from headings and from sentence to sentence.
+Many pages cover a whole class, so the subject is followed from headings and from sentence to
+sentence.
 """
 
 import re
@@ -31,12 +32,13 @@ _WHOLE_PAGE: frozenset[str] = frozenset()
 @dataclass(frozen=True)
 class Sentence:
     text: str
-    masked: str  # lower-case, with "monster" for each name, so that "fire" in a name is not read as a kind
+    # In lower case, with "monster" for each name, so that "fire" in a name is not read as a kind.
+    masked: str
     subjects: frozenset[str]  # empty: whatever the page as a whole is about
 
 
 def sentences_about(monster: str, page: str) -> list[Sentence]:
-    """The sentences on `monster`, on a monster whose name is part of its own, or on its page's class."""
+    """Return the sentences on `monster`, on one whose name is part of its name, or on its class."""
     return [
         sentence
         for sentence in _sentences(page)
@@ -58,7 +60,8 @@ def _sentences(page: str) -> list[Sentence]:
     sentences = []
     sections = {0: _WHOLE_PAGE}  # the subjects of the open sections, by depth
     for paragraph in _without_variants(_join_rows(body, title)):
-        if heading := _HEADING.fullmatch(paragraph):
+        heading = _HEADING.fullmatch(paragraph)
+        if heading:
             depth = len(heading[1])
             sections = {outer: subjects for outer, subjects in sections.items() if outer < depth}
             sections[depth] = _subjects(heading[2].lower(), title, sections[max(sections)])
@@ -73,7 +76,7 @@ def _sentences(page: str) -> list[Sentence]:
 
 
 def _join_rows(body: str, title: str) -> list[str]:
-    """The paper's pages give other tables one cell to a line. A cell that names a member begins a row."""
+    """Join a table that has one cell to a line. A cell that names a member begins a row."""
     paragraphs: list[str] = []
     in_row = False
     for line in map(str.strip, body.splitlines()):
@@ -84,7 +87,7 @@ def _join_rows(body: str, title: str) -> list[str]:
 
 
 def _without_variants(paragraphs: list[str]) -> Iterator[str]:
-    """The paper's pages have no headings, so a passage on a variant runs on until a monster is named."""
+    """Drop each passage on a variant. It runs on until a monster is named or a heading comes."""
     in_variant = False
     for paragraph in paragraphs:
         opening = split_sentences(paragraph)[0]
@@ -108,15 +111,14 @@ def _subjects(text: str, title: str, previous: frozenset[str]) -> frozenset[str]
         for name, at in found
         if name in _members(title) or text.count(" ", 0, at) < _SUBJECT_WORDS
     }
-    if group := title and re.match(
-        rf"(\w+ ){any_form(title)}\b", text
-    ):  # "Baby X" is every "baby ... X".
+    group = title and re.match(rf"(\w+ ){any_form(title)}\b", text)
+    if group:  # "Baby X" is every "baby ... X".
         named |= {name for name in _members(title) if name.startswith(group[1])}
     return frozenset(named) or previous
 
 
 def _spell_out_members(text: str, title: str) -> str:
-    """Give the class's name to each member in "red and blue X", and to one that heads a table's row."""
+    """Give the class's name to each member in "red and blue X", and at the head of a row."""
     if not _adjectives(title):
         return text
     one = "|".join(map(re.escape, _adjectives(title)))

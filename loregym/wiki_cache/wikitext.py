@@ -33,7 +33,7 @@ _HIDDEN_LINKS = re.compile(r"\s*(?:file|image|category):", re.IGNORECASE)
 
 
 def to_prose(wikitext: str) -> str:
-    """Templates go, and the infobox and notes on later versions with them, unless they stand for words."""
+    """Turn wikitext into prose. Templates such as the infobox go, unless they stand for words."""
     parts = []
     skipped_level = None
     for node in _parse(wikitext).nodes:

@@ -86,3 +86,10 @@ def test_the_keyword_baseline_takes_any_mention():
         "poison",
         "fire",
     }
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"), [("Monk", set()), ("Monk (player monster)", {"cold"})]
+)
+def test_a_roles_page_is_not_read_but_its_player_monsters_is(title, expected):
+    assert kinds("monk", f"{title}\nThe monk is a role.\nIt resists cold.", "resists") == expected
