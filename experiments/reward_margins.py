@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-import loregym
 from loregym.agents.extractors.trainer import Trainer
+from loregym.agents.interfaces import load_agent
 from loregym.envs.events.decisions import Kind
-from loregym.runs.folder import Run
+from loregym.envs.registry import make_envs
+from loregym.runs.folder import RunFolder
 from loregym.runs.history import Checkpoint
-from loregym.training.loop import new_learner
 from loregym.wrappers.objective import gail_reward
 
 WINDOWS, BATCH = 800, 50
@@ -28,8 +28,9 @@ def keep_epoch(folder: Path, point: Checkpoint) -> None:
 
 def reward_margins(folder: Path) -> dict[str, Any]:
     """By epoch, the mean reward of a gold trigger's type, and of the wrong type that the agent likes best."""
-    config = Run(folder).config()
-    trainer = new_learner(config, loregym.make_vec_env(config.env, 1, **config.env_arguments))
+    config = RunFolder(folder).config()
+    envs = make_envs(config.env, 1, **config.env_arguments)
+    trainer = load_agent(config.agent).learner(config, envs)
     assert isinstance(trainer, Trainer)
     drawn = np.random.default_rng(0).permutation(len(trainer.windows))[:WINDOWS].tolist()
     chosen = sorted(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from loregym import ENVS
+from loregym.envs.registry import family_of
 
 _EXTRACTION = {
     "vec_env_wrapper": [{"loregym.wrappers.VecGAILReward": {"learning_rate": 3e-3}}],
@@ -37,14 +38,12 @@ _BANDIT = {
     "batch_size": 2048,
 }
 
-hyperparams: dict[str, dict[str, Any]] = {
-    env_id: {"policy": "MlpPolicy"}
-    | (
-        _WEAPON
-        if env_id.startswith("MiniHack")
-        else _BANDIT
-        if env_id.startswith("Corpse")
-        else _EXTRACTION
-    )
-    for env_id in ENVS
+_BY_FAMILY: dict[str, dict[str, Any]] = {
+    "events": _EXTRACTION,
+    "weapon": _WEAPON,
+    "bandit": _BANDIT,
+}
+
+hyperparams = {
+    env_id: {"policy": "MlpPolicy", **_BY_FAMILY[family_of(env_id).name]} for env_id in ENVS
 }

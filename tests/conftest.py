@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import shutil
@@ -61,12 +62,14 @@ def toy(tmp_path_factory):
         "hired": ("Hire", "Employer", "Employee"),
         "saw": None,
     }
+    openings = ([], ["today"], ["and", "then"])
+    pairs = itertools.permutations(["Ada", "Bo", "Cy", "Di", "Ed", "Flo"], 2)
+    sentences = iter(rng.sample(list(itertools.product(openings, pairs, verbs)), 180))
     for split, size in (("train", 120), ("dev", 30), ("test", 30)):
         windows = []
         for i in range(size):
-            before = rng.choice([[], ["today"], ["and", "then"]])
-            first, second = rng.sample(["Ada", "Bo", "Cy", "Di"], 2)
-            verb, at = rng.choice(list(verbs)), len(before)
+            before, (first, second), verb = next(sentences)
+            at = len(before)
             people = Span(at, at + 1), Span(at + 2, at + 3)
             events = ()
             if verbs[verb]:

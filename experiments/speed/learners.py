@@ -10,8 +10,9 @@ from stable_baselines3 import PPO
 from timing import seconds
 
 import loregym
-from loregym.training.configuration import new_config
-from loregym.training.loop import new_learner
+from loregym.agents.interfaces import load_agent
+from loregym.envs.registry import make_envs
+from loregym.training.configuration import Request, new_config
 
 Learner = tuple[
     Any, Callable[[], object]
@@ -22,11 +23,14 @@ def ours(
     env_id: str, agent: str, seed: int, arguments: dict[str, Any], settings: dict[str, Any]
 ) -> Learner:
     """The learner inside `loregym train`, a checkpoint at a time."""
-    config = new_config(env_id, {"agent": agent, "seed": seed}, arguments, settings)
-    learner = new_learner(
-        config, loregym.make_vec_env(env_id, config.settings.n_envs, **config.env_arguments)
-    )
-    return learner.policy, lambda: learner.leg(1000 * seed + learner.done, lambda: None)
+    config = new_config(Request(env_id, agent, None, seed, arguments, settings))
+    envs = make_envs(env_id, config.settings.n_envs, **config.env_arguments)
+    learner = load_agent(agent).learner(config, envs)
+
+    def train() -> None:
+        learner.train_to_checkpoint(1000 * seed + learner.done, lambda: None)
+
+    return learner.policy, train
 
 
 def imitation_gail(

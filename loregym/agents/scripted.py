@@ -56,6 +56,3 @@ def _risk(
     if hurt or spare_failed or failed_on_other:
         return 0.0
     return 1.0 if hurt_others == 1 else 0.5
-
-
-SCRIPTED: dict[str, Callable[[gym.Env], Policy]] = {"try-and-see": try_and_see}

@@ -9,7 +9,7 @@ import gymnasium as gym
 from loregym.benchmark.entries import TrainingRecord
 from loregym.benchmark.jobs import Job
 from loregym.errors import LoregymError
-from loregym.evaluation.scores import evaluate, headline
+from loregym.evaluation.scores import dev_score
 from loregym.runs.history import Checkpoint
 
 if TYPE_CHECKING:
@@ -57,8 +57,8 @@ class Training:
 
     def score(self, policy: Any, episodes: int | None = None) -> float:
         """Score a policy on dev, at no cost in steps, and add the point to its learning curve."""
-        result = evaluate(policy, self.env_id, split="dev", episodes=episodes, **self._arguments)
-        figures, score = headline(self.env_id, result)
+        arguments = self._arguments | {"split": "dev"}
+        figures, score = dev_score(policy, self.env_id, arguments, episodes)
         seconds = time.monotonic() - self._began
         point = Checkpoint(
             steps=self.spent, seconds=seconds, train_return=None, dev=figures, score=score

@@ -11,7 +11,7 @@ from loregym.benchmark.entries import Entry
 from loregym.benchmark.jobs import Job, jobs_for, make_entrant
 from loregym.benchmark.runner import Progress, run_jobs
 from loregym.benchmark.suites import load_suite
-from loregym.envs.making import make_envs
+from loregym.envs.registry import make_envs
 from loregym.errors import LoregymError
 from loregym.evaluation.scores import evaluate
 from loregym.inference.highlighting import STYLE, highlight

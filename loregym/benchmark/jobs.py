@@ -9,21 +9,24 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt, field_validator
 
-from loregym.agents.scripted import SCRIPTED
+from loregym.agents.table import AGENTS, learning_agents
 from loregym.benchmark.redaction import same_settings, short_hash, without_folders, without_secrets
 from loregym.benchmark.suites import StrictModel, Task, TaskSpec, Values
-from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError, validating
-from loregym.evaluation.policies import BATCHED
+from loregym.evaluation.policies import baselines
 from loregym.storage import FilePath
 
-_EXTRACTORS = [f"{a}-{r}" for a in ("transformer", "paper") for r in ("gail", "env", "supervised")]
-LEARNERS = (
-    *(f"{agent}-{reward}" for agent in ("ppo", "dqn") for reward in ("gail", "env")),
-    *_EXTRACTORS,
-)
 OPEN_ARGUMENTS = ("text", "encoder")  # They change how an agent is shown a state, and not the task.
 MAX_NAME = 80
+
+
+def learners() -> dict[str, tuple[str, str]]:
+    """Each learning agent with each of its rewards, under a name such as `ppo-gail`."""
+    return {
+        f"{agent}-{reward}": (agent, reward)
+        for agent, spec in learning_agents().items()
+        for reward in spec.rewards
+    }
 
 
 class Entrant(StrictModel, frozen=True):
@@ -58,9 +61,9 @@ class Entrant(StrictModel, frozen=True):
 
     @property
     def kind(self) -> Literal["learner", "baseline", "factory", "predictions"]:
-        if self.agent in LEARNERS:
+        if self.agent in learners():
             return "learner"
-        if self.agent in (*BATCHED, *SCRIPTED):
+        if self.agent in baselines():
             return "baseline"
         is_file = self.agent.lower().endswith((".json", ".jsonl"))
         return (
@@ -174,13 +177,11 @@ def jobs_for(
 
 
 def _can_play(entrant: Entrant, task: Task) -> bool:
-    if entrant.agent in SCRIPTED:
-        return task.env.startswith("MiniHack-Weapon")
     if entrant.kind == "predictions":
         _check_file(Job(task=task.spec, entrant=entrant, seed=0))  # It may be a misspelt name.
-    return is_extraction(task.env) or not (
-        entrant.kind == "predictions" or entrant.agent in _EXTRACTORS
-    )
+        return task.family.evidence == "predictions"
+    agent = learners()[entrant.agent][0] if entrant.kind == "learner" else entrant.agent
+    return agent not in AGENTS or AGENTS[agent].plays(task.family)
 
 
 def _seeds(entrant: Entrant, task: Task, asked: int | None) -> int:
@@ -198,7 +199,7 @@ def _check_file(job: Job) -> None:
     if not job.predictions.is_file():
         raise LoregymError(
             f"{str(job.predictions)!r} is no file that exists, no module:factory, and none of "
-            + ", ".join((*LEARNERS, *BATCHED, *SCRIPTED))
+            + ", ".join((*learners(), *baselines()))
         )
 
 

@@ -10,8 +10,9 @@ from loregym.benchmark.entries import Scores
 from loregym.benchmark.suites import TaskSpec
 from loregym.corpora.annotations import Corpus, Event, Window, digest
 from loregym.corpora.scoring import METRICS, rates, score
+from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
-from loregym.evaluation.evaluator import Played, pooled
+from loregym.evaluation.evaluator import Evaluator
 
 
 class Outcome(NamedTuple):
@@ -42,12 +43,13 @@ def of_predictions(
     return Outcome(scores, np.column_stack((200.0 * matched, predicted + wanted)))
 
 
-def of_episodes(task: TaskSpec, played: list[Played]) -> Outcome:
-    scores = {name: value for name, value in pooled(played).items() if name != "episodes"}
-    if task.score not in scores:
-        raise LoregymError(f"{task.env} has no score {task.score!r}; it has {', '.join(scores)}")
+def of_episodes(task: TaskSpec, evaluator: Evaluator, played: list[EpisodeResult]) -> Outcome:
+    rankable = ["return", *played[0].info.get("rates", {})]
+    if task.score not in rankable:
+        raise LoregymError(f"{task.env} has no score {task.score!r}; it has {', '.join(rankable)}")
+    scores = {name: value for name, value in evaluator.score(played).items() if name != "episodes"}
     parts = [
-        (episode.total, 1) if task.score == "return" else episode.rates[task.score]
+        (episode.total, 1) if task.score == "return" else episode.info["rates"][task.score]
         for episode in played
     ]
     return Outcome(scores, np.array(parts, float))

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
 
 from loregym.corpora.annotations import Corpus
-from loregym.corpora.loading import EMBEDDED, is_named, load_corpus
-from loregym.corpora.scoring import METRICS
-from loregym.envs.making import is_extraction
+from loregym.corpora.loading import EMBEDDED, corpus_of, is_named
+from loregym.envs.family import Family
+from loregym.envs.registry import env_spec, family_of
 from loregym.errors import LoregymError, validating
 from loregym.storage import FilePath, read_text
 
@@ -41,15 +41,16 @@ class TaskSpec(StrictModel, frozen=True):
     def arguments(self, seed: int) -> dict[str, Any]:
         return self.env_arguments | self.by_seed[seed % len(self.by_seed)]
 
+    @property
+    def family(self) -> Family:
+        return family_of(self.env, **self.arguments(0))
+
     def has_own_corpus(self, seed: int) -> bool:
         """Whether it is a user's files, which can change, and not a pinned corpus."""
         return not is_named(self.arguments(seed).get("corpus", EMBEDDED))
 
     def corpus(self, seed: int) -> Corpus:
-        given = self.arguments(seed)
-        return load_corpus(
-            given.get("corpus", EMBEDDED), given.get("format"), given.get("corpus_options")
-        )
+        return corpus_of(env_spec(self.env).kwargs | self.arguments(seed))
 
 
 class Published(StrictModel, frozen=True):
@@ -71,12 +72,10 @@ class Task(TaskSpec, frozen=True):
 
     @model_validator(mode="after")
     def _scorable(self) -> Self:
-        if is_extraction(self.env):
-            if self.score not in METRICS:
-                raise ValueError(
-                    f"the score must be one of {', '.join(METRICS)}, not {self.score!r}"
-                )
-        elif self.episodes is None:
+        metrics = self.family.metrics
+        if metrics and self.score not in metrics:
+            raise ValueError(f"the score must be one of {', '.join(metrics)}, not {self.score!r}")
+        if self.episodes is None and self.family.test_episodes is not None:
             raise ValueError(f"a task on {self.env} must fix its number of episodes")
         if self.episodes and self.subset > self.episodes:
             raise ValueError(

@@ -15,19 +15,19 @@ from typing import Any
 import numpy as np
 
 from loregym import ENVS
+from loregym.agents.interfaces import load_agent
 from loregym.benchmark import outcomes
 from loregym.benchmark.budget import OverBudgetError, Training
 from loregym.benchmark.entries import Entry, Evidence, TrainingRecord
-from loregym.benchmark.jobs import Job
+from loregym.benchmark.jobs import Job, learners
 from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.source_hash import source_hash
 from loregym.corpora.annotations import Window
 from loregym.corpora.readers.textee import read_textee
-from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
 from loregym.evaluation import policies
-from loregym.evaluation.evaluator import Trial
+from loregym.evaluation.evaluator import Evaluator
 from loregym.runs.history import Checkpoint
 from loregym.runs.versions import versions
 
@@ -38,7 +38,7 @@ def run_job(job: Job, out: Path, overwrite: bool = False) -> Entry:
     identity = _identity(job)
     policy, trained = _prepare_policy(job, out, overwrite)
     began = time.process_time()
-    if is_extraction(job.task.env):
+    if job.task.family.evidence == "predictions":
         corpus = job.task.corpus(job.seed)
         hashes = outcomes.data_hashes(corpus)
         outcome, evidence = _extract(job, policy, corpus.windows("test"))
@@ -67,9 +67,9 @@ def _identity(job: Job) -> dict[str, Any]:
         return {}
     identity = {"source_hash": source_hash(job.entrant.agent)}
     if "encoder" in job.env_arguments:
-        from loregym.runs.folder import encoder_weights  # It needs torch.
+        from loregym.runs.config import encoder_hash  # It needs torch.
 
-        identity["encoder_weights"] = encoder_weights(job.env_arguments["encoder"])
+        identity["encoder_weights"] = encoder_hash(job.env_arguments["encoder"])
     return identity
 
 
@@ -81,19 +81,28 @@ def _declared_settings(job: Job) -> set[str]:
     return {names} if isinstance(names, str) else set(names)
 
 
-def _on_test(job: Job, policy: Any) -> Trial:
+def _on_test(job: Job, policy: Any) -> Evaluator:
     task = job.task
     arguments = job.env_arguments
     if isinstance(policy, policies.Factory) and task.env in ENVS:
         arguments = {"text": True} | arguments
-    return Trial(policy, task.env, "test", job.episodes, task.evaluation_seed, job.seed, arguments)
+    return Evaluator(
+        policy,
+        task.env,
+        "test",
+        arguments,
+        episodes=job.episodes,
+        seed=task.evaluation_seed,
+        policy_seed=job.seed,
+    )
 
 
 def _extract(job: Job, policy: Any, gold: Sequence[Window]) -> tuple[Outcome, Evidence]:
     if job.entrant.kind == "predictions":
         found = read_textee(job.predictions, gold)
     else:
-        found = _on_test(job, policy).extract()[1]
+        test = _on_test(job, policy)
+        found = list(test.annotations(list(test.play())).predicted)
     events = {window.id: window.events for window in found}
     gold = gold[: job.episodes]
     outcome = outcomes.of_predictions(job.task, gold, events)
@@ -109,7 +118,7 @@ def _play(job: Job, policy: Any) -> tuple[Outcome, Evidence, str | None]:
         actions=[list(map(operator.index, episode.actions)) for episode in episodes],
         returns=[episode.total for episode in episodes],
     )
-    return outcomes.of_episodes(job.task, episodes), evidence, test.facts.get("oracle")
+    return outcomes.of_episodes(job.task, test, episodes), evidence, test.facts.get("oracle")
 
 
 def _prepare_policy(job: Job, out: Path, overwrite: bool) -> tuple[Any, TrainingRecord | None]:
@@ -169,9 +178,9 @@ def _resume_or_restart(job: Job, out: Path, overwrite: bool) -> TrainingRecord:
 
 def _check_score(job: Job) -> None:
     """Refuse an unknown score before training. An env names its rates only as an episode ends."""
-    if job.task.score != "return" and not is_extraction(job.task.env):
-        trial = Trial("random", job.task.env, "dev", 1, 0, 0, job.env_arguments)
-        outcomes.of_episodes(job.task, list(trial.play()))
+    if job.task.score != "return" and not job.task.family.metrics:
+        dev = Evaluator("random", job.task.env, "dev", job.env_arguments, episodes=1)
+        outcomes.of_episodes(job.task, dev, list(dev.play()))
 
 
 def _without_stepping(factory: Callable[[Any], Any], env: Any) -> Any:
@@ -191,11 +200,11 @@ def train_built_in(
     job: Job, out: Path, checkpointed: Callable[[Checkpoint], None] = lambda _: None
 ) -> TrainingRecord:
     """Train a built-in agent, from its run's last checkpoint if there is one."""
-    from loregym.agents.settings import SB3_AGENTS  # These need torch.
-    from loregym.runs.folder import Run
+    from loregym.runs.folder import RunFolder  # These need torch.
     from loregym.training.loop import train
 
-    agent, reward = job.entrant.agent.split("-")
+    agent, reward = learners()[job.entrant.agent]
+    counts_steps = load_agent(agent).counts_steps
     folder = job.run_folder(out)
 
     def check(steps: int) -> None:
@@ -206,7 +215,8 @@ def train_built_in(
             )
 
     def progress(_: int, total: int, point: Checkpoint | None) -> None:
-        check(total if agent in SB3_AGENTS else 0)  # An extractor's steps depend on what it finds.
+        if counts_steps:
+            check(total)
         if point:
             check(point.steps)
             checkpointed(point)
@@ -223,7 +233,7 @@ def train_built_in(
         settings=job.entrant.settings,
     )
     check(curve[-1].steps)
-    config = Run(folder).config()
+    config = RunFolder(folder).config()
     return TrainingRecord(
         steps=curve[-1].steps,
         cpu_seconds=curve[-1].cpu_seconds or 0,

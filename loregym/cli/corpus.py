@@ -149,6 +149,8 @@ def _print_stats(found: dict[str, Any]) -> None:
 
 def _stats_tables(found: dict[str, Any]) -> Iterator[tuple[list[str], list[Any]]]:
     """The header and the rows of each table that follows the counts."""
+    repeats = [("training windows with a copy in dev or test", found["repeats"])]
+    yield ["repeats", "count"], repeats if found["repeats"] else []
     splits = [(part, *counts.values()) for part, counts in found["splits"].items()]
     yield ["split", "documents", "events", "of types that train lacks"], splits
     schema = found["schema"]

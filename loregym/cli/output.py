@@ -48,9 +48,9 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(scores)
     elif "TC" in scores:
-        metrics = {
-            name: row for name, row in scores.items() if name not in ("types", "roles", "errors")
-        }
+        from loregym.corpora.scoring import METRICS
+
+        metrics = {name: scores[name] for name in METRICS}
         tables = {"": metrics, "type (TC)": scores.get("types"), "role (AC)": scores.get("roles")}
         for title, rows in tables.items():
             if rows:
@@ -60,6 +60,8 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
                 )
         for mistake in scores.get("errors", ()):
             results.print(_describe_mistake(**mistake))
+        if "unverified" in scores:
+            results.print(f"\nNot verified as held out: {scores['unverified']}")
     else:
         print_table(["figure", "value"], scores.items())
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-import regex  # type: ignore[import-untyped]
+import regex
 
 from loregym.corpora.languages import WordLists
 from loregym.corpora.tokenization import STOPS, UNSPACED_SCRIPTS, Token

@@ -14,6 +14,7 @@ from loregym.corpora.options import Options
 from loregym.corpora.readers.textee import read_textee
 from loregym.corpora.reading import read_corpus
 from loregym.corpora.remarks import unlearnable
+from loregym.corpora.splitting import without_copies
 from loregym.errors import LoregymError
 from loregym.storage import FilePath
 
@@ -44,14 +45,21 @@ def load_corpus(
     if is_named(source):
         name, colon, fold = str(source).partition(":")
         corpus = CATALOG[name].load(fold if colon else "1", chosen)
-    elif source and (path := Path(source).expanduser()).exists():
-        corpus = read_corpus(str(path.resolve()), path.absolute(), format, chosen)
+    elif source and Path(source).expanduser().exists():
+        path = Path(source).expanduser()
+        corpus = without_copies(read_corpus(str(path.resolve()), path.absolute(), format, chosen))
     else:
         names = ", ".join((EMBEDDED, *CATALOG))
         raise LoregymError(
             f"unknown corpus {str(source)!r}: there is no such file or folder, and the names are {names}"
         )
     return replace(corpus, notes=(*corpus.notes, *unlearnable(chain(*corpus.splits.values()))))
+
+
+def corpus_of(env_arguments: Mapping[str, Any]) -> Corpus:
+    """The corpus that an extraction env with these arguments reads."""
+    source = env_arguments.get("corpus", EMBEDDED)
+    return load_corpus(source, env_arguments.get("format"), env_arguments.get("corpus_options"))
 
 
 @cache

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from loregym.errors import LoregymError
 
@@ -29,7 +30,7 @@ def part_words(name: str) -> set[str]:
 
 
 def assign_parts(
-    root: Path, files: Sequence[Path], by_file_name: bool, splits: Mapping[str, Sequence[str]]
+    root: Path, files: Sequence[Path], by_file_name: bool, splits: Mapping[Any, Sequence[str]]
 ) -> dict[Path, str | None]:
     """Each file's part, or None. A name that may or may not mean a part is an error.
 
@@ -94,7 +95,7 @@ def _clear_parts(names: Collection[str]) -> dict[str, str]:
 
 
 def _given_parts(
-    root: Path, files: Collection[Names], splits: Mapping[str, Sequence[str]]
+    root: Path, files: Collection[Names], splits: Mapping[Any, Sequence[str]]
 ) -> dict[Names, str]:
     """The files and folders that the option lists: by path or by name, with or without an ending."""
     spellings: dict[str, set[Names]] = {}

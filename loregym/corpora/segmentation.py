@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-import regex  # type: ignore[import-untyped]
+import regex
 
 from loregym.corpora.languages import WordLists, word_lists
 from loregym.corpora.line_ends import mark_lines

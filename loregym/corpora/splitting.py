@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from loregym.corpora.annotations import SPLITS, Window, composed, documents
+from loregym.corpora.annotations import SPLITS, Corpus, Window, composed, documents
+from loregym.corpora.overlap import Fingerprint, copied_windows
 from loregym.storage import read_text
 
 Splits = dict[str, tuple[Window, ...]]
@@ -50,6 +52,33 @@ def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list
         made = "a tenth of train's documents, drawn with a fixed seed" if dev else "empty"
         notes.append(f"The corpus has {cause} dev is {made}.")
     return {"train": train, "dev": dev, "test": test}, notes
+
+
+def without_copies(corpus: Corpus) -> Corpus:
+    """The corpus with no training text that its dev or test split has too."""
+    train = corpus.splits["train"]
+    copied = {window.id for window in copies_in_train(corpus)}
+    if not copied:
+        return corpus
+    kept = tuple(window for window in train if window.id not in copied)
+    copies = tuple(window for window in train if window.id in copied)
+    names = [document.id for document in documents(copies)]
+    listed = ", ".join(map(repr, names[:3])) + (", ..." if len(names) > 3 else "")
+    note = (
+        f"Left out of train, since dev or test has a copy: {len(copies):,} of its {len(train):,} "
+        f"windows, from {listed}."
+    )
+    splits = {**corpus.splits, "train": kept}
+    return replace(corpus, splits=splits, copies=copies, notes=(*corpus.notes, note))
+
+
+def copies_in_train(corpus: Corpus) -> list[Window]:
+    """The training windows whose text is in dev or test too."""
+    train = corpus.splits.get("train", ())
+    held_out = [corpus.splits.get(part, ()) for part in ("dev", "test")]
+    if not train or not any(held_out):
+        return []
+    return copied_windows(train, Fingerprint.of(*held_out))
 
 
 def _labelled(windows: Iterable[Window]) -> bool:

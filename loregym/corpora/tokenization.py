@@ -7,7 +7,7 @@ from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import regex  # type: ignore[import-untyped]
+import regex
 import spacy
 from spacy.pipeline import Sentencizer
 from spacy.tokenizer import Tokenizer  # type: ignore[import-not-found]

@@ -9,6 +9,7 @@ from loregym.corpora.annotations import Corpus, Event, Window, merge_events
 from loregym.corpora.remarks import CHANGES, tally
 from loregym.corpora.schema import Schema, distance
 from loregym.corpora.scoring import score
+from loregym.corpora.splitting import copies_in_train
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Process
 
@@ -29,6 +30,7 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
         "events": len(events),
         "arguments": sum(len(e.arguments) for w in windows for e in (*w.events, *w.unreachable)),
         "splits": _splits(corpus),
+        "repeats": len(corpus.copies or copies_in_train(corpus)),
         "event_types": dict(Counter(event.type for event in events).most_common()),
         "dropped": {remark: count for remark, count in remarks if remark not in CHANGES},
         "changed": {remark: count for remark, count in remarks if remark in CHANGES},

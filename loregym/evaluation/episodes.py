@@ -1,53 +1,63 @@
-"""Playing a policy through a vector env: for its episodes' outcomes, or for a film."""
+"""Playing a policy through a vector env, for its episodes' results or for a film."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import VectorEnv
 
-from loregym.envs.making import split_info
+from loregym.envs.family import EpisodeResult
+from loregym.envs.infos import split_info
 from loregym.evaluation.policies import Act
 from loregym.storage import atomic
 
 MAX_FRAMES = 300
 
 
-def play(envs: Any, act: Act, episodes: int, seed: int) -> Iterator[tuple[float, dict[str, Any]]]:
-    """The return and last info of each episode. Env `i` plays episodes `i`, `i + num_envs` and so on."""
+def play(envs: VectorEnv, act: Act, count: int, seed: int) -> Iterator[EpisodeResult]:
+    """The first `count` episodes, as they end. Env `i` plays episodes `i`, `i + num_envs`, ..."""
     observations, info = envs.reset(seed=seed)
-    playing, returns = np.arange(envs.num_envs), np.zeros(envs.num_envs)
-    over = np.ones(envs.num_envs, bool)
-    while playing.min() < episodes:
-        observations, rewards, terminated, truncated, info = envs.step(
-            act(observations, info, over)
-        )
+    numbers = np.arange(envs.num_envs)  # of the episode that each env is playing
+    returns = np.zeros(envs.num_envs)
+    taken: list[list[Any]] = [[] for _ in numbers]
+    ended = np.ones(envs.num_envs, bool)
+    while numbers.min() < count:
+        actions = act(observations, info, ended)
+        observations, rewards, terminated, truncated, info = envs.step(actions)
         returns += rewards
-        if (over := terminated | truncated).any():
-            finals = split_info(info.pop("final_info"), envs.num_envs)
-            del info["final_obs"]
-            for env in np.flatnonzero(over & (playing < episodes)):
-                yield float(returns[env]), finals[env]
-            playing[over] += envs.num_envs
-            returns[over] = 0
+        for history, action in zip(taken, actions, strict=True):
+            history.append(action)
+        ended = terminated | truncated
+        if not ended.any():
+            continue
+        final_infos = split_info(info.pop("final_info"), envs.num_envs)
+        del info["final_obs"]
+        for env in np.flatnonzero(ended):
+            if numbers[env] < count:
+                yield EpisodeResult(taken[env], float(returns[env]), final_infos[env])
+            numbers[env] += envs.num_envs
+            returns[env] = 0
+            taken[env] = []
 
 
 def film(envs: Any, act: Act, seed: int, path: Path) -> None:
     """Save the start of one episode as a GIF. `envs` holds one env, with next-step autoreset."""
     from PIL import Image
 
+    def frame() -> Image.Image:
+        return Image.fromarray(envs.render()[0]).quantize(method=Image.Quantize.FASTOCTREE)
+
     observations, info = envs.reset(seed=seed)
-    frames, over = [], False
-    while True:
-        frames.append(Image.fromarray(envs.render()[0]).quantize(method=Image.Quantize.FASTOCTREE))
-        if over or len(frames) == MAX_FRAMES:
-            break
-        observations, _, terminated, truncated, info = envs.step(
-            act(observations, info, np.array([len(frames) == 1]))
-        )
-        over = terminated[0] or truncated[0]
-    duration = 1000 / envs.metadata.get("render_fps", 4)
+    frames = [frame()]
+    ended = False
+    while not ended and len(frames) < MAX_FRAMES:
+        actions = act(observations, info, np.array([len(frames) == 1]))
+        observations, _, terminated, truncated, info = envs.step(actions)
+        ended = terminated[0] or truncated[0]
+        frames.append(frame())
+    milliseconds = 1000 / envs.metadata.get("render_fps", 4)
     with atomic(path) as scratch:
         frames[0].save(
-            scratch, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0
+            scratch, "GIF", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0
         )

@@ -1,135 +1,132 @@
-"""A policy on one split of an env, and what it does there. Every score starts from this."""
+"""A policy on one split of an env. Every score starts from here."""
 
 import os
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AutoresetMode, VectorEnv
 
-from loregym.corpora.annotations import Window
-from loregym.envs.making import env_spec, is_extraction, make_envs
+from loregym.agents.interfaces import EpisodePolicy
+from loregym.envs.family import Annotations, EpisodeResult
+from loregym.envs.registry import (
+    env_attribute,
+    env_spec,
+    family_of,
+    is_batched,
+    make_envs,
+    member_envs,
+)
 from loregym.errors import LoregymError
 from loregym.evaluation import policies
 from loregym.evaluation.episodes import film, play
 
-EXTRACTION_ENVS = 64
-BANDIT = "CorpseBandit-v0"
-# Envs without a corpus have splits of seeds. Training's seeds lie below both.
-FIRST_SEEDS = {"train": 2**31, "dev": 2**32, "test": 2**33}
+if TYPE_CHECKING:
+    from loregym.runs.trained import TrainedAgent
+
+DEFAULT_ENV = "EventExtraction-v0"
+BATCH_ENVS = 64
+_FACTS = {"oracle": "oracle_provenance", "reveals": "reveals"}  # keys of a score: env attributes
 
 
-class Played(NamedTuple):
-    actions: list[Any]
-    total: float  # the env's own return
-    rates: Mapping[str, Any]
+class Evaluator:
+    """Plays a policy on one split, and scores its episodes as the env's family says.
 
+    `policy` is anything that `evaluate` takes. `seed` picks the episodes, and `policy_seed` the
+    actions of an agent that acts at random.
+    """
 
-class Trial:
-    """See `evaluate`. `seed` picks the episodes, and `policy_seed` the random agent's actions."""
+    env: Any  # the env that was played last
 
     def __init__(
         self,
         policy: Any,
         env_id: str | None,
         split: str,
-        episodes: int | None,
-        seed: int,
-        policy_seed: int,
-        arguments: Mapping[str, Any],
+        env_arguments: Mapping[str, Any],
+        *,
+        episodes: int | None = None,
+        seed: int = 0,
+        policy_seed: int = 0,
     ) -> None:
-        self._stored, arguments = None, dict(arguments)
-        if isinstance(policy, str | os.PathLike) and not policies.is_named(policy):
-            from loregym.runs.trained import StoredAgent  # needs torch
+        self._policy = policy
+        self._episodes = episodes
+        self._policy_seed = policy_seed
+        self._trained = trained = _trained_agent(policy)
+        if env_id is None:
+            env_id = trained.config.env if trained else DEFAULT_ENV
+        self.env_id = env_spec(env_id).id
+        self.family = family_of(self.env_id, **env_arguments)
+        self.first_seed = self.family.first_seed(split, seed)
+        self.facts: dict[str, Any] = {}  # what a reader must know beside the scores
 
-            self._stored = stored = StoredAgent(Path(policy))
-            env_id, arguments = env_id or stored.config.env, stored.env_arguments(arguments)
-            policy = stored.extractor()
-        self.env_id = env_spec(env_id or "EventExtraction-v0").id
-        self.corpus = arguments.get("corpus")
-        self.facts: dict[
-            str, Any
-        ] = {}  # after `play`: the `oracle`, and any setting that `reveals` more
-        self._policy, self._episodes, self._policy_seed = policy, episodes, policy_seed
-        if is_extraction(self.env_id):
-            if "max_episode_steps" in arguments:
-                raise LoregymError(
-                    "max_episode_steps would cut windows short, so they could not be scored"
-                )
-            arguments |= {"split": split, "shuffle": False}
-            self._arguments = self._stored.held_out(arguments) if self._stored else arguments
-            self.first_seed = 0
-            return
-        if split not in FIRST_SEEDS:
-            raise LoregymError(
-                f"unknown split {split!r} for {self.env_id}; choose from {', '.join(FIRST_SEEDS)}"
-            )
-        if (
-            self.env_id == BANDIT
-        ):  # Its held-out monsters are for test alone, so dev draws the training ones.
-            arguments["split"] = "test" if split == "test" else "train"
-        self._arguments, self.first_seed = arguments, FIRST_SEEDS[split] + seed
+        if trained:
+            env_arguments = trained.env_arguments(self.family, env_arguments)
+        self.corpus = env_arguments.get("corpus", env_spec(env_id).kwargs.get("corpus"))
+        self._arguments = self.family.split_arguments(split, env_arguments)
+        if trained and trained.config.training_schema and "split" in self._arguments:
+            from loregym.runs.held_out import checked_split
 
-    def extract(self) -> tuple[tuple[Window, ...], list[Window]]:
-        """The gold windows, and the same with what the policy found."""
-        policy, batched = self._policy, self._stored or policies.takes_batches(self._policy)
-        count = min(self._episodes or EXTRACTION_ENVS, EXTRACTION_ENVS) if batched else 1
-        with closing(make_envs(self.env_id, count, **self._arguments)) as envs:
-            task = envs.get_attr("task")[0]  # type: ignore[attr-defined]
-            windows = task.windows[: self._episodes]
-            if policies.is_extractor(policy):
-                policy.check_task(task.batch.process)
-                outcomes = [
-                    (r.episode.found.entities, r.episode.found.events) for r in policy.play(windows)
-                ]
+            self._arguments, caveat = checked_split(trained.folder, trained.config, self._arguments)
+            if caveat:
+                self.facts["unverified"] = caveat
+
+    def play(self) -> Generator[EpisodeResult, None, None]:
+        """The episodes, as they end."""
+        count = 1
+        if is_batched(self.env_id) and (self._trained or policies.takes_batches(self._policy)):
+            count = min(self._episodes or BATCH_ENVS, BATCH_ENVS)
+        with closing(self._make_envs(count, AutoresetMode.SAME_STEP)) as envs:
+            policy = self._policy_for(envs)
+            episodes = self.family.episode_count(self.env, self._episodes)
+            if isinstance(policy, EpisodePolicy):
+                yield from policy.play_episodes(self.env, episodes)
             else:
-                ends = {
-                    info["window_id"]: info
-                    for _, info in play(envs, self._bound(envs), len(windows), 0)
-                }
-                outcomes = [
-                    (ends[window.id]["entities"], ends[window.id]["events"]) for window in windows
-                ]
-        pairs = zip(windows, outcomes, strict=True)
-        return windows, [replace(w, entities=tuple(a), events=tuple(b)) for w, (a, b) in pairs]
+                act = policies.bind(policy, envs, self._policy_seed)
+                yield from play(envs, act, episodes, self.first_seed)
 
-    def play(self) -> Generator[Played, None, None]:
-        """The episodes of an env that is no extraction task, one after another."""
-        count = self._episodes or (2000 if self.env_id == BANDIT else 200)
-        with closing(make_envs(self.env_id, 1, **self._arguments)) as envs:
-            (env,), act, taken = envs.envs, self._bound(envs), []  # type: ignore[attr-defined]
-            for key, name in (("oracle", "oracle_provenance"), ("reveals", "reveals")):
-                if env.has_wrapper_attr(name) and (value := env.get_wrapper_attr(name)):
-                    self.facts[key] = value
+    def score(self, episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
+        return self.family.score(self.env, episodes)
 
-            def recorded(*step: Any) -> Any:
-                taken.extend(actions := act(*step))
-                return actions
-
-            for total, info in play(envs, recorded, count, self.first_seed):
-                yield Played(taken.copy(), total, info.get("rates", {}))
-                taken.clear()
+    def annotations(self, episodes: Sequence[EpisodeResult]) -> Annotations:
+        return self.family.annotations(self.env, episodes)
 
     def film(self, path: Path) -> None:
-        arguments = self._arguments | {"render_mode": "rgb_array"}
-        with closing(make_envs(self.env_id, 1, AutoresetMode.NEXT_STEP, **arguments)) as envs:
-            film(envs, self._bound(envs), self.first_seed, path)
+        """Save the first episode as a GIF."""
+        with closing(self._make_envs(1, AutoresetMode.NEXT_STEP, render_mode="rgb_array")) as envs:
+            act = policies.bind(self._policy_for(envs), envs, self._policy_seed)
+            film(envs, act, self.first_seed, path)
 
-    def _bound(self, envs: Any) -> policies.Act:
-        policy = (
-            self._stored.policy(envs) if self._stored and self._policy is None else self._policy
+    def _policy_for(self, envs: VectorEnv) -> Any:
+        return self._trained.policy(envs) if self._trained else self._policy
+
+    def _make_envs(self, count: int, mode: AutoresetMode, **changes: Any) -> VectorEnv:
+        envs = make_envs(self.env_id, count, mode, **(self._arguments | changes))
+        self.env = member_envs(envs)[0]
+        split = self.family.split_of(self.env)
+        if split is not None and split != self._arguments["split"]:
+            envs.close()
+            raise LoregymError(
+                f"{self.env_id} was given split={self._arguments['split']!r} but plays its {split} "
+                "split, so it cannot be scored; it must pass its keyword arguments on"
+            )
+        for key, attribute in _FACTS.items():
+            value = env_attribute(self.env, attribute)
+            if value:
+                self.facts[key] = value
+        return envs
+
+
+def _trained_agent(policy: Any) -> "TrainedAgent | None":
+    """The run that `policy` names, if it names one."""
+    if not isinstance(policy, str | os.PathLike) or policies.is_named(policy):
+        return None
+    if not Path(policy).exists():
+        raise LoregymError(
+            f"{os.fspath(policy)!r} is neither a run's folder nor an agent "
+            f"({', '.join(policies.baselines())}, module:factory)"
         )
-        return policies.bind(policy, envs, self._policy_seed)
+    from loregym.runs.trained import TrainedAgent  # It needs torch, which is slow to import.
 
-
-def pooled(played: list[Played]) -> dict[str, Any]:
-    """The mean return, and each of the env's rates over all episodes together."""
-    result: dict[str, Any] = {"return": fmean(own.total for own in played), "episodes": len(played)}
-    for name in played[0].rates:
-        hits, total = np.sum([own.rates[name] for own in played], 0).tolist()
-        result[name] = hits / total if total else None
-    return result
+    return TrainedAgent(policy)

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.vector.utils import iterate
 
-from loregym.agents.scripted import SCRIPTED
-from loregym.envs.making import split_info
+from loregym.agents.interfaces import EpisodePolicy
+from loregym.agents.table import scripted_agents
+from loregym.envs.infos import split_info
+from loregym.envs.registry import env_attribute, member_envs
 from loregym.errors import LoregymError
 
-Act = Callable[
-    [Any, dict[str, Any], np.ndarray], Any
-]  # observations, info, which episodes have just begun
-BATCHED = ("random", "expert")
+# Its arguments are the observations, the info, and which episodes have just begun.
+Act = Callable[[Any, dict[str, Any], np.ndarray], Any]
 
 
 class Factory(NamedTuple):
@@ -27,41 +27,56 @@ class Factory(NamedTuple):
     make: Callable[[Any], Any]
 
 
+def _random(envs: Any, seed: int) -> Act:
+    rng = np.random.default_rng(seed)
+    shape = (envs.num_envs, envs.single_action_space.n)
+
+    def act(observations: Any, info: dict[str, Any], starts: np.ndarray) -> Any:
+        legal = info.get("action_mask", True)
+        return np.where(legal, rng.random(shape), -1).argmax(axis=1)
+
+    return act
+
+
+def _expert(envs: Any, seed: int) -> Act:
+    if env_attribute(member_envs(envs)[0], "expert_action") is None:
+        raise LoregymError("this env has no expert")
+    return lambda *_: np.array(envs.call("expert_action"))
+
+
+_ON_ANY_ENV = {"random": _random, "expert": _expert}
+
+
+def baselines() -> list[str]:
+    """The names of the agents that need no training."""
+    return [*_ON_ANY_ENV, *scripted_agents()]
+
+
 def is_named(policy: Any) -> bool:
-    """Whether this names a built-in agent or a `module:factory`, and not a run's folder."""
+    """Whether this names a baseline or a `module:factory`, and not a run's folder."""
     if not isinstance(policy, str):
         return False
-    if (built_in := policy in (*BATCHED, *SCRIPTED)) and Path(policy, "run.json").exists():
+    if policy not in baselines():
+        return ":" in policy and not Path(policy).exists()
+    if Path(policy, "run.json").exists():
         raise LoregymError(
             f"{policy!r} is both a built-in agent and a run's folder; for the run, write ./{policy}"
         )
-    return built_in or (":" in policy and not Path(policy).exists())
+    return True
 
 
 def takes_batches(policy: Any) -> bool:
-    return policy in BATCHED if isinstance(policy, str) else hasattr(policy, "observation_space")
-
-
-def is_extractor(policy: Any) -> bool:
-    """Whether it can also play whole windows. Importing its class would import torch."""
-    return hasattr(policy, "check_task")
+    """Whether it can act in many envs at once."""
+    if isinstance(policy, str):
+        return policy in _ON_ANY_ENV
+    return hasattr(policy, "observation_space")
 
 
 def bind(policy: Any, envs: Any, seed: int) -> Act:
-    """Unless the policy `takes_batches`, `envs` must hold one ordinary env."""
+    """The policy's actions in `envs`, which must hold one env unless it `takes_batches`."""
     if isinstance(policy, str):
-        if policy == "expert":
-            if not hasattr(envs, "expert_action") and not envs.envs[0].has_wrapper_attr(
-                "expert_action"
-            ):
-                raise LoregymError("this env has no expert")
-            return lambda *_: np.array(envs.call("expert_action"))
-        if policy == "random":
-            rng = np.random.default_rng(seed)
-            size = (envs.num_envs, envs.single_action_space.n)
-            return lambda _, info, __: np.where(
-                info.get("action_mask", True), rng.random(size), -1
-            ).argmax(1)
+        if policy in _ON_ANY_ENV:
+            return _ON_ANY_ENV[policy](envs, seed)
         policy = Factory(load_factory(policy))
     if isinstance(policy, Factory):
         if trains(policy.make):
@@ -70,46 +85,48 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
             )
         envs.envs[0].action_space.seed(seed)
         policy = policy.make(envs.envs[0])
-    if is_extractor(policy):
+    if isinstance(policy, EpisodePolicy):
         policy = policy.policy(envs.envs[0])
     if hasattr(policy, "predict"):
-        return _bind_sb3(policy, envs)
-    if not callable(policy):
-        raise LoregymError(
-            f"a policy needs a predict method or must be callable, and {policy!r} is neither"
-        )
-    parameters = inspect.signature(policy).parameters
+        return _bind_model(policy, envs)
+    if callable(policy):
+        return _bind_function(policy, envs)
+    raise LoregymError(
+        f"a policy needs a predict method or must be callable, and {policy!r} is neither"
+    )
+
+
+def _bind_function(function: Callable[..., Any], envs: Any) -> Act:
+    """`info` goes to a second required parameter, or else to a parameter of that name."""
+    parameters = inspect.signature(function).parameters
     required = [
-        p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
+        parameter
+        for parameter in parameters.values()
+        if parameter.default is parameter.empty
+        and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
     ]
 
-    def act(observations: Any, info: dict[str, Any], _: np.ndarray) -> Any:
+    def act(observations: Any, infos: dict[str, Any], starts: np.ndarray) -> Any:
         (observation,) = iterate(envs.observation_space, observations)
-        (own,) = split_info(info, 1)
+        (info,) = split_info(infos, 1)
         if len(required) > 1:
-            action = policy(observation, own)
+            action = function(observation, info)
+        elif "info" in parameters:
+            action = function(observation, info=info)
         else:
-            action = policy(observation, info=own) if "info" in parameters else policy(observation)
+            action = function(observation)
         return [np.squeeze(action)[()] if isinstance(action, np.ndarray) else action]
 
     return act
 
 
-def _bind_sb3(policy: Any, envs: Any) -> Act:
-    for name in ("observation_space", "action_space"):
-        own, given = getattr(policy, name, None), getattr(envs, f"single_{name}")
-        if own is not None and (
-            own != given if name == "action_space" else own.shape != given.shape
-        ):
-            raise LoregymError(
-                f"the policy's {name} does not fit the env's ({getattr(own, 'n', own.shape)} against "
-                f"{getattr(given, 'n', given.shape)}); pass the env arguments that it was trained with"
-            )
-    parameters, state = inspect.signature(policy.predict).parameters, None
-    normalizer = (
-        policy.get_vec_normalize_env() if hasattr(policy, "get_vec_normalize_env") else None
-    )
+def _bind_model(model: Any, envs: Any) -> Act:
+    """`predict` is given those of SB3's keyword arguments that it takes."""
+    _check_spaces(model, envs)
+    parameters = inspect.signature(model.predict).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+    state = None  # of a recurrent model
 
     def act(observations: Any, info: dict[str, Any], starts: np.ndarray) -> Any:
         nonlocal state
@@ -119,38 +136,54 @@ def _bind_sb3(policy: Any, envs: Any) -> Act:
             "deterministic": True,
             "action_masks": info.get("action_mask"),
         }
+        taken = {name: x for name, x in offered.items() if takes_any or name in parameters}
         if normalizer:
             observations = normalizer.normalize_obs(observations)
-        chosen = policy.predict(
-            observations, **{k: v for k, v in offered.items() if takes_any or k in parameters}
-        )
+        chosen = model.predict(observations, **taken)
         actions, state = chosen if isinstance(chosen, tuple) else (chosen, None)
         return np.reshape(actions, envs.num_envs)
 
     return act
 
 
+def _check_spaces(model: Any, envs: Any) -> None:
+    for name in ("observation_space", "action_space"):
+        expected = getattr(model, name, None)
+        if expected is None:
+            continue
+        given = getattr(envs, f"single_{name}")
+        fits = expected == given if name == "action_space" else expected.shape == given.shape
+        if not fits:
+            sizes = [getattr(space, "n", space.shape) for space in (expected, given)]
+            raise LoregymError(
+                f"the policy's {name} does not fit the env's ({sizes[0]} against {sizes[1]}); "
+                "pass the env arguments that it was trained with"
+            )
+
+
 def trains(factory: Callable[..., Any]) -> bool:
+    """Whether a user's factory trains its policy, and so needs the benchmark's training envs."""
     return "training" in inspect.signature(factory).parameters
 
 
 def load_factory(name: str) -> Callable[..., Any]:
-    if name in SCRIPTED:
-        return SCRIPTED[name]
+    """The function from an env to a policy that a scripted agent's name or `module:name` means."""
+    if name in scripted_agents():
+        return scripted_agents()[name].load()
     module, _, attribute = name.partition(":")
     if "" not in sys.path:
         sys.path.append("")  # A console script does not look in the working folder by itself.
     try:
         named = getattr(importlib.import_module(module), attribute)
         parameters = inspect.signature(named).parameters
+    except ModuleNotFoundError as error:
+        raise LoregymError(
+            f"cannot load the agent {name!r}: {error} in {Path.cwd()} or among the installed ones"
+        ) from error
     except (ImportError, AttributeError, ValueError, TypeError) as error:
-        where = f" in {Path.cwd()} or among the installed ones" * isinstance(
-            error, ModuleNotFoundError
-        )
-        raise LoregymError(f"cannot load the agent {name!r}: {error}{where}") from error
-    if next(iter(parameters), None) in ("observation", "obs"):  # a policy itself
-        return partial(_with_settings, name, named)
-    return named
+        raise LoregymError(f"cannot load the agent {name!r}: {error}") from error
+    is_policy = next(iter(parameters), None) in ("observation", "obs")
+    return partial(_with_settings, name, named) if is_policy else named
 
 
 def _with_settings(

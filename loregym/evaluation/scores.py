@@ -1,19 +1,16 @@
 """The one way to score a policy: the scorer on extraction, and the env's own return elsewhere."""
 
 import os
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from loregym.corpora.breakdown import breakdown, mistakes
 from loregym.corpora.conversion import corpus_paths
-from loregym.corpora.loading import EMBEDDED, is_named
-from loregym.corpora.scoring import score
 from loregym.corpora.textee import write_textee
-from loregym.envs.making import env_spec, is_extraction
 from loregym.errors import LoregymError
-from loregym.evaluation.evaluator import Trial, pooled
+from loregym.evaluation.evaluator import Evaluator
 from loregym.outputs import check_distinct, check_file
 from loregym.storage import FilePath
 
@@ -32,16 +29,25 @@ def evaluate(
     overwrite: bool = False,
     **env_arguments: Any,
 ) -> dict[str, Any]:
-    """Score a policy on one split.
+    """Score a policy on one split of an env.
 
-    `policy` is a run's folder; anything with SB3's `predict`; a function of `(observation)` or of
-    `(observation, info)`; "random", "expert" or a scripted baseline's name; or "module:factory", where
-    `factory(env)` gives a policy.
+    Args:
+        policy: A run's folder; anything with SB3's `predict`; a function of `(observation)` or of
+            `(observation, info)`; "random", "expert" or a scripted agent's name; or
+            "module:factory", where `factory(env)` gives a policy.
+        env_id: A registered id. By default it is the run's, or "EventExtraction-v0".
+        split: "train", "dev" or "test", or on extraction "all".
+        episodes: How many episodes to play. On extraction, only the first so many windows.
+        seed: Picks the episodes of an env that has no corpus, and a random agent's actions.
+        by_label: On extraction, add `types` and `roles`, with the scores of each.
+        errors: On extraction, add this many mistakes in their context.
+        predictions: On extraction, a file for what was extracted.
+        gif: A file for a film of the first episode.
+        overwrite: Whether those two files may be replaced.
+        **env_arguments: For the env, such as `corpus`.
 
-    On extraction it plays each window once, or the first `episodes` of them, and returns the six scores.
-    `by_label` adds `types` and `roles`, the scores of each; `errors` adds that many mistakes in context;
-    `predictions` names a file for what was extracted. On other envs it returns the mean `return` and the
-    env's rates. `gif` names a file for a film of the first episode. No file is replaced without `overwrite`.
+    Returns:
+        On extraction the six scores, and elsewhere the mean `return` and the env's rates.
     """
     if (episodes is not None and episodes < 1) or seed < 0:
         raise LoregymError(
@@ -49,52 +55,52 @@ def evaluate(
         )
     if errors < 0:
         raise LoregymError(f"errors is how many to list, so it cannot be {errors}")
-    trial = Trial(policy, env_id, split, episodes, seed, seed, env_arguments)
+    evaluator = Evaluator(
+        policy, env_id, split, env_arguments, episodes=episodes, seed=seed, policy_seed=seed
+    )
+    needs_annotations = predictions or by_label or errors
+    if needs_annotations and evaluator.family.evidence != "predictions":
+        raise LoregymError(
+            f"{evaluator.env_id} is not an extraction task, so it has no predictions, labels or "
+            "errors"
+        )
     outputs = [Path(path) for path in (predictions, gif) if path]
-    check_distinct(*outputs)
-    for path in outputs:
-        _check_output(path, trial.corpus, overwrite)
+    _check_outputs(outputs, evaluator.corpus, overwrite)
 
-    if is_extraction(trial.env_id):
-        windows, found = trial.extract()
+    played = list(evaluator.play())
+    scores = evaluator.score(played) | evaluator.facts
+    if needs_annotations:
+        gold, predicted = evaluator.annotations(played)
+        events = {window.id: window.events for window in predicted}
         if predictions:
-            write_textee(Path(predictions), found)
-        events = {window.id: window.events for window in found}
-        result: dict[str, Any] = dict(score(windows, events))
+            write_textee(Path(predictions), predicted)
         if by_label:
-            result |= breakdown(windows, events)
+            scores |= breakdown(gold, events)
         if errors:
-            result["errors"] = [
-                mistake._asdict() for mistake in islice(mistakes(windows, events), errors)
-            ]
-    elif predictions or by_label or errors:
-        raise LoregymError(
-            f"{trial.env_id} is not an extraction task, so it has no predictions, labels or errors"
-        )
-    else:
-        result = pooled(list(trial.play())) | trial.facts
+            first_mistakes = islice(mistakes(gold, events), errors)
+            scores["errors"] = [mistake._asdict() for mistake in first_mistakes]
     if gif:
-        trial.film(Path(gif))
-    return result
+        evaluator.film(Path(gif))
+    return scores
 
 
-def _check_output(path: Path, corpus: Any, overwrite: bool) -> None:
-    source = os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else EMBEDDED
-    check_file(path, overwrite=overwrite, inputs=corpus_paths(source))
-    if not is_named(source) and path.resolve().is_relative_to(Path(source).expanduser().resolve()):
-        raise LoregymError(
-            f"{path} would be read as part of the corpus {source}; write it somewhere else"
-        )
+def dev_score(
+    policy: Any, env_id: str, env_arguments: Mapping[str, Any], episodes: int | None = None
+) -> tuple[dict[str, float], float]:
+    """The figures for a point of a learning curve, and the one number that picks a checkpoint."""
+    arguments = dict(env_arguments)
+    split = arguments.pop("split", "dev")
+    evaluator = Evaluator(policy, env_id, split, arguments, episodes=episodes)
+    scores = evaluator.score(list(evaluator.play()))
+    return evaluator.family.headline(evaluator.env, scores)
 
 
-def headline(env_id: str, result: dict[str, Any]) -> tuple[dict[str, float], float]:
-    """A result's figures for a learning curve, and the one number that picks a checkpoint."""
-    if not is_extraction(env_id):
-        return {name: value for name, value in result.items() if isinstance(value, float)}, result[
-            "return"
-        ]
-    metrics = {"events": ("TC", "AC"), "triggers": ("TC",), "arguments": ("AC",)}[
-        env_spec(env_id).kwargs["goal"]
-    ]
-    figures = {metric: result[metric]["f1"] for metric in metrics}
-    return figures, fmean(figures.values())
+def _check_outputs(outputs: list[Path], corpus: Any, overwrite: bool) -> None:
+    check_distinct(*outputs)
+    inputs = corpus_paths(os.fspath(corpus)) if isinstance(corpus, str | os.PathLike) else []
+    for path in outputs:
+        check_file(path, overwrite=overwrite, inputs=inputs)
+        if any(path.resolve().is_relative_to(source) for source in inputs):
+            raise LoregymError(
+                f"{path} would be read as part of the corpus {corpus}; write it somewhere else"
+            )

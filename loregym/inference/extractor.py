@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from loregym.agents.extractors.rollouts import Rollout
@@ -11,7 +10,6 @@ from loregym.corpora.brat_configuration import Configuration
 from loregym.corpora.options import Options
 from loregym.corpora.streaming import Passage, passages
 from loregym.envs.events.process import Process
-from loregym.envs.making import env_spec
 from loregym.errors import LoregymError
 from loregym.inference.confidence import Confidences
 from loregym.inference.documents import Document
@@ -72,19 +70,16 @@ class TextExtractor:
 
 def load_extractor(run: FilePath) -> TextExtractor:
     """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
-    from loregym.inference.sb3_player import SB3Player  # These need torch.
-    from loregym.runs.folder import Run
-    from loregym.runs.trained import StoredAgent
+    from loregym.runs.trained import TrainedAgent  # It needs torch, which is slow to import.
 
-    folder = Run(Path(run))
-    config = folder.config()
+    trained = TrainedAgent(run)
+    config = trained.config
     if config.training_schema is None:
         raise LoregymError(
             f"{run} was trained on {config.env}, a NetHack task, so it extracts no events; "
             "give a run of EventExtraction-v0 or EventDetection-v0"
         )
-    goal = env_spec(config.env).kwargs["goal"]
-    if goal == "arguments":
+    if config.goal == "arguments":
         raise LoregymError(
             f"{run} was trained on {config.env}, which gives the agent the triggers, and plain "
             "text marks none; train on EventExtraction-v0"
@@ -94,11 +89,12 @@ def load_extractor(run: FilePath) -> TextExtractor:
             f"{run} was trained with gold_entities=True, which gives the agent the entities, and "
             "plain text marks none; train without it"
         )
-    stored = StoredAgent(Path(run))
-    player = stored.extractor() or SB3Player(stored, Process(config.training_schema, goal))
     options = Options.checked(config.env_arguments.get("corpus_options"))
     return TextExtractor(
-        player, options.window_sentences, options.language, folder.brat_configuration
+        trained.text_player(),
+        options.window_sentences,
+        options.language,
+        trained.folder.brat_configuration,
     )
 
 

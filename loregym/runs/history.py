@@ -8,7 +8,7 @@ class Checkpoint(BaseModel, frozen=True):
 
     steps: int
     seconds: float
-    cpu_seconds: float | None = None  # of all threads, with set-up; runs of 0.1.0 lack it
+    cpu_seconds: float | None = None  # of all threads, with set-up, where it was measured
     train_return: float | None  # the env's own, over the latest episodes
     dev: dict[str, float]
     score: float  # what picks the best checkpoint

@@ -1,149 +1,159 @@
-"""From what a user asks of `train` to a full `RunConfig`, for a new run or a resumed one."""
+"""From what a user asks of `train` to a full `RunConfig`. Settings are resolved here alone."""
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.vec_env import VecEnv
+from pydantic import BaseModel
 
-from loregym.agents.extractors.settings import TransformerSettings
-from loregym.agents.settings import SB3_AGENTS, SETTINGS, check_applicable, overridden, tuned
-from loregym.corpora.annotations import digest
-from loregym.corpora.loading import EMBEDDED, lasting_name
+from loregym.agents.interfaces import Agent, load_agent
+from loregym.agents.presets import merged, tuned_defaults
+from loregym.agents.table import learning_agents
+from loregym.corpora.loading import lasting_name
 from loregym.encoders.pretrained import pinned
-from loregym.envs.making import env_spec, is_extraction
+from loregym.envs.family import Family
+from loregym.envs.registry import env_spec, family_of
 from loregym.errors import LoregymError, validating
-from loregym.runs.folder import RunConfig, encoder_weights, window_hash
+from loregym.runs.config import RunConfig, encoder_hash
 from loregym.runs.versions import versions
 from loregym.wiki_cache.loading import ORACLE_NAMES
 
+_PATHS = ("demonstrations", "des_file", "oracle", "parser")  # They may name a file or a folder.
 
-def new_config(
-    env_id: str,
-    choices: Mapping[str, Any],
-    arguments: Mapping[str, Any],
-    overrides: Mapping[str, Any],
-) -> RunConfig:
-    """`choices` may hold `agent`, `reward` and `seed`."""
-    env_id = env_spec(env_id).id
-    extraction = is_extraction(env_id)
-    agent, reward = ("transformer", "gail") if extraction else ("ppo", "env")
-    chosen = {"agent": agent, "reward": reward, "seed": 0, **choices}
-    agent, reward = chosen["agent"], chosen["reward"]
-    _check_choices(env_id, agent, reward, arguments)
-    arguments = _lasting({"corpus": EMBEDDED, **arguments} if extraction else arguments)
-    if arguments.get("split") in ("dev", "test"):
-        raise LoregymError(
-            f"training on the {arguments['split']} split would leave nothing held out"
-        )
-    if "goal" in arguments:
-        raise LoregymError("the env id sets the goal")
-    check_applicable(agent, reward, overrides)
-    defaults, env_defaults = tuned(env_id, agent, reward, {**overrides, **arguments})
-    arguments, overrides = _shared_out(agent, env_defaults | arguments, overrides)
-    asked = set(overrides)
-    if "encoder" in defaults:
-        overrides = {"encoder": defaults["encoder"]} | overrides
-    settings, arguments = overridden(agent, defaults, _lasting(overrides)), _lasting(arguments)
-    if isinstance(settings, TransformerSettings) and (unused := asked & settings.unused()):
-        raise LoregymError(
-            f"the setting {min(unused)} does nothing with encoder={settings.encoder} and "
-            f"tuned_layers={settings.tuned_layers}"
-        )
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `train`, where None leaves the choice to loregym."""
+
+    env: str
+    agent: str | None = None
+    reward: str | None = None
+    seed: int | None = None
+    env_arguments: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def new_config(request: Request) -> RunConfig:
+    """The config of a new run, without the hashes of its data."""
+    spec = env_spec(request.env)
+    family = family_of(spec.id, **request.env_arguments)
+    name = request.agent or family.default_agent
+    reward = request.reward or family.default_reward
+    agent = load_agent(name)
+    _check_agent_fits(name, reward, spec.id, family)
+
+    given = _lasting(family.training_arguments(spec, request.env_arguments))
+    facts = {"agent": name, "family": family.name, "env": spec.id, "training_reward": reward}
+    defaults = tuned_defaults({**request.settings, **given, **facts})
+    env_arguments, overrides = _route_encoder(
+        agent, defaults.env_arguments | given, request.settings
+    )
+
+    settings = merged(agent.settings_class.model_construct().model_dump(), defaults.settings)
+    encoder = {"encoder": settings["encoder"]} if "encoder" in settings else {}
     with validating("wrong"):
         config = RunConfig(
-            format=1,
-            env=env_id,
-            env_arguments=arguments,
-            settings=settings,
+            env=spec.id,
+            env_arguments=_lasting(env_arguments),
+            agent=name,
+            reward=reward,
+            seed=request.seed or 0,
+            settings=_overridden(name, settings, encoder | overrides),
             versions=versions(),
-            **chosen,
         )
-    return config.model_copy(update={"encoder_weights": encoder_weights(config.encoder)})
+    agent.check(config, overrides)
+    return config.model_copy(update={"encoder_weights": encoder_hash(config.encoder)})
 
 
-def _check_choices(env_id: str, agent: str, reward: str, arguments: Mapping[str, Any]) -> None:
-    if agent not in SETTINGS:
-        raise LoregymError(f"wrong agent: choose from {', '.join(SETTINGS)}, not {agent!r}")
-    if agent in SB3_AGENTS:
-        if reward == "supervised":
-            raise LoregymError(
-                f"supervised training is for the transformer and paper agents, not for {agent}"
-            )
-    elif not is_extraction(env_id):
-        raise LoregymError(f"the {agent} agent extracts events, so it cannot train on {env_id}")
-    elif arguments.get("reward") == "sparse":
+def check_same_request(stored: RunConfig, request: Request) -> None:
+    """A resumed run keeps its settings, so whatever the user repeats must agree with them."""
+    agent = load_agent(stored.agent)
+    env_arguments, overrides = _route_encoder(agent, request.env_arguments, request.settings)
+    choices = {name: getattr(request, name) for name in ("agent", "reward", "seed")}
+    named = {name: value for name, value in choices.items() if value is not None}
+    _check_same({"env": env_spec(request.env).id, **named}, dict(stored))
+    _check_same(_lasting(env_arguments), stored.env_arguments)
+    settings = stored.settings.model_dump()
+    _check_same(_overridden(stored.agent, settings, overrides).model_dump(), settings)
+
+
+def _check_same(asked: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
+    for name, value in asked.items():
+        if stored.get(name) != value:
+            was = repr(stored[name]) if name in stored else "left at its default"
+            raise LoregymError(f"cannot resume with {name}={value!r}: in this run it is {was}")
+
+
+def _check_agent_fits(name: str, reward: str, env_id: str, family: Family) -> None:
+    spec = learning_agents()[name]
+    if not spec.plays(family):
         raise LoregymError(
-            f"the {agent} agent needs a reward for each decision; add --agent ppo or dqn"
+            f"the {name} agent is for envs of the family {' or '.join(spec.families)}, so it "
+            f"cannot train on {env_id}"
+        )
+    if reward not in spec.rewards:
+        raise LoregymError(
+            f"wrong reward for the {name} agent: choose from {', '.join(spec.rewards)}, "
+            f"not {reward!r}"
         )
 
 
-def _shared_out(
-    agent: str, arguments: Mapping[str, Any], overrides: Mapping[str, Any]
+def _route_encoder(
+    agent: Agent, env_arguments: Mapping[str, Any], overrides: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """For an extractor, the env's `encoder` argument is a setting of its own."""
-    arguments, overrides = dict(arguments), dict(overrides)
-    if agent not in SB3_AGENTS and "encoder" in arguments:
-        encoder = arguments.pop("encoder")
+    """For an agent that has an encoder of its own, the env's `encoder` argument is a setting."""
+    env_arguments = dict(env_arguments)
+    overrides = dict(overrides)
+    if "encoder" in env_arguments and "encoder" in agent.settings_class.model_fields:
+        encoder = env_arguments.pop("encoder")
         if "encoder" in overrides:
             raise LoregymError(f"two encoders are given: {encoder} and {overrides['encoder']}")
         overrides["encoder"] = encoder
-    return arguments, overrides
+    return env_arguments, overrides
 
 
-def with_data(config: RunConfig, venv: VecEnv) -> RunConfig:
-    """The config with what the training envs say of their data."""
-    facts: dict[str, Any] = {}
-    if is_extraction(config.env):
-        task = venv.get_attr("task")[0]
-        facts = {"training_schema": task.schema, "data_hash": digest(task.windows)}
-        facts["trained_windows"] = [window_hash(window) for window in task.windows]
-    if venv.has_attr("oracle_provenance"):
-        facts["oracle"] = venv.get_attr("oracle_provenance")[0]
-    return config.model_copy(update=facts)
+def _overridden(name: str, settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> BaseModel:
+    agent = load_agent(name)
+    known = agent.setting_names()
+    for setting in overrides:
+        if setting.partition(".")[0] not in known:
+            raise LoregymError(_unknown_setting(name, setting))
+    with validating("wrong setting"):
+        return agent.settings_class(**merged(settings, _lasting(overrides)))
 
 
-def check_same_request(
-    stored: RunConfig,
-    env_id: str,
-    choices: Mapping[str, Any],
-    arguments: Mapping[str, Any],
-    overrides: Mapping[str, Any],
-) -> None:
-    """A resumed run keeps its settings: whatever the user repeats must agree with them."""
-    settings = stored.settings.model_dump()
-    arguments, overrides = _shared_out(stored.agent, arguments, overrides)
-    pairs = (
-        ({"env": env_spec(env_id).id, **choices}, dict(stored)),
-        (_lasting(arguments), stored.env_arguments),
-        (overridden(stored.agent, settings, _lasting(overrides)).model_dump(), settings),
-    )
-    for asked, kept in pairs:
-        for name, value in asked.items():
-            if kept.get(name) != value:
-                was = repr(kept[name]) if name in kept else "left at its default"
-                raise LoregymError(f"cannot resume with {name}={value!r}: in this run it is {was}")
+def _unknown_setting(name: str, setting: str) -> str:
+    known = ", ".join(sorted(load_agent(name).setting_names()))
+    message = f"the {name} agent has no setting {setting!r}; it has {known}"
+    for other in learning_agents():
+        if setting in load_agent(other).setting_names():
+            return f"{message}; for an agent that has it, add --agent {other}"
+    return message
 
 
 def _lasting(values: Mapping[str, Any]) -> dict[str, Any]:
     """The values as JSON, with names that mean the same from any working folder."""
-    lasting = {}
-    for name, value in values.items():
-        try:
-            value = json.loads(json.dumps(str(value) if isinstance(value, Path) else value))
-        except TypeError as error:
-            raise LoregymError(
-                f"a run stores its arguments as JSON, so give {name} as a name or a path"
-            ) from error
-        if isinstance(value, str) and not (name == "oracle" and value in ORACLE_NAMES):
-            if name == "corpus":
-                value = lasting_name(value)
-            elif name == "encoder" and value != "lexical":
-                value = pinned(value)
-            elif (
-                name in ("demonstrations", "des_file", "oracle", "parser") and Path(value).exists()
-            ):
-                value = str(Path(value).resolve())
-        lasting[name] = value
-    return lasting
+    return {name: _lasting_value(name, _as_json(name, value)) for name, value in values.items()}
+
+
+def _as_json(name: str, value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(str(value) if isinstance(value, Path) else value))
+    except TypeError as error:
+        raise LoregymError(
+            f"a run stores its arguments as JSON, so give {name} as a name or a path"
+        ) from error
+
+
+def _lasting_value(name: str, value: Any) -> Any:
+    if not isinstance(value, str) or (name == "oracle" and value in ORACLE_NAMES):
+        return value
+    if name == "corpus":
+        return lasting_name(value)
+    if name == "encoder" and value != "lexical":
+        return pinned(value)
+    if name in _PATHS and Path(value).exists():
+        return str(Path(value).resolve())
+    return value

@@ -1,37 +1,35 @@
-"""The one way to train: legs of learning, each followed by a dev score and a checkpoint."""
+"""The one training loop: learn for a while, score on dev, save a checkpoint, and repeat."""
 
 import logging
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from stable_baselines3.common.logger import configure
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.logger import Logger, configure
 
-from loregym.agents.extractors.extractor import Extractor
-from loregym.agents.extractors.network import texts_of
-from loregym.agents.extractors.trainer import Trainer
-from loregym.agents.learner import Learner
-from loregym.agents.settings import SB3_AGENTS
-from loregym.agents.weights import frozen_state
+from loregym.agents.interfaces import Learner, load_agent
+from loregym.corpora.annotations import digest
 from loregym.devices import default_device
-from loregym.envs.making import is_extraction
+from loregym.envs.family import Family, TrainingData
+from loregym.envs.registry import env_attribute, family_of, make_envs, member_envs
 from loregym.errors import LoregymError
-from loregym.evaluation.scores import evaluate, headline
-from loregym.runs.folder import Run, RunConfig
+from loregym.evaluation.scores import dev_score
+from loregym.runs.config import RunConfig
+from loregym.runs.folder import BEST, CONFIG, RunFolder
 from loregym.runs.history import Checkpoint
+from loregym.runs.trained import TrainedAgent
+from loregym.runs.trained_text import TrainedText
 from loregym.storage import FilePath, locked
-from loregym.training import configuration
+from loregym.training.configuration import Request, check_same_request, new_config
 from loregym.training.curves import draw_curve
-from loregym.wrappers.sb3_adapter import make_vec_env
 
-Progress = Callable[
-    [int, int, Checkpoint | None], None
-]  # work done, work in all, and a new checkpoint
+# Its arguments are the work done, the work in all, and a checkpoint if one was just saved.
+Progress = Callable[[int, int, Checkpoint | None], None]
+DevScorer = Callable[[Any], tuple[dict[str, float], float]]
 
 
 def train(
@@ -46,145 +44,186 @@ def train(
     resume: bool = False,
     progress: Progress = lambda *_: None,
 ) -> list[Checkpoint]:
-    """Train an agent into the folder `out`, and return its learning curve.
+    """Train an agent, and keep the checkpoint that scores best on dev.
 
-    `agent` is "transformer" (the default on extraction), "paper", "ppo" (the default elsewhere) or "dqn".
-    `reward` is "gail" (the default on extraction), "env", or for the first two "supervised". `settings`
-    override the tuned ones. With `resume`, a stopped run goes on, and ends as it would have without the stop.
+    Args:
+        env_id: A registered id.
+        out: A new or empty folder for the run.
+        agent: "transformer" (the default on extraction), "paper", "ppo" (the default elsewhere)
+            or "dqn".
+        reward: "gail" (the default on extraction), "env", or for the first two agents "supervised".
+        seed: By default 0.
+        env_arguments: For the env, such as `corpus`.
+        settings: Values in place of the agent's tuned ones.
+        resume: Go on with a stopped run in `out`. It ends as it would have without the stop.
+        progress: A function of the work done, the work in all, and a new checkpoint or None.
+
+    Returns:
+        The learning curve, with a point for each checkpoint.
     """
-    run, began = Run(Path(out)), time.process_time()
-    choices = {
-        k: v for k, v in {"agent": agent, "reward": reward, "seed": seed}.items() if v is not None
-    }
-    request = (env_id, choices, env_arguments or {}, settings or {})
-    if resumed := resume and run.exists:
-        config = run.config()
-        configuration.check_same_request(config, *request)
+    cpu_start = time.process_time()
+    folder = RunFolder(Path(out))
+    request = Request(env_id, agent, reward, seed, env_arguments or {}, settings or {})
+    resuming = resume and folder.has(CONFIG)
+    if resuming:
+        config = folder.config()
+        check_same_request(config, request)
         config.check_encoder(config.encoder)
     else:
-        run.check_unused()
-        config = configuration.new_config(*request)
+        folder.check_unused()
+        config = new_config(request)
 
-    count = config.settings.n_envs if config.agent in SB3_AGENTS else 1
+    family = family_of(config.env, **config.env_arguments)
+    plan = load_agent(config.agent).plan(config.settings)
     with (
         default_device(getattr(config.settings, "device", "auto")),
-        closing(make_vec_env(config.env, count, **config.env_arguments)) as venv,
+        closing(make_envs(config.env, plan.n_envs, **config.env_arguments)) as envs,
     ):
-        described = configuration.with_data(config, venv)
-        if (
-            resumed
-            and described.model_copy(update={"trained_windows": config.trained_windows}) != config
-        ):
-            raise LoregymError(f"cannot resume {run.folder}: its training data has changed")
-        if resumed and config.agent not in SB3_AGENTS:
-            history = run.checkpoint()[1]
-            if (
-                len(history) == config.settings.epochs
-            ):  # Making its learner would encode the corpus again.
-                return history
-        dev = _dev_arguments(config, venv)
-        trial: dict[str, Any] = dev | {"episodes": 1}
-        evaluate(
-            "random", config.env, **trial
-        )  # If dev is unusable, fail now and not after the first leg.
-        learner = new_learner(config, venv)
-        with locked(run.folder, "another process is training in"):
-            if not resumed:
-                run.create(described)
-            return _learn(run, described, learner, dev, progress, began)
+        env = member_envs(envs)[0]
+        data = _training_data(family, env)
+        current = _with_data(config, env, data)
+        if resuming:
+            _check_same_data(folder, config, current)
+            history = folder.checkpoint()[1]
+            if len(history) == plan.checkpoints and folder.has(BEST):
+                return history  # Making a learner could take minutes, to encode the corpus.
+
+        dev_arguments = config.env_arguments | family.dev_arguments(env)
+        dev_score("random", config.env, dev_arguments, episodes=1)  # An unusable dev fails now.
+        score = partial(
+            dev_score, env_id=config.env, env_arguments=dev_arguments, episodes=plan.dev_episodes
+        )
+        learner = load_agent(config.agent).learner(current, envs)
+        with locked(folder.path, "another process is training in"):
+            if not resuming:
+                folder.create(current)
+            history = _start(folder, learner, data)
+            best_score = _best_score(folder, learner, history, envs, score)
+            _learn(folder, current, learner, history, best_score, score, progress, cpu_start)
+            return history
 
 
-def new_learner(config: RunConfig, venv: VecEnv) -> Learner | Trainer:
-    """The run's learner before its first step."""
-    if config.agent in SB3_AGENTS:
-        return Learner(config.agent, config.settings, venv, config.reward == "gail", config.seed)
-    task = venv.get_attr("task")[0]
-    torch.manual_seed(config.seed)
-    extractor = Extractor.untrained(config.agent, task.batch.process, config.settings, task.windows)
-    dev = task.corpus.splits.get("dev", ())
-    extractor.network.remember(
-        texts_of(extractor.process, list(dict.fromkeys((*task.windows, *dev))))
+def _training_data(family: Family, env: Any) -> TrainingData | None:
+    split = family.split_of(env)
+    if split in ("dev", "test"):
+        raise LoregymError(f"training on the {split} split would leave nothing held out")
+    return family.training_data(env)
+
+
+def _with_data(config: RunConfig, env: Any, data: TrainingData | None) -> RunConfig:
+    """The config with what the training env says of its data."""
+    facts = {"oracle": env_attribute(env, "oracle_provenance")}
+    if data:
+        facts["training_schema"] = data.schema
+        facts["goal"] = data.goal
+        facts["data_hash"] = digest(data.train)
+        facts["dev_hash"] = digest(data.dev)
+    return config.model_copy(update=facts)
+
+
+def _check_same_data(folder: RunFolder, stored: RunConfig, current: RunConfig) -> None:
+    if stored.dev_hash not in (None, current.dev_hash):
+        change = "its dev data has changed, so its checkpoints could not be compared"
+    elif stored != current.model_copy(update={"dev_hash": stored.dev_hash}):
+        change = "its training data has changed, or is read differently"
+    else:
+        return
+    raise LoregymError(
+        f"cannot resume {folder.path}: {change}; put the data back, or train into a new folder"
     )
-    return Trainer(extractor, config.settings, task.windows, config.reward)
 
 
-def _learn(
-    run: Run,
-    config: RunConfig,
-    learner: Learner | Trainer,
-    dev: dict[str, Any],
-    progress: Progress,
-    began: float,  # on the CPU's clock
-) -> list[Checkpoint]:
-    state, history = run.checkpoint()
+def _start(folder: RunFolder, learner: Learner, data: TrainingData | None) -> list[Checkpoint]:
+    """Restore the last checkpoint and return the history so far, or store what a new run needs."""
+    state, history = folder.checkpoint()
     if state:
         learner.restore(state)
-    elif isinstance(learner, Trainer):
-        run.save_blueprint(learner.policy.blueprint, frozen_state(learner.policy.network))
-    del state
-    started = time.monotonic() - (history[-1].seconds if history else 0)
-    spent = history[-1].cpu_seconds if history else 0.0
-    with closing(configure(str(run.folder / "tensorboard"), ["tensorboard"])) as logger:
-        if isinstance(learner, Learner):
-            learner.model.set_logger(logger)
-        while learner.done < learner.total:
-            # Hashed: SB3 seeds env i with seed + i, so neighbouring seeds would share their episodes.
-            seed = (
-                int(np.random.SeedSequence([config.seed, learner.done]).generate_state(1)[0]) // 2
-            )
-            earned = learner.leg(seed, lambda: progress(learner.done, learner.total, None))
-
-            figures, score = headline(config.env, evaluate(learner.policy, config.env, **dev))
-            point = Checkpoint(
-                steps=learner.steps,
-                seconds=round(time.monotonic() - started, 1),
-                cpu_seconds=None
-                if spent is None
-                else round(spent + time.process_time() - began, 1),
-                train_return=earned,
-                dev=figures,
-                score=score,
-            )
-            if all(score >= earlier.score for earlier in history):
-                run.save_best(learner.weights())
-            history.append(point)
-            for name, value in figures.items():
-                logger.record(f"dev/{name}", value)
-            logger.record("rollout/ep_rew_mean", point.train_return)
-            logger.dump(point.steps)
-            draw_curve(
-                run.folder / "curve.png",
-                f"{config.env}, {config.agent}, {config.reward} reward",
-                history,
-            )
-            run.save_checkpoint(learner.state(), history)
-            progress(learner.done, learner.total, point)
+        return history
+    if data:
+        folder.save_trained_text(TrainedText.of(data.train, data.dev, data.test))
+    frozen = learner.frozen_parts()
+    if frozen:
+        folder.save_frozen_parts(frozen)
     return history
 
 
-def _dev_arguments(config: RunConfig, venv: VecEnv) -> dict[str, Any]:
-    """What `evaluate` is given at each checkpoint."""
-    arguments = {
-        **config.env_arguments,
-        "split": "dev",
-        "episodes": getattr(config.settings, "dev_episodes", None),
-    }
-    if not is_extraction(config.env):
-        return arguments
-    task = venv.get_attr("task")[0]
-    if task.arguments.split == "all":
+def _best_score(
+    folder: RunFolder, learner: Learner, history: list[Checkpoint], envs: Any, score: DevScorer
+) -> float:
+    """The dev score to beat. It is measured, since the history need not be that of the file."""
+    if history and not folder.has(BEST):
         logging.getLogger("loregym").warning(
-            "With split=all, the dev scores are on the training windows."
+            "%s was missing, so the last checkpoint takes its place.", folder.path / BEST
         )
-        arguments["split"] = "all"
-    elif not any(window.events for window in task.corpus.splits.get("dev", ())):
-        raise LoregymError(
-            f"{task.corpus.name} has no dev events to choose a checkpoint by; add documents with events, "
-            "or train on everything with --env-arg split=all"
-        )
-    return arguments | {
-        "corpus": task.corpus,
-        "format": None,
-        "corpus_options": None,
-        "schema": task.schema,
-    }
+        folder.save_best(learner.weights())
+    if not folder.has(BEST):
+        return -np.inf
+    return score(TrainedAgent(folder.path).policy(envs))[1]
+
+
+def _learn(
+    folder: RunFolder,
+    config: RunConfig,
+    learner: Learner,
+    history: list[Checkpoint],
+    best_score: float,
+    score: DevScorer,
+    progress: Progress,
+    cpu_start: float,
+) -> None:
+    """Train to the end, adding each checkpoint to `history`."""
+    clock = _Clock(history, cpu_start)
+    title = f"{config.env}, {config.agent}, {config.reward} reward"
+    with closing(configure(str(folder.path / "tensorboard"), ["tensorboard"])) as logger:
+        learner.log_to(logger)
+        while learner.done < learner.total:
+            train_return = learner.train_to_checkpoint(
+                _seed(config.seed, learner.done),
+                lambda: progress(learner.done, learner.total, None),
+            )
+            figures, headline = score(learner.policy)
+            point = Checkpoint(
+                steps=learner.steps,
+                seconds=clock.seconds(),
+                cpu_seconds=clock.cpu_seconds(),
+                train_return=train_return,
+                dev=figures,
+                score=headline,
+            )
+            if point.score >= best_score:
+                best_score = point.score
+                folder.save_best(learner.weights())
+            history.append(point)
+            _log(logger, point)
+            draw_curve(folder.path / "curve.png", title, history)
+            folder.save_checkpoint(learner.state(), history)
+            progress(learner.done, learner.total, point)
+
+
+def _seed(run_seed: int, done: int) -> int:
+    """It is hashed, since SB3 seeds env i with seed + i and close seeds would share episodes."""
+    return int(np.random.SeedSequence([run_seed, done]).generate_state(1)[0]) // 2
+
+
+def _log(logger: Logger, point: Checkpoint) -> None:
+    for name, value in point.dev.items():
+        logger.record(f"dev/{name}", value)
+    logger.record("rollout/ep_rew_mean", point.train_return)
+    logger.dump(point.steps)
+
+
+class _Clock:
+    """The time that a run has taken, over all the processes that have trained it."""
+
+    def __init__(self, history: list[Checkpoint], cpu_start: float) -> None:
+        self._start = time.monotonic() - (history[-1].seconds if history else 0)
+        self._cpu_start = cpu_start
+        self._cpu_before = history[-1].cpu_seconds if history else 0.0
+
+    def seconds(self) -> float:
+        return round(time.monotonic() - self._start, 1)
+
+    def cpu_seconds(self) -> float | None:
+        if self._cpu_before is None:
+            return None
+        return round(self._cpu_before + time.process_time() - self._cpu_start, 1)

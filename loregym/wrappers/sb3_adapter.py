@@ -9,7 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
-from loregym.envs.making import make_envs, split_info
+from loregym.envs.infos import split_info
+from loregym.envs.registry import make_envs
 from loregym.errors import LoregymError
 
 

@@ -1,9 +1,8 @@
 import pytest
 import torch
 
-import loregym
-from loregym.agents.learner import Learner
-from loregym.agents.settings import Settings
+from loregym.agents.interfaces import TrainingConfig, load_agent
+from loregym.envs.registry import make_envs
 
 SB3_ARGUMENTS = {
     "ppo": {"n_steps": 8, "batch_size": 16, "n_epochs": 1},
@@ -13,7 +12,7 @@ SB3_ARGUMENTS = {
 
 def learner(agent, rollouts):
     """A learner that makes one update for each rollout of 16 steps."""
-    settings = Settings(
+    settings = dict(
         steps=16 * rollouts,
         n_envs=2,
         checkpoints=rollouts,
@@ -21,7 +20,11 @@ def learner(agent, rollouts):
         learning_rate=(0.04, 0.0),
         **SB3_ARGUMENTS[agent],
     )
-    return Learner(agent, settings, loregym.make_vec_env("EventDetection-v0", 2), False, 0)
+    env = "EventDetection-v0"
+    config = TrainingConfig(
+        env=env, env_arguments={}, agent=agent, reward="env", seed=0, settings=settings
+    )
+    return load_agent(agent).learner(config, make_envs(env, 2))
 
 
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
@@ -29,7 +32,7 @@ def test_each_update_has_the_learning_rate_from_the_start_of_its_rollout(agent):
     run = learner(agent, rollouts=4)
     rates = []
     for seed in range(4):
-        run.leg(seed, lambda: None)
+        run.train_to_checkpoint(seed, lambda: None)
         rates.append(run.policy.optimizer.param_groups[0]["lr"])
     assert rates == pytest.approx([0.04, 0.03, 0.02, 0.01])
 
@@ -38,5 +41,5 @@ def test_each_update_has_the_learning_rate_from_the_start_of_its_rollout(agent):
 def test_a_run_of_one_rollout_learns(agent):
     run = learner(agent, rollouts=1)
     before = run.weights()
-    run.leg(0, lambda: None)
+    run.train_to_checkpoint(0, lambda: None)
     assert any(not torch.equal(weight, before[name]) for name, weight in run.weights().items())

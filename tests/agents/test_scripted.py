@@ -3,11 +3,9 @@ import numpy as np
 import pytest
 
 from loregym import LoregymError
-from loregym.agents.scripted import SCRIPTED
+from loregym.agents.scripted import try_and_see
 from loregym.envs.nethack.situation import Situation
 from loregym.envs.nethack.weapon import ATTACK, SWITCH
-
-try_and_see = SCRIPTED["try-and-see"]
 
 
 @pytest.fixture

@@ -1,8 +1,7 @@
 import pytest
 
 from loregym import LoregymError
-from loregym.agents.scripted import SCRIPTED
-from loregym.agents.settings import SETTINGS
+from loregym.agents.table import learning_agents, scripted_agents
 from loregym.benchmark.jobs import jobs_for, make_entrant
 from loregym.benchmark.suites import known_tasks, load_suite
 
@@ -18,8 +17,8 @@ def test_all_is_the_other_suites_together_and_has_every_agent():
     }
     assert names["all"] == names["quick"] | names["events"] | names["nethack"]
     agents = {job.entrant.agent for job in jobs_for(load_suite("all"))}
-    assert {agent.split("-")[0] for agent in agents} >= {*SETTINGS, "random", "expert"}
-    assert agents >= set(SCRIPTED)
+    assert {agent.split("-")[0] for agent in agents} >= {*learning_agents(), "random", "expert"}
+    assert agents >= set(scripted_agents())
 
 
 def test_seeds_take_the_splits_in_turn():

@@ -60,7 +60,7 @@ def test_a_factory_gets_the_env_that_is_played(toy, tmp_path, monkeypatch):
 
 def test_a_models_normalisation_is_applied(toy):
     venv = VecNormalize(loregym.make_vec_env(ENV, n_envs=4, corpus=toy))
-    model = PPO("MlpPolicy", venv, n_steps=16, seed=0).learn(64)
+    model = PPO("MlpPolicy", venv, n_steps=16, seed=1).learn(64)
     by_hand = loregym.evaluate(
         lambda o: model.predict(venv.normalize_obs(o), deterministic=True)[0], ENV, corpus=toy
     )

@@ -14,7 +14,7 @@ import loregym
 from loregym import LoregymError
 from loregym.corpora import load_corpus, read_textee
 from loregym.inference import sources
-from loregym.runs.trained import StoredAgent
+from loregym.runs.trained import TrainedAgent
 
 TEXT = "Ada hired Bo.\r\n\r\nCy saw Di.\r\n\r\ntoday Di attacked Cy.\r\n"
 EVENTS = [
@@ -105,7 +105,7 @@ def test_a_decisions_confidence_is_the_policys_probability(run, toy, tmp_path, a
             settings=settings,
         )
     envs = gym.make_vec("EventExtraction-v0", 1, corpus=toy, shuffle=False)
-    policy, (observations, info) = StoredAgent(run).policy(envs), envs.reset()
+    policy, (observations, info) = TrainedAgent(run).policy(envs), envs.reset()
     (rollout,) = loregym.load_extractor(run).player.play(envs.task.windows[:1])
     for move in rollout.moves:
         for action, confidence in zip(move.actions, move.confidences, strict=True):

@@ -81,6 +81,6 @@ def test_a_run_of_release_0_1_scores_as_it_did(tmp_path):
 
 
 def test_a_run_stored_without_a_precision_goes_on_in_fp32():
-    from loregym.runs.folder import Run
+    from loregym.runs.folder import RunFolder
 
-    assert Run(HERE / "run-0.1").config().settings.precision == "fp32"
+    assert RunFolder(HERE / "run-0.1").config().settings.precision == "fp32"

@@ -11,7 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import loregym
 from loregym.storage import locked
-from loregym.training import configuration, loop
+from loregym.training import loop
+from loregym.training.configuration import Request, new_config
 from loregym.wrappers.discriminator import Discriminator
 
 ENV = "EventExtraction-v0"
@@ -74,10 +75,11 @@ def test_a_run_is_plain_versioned_and_has_its_curves(finished):
         "history.json",
         "best.safetensors",
         "checkpoint.safetensors",
+        "trained_text.safetensors",
         "curve.png",
         "tensorboard",
     }
-    assert json.loads((finished / "run.json").read_text())["format"] == 1
+    assert json.loads((finished / "run.json").read_text())["format"] == 2
     history = json.loads((finished / "history.json").read_text())
     assert [point["steps"] for point in history] == [8192, 16384, 24576]
     logged = EventAccumulator(str(finished / "tensorboard")).Reload().Scalars("dev/AC")
@@ -91,15 +93,16 @@ def test_a_run_is_plain_versioned_and_has_its_curves(finished):
 def test_the_best_checkpoint_is_chosen_on_dev_by_the_scorer(train, tmp_path, monkeypatch):
     splits, scores = [], iter([0, 10, 30, 20])
 
-    def evaluate(policy, env_id, split, **arguments):
-        splits.append(split)
-        return dict.fromkeys(("TC", "AC"), {"f1": next(scores)})  # noqa: RUF024
+    def dev_score(policy, env_id, env_arguments, episodes):
+        splits.append(env_arguments["split"])
+        score = next(scores)
+        return {"TC": score}, score
 
     def keep_second(done, total, point):
         if point and point.score == 30:
             shutil.copytree(tmp_path / "run", tmp_path / "second")
 
-    monkeypatch.setattr(loop, "evaluate", evaluate)
+    monkeypatch.setattr(loop, "dev_score", dev_score)
     train(tmp_path / "run", {"steps": 6144}, progress=keep_second)
     assert set(splits) == {"dev"}
     assert same_weights(tmp_path / "run", tmp_path / "second", "best.safetensors")
@@ -148,7 +151,7 @@ def test_a_folder_does_not_stand_in_for_the_oracle_of_its_name(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()
     stored = [
-        configuration.new_config("CorpseBandit-v0", {}, {"oracle": own}, {})
+        new_config(Request("CorpseBandit-v0", env_arguments={"oracle": own}))
         for own in (name, f"./{name}")
     ]
     assert [config.env_arguments["oracle"] for config in stored] == [name, str(tmp_path / name)]
@@ -191,7 +194,7 @@ def test_a_wrong_request_is_named_and_leaves_no_folder(train, tmp_path, choices,
     ("name", "change", "named"),
     [
         ("run.json", lambda data: data[:200], "run.json"),
-        ("run.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "newer loregym"),
+        ("run.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "newer loregym"),
         (
             "run.json",
             lambda data: data.replace(b'"EventExtraction-v0"', b'"planted:Env-v0"'),

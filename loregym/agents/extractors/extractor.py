@@ -1,5 +1,6 @@
 """A trained network as an agent: on many windows at once, or a step at a time in an env."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -10,10 +11,8 @@ import torch
 from loregym.agents.extractors.blueprint import Blueprint
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.network import Network, texts_of
-from loregym.agents.extractors.paper import PaperNetwork
 from loregym.agents.extractors.rollouts import Answers, Rollout, advance, begin
 from loregym.agents.extractors.settings import ExtractorSettings
-from loregym.agents.extractors.transformer import TransformerNetwork
 from loregym.corpora.annotations import Window
 from loregym.devices import choose_device, limit_kernel_caches
 from loregym.encoders.batching import by_length
@@ -21,30 +20,39 @@ from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.process import Process
-from loregym.envs.making import tasks_of
+from loregym.envs.family import EpisodeResult
+from loregym.envs.registry import tasks_of
 from loregym.errors import LoregymError
 from loregym.linear import quickened
 
-NETWORKS: dict[str, Any] = {"transformer": TransformerNetwork, "paper": PaperNetwork}
 BATCH_TOKENS = 4096
+_PROCESS_FIELDS = ("goal", "gold_entities", "schema")
 
 
 class Extractor:
     def __init__(
-        self, agent: str, process: Process, settings: ExtractorSettings, blueprint: Blueprint
+        self,
+        network_class: Any,
+        process: Process,
+        settings: ExtractorSettings,
+        blueprint: Blueprint,
     ) -> None:
         self.process, self.blueprint = process, blueprint
         limit_kernel_caches()
         device = choose_device(settings.device)
-        self.network: Network = quickened(NETWORKS[agent](process, settings, blueprint)).to(device)
+        self.network: Network = quickened(network_class(process, settings, blueprint)).to(device)
 
     @classmethod
     def untrained(
-        cls, agent: str, process: Process, settings: ExtractorSettings, windows: Sequence[Window]
+        cls,
+        network_class: Any,
+        process: Process,
+        settings: ExtractorSettings,
+        windows: Sequence[Window],
     ) -> "Extractor":
         """With the pretrained weights that the settings name, and random ones from torch's generator."""
-        blueprint, pretrained = NETWORKS[agent].plan(settings, windows)
-        extractor = cls(agent, process, settings, blueprint)
+        blueprint, pretrained = network_class.plan(settings, windows)
+        extractor = cls(network_class, process, settings, blueprint)
         extractor.network.load_state_dict(pretrained, strict=False)
         return extractor
 
@@ -57,6 +65,12 @@ class Extractor:
                 self.roll_out([rollouts[i] for i in batch], self.network.answer)
         advance(rollouts, Kind.NOTHING, _nothing)
         return rollouts
+
+    def play_episodes(self, env: Any, count: int) -> list[EpisodeResult]:
+        """The env's first `count` windows, with what was found in each but with no return."""
+        task = self._tasks_of(env)[0]
+        outcomes = [rollout.episode.outcome() for rollout in self.play(task.windows[:count])]
+        return [EpisodeResult(actions=[], total=math.nan, info=outcome) for outcome in outcomes]
 
     def roll_out(
         self, rollouts: Sequence[Rollout], decide: Callable[[Any, Decisions], Answers]
@@ -73,23 +87,28 @@ class Extractor:
                 advance(rollouts, kind, partial(decide, reading))
         return reading
 
-    def check_task(self, process: Process) -> None:
-        own, other = ((p.goal, p.gold_entities, p.schema) for p in (self.process, process))
-        if own != other:
+    def _tasks_of(self, env: Any) -> list[Any]:
+        """The tasks inside an env, which must ask for the decisions that this extractor learned."""
+        tasks = tasks_of(env)
+        if not tasks:
+            raise LoregymError("an extractor acts only in an extraction env, in its own process")
+        learned = self.process
+        asked = tasks[0].batch.process
+        if any(getattr(learned, name) != getattr(asked, name) for name in _PROCESS_FIELDS):
             raise LoregymError(
-                f"this extractor was trained for the goal {own[0]!r} with gold_entities={own[1]}, and acts "
-                "only in an env with that goal, that setting and the schema of its training data"
+                f"this extractor was trained for the goal {learned.goal!r} with "
+                f"gold_entities={learned.gold_entities}, and acts only in an env with that goal, "
+                "that setting and the schema of its training data"
             )
+        return tasks
 
     def policy(self, env: Any) -> Callable[[Any], Any]:
         """A function from observations to actions in this env, single or batched.
 
         It takes the text and the pending decision from the env, as the flat observation does not hold them.
         """
-        if not (tasks := tasks_of(env)):
-            raise LoregymError("an extractor acts only in an extraction env, in its own process")
+        tasks = self._tasks_of(env)
         places = [(task.batch, i) for task in tasks for i in range(len(task.batch.now))]
-        self.check_task(tasks[0].batch.process)
         players: list[_Player | None] = [None] * len(places)
 
         def act(observation: Any) -> Any:

@@ -44,6 +44,10 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
     device: Device = "auto"
     gail: AdversarySettings = AdversarySettings()
 
+    def unused(self) -> set[str]:
+        """The settings that have no effect, given the others."""
+        return set()
+
 
 class TransformerSettings(ExtractorSettings, frozen=True):
     epochs: PositiveInt = 8

@@ -17,7 +17,8 @@ from loregym.agents.extractors.network import texts_of
 from loregym.agents.extractors.optimising import MAX_GRADIENT, Optimised
 from loregym.agents.extractors.rollouts import Answers, Rollout, begin, replay
 from loregym.agents.extractors.settings import ExtractorSettings, Rule
-from loregym.agents.weights import load_state, prefixed, state_of, under
+from loregym.agents.interfaces import FrozenParts, Learner
+from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, under
 from loregym.corpora.annotations import Window
 from loregym.encoders.batching import by_length
 from loregym.envs.events import feedback
@@ -28,7 +29,7 @@ from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer,
 WARM_UP = 0.05  # of the run
 
 
-class Trainer:
+class Trainer(Learner):
     def __init__(
         self,
         extractor: Extractor,
@@ -62,7 +63,7 @@ class Trainer:
                 max_grad_norm=MAX_GRADIENT,
             )
 
-    def leg(self, seed: int, tick: Callable[[], None]) -> float:
+    def train_to_checkpoint(self, seed: int, tick: Callable[[], None]) -> float:
         """Train for an epoch, and return the mean of the env's own return."""
         torch.manual_seed(seed)
         self._rng, earned = np.random.default_rng(seed), 0.0
@@ -200,8 +201,13 @@ class Trainer:
     def weights(self) -> dict[str, Tensor]:
         return state_of(self.policy.network, trained_only=True)
 
+    def frozen_parts(self) -> FrozenParts:
+        """With these, a run needs no Hugging Face model."""
+        description = self.policy.blueprint.model_dump(mode="json")
+        return FrozenParts(description, frozen_state(self.policy.network))
+
     def state(self) -> dict[str, Tensor]:
-        """Everything that `leg` carries from one epoch to the next."""
+        """Everything that carries over from one epoch to the next."""
         state = {"steps": torch.tensor(self.steps), "done": torch.tensor(self.done)}
         state |= prefixed("policy", self._optimizer.state())
         if self.adversary:

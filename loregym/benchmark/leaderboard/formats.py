@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from loregym.benchmark.leaderboard.standings import TRAINED, Row, Table
 from loregym.benchmark.suites import Task
-from loregym.envs.making import is_extraction
 from loregym.markup import TEMPLATES, spreadsheet_text
 from loregym.training.curves import compared
 
@@ -22,7 +21,6 @@ _FIRST_COLUMNS = (
     *("task", "version", "group", "kind", "agent", "first_rank", "last_rank"),
     *("metric", "score", "low", "high", "seeds", "steps", "cpu_seconds"),
 )
-_OF_EVENTS = ("TC", "AC", "AC+")
 
 
 def describe(task: Task) -> str:
@@ -37,7 +35,7 @@ def header(table: Table) -> list[str]:
 
 
 def cells(table: Table, row: Row) -> list[str]:
-    def shown(value: float | None, digits: int = 1 if is_extraction(table.task.env) else 2) -> str:
+    def shown(value: float | None, digits: int = table.task.family.digits) -> str:
         return "" if value is None else f"{value:,.{digits}f}"
 
     score, *others = (shown(row.scores.get(name)) for name in _figures(table))
@@ -50,7 +48,7 @@ def cells(table: Table, row: Row) -> list[str]:
 def _figures(table: Table) -> list[str]:
     """The task's score, then the others worth a column."""
     present = [name for rows in table.groups.values() for row in rows for name in row.scores]
-    others = _OF_EVENTS if is_extraction(table.task.env) else present
+    others = table.task.family.columns or present
     return list(dict.fromkeys((table.task.score, *others)))
 
 

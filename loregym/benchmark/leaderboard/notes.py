@@ -6,7 +6,6 @@ from typing import Any
 
 from loregym.benchmark.entries import Entry
 from loregym.benchmark.jobs import MAX_NAME
-from loregym.envs.making import is_extraction
 from loregym.errors import printable
 
 # Up to these releases, flags from the gold capped the GAIL reward even under demonstrations.
@@ -27,7 +26,7 @@ def describe_encoder(entry: Entry) -> str:
     if kind == "learner" and entry.trained:
         # An extractor's encoder is a setting. An SB3 agent's preset shows only in the weights.
         name = entry.trained.settings.get("encoder") or name or entry.trained.encoder_weights
-        if not name and is_extraction(entry.job.task.env):
+        if not name and entry.data_hashes:  # It played on a corpus.
             name = "lexical"
     if not name or kind not in ("learner", "factory"):
         return ""
@@ -63,6 +62,6 @@ def _gail_sources(entry: Entry, settings: Mapping[str, Any]) -> str:
     ignores_flags = isinstance(gail, dict) and gail.get("objective") == "paper"
     if is_recorded and entry.versions.get("loregym") not in _ALWAYS_GOLD_FLAGS:
         ignores_flags = True
-    if ignores_flags or not is_extraction(entry.job.task.env):
+    if ignores_flags or not entry.data_hashes:  # Only a corpus has gold.
         return f"from {teacher}"
     return f"from {teacher} and flags taken from the gold"

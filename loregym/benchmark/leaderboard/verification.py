@@ -12,9 +12,8 @@ from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.suites import Task, TaskSpec
 from loregym.corpora.annotations import Window
-from loregym.envs.making import is_extraction
 from loregym.errors import LoregymError
-from loregym.evaluation.evaluator import Trial
+from loregym.evaluation.evaluator import Evaluator
 
 
 class VerifiedEntry(NamedTuple):
@@ -42,7 +41,8 @@ class Verifier:
         kind = entry.job.entrant.kind
         if kind != "factory" and (kind == "learner") != bool(entry.trained):
             raise LoregymError("its record of training does not fit its agent")
-        outcome, on_subset = (self._score if is_extraction(task.env) else _replay)(task, entry)
+        verify = {"predictions": self._score, "actions": _replay}[task.family.evidence]
+        outcome, on_subset = verify(task, entry)
         for name in outcome.scores | entry.scores:
             claimed = entry.scores.get(name)
             found = outcome.scores.get(name)
@@ -107,17 +107,16 @@ def _replay(task: Task, entry: Entry) -> tuple[Outcome, Outcome]:
     def policy(_: Any) -> int:
         return next(actions)
 
-    trial = Trial(
-        policy, task.env, "test", count, task.evaluation_seed, 0, task.arguments(entry.job.seed)
-    )
-    if evidence.first_seed != trial.first_seed:
+    arguments = task.arguments(entry.job.seed)
+    test = Evaluator(policy, task.env, "test", arguments, episodes=count, seed=task.evaluation_seed)
+    if evidence.first_seed != test.first_seed:
         raise LoregymError(
-            f"its episodes begin at the seed {evidence.first_seed}, not at {trial.first_seed}"
+            f"its episodes begin at the seed {evidence.first_seed}, not at {test.first_seed}"
         )
     played = []
-    with closing(trial.play()) as episodes:
+    with closing(test.play()) as episodes:
         for number, episode in enumerate(episodes):
-            oracle = trial.facts.get("oracle")
+            oracle = test.facts.get("oracle")
             if entry.oracle != oracle:
                 raise LoregymError(f"its oracle was {entry.oracle!r}, and the task's is {oracle!r}")
             steps = len(evidence.actions[number])
@@ -128,4 +127,6 @@ def _replay(task: Task, entry: Entry) -> tuple[Outcome, Outcome]:
                     f"in {len(episode.actions)} steps, not {total:g} in {steps}"
                 )
             played.append(episode)
-    return outcomes.of_episodes(task, played), outcomes.of_episodes(task, played[: task.subset])
+    whole = outcomes.of_episodes(task, test, played)
+    subset = outcomes.of_episodes(task, test, played[: task.subset])
+    return whole, subset

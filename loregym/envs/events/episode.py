@@ -38,3 +38,11 @@ class Episode:
     def __reduce__(self) -> tuple[Any, ...]:
         # A generator cannot be copied or pickled, but replaying the answers brings it back.
         return Episode, (self.process, self.window, self.answers)
+
+    def outcome(self) -> dict[str, Any]:
+        """What the env's `info` gains at the episode's end."""
+        return {
+            "window_id": self.window.id,
+            "events": tuple(self.found.events),
+            "entities": tuple(self.found.entities),
+        }

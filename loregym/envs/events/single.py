@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from loregym.envs.checks import checked_action
 from loregym.envs.events.batch import GOLD
+from loregym.envs.events.family import EXTRACTION
 from loregym.envs.events.task import METADATA, Task
 
 
@@ -67,6 +68,7 @@ class ExtractionEnv(gym.Env):
     """
 
     metadata = METADATA
+    family = EXTRACTION
 
     def __init__(self, **arguments: Any) -> None:
         self.task = task = Task(1, **arguments)

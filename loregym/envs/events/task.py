@@ -99,13 +99,7 @@ class Task:
 
     def outcome(self, env: int) -> dict[str, Any]:
         """What `info` gains at an episode's end."""
-        episode = self.batch.episodes[env]
-        found = episode.found
-        return {
-            "window_id": episode.window.id,
-            "events": tuple(found.events),
-            "entities": tuple(found.entities),
-        }
+        return self.batch.episodes[env].outcome()
 
     def text_info(self, env: int) -> dict[str, Any]:
         """What `info` gains with `text=True`."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from loregym.envs.checks import checked_action
 from loregym.envs.events.batch import GOLD
+from loregym.envs.events.family import EXTRACTION
 from loregym.envs.events.task import METADATA, Task
 from loregym.errors import LoregymError
 
@@ -22,6 +23,8 @@ class ExtractionVectorEnv(VectorEnv):
     `autoreset_mode` is Gymnasium's next-step mode, or its same-step mode. With `shuffle=False`, env `i`
     plays windows `i`, `i + num_envs` and so on.
     """
+
+    family = EXTRACTION
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from loregym.encoders.features import Featurizer
 from loregym.envs.checks import check_flags, checked_action
+from loregym.envs.family import Family
 from loregym.envs.nethack import rendering, representations
 from loregym.envs.nethack.representations import GOALS, REPRESENTATIONS
 from loregym.errors import LoregymError
@@ -48,6 +50,16 @@ def split_monsters(seed: int) -> dict[str, tuple[str, ...]]:
         "train": tuple(name for name in conferred if name not in test),
         "test": tuple(name for name in conferred if name in test),
     }
+
+
+class BanditFamily(Family):
+    """The held-out monsters are for test alone, so dev draws new episodes of the training ones."""
+
+    def split_arguments(self, split: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return {**arguments, "split": "test" if split == "test" else "train"}
+
+    def split_of(self, env: Any) -> str:
+        return env.unwrapped.split
 
 
 class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
@@ -95,6 +107,7 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     """
 
     metadata = rendering.METADATA
+    family = BanditFamily("bandit", test_episodes=2000, split_by={"split_seed": 0})
 
     def __init__(
         self,
@@ -117,6 +130,7 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
             raise LoregymError(
                 f"split must be 'train' or 'test' for the corpse bandit, not {split!r}"
             )
+        self.split = split
         self.monsters = splits[split]
         match representation:
             case "one_hot":

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loregym.envs.checks import check_flags, checked_action, checked_count
+from loregym.envs.family import Family
 from loregym.envs.nethack import rendering
 from loregym.envs.nethack.level import WANDS, load_level, resisted_wands
 from loregym.envs.nethack.questions import WandResistance
@@ -97,6 +98,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     """
 
     metadata = rendering.METADATA
+    family = Family("weapon")
     idle_action = WAIT
 
     def __init__(

@@ -11,9 +11,9 @@ from PIL import Image
 import loregym
 from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.extractors.trainer import Trainer
-from loregym.agents.settings import SETTINGS
+from loregym.agents.interfaces import load_agent
 from loregym.corpora import Corpus, Window, load_corpus
-from loregym.envs.making import split_info
+from loregym.envs.infos import split_info
 
 
 def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None, **arguments):
@@ -34,9 +34,11 @@ def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None,
         "learning_rate": 0.007,
         "tag_rule": "weighted",
     }
-    settings = SETTINGS[agent](encoder="lexical", hidden=32, **brief)
-    extractor = Extractor.untrained(agent, envs.task.batch.process, settings, windows)
-    Trainer(extractor, settings, windows, "supervised").leg(0, lambda: None)
+    settings = load_agent(agent).settings_class(encoder="lexical", hidden=32, **brief)
+    extractor = Extractor.untrained(
+        load_agent(agent).network_class, envs.task.batch.process, settings, windows
+    )
+    Trainer(extractor, settings, windows, "supervised").train_to_checkpoint(0, lambda: None)
     return envs, extractor, windows
 
 

@@ -17,7 +17,7 @@ from loregym.agents.extractors.vectors import WordVectors, fetch_vectors
 from loregym.agents.weights import under
 from loregym.encoders.features import load_featurizer
 from loregym.encoders.pretrained import load_pretrained
-from loregym.training.configuration import new_config
+from loregym.training.configuration import Request, new_config
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = [("Ada", "attacked", "[SEP]", "naïvely", "\u200b"), ("Bo",), ("word", "pieces") * 300]
@@ -139,7 +139,9 @@ def test_a_stored_network_is_checked_and_names_no_code(fit, tiny_models, tmp_pat
 
 
 def test_phees_choice_of_layers_goes_with_its_own_encoder():
-    config = new_config("EventExtraction-v0", {}, {"corpus": "phee:2", "encoder": MINILM}, {})
+    config = new_config(
+        Request("EventExtraction-v0", env_arguments={"corpus": "phee:2", "encoder": MINILM})
+    )
     assert (config.settings.encoder_layers, config.settings.tuned_layers) == (None, None)
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import loregym
 from loregym.corpora import Argument, Corpus, Entity, Event, Span, Window, load_corpus
-from loregym.envs.making import split_info
+from loregym.envs.infos import split_info
 
 IDS = ["EventExtraction-v0", "EventDetection-v0", "ArgumentExtraction-v0"]
 seeds = st.integers(0, 10**6)

@@ -1,46 +1,40 @@
 """A stored SB3 policy, played on any windows through the env's own batch and observations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, Space
 from numpy.typing import NDArray
 
 from loregym.agents.dqn import MaskedDQNPolicy
 from loregym.agents.extractors.rollouts import Rollout, replay
-from loregym.agents.settings import value_at
+from loregym.agents.interfaces import TrainingConfig
+from loregym.agents.sb3.settings import value_at
 from loregym.corpora.annotations import Window
 from loregym.encoders.features import load_featurizer
 from loregym.envs.events.batch import Batch
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.observation import Observer
-from loregym.envs.events.process import Process
-from loregym.runs.trained import StoredAgent
 
 ENVS = 128
 
 
 class SB3Player:
-    """Takes the likeliest legal action. DQN's likelihoods are a softmax over Q at its last temperature."""
+    """Takes the likeliest legal action. For DQN that is by a softmax at its last temperature."""
 
-    def __init__(self, stored: StoredAgent, process: Process) -> None:
-        self.process = process
-        self._featurizer = load_featurizer(
-            stored.env_arguments({}).get("encoder", "lexical"), resident=True
-        )
-        spaces = SimpleNamespace(
-            single_observation_space=Observer(
-                process, [Window("", "", ("a",))], self._featurizer, 1
-            ).space,
-            single_action_space=Discrete(len(process.actions.names)),
-        )
-        self._policy: Any = stored.policy(spaces)
+    def __init__(self, config: TrainingConfig, load: Callable[[Space, Space], Any]) -> None:
+        """`load` gives the run's policy for an observation space and an action space."""
+        self.process = process = config.process()
+        encoder = config.env_arguments.get("encoder", "lexical")
+        self._featurizer = load_featurizer(encoder, resident=True)
+        any_window = Window("", "", ("a",))
+        observation_space = Observer(process, [any_window], self._featurizer, 1).space
+        self._policy = load(observation_space, Discrete(len(process.actions.names)))
         self._policy.set_training_mode(False)
-        self._temperature = value_at(stored.config.settings.temperature, 1) or 1.0
+        self._temperature = value_at(config.settings.temperature, 1) or 1.0
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
         if not windows:
@@ -59,13 +53,15 @@ class SB3Player:
                 if env in playing:
                     done = playing.pop(env)
                     rollouts[done] = _rollout(batch.episodes[env], iter(confidences[done]))
-                if (window := next(waiting, None)) is not None:
+                window = next(waiting, None)
+                if window is not None:
                     playing[env] = window
                 batch.begin(env, window or 0)  # An idle env still needs an episode to step through.
             if not playing:
                 return [rollouts[i] for i in range(len(windows))]
             batch.refresh()
-            live, actions = list(playing), np.zeros(size, np.int64)
+            live = list(playing)
+            actions = np.zeros(size, np.int64)
             best = self._probabilities(observer.observe(batch)[live], batch.masks[live]).max(1)
             actions[live] = best.indices.numpy()
             for window, confidence in zip(playing.values(), best.values.tolist(), strict=True):
@@ -81,9 +77,8 @@ class SB3Player:
             scores = self._policy.q_net(given) / self._temperature
         else:
             scores = self._policy.get_distribution(given).distribution.logits
-        return scores.masked_fill(~torch.from_numpy(masks), -torch.inf).softmax(
-            1
-        )  # (envs, actions)
+        legal_scores = scores.masked_fill(~torch.from_numpy(masks), -torch.inf)
+        return legal_scores.softmax(dim=1)  # (envs, actions)
 
 
 def _rollout(finished: Episode, confidences: Iterator[float]) -> Rollout:

@@ -1,0 +1,96 @@
+"""The rows `transformer` and `paper` of the table of agents."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from textwrap import shorten
+from typing import Any
+
+import gymnasium as gym
+import torch
+from gymnasium.vector import VectorEnv
+
+from loregym.agents.extractors.blueprint import Blueprint
+from loregym.agents.extractors.extractor import Extractor
+from loregym.agents.extractors.network import texts_of
+from loregym.agents.extractors.paper import PaperNetwork
+from loregym.agents.extractors.settings import ExtractorSettings, PaperSettings, TransformerSettings
+from loregym.agents.extractors.trainer import Trainer
+from loregym.agents.extractors.transformer import TransformerNetwork
+from loregym.agents.interfaces import Agent, StoredWeights, TrainingConfig, TrainingPlan
+from loregym.agents.weights import load_state
+from loregym.envs.registry import tasks_of
+from loregym.errors import LoregymError
+
+_REWARD_SETTINGS = ("tag_rule", "choice_rule", "epsilon", "gamma")
+
+
+@dataclass(frozen=True)
+class ExtractorAgent(Agent):
+    """A network that reads a whole window once and then makes all of its decisions."""
+
+    network_class: Any
+    settings_class: type[ExtractorSettings]
+
+    counts_steps = False  # It counts windows, whose steps depend on what it finds.
+
+    def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:
+        if config.env_arguments.get("reward") == "sparse":
+            raise LoregymError(
+                f"the {config.agent} agent needs a reward for each decision; add --agent ppo or dqn"
+            )
+        settings = config.settings
+        for name in overrides:
+            if name in _REWARD_SETTINGS and config.reward == "supervised":
+                raise LoregymError(f"the setting {name} applies only to learning from a reward")
+            if name.partition(".")[0] == "gail" and config.reward != "gail":
+                raise LoregymError(
+                    f"the setting {name} applies only to gail, not to {config.agent} with the "
+                    f"{config.reward} reward"
+                )
+            if name in settings.unused():
+                raise LoregymError(
+                    f"the setting {name} does nothing with encoder={settings.encoder} and "
+                    f"tuned_layers={settings.tuned_layers}"
+                )
+
+    def plan(self, settings: ExtractorSettings) -> TrainingPlan:
+        return TrainingPlan(checkpoints=settings.epochs)
+
+    def learner(self, config: TrainingConfig, envs: VectorEnv) -> Trainer:
+        (task,) = tasks_of(envs)
+        process = task.batch.process
+        torch.manual_seed(config.seed)
+        extractor = Extractor.untrained(self.network_class, process, config.settings, task.windows)
+        read_often = dict.fromkeys((*task.windows, *task.corpus.splits.get("dev", ())))
+        extractor.network.remember(texts_of(process, list(read_often)))
+        return Trainer(extractor, config.settings, task.windows, config.reward)
+
+    def load(
+        self,
+        config: TrainingConfig,
+        stored: StoredWeights,
+        observation_space: gym.Space,
+        action_space: gym.Space,
+    ) -> Extractor:
+        return self.text_player(config, stored)
+
+    def text_player(self, config: TrainingConfig, stored: StoredWeights) -> Extractor:
+        description, frozen = stored.frozen()
+        process = config.process()
+        # The device of training says nothing about this machine.
+        settings = config.settings.model_copy(update={"device": "auto"})
+        try:
+            blueprint = Blueprint.model_validate(description)
+            extractor = Extractor(self.network_class, process, settings, blueprint)
+            load_state(extractor.network, None, {**frozen, **stored.weights})
+        except Exception as error:  # The errors of transformers and tokenizers share no base class.
+            cause = shorten(str(error.__cause__ or error), 200)
+            raise LoregymError(
+                f"{stored.folder / 'network.json'} is damaged, does not fit the run's weights, or "
+                f"needs a newer transformers: {cause}"
+            ) from error
+        return extractor
+
+
+TRANSFORMER = ExtractorAgent(TransformerNetwork, TransformerSettings)
+PAPER = ExtractorAgent(PaperNetwork, PaperSettings)

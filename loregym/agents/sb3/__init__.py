@@ -1,0 +1,1 @@
+"""The agents `ppo` and `dqn`, which are Stable-Baselines3 models with action masks."""

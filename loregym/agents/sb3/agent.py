@@ -1,0 +1,112 @@
+"""The rows `ppo` and `dqn` of the table of agents."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.vector import VectorEnv
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdapter
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.vec_env import VecMonitor
+
+from loregym.agents.dqn import MaskedDQN, MaskedDQNPolicy
+from loregym.agents.forced_queries import ForcedQueryPolicy
+from loregym.agents.interfaces import Agent, StoredWeights, TrainingConfig, TrainingPlan
+from loregym.agents.sb3.learner import SB3Learner, policy_arguments
+from loregym.agents.sb3.player import SB3Player
+from loregym.agents.sb3.settings import SB3Settings
+from loregym.agents.weights import load_state
+from loregym.errors import LoregymError, validating
+from loregym.wrappers.sb3_adapter import SB3Adapter
+
+# The agent or the reward without which a setting would have no effect.
+_ONLY_FOR = {
+    "value_arch": "ppo",
+    "ent_coef": "ppo",
+    "epsilon": "dqn",
+    "temperature": "dqn",
+    "gail": "gail",
+    "demonstrations": "gail",
+}
+
+
+@dataclass(frozen=True)
+class SB3Agent(Agent):
+    """An SB3 algorithm with its policy class."""
+
+    algorithm: Any
+    policy_class: Any
+    # The algorithm's arguments that a user may set, with their types. The learner sets the others.
+    arguments: Mapping[str, Any]
+
+    settings_class = SB3Settings
+
+    def setting_names(self) -> set[str]:
+        return super().setting_names() | self.arguments.keys()
+
+    def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:
+        for name, value in overrides.items():
+            needed = _ONLY_FOR.get(name.partition(".")[0])
+            if needed not in (None, config.agent, config.reward):
+                raise LoregymError(
+                    f"the setting {name} applies only to {needed}, not to {config.agent} with the "
+                    f"{config.reward} reward"
+                )
+            if name in self.arguments:  # SB3 would take any value, and fail only in training.
+                with validating(f"wrong setting {name}={value!r}:"):
+                    TypeAdapter(self.arguments[name]).validate_python(value, strict=True)
+
+    def plan(self, settings: SB3Settings) -> TrainingPlan:
+        return TrainingPlan(settings.checkpoints, settings.n_envs, settings.dev_episodes)
+
+    def learner(self, config: TrainingConfig, envs: VectorEnv) -> SB3Learner:
+        unknown = config.settings.model_extra.keys() - self.arguments.keys()
+        if unknown:  # A stored run must not reach the algorithm's other arguments.
+            raise LoregymError(f"the {config.agent} agent has no setting {min(unknown)!r}")
+        return SB3Learner(self.algorithm, self.policy_class, config, VecMonitor(SB3Adapter(envs)))
+
+    def load(
+        self,
+        config: TrainingConfig,
+        stored: StoredWeights,
+        observation_space: gym.Space,
+        action_space: gym.Space,
+    ) -> BasePolicy:
+        arguments = policy_arguments(config, observation_space)
+        policy = self.policy_class(observation_space, action_space, lambda _: 0.0, **arguments)
+        load_state(policy, None, stored.weights)
+        return policy
+
+    def text_player(self, config: TrainingConfig, stored: StoredWeights) -> SB3Player:
+        return SB3Player(config, partial(self.load, config, stored))
+
+
+_SHARED_ARGUMENTS = {
+    "batch_size": PositiveInt,
+    "gamma": NonNegativeFloat,
+    "max_grad_norm": NonNegativeFloat,
+    "device": str,
+}
+_PPO_ARGUMENTS = {
+    "n_steps": PositiveInt,
+    "n_epochs": PositiveInt,
+    "gae_lambda": NonNegativeFloat,
+    "clip_range": NonNegativeFloat,
+    "clip_range_vf": PositiveFloat | None,
+    "vf_coef": NonNegativeFloat,
+    "target_kl": PositiveFloat | None,
+    "normalize_advantage": bool,
+}
+_DQN_ARGUMENTS = {
+    "buffer_size": PositiveInt,
+    "learning_starts": NonNegativeInt,
+    "train_freq": PositiveInt,
+    "gradient_steps": int,
+    "target_update_interval": PositiveInt,
+    "tau": NonNegativeFloat,
+}
+PPO = SB3Agent(MaskablePPO, ForcedQueryPolicy, {**_SHARED_ARGUMENTS, **_PPO_ARGUMENTS})
+DQN = SB3Agent(MaskedDQN, MaskedDQNPolicy, {**_SHARED_ARGUMENTS, **_DQN_ARGUMENTS})

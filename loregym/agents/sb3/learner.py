@@ -1,0 +1,170 @@
+"""An SB3 model in training. Between two checkpoints it depends only on its state and a seed."""
+
+import logging
+import math
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any
+
+import gymnasium as gym
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv
+
+from loregym.agents.dqn import MaskedDQN
+from loregym.agents.interfaces import Learner, Tensors, TrainingConfig
+from loregym.agents.page_lstm import PageLSTM
+from loregym.agents.sb3.settings import SB3Settings, value_at
+from loregym.agents.weights import load_state, prefixed, state_of, under
+from loregym.devices import choose_device
+from loregym.errors import LoregymError
+from loregym.linear import quickened
+from loregym.wrappers import Demonstrations, VecGAILReward
+
+
+def policy_arguments(config: TrainingConfig, space: gym.Space) -> dict[str, Any]:
+    """SB3's `policy_kwargs` for a run."""
+    if not isinstance(space, gym.spaces.Box):
+        raise LoregymError(
+            f"the {config.agent} agent takes a Box observation, and this env gives a "
+            f"{type(space).__name__}"
+        )
+    settings: SB3Settings = config.settings
+    arguments: dict[str, Any] = {
+        "net_arch": settings.net_arch,
+        "activation_fn": torch.nn.ReLU,
+        "optimizer_class": torch.optim.AdamW,
+        "optimizer_kwargs": {"weight_decay": settings.weight_decay, "fused": True},
+    }
+    if config.agent == "ppo" and settings.value_arch is not None:
+        arguments["net_arch"] = {"pi": settings.net_arch, "vf": settings.value_arch}
+    if settings.features == "page_lstm":
+        arguments["features_extractor_class"] = PageLSTM
+    return arguments
+
+
+def _with_gail_reward(venv: VecEnv, config: TrainingConfig) -> VecGAILReward:
+    settings: SB3Settings = config.settings
+    recorded = Demonstrations.load(settings.demonstrations) if settings.demonstrations else None
+    options: dict[str, Any] = {"seed": config.seed, "precision": settings.precision}
+    return VecGAILReward(venv, recorded, **(options | settings.gail))
+
+
+class SB3Learner(Learner):
+    """Trains an SB3 `algorithm` from the env's reward or from GAIL's, on the run's schedules."""
+
+    def __init__(
+        self, algorithm: Any, policy_class: Any, config: TrainingConfig, venv: VecEnv
+    ) -> None:
+        settings: SB3Settings = config.settings
+        self.settings = settings
+        self.total = settings.steps
+        self.gail = _with_gail_reward(venv, config) if config.reward == "gail" else None
+
+        extra = settings.model_extra or {}
+        arguments = extra | {
+            "device": choose_device(extra.get("device", "auto")),
+            "policy_kwargs": policy_arguments(config, venv.observation_space),
+            "seed": config.seed,
+        }
+        try:
+            self.model = model = algorithm(policy_class, self.gail or venv, **arguments)
+        except (AssertionError, TypeError, ValueError, RuntimeError) as error:
+            raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error
+        self.policy = quickened(model.policy, settings.precision)
+
+        # SB3's own schedules would start again at every checkpoint. It also asks for the learning
+        # rate after a rollout, when a falling rate has reached 0 for the run's last update.
+        self._learning_rate = value_at(settings.learning_rate, 0)
+        model.lr_schedule = lambda _: self._learning_rate
+        model.exploration_schedule = lambda _: value_at(settings.epsilon, self.progress)
+        if isinstance(model, MaskedDQN) and settings.steps <= model.learning_starts:
+            logging.getLogger("loregym").warning(
+                "steps=%s ends before learning_starts: nothing is learned.", settings.steps
+            )
+        if settings.forced_query:
+            if not venv.has_attr("query_actions"):
+                raise LoregymError("forced_query needs an env under QueryAction")
+            model.policy.forced.query_actions = list(venv.get_attr("query_actions")[0])
+
+    @property
+    def progress(self) -> float:
+        """The share of the run that is done."""
+        return self.model.num_timesteps / self.total
+
+    def train_to_checkpoint(self, seed: int, tick: Callable[[], None]) -> float | None:
+        model = self.model
+        checkpoints = self.settings.checkpoints
+        next_checkpoint = self.steps * checkpoints // self.total + 1
+        until = math.ceil(self.total * next_checkpoint / checkpoints)
+
+        # New episodes and empty memories make a resumed run the same as an undisturbed one.
+        model.ep_info_buffer = None
+        model.set_random_seed(seed)
+        model.set_env(model.get_env(), force_reset=True)
+        if self.gail:
+            self.gail.adversary.restart(seed)
+        if isinstance(model, MaskedDQN):
+            model.restart()
+            model.exploration_rate = value_at(self.settings.epsilon, self.progress)
+
+        callback = _Schedules(self, tick)
+        model.learn(until - self.steps, callback, log_interval=None, reset_num_timesteps=False)
+        returns = [float(episode["r"]) for episode in model.ep_info_buffer]
+        return fmean(returns) if returns else None
+
+    def follow_schedules(self) -> None:
+        """Set every scheduled value for the coming rollout and for the update after it."""
+        settings = self.settings
+        progress = self.progress
+        self._learning_rate = value_at(settings.learning_rate, progress)
+        self.model.ent_coef = value_at(settings.ent_coef, progress)
+        self.model.policy.temperature = value_at(settings.temperature, progress)
+        self.model.policy.forced.rate = value_at(
+            (settings.forced_query, 0.0), progress / settings.forced_query_end
+        )
+        first_rate = value_at(settings.learning_rate, 0)
+        if self.gail and first_rate:
+            self.gail.adversary.trainer.scale_learning_rate(self._learning_rate / first_rate)
+
+    def log_to(self, logger: Logger) -> None:
+        self.model.set_logger(logger)
+
+    def weights(self) -> Tensors:
+        return state_of(self.policy)
+
+    def state(self) -> Tensors:
+        state = {"steps": torch.tensor(self.steps)}
+        for name, (network, optimizer) in self._parts().items():
+            state |= prefixed(name, state_of(network, optimizer))
+        return state
+
+    def restore(self, state: Tensors) -> None:
+        self.steps = self.done = self.model.num_timesteps = int(state["steps"])
+        for name, (network, optimizer) in self._parts().items():
+            load_state(network, optimizer, under(name, state))
+
+    def _parts(self) -> dict[str, tuple[torch.nn.Module, torch.optim.Optimizer]]:
+        parts = {"policy": (self.model.policy, self.model.policy.optimizer)}
+        if self.gail:
+            trainer = self.gail.adversary.trainer
+            parts["discriminator"] = (trainer.network, trainer.optimizer)
+        return parts
+
+
+class _Schedules(BaseCallback):
+    """Keeps the learner's schedules and its count of steps up to date while SB3 trains."""
+
+    def __init__(self, learner: SB3Learner, tick: Callable[[], None]) -> None:
+        super().__init__()
+        self._learner = learner
+        self._tick = tick
+
+    def _on_rollout_start(self) -> None:
+        self._learner.follow_schedules()
+
+    def _on_step(self) -> bool:
+        self._learner.steps = self._learner.done = self.num_timesteps
+        self._tick()
+        return True

@@ -1,0 +1,197 @@
+"""Finding text that two sets of documents share, whatever the documents are called.
+
+Documents are compared as sequences of words, so case, punctuation and the cuts between sentences
+do not matter. Shared phrases and a stock sentence are ordinary. These are copies:
+
+- two documents with the same letters;
+- two documents that share most of their words, in runs of `SHINGLE` or more;
+- documents that lie mostly within a longer one, as its sentences or sections do;
+- long passages that stand word for word in both.
+"""
+
+import hashlib
+import unicodedata
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from loregym.corpora.annotations import Window, documents
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+SHINGLE = 4  # Words are matched in runs of this many.
+STOCK_DOCUMENTS = 4  # A run that more documents of one side have is a stock phrase.
+MIN_WORDS = 12  # Shorter documents are copies only if they are the same and have events.
+EDITED_SHARE = 0.8  # of two documents' words, which an edited copy keeps
+CONTAINED_SHARE = 0.6  # of a document's words, for it to lie within another
+CONTAINED_WORDS = 40  # that the longer document must share with all that lie within it
+PASSAGE_WORDS = 100  # in a row, with gaps shorter than a run
+
+_WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+", regex.VERSION1)
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Enough of some documents to know them again. It holds one byte of a hash for each word."""
+
+    words: NDArray[np.uint8]  # (words,), document after document
+    lengths: Ints  # (documents,), in words
+    digests: NDArray[np.uint64]  # (documents,), of the letters
+
+    @classmethod
+    def of(cls, *splits: Sequence[Window]) -> Self:
+        hashed = []
+        digests = []
+        for document in chain(*map(documents, splits)):
+            tokens = [_token(token) for window in document.windows for token in window.tokens]
+            hashed.append(b"".join([token.hashes for token in tokens]))
+            letters = b"".join([token.letters for token in tokens])
+            digests.append(hashlib.blake2b(letters, digest_size=8).digest())
+        return cls(
+            words=np.frombuffer(b"".join(hashed), np.uint8),
+            lengths=np.array([len(words) for words in hashed], np.int64),
+            digests=np.frombuffer(b"".join(digests), "<u8"),
+        )
+
+    def split(self) -> list[NDArray[np.uint8]]:
+        """Each document's words."""
+        return np.split(self.words, self.lengths.cumsum())[:-1]
+
+
+def copied_windows(windows: Sequence[Window], other: Fingerprint) -> list[Window]:
+    """The windows whose text `other` has too: all of a document that is half copied or more."""
+    fingerprint = Fingerprint.of(windows)
+    copied = _copied_words(_Shingles(fingerprint), _Shingles(other))
+    other_digests = set(other.digests.tolist())
+
+    found: list[Window] = []
+    for document, digest in zip(documents(windows), fingerprint.digests.tolist(), strict=True):
+        words = copied[digest]
+        if digest in other_digests:
+            if len(words) >= MIN_WORDS or any(window.events for window in document.windows):
+                found += document.windows
+        elif words.any():
+            found += document.windows if words.mean() >= 0.5 else _holding(document.windows, words)
+    return found
+
+
+def _holding(windows: Sequence[Window], copied: Flags) -> list[Window]:
+    """The windows of one document that hold a copied word."""
+    lengths = [sum(len(_token(token).hashes) for token in window.tokens) for window in windows]
+    parts = np.split(copied, np.cumsum(lengths)[:-1])
+    return [window for window, part in zip(windows, parts, strict=True) if part.any()]
+
+
+class _Token(NamedTuple):
+    letters: bytes
+    hashes: bytes  # a byte for each word in it
+
+
+@lru_cache(maxsize=2**17)
+def _token(token: str) -> _Token:
+    folded = unicodedata.normalize("NFKC", token).casefold()
+    words = [word.encode() for word in _WORD.findall(folded)]
+    return _Token(b"".join(words), bytes(zlib.crc32(word) & 0xFF for word in words))
+
+
+class _Shingles:
+    """Every run of `SHINGLE` words in some documents. A document that stands twice counts once."""
+
+    def __init__(self, fingerprint: Fingerprint) -> None:
+        distinct = dict(zip(fingerprint.digests.tolist(), fingerprint.split(), strict=True))
+        self.digests = list(distinct)
+        self.lengths = np.array([len(words) for words in distinct.values()], np.int64)
+        self.owners = np.repeat(np.arange(len(distinct)), self.lengths)  # the document of each word
+        words = np.concatenate([np.zeros(0, np.uint8), *distinct.values()])
+
+        self.starts = np.flatnonzero(self.owners[: 1 - SHINGLE] == self.owners[SHINGLE - 1 :])
+        self.values = np.zeros(len(self.starts), np.int64)
+        for offset in range(SHINGLE):
+            self.values = self.values << 8 | words[self.starts + offset]
+        # An index, in the order of the runs, of the documents that have each.
+        keys = _distinct(self.values << 31 | self.owners[self.starts])
+        self.index_values, self.index_owners = np.divmod(keys, 2**31)
+
+    def stock_phrases(self) -> Ints:
+        later = self.index_values[STOCK_DOCUMENTS:]
+        return later[later == self.index_values[:-STOCK_DOCUMENTS]]
+
+
+class _Matches:
+    """The words of one side that lie in a run which a document of the other side has.
+
+    A word is listed once for each such document, its partner. Stock phrases do not count.
+    """
+
+    def __init__(self, side: _Shingles, other: _Shingles, stock: Ints) -> None:
+        telling = ~np.isin(side.values, stock)
+        starts = side.starts[telling]
+        self.lengths = np.bincount(side.owners[_covered(starts)], minlength=len(side.digests))
+
+        first = np.searchsorted(other.index_values, side.values[telling], "left")
+        counts = np.searchsorted(other.index_values, side.values[telling], "right") - first
+        entries = np.arange(counts.sum()) + np.repeat(first + counts - counts.cumsum(), counts)
+        keys = _covered(other.index_owners[entries] << 32 | np.repeat(starts, counts))
+        self.partners, self.positions = np.divmod(keys, 2**32)
+        self.owners = side.owners[self.positions]
+
+    def shared(self, chosen: Flags) -> Ints:
+        """How many words of each document the chosen matches cover."""
+        firsts = np.unique(self.positions[chosen], return_index=True)[1]
+        return np.bincount(self.owners[chosen][firsts], minlength=len(self.lengths))
+
+    def in_long_passages(self) -> Flags:
+        breaks = np.diff(self.positions, prepend=0) > SHINGLE
+        breaks |= np.diff(self.partners, prepend=-1) != 0
+        breaks |= np.diff(self.owners, prepend=-1) != 0
+        passages = breaks.cumsum()
+        return np.bincount(passages)[passages] >= PASSAGE_WORDS
+
+
+def _copied_words(left: _Shingles, right: _Shingles) -> dict[int, Flags]:
+    """For each document on the left, by its digest, which of its words are copied on the right."""
+    stock = _distinct(np.concatenate([left.stock_phrases(), right.stock_phrases()]))
+    on_left = _Matches(left, right, stock)
+    on_right = _Matches(right, left, stock)
+
+    # Both sides list the same pairs of documents. From here on, arrays have a value for each pair.
+    pairs, left_pairs, left_words = np.unique(
+        on_left.owners << 32 | on_left.partners, return_inverse=True, return_counts=True
+    )
+    _, right_pairs, right_words = np.unique(
+        on_right.partners << 32 | on_right.owners, return_inverse=True, return_counts=True
+    )
+    left_documents, right_documents = np.divmod(pairs, 2**32)
+    left_lengths = on_left.lengths[left_documents]
+    right_lengths = on_right.lengths[right_documents]
+
+    edited = left_words + right_words >= EDITED_SHARE * (left_lengths + right_lengths)
+    edited &= np.minimum(left_words, right_words) >= MIN_WORDS
+    within_right = left_words >= np.maximum(CONTAINED_SHARE * left_lengths, 2 * SHINGLE)
+    within_right &= on_right.shared(within_right[right_pairs])[right_documents] >= CONTAINED_WORDS
+    within_left = right_words >= np.maximum(CONTAINED_SHARE * right_lengths, 2 * SHINGLE)
+    within_left &= on_left.shared(within_left[left_pairs])[left_documents] >= CONTAINED_WORDS
+
+    chosen = (edited | within_right | within_left)[left_pairs] | on_left.in_long_passages()
+    copied = np.zeros(len(left.owners), bool)
+    copied[on_left.positions[chosen]] = True
+    return dict(zip(left.digests, np.split(copied, left.lengths.cumsum()), strict=False))
+
+
+def _covered(starts: Ints) -> Ints:
+    """The positions in the runs that begin at `starts`, in order and each once."""
+    return _distinct(np.add.outer(starts, np.arange(SHINGLE)).ravel())
+
+
+def _distinct(values: Ints) -> Ints:
+    """As `np.unique`, which is several times slower on large arrays of integers."""
+    values = np.sort(values)
+    return values[np.diff(values, prepend=-1) > 0]

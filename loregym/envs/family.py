@@ -1,0 +1,122 @@
+"""What training, evaluation and the benchmark need to know about a kind of env."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from loregym.corpora.annotations import Window
+from loregym.corpora.schema import Schema
+from loregym.errors import LoregymError
+
+# The seeds of each split's episodes start here. Training's seeds lie below all three.
+FIRST_SEEDS = {"train": 2**31, "dev": 2**32, "test": 2**33}
+
+
+class EpisodeResult(NamedTuple):
+    """One finished episode."""
+
+    actions: list[Any]
+    total: float  # the env's own return
+    info: Mapping[str, Any]  # of the last step
+
+
+class Annotations(NamedTuple):
+    """The same windows twice: with their gold annotations, and with what a policy found."""
+
+    gold: tuple[Window, ...]
+    predicted: tuple[Window, ...]
+
+
+class TrainingData(NamedTuple):
+    """The text that an env trains on, and the text that its corpus holds out."""
+
+    train: tuple[Window, ...]
+    dev: tuple[Window, ...]
+    test: tuple[Window, ...]
+    schema: Schema
+    goal: str
+
+
+@dataclass(frozen=True)
+class Family:
+    """A kind of env. An env class names its family in the class attribute `family`.
+
+    Subclasses and wrappers of the env keep that family. This base class serves any env: its splits
+    are ranges of seeds, and its score is the mean return. In the methods, `env` is a single or
+    batched env of the family, perhaps wrapped.
+    """
+
+    name: str = "other"
+    default_agent: str = "ppo"
+    default_reward: str = "env"
+    test_episodes: int | None = 200  # None for as many as the split has
+    metrics: tuple[str, ...] = ()  # the scores, if they are known before an episode is played
+    batched: bool = False  # whether its vector entry points behave as `ExtractionVectorEnv`
+    # The env arguments, beside `split`, that decide what is held out, with their defaults.
+    split_by: Mapping[str, Any] = field(default_factory=dict)
+    evidence: Literal["actions", "predictions"] = "actions"  # what an entry keeps to be checked by
+    columns: tuple[str, ...] = ()  # the scores that a leaderboard shows; by default all
+    digits: int = 2  # with which it shows them
+
+    # Choosing a split
+
+    def split_arguments(self, split: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The env arguments with which to evaluate on `split`."""
+        return dict(arguments)
+
+    def split_of(self, env: Any) -> str | None:
+        """The `split` argument that the env really took, if it has one."""
+        return None
+
+    def first_seed(self, split: str, seed: int) -> int:
+        """The seed of the reset from which a split's episodes follow."""
+        if split not in FIRST_SEEDS:
+            raise LoregymError(f"unknown split {split!r}; choose from {', '.join(FIRST_SEEDS)}")
+        return FIRST_SEEDS[split] + seed
+
+    def episode_count(self, env: Any, asked: int | None) -> int:
+        """How many episodes an evaluation plays."""
+        count = asked or self.test_episodes
+        assert count is not None, "a family without test_episodes must count them itself"
+        return count
+
+    # Scoring
+
+    def score(self, env: Any, episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
+        """The mean return, and each rate that the env reports, over all episodes together."""
+        scores: dict[str, Any] = {
+            "return": fmean(episode.total for episode in episodes),
+            "episodes": len(episodes),
+        }
+        for name in episodes[0].info.get("rates", {}):
+            counts = [episode.info["rates"][name] for episode in episodes]  # (episodes, 2)
+            hits, total = np.sum(counts, axis=0).tolist()
+            scores[name] = hits / total if total else None
+        return scores
+
+    def headline(self, env: Any, scores: Mapping[str, Any]) -> tuple[dict[str, float], float]:
+        """The figures for a learning curve, and the one number that picks the best checkpoint."""
+        figures = {name: value for name, value in scores.items() if isinstance(value, float)}
+        return figures, scores["return"]
+
+    def annotations(self, env: Any, episodes: Sequence[EpisodeResult]) -> Annotations:
+        """What the episodes annotated. A family whose evidence is predictions must give it."""
+        raise NotImplementedError
+
+    # Training
+
+    def training_arguments(self, spec: EnvSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The env arguments that a run stores, given those that its user named."""
+        return dict(arguments)
+
+    def training_data(self, env: Any) -> TrainingData | None:
+        """The text of a training env, if it has a corpus."""
+        return None
+
+    def dev_arguments(self, env: Any) -> dict[str, Any]:
+        """The `split` and the env arguments on which a training env's checkpoints are scored."""
+        return {"split": "dev"}

@@ -1,0 +1,109 @@
+"""From an env's id to its spec, its family and its envs, with clear errors."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from loregym.envs.family import Family
+from loregym.errors import LoregymError
+from loregym.plugins import load_plugins
+
+_WRONG_CALL = re.compile("unexpected keyword argument|multiple values for|takes no arguments")
+_BUILT_FAMILIES: dict[tuple[str, Any], Family] = {}
+
+
+def env_spec(env_id: str) -> EnvSpec:
+    """The spec of a registered id. Unlike `gym.make`, this imports no module that the id names."""
+    if not isinstance(env_id, str):
+        known_id = getattr(getattr(env_id, "spec", None), "id", "EventExtraction-v0")
+        raise LoregymError(
+            f"expected an env's id, such as {known_id!r}, and not a {type(env_id).__name__}. "
+            "loregym makes the env itself, on the right split: pass the id with the env's "
+            "arguments, and register a wrapped env under an id of its own"
+        )
+    name = env_id.removeprefix("loregym:")
+    if name not in gym.registry:
+        load_plugins()
+    try:
+        return gym.spec(name)
+    except gym.error.Error as error:
+        raise LoregymError(f"unknown env {env_id!r}: {error}") from error
+
+
+def family_of(env_id: str, /, **arguments: Any) -> Family:
+    """The family that the id's env names, or else the base family."""
+    spec = env_spec(env_id)
+    creator: Any = spec.entry_point
+    if isinstance(creator, str):
+        creator = load_env_creator(creator)
+    if isinstance(creator, type) and not issubclass(creator, gym.Wrapper):
+        return _named_family(creator)
+    # Only the env itself can say what a function or a wrapper has built it from.
+    if (spec.id, creator) not in _BUILT_FAMILIES:
+        with _explaining_arguments(spec), closing(gym.make(spec, **arguments)) as env:
+            _BUILT_FAMILIES[spec.id, creator] = _named_family(env.unwrapped)
+    return _BUILT_FAMILIES[spec.id, creator]
+
+
+def _named_family(env: Any) -> Family:
+    family = getattr(env, "family", None)
+    return family if isinstance(family, Family) else Family()
+
+
+def is_batched(env_id: str) -> bool:
+    """Whether the id has a batched form, which steps many episodes at once."""
+    spec = env_spec(env_id)
+    if spec.vector_entry_point is None or spec.additional_wrappers:
+        return False
+    # Other families' batched envs need not take an autoreset mode or order their episodes.
+    return family_of(env_id).batched
+
+
+def make_envs(
+    env_id: str, count: int, mode: AutoresetMode = AutoresetMode.SAME_STEP, /, **arguments: Any
+) -> VectorEnv:
+    """A vector env. It is batched if there are several envs and the id can be."""
+    spec = env_spec(env_id)
+    autoreset: dict[str, Any] = {"autoreset_mode": mode}
+    with _explaining_arguments(spec):
+        if count != 1 and is_batched(env_id):
+            return gym.make_vec(spec.id, count, **(autoreset | arguments))
+        return gym.make_vec(spec.id, count, "sync", autoreset, **arguments)
+
+
+def member_envs(env: Any) -> list[Any]:
+    """The single envs inside a synchronous vector env. Any other env is its own one member."""
+    return getattr(env.unwrapped, "envs", [env])
+
+
+def env_attribute(env: Any, name: str) -> Any:
+    """An attribute of an env or of any wrapper around it, or None."""
+    try:
+        return env.get_wrapper_attr(name)
+    except AttributeError:
+        return None
+
+
+def tasks_of(env: Any) -> list[Any]:
+    """The `Task` of each extraction env inside a single, batched or synchronous vector env."""
+    members = [member.unwrapped for member in member_envs(env)]
+    return [member.task for member in members if hasattr(member, "task")]
+
+
+@contextmanager
+def _explaining_arguments(spec: EnvSpec) -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        if not _WRONG_CALL.search(str(error)):
+            raise
+        cause = str(error).partition(" was raised")[0]
+        advice = ""
+        if not str(spec.entry_point).startswith("loregym."):
+            advice = "; an env built on one of loregym's must pass its keyword arguments on"
+        raise LoregymError(f"wrong env argument for {spec.id}: {cause}{advice}") from error
