@@ -49,7 +49,8 @@ def test_the_tutorials_commands_lead_from_brat_to_events(tmp_path, monkeypatch):
     commands = "".join(examples(page, "sh")).replace("loregym train", f"loregym train {brief}")
     subprocess.run(["sh", "-ec", commands], check=True)
 
-    (event,) = json.loads(Path("found.jsonl").read_text())["event_mentions"]
+    memo, _ = map(json.loads, Path("found.jsonl").read_text().splitlines())
+    (event,) = memo["event_mentions"]
     assert event["event_type"] == "Dismiss"
     assert {a["role"]: a["text"] for a in event["arguments"]} == {
         "Employer": "Borg",

@@ -1,70 +1,79 @@
 """How sure an agent was of each thing that it found."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from math import prod
 
-from loregym.agents.extractors.rollouts import Rollout
+from loregym.agents.extractors.rollouts import Move, Rollout
 from loregym.corpora.annotations import Argument, Entity, Event, Span
 from loregym.corpora.schema import TRIGGER
 from loregym.envs.events.decisions import Kind
+from loregym.envs.events.process import Process
+
+# What a label was decided for (a kind of pass, or an event's trigger and type), its span, and it.
+Key = tuple[Hashable, Span, str]
 
 
 @dataclass(frozen=True)
 class Confidences:
     """Each is the product of the agent's confidences in the decisions that made it.
 
-    An event's includes its trigger's. An argument's takes its event for granted, and includes its entity's
-    where arguments are chosen among entities. What several passes marked has the highest of their values.
+    An event's includes its trigger's. An argument's takes its event for granted, and includes its
+    entity's where arguments are chosen among entities. What several passes marked has the highest
+    of their values.
     """
 
-    _made: dict[Hashable, float]
+    _values: dict[Key, float]
 
     @classmethod
     def of(cls, rollout: Rollout) -> "Confidences":
-        process, found = rollout.episode.process, rollout.episode.found
-        labels, event_types = process.actions.labels, ("", *process.schema.roles)
-        made: dict[Hashable, float] = {}
-        entity_types = dict(found.entities)
+        process = rollout.episode.process
+        event_types = ("", *process.schema.roles)
+        entity_types = dict(rollout.episode.found.entities)
+        tags_arguments = process.schema.strategy == "tagging"
+        values: dict[Key, float] = {}
 
-        def note(key: Hashable, value: float) -> None:
-            made[key] = max(float(value), made.get(key, 0.0))
+        def keep_highest(key: Key, value: float) -> None:
+            values[key] = max(float(value), values.get(key, 0.0))
 
-        for asked, actions, confidences in rollout.moves:
-            if not any(actions):
+        for move in rollout.moves:
+            if not any(move.actions):
                 continue
-            owner = (
-                (asked.trigger, event_types[asked.event_type])
-                if asked.kind == Kind.ROLE
-                else asked.kind
-            )
-            if asked.kind == Kind.TAG or (
-                asked.kind == Kind.ROLE and process.schema.strategy == "tagging"
-            ):
-                first = asked.starts[0]
-                for span, label in process.actions.spans(actions, first):
-                    note(
-                        (owner, span, label),
-                        prod(confidences[span.start - first : span.end - first]),
-                    )
-                continue
-            for start, end, action, own in zip(
-                asked.starts, asked.ends, actions, confidences, strict=False
-            ):
-                if action:
-                    span = Span(start, end)
-                    tag = TRIGGER if asked.kind == Kind.TYPE else entity_types[span]
-                    note((owner, span, labels[action]), made[Kind.TAG, span, tag] * own)
-        return cls(made)
+            kind = move.asked.kind
+            event = (move.asked.trigger, event_types[move.asked.event_type])
+            owner = event if kind == Kind.ROLE else kind
+            if kind == Kind.TAG or (kind == Kind.ROLE and tags_arguments):
+                for span, label, confidence in _tagged_spans(process, move):
+                    keep_highest((owner, span, label), confidence)
+            else:
+                for span, label, confidence in _labelled_spans(process, move):
+                    tag = TRIGGER if kind == Kind.TYPE else entity_types[span]
+                    keep_highest((owner, span, label), values[Kind.TAG, span, tag] * confidence)
+        return cls(values)
 
     def entity(self, entity: Entity) -> float:
-        return self._made[Kind.TAG, *entity]
+        return self._values[Kind.TAG, entity.span, entity.type]
 
     def trigger(self, event: Event) -> float:
-        return self._made[Kind.TAG, event.trigger, TRIGGER]
+        return self._values[Kind.TAG, event.trigger, TRIGGER]
 
     def event(self, event: Event) -> float:
-        return self._made[Kind.TYPE, event.trigger, event.type]
+        return self._values[Kind.TYPE, event.trigger, event.type]
 
     def argument(self, event: Event, argument: Argument) -> float:
-        return self._made[(event.trigger, event.type), *argument]
+        return self._values[(event.trigger, event.type), argument.span, argument.role]
+
+
+def _tagged_spans(process: Process, move: Move) -> Iterator[tuple[Span, str, float]]:
+    """The spans of a pass that tags tokens, each with the product over its tokens."""
+    first = move.asked.starts[0]
+    for span, label in process.actions.spans(move.actions, first):
+        yield span, label, prod(move.confidences[span.start - first : span.end - first])
+
+
+def _labelled_spans(process: Process, move: Move) -> Iterator[tuple[Span, str, float]]:
+    """The spans of a pass that gives a label, or none, to each span that was tagged before."""
+    spans = map(Span, move.asked.starts, move.asked.ends)
+    for span, action, confidence in zip(spans, move.actions, move.confidences, strict=False):
+        if action:
+            yield span, process.actions.labels[action], confidence

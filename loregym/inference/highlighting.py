@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from loregym.corpora.annotations import Event, Span, Window
+from loregym.corpora.annotations import Characters, Event, Span, Window
 from loregym.inference.confidence import Confidences
 from loregym.markup import TEMPLATES
 
@@ -18,6 +18,8 @@ STYLE: Markup = _MACROS.style()
 
 
 class Label(NamedTuple):
+    """What is written beside a span: a role, an event's type, or a trigger's number."""
+
     name: str
     confidence: float | None = None
     is_trigger: bool = False
@@ -32,10 +34,11 @@ class Box(NamedTuple):
 
 
 def highlight(window: Window, confidences: Confidences | None = None) -> Markup:
-    """The text with its triggers marked, then each event on a line of its own with its arguments."""
-    triggers = (
-        (event.trigger, Label(str(i), None, True)) for i, event in enumerate(window.events, 1)
-    )
+    """The text with its triggers marked, then a line for each event with its arguments."""
+    triggers = [
+        (event.trigger, Label(str(number), is_trigger=True))
+        for number, event in enumerate(window.events, 1)
+    ]
     text = _boxed(window, Span(0, len(window.tokens)), triggers)
     return _MACROS.window(text, [_event(window, event, confidences) for event in window.events])
 
@@ -43,33 +46,26 @@ def highlight(window: Window, confidences: Confidences | None = None) -> Markup:
 def _event(
     window: Window, event: Event, confidences: Confidences | None
 ) -> tuple[Label, list[str | Box]]:
-    marks = [(event.trigger, Label("", None, True))]
+    """An event's type, and the stretch of text that holds its trigger and arguments."""
+    marks = [(event.trigger, Label("", is_trigger=True))]
     for argument in event.arguments:
-        marks.append(
-            (
-                argument.span,
-                Label(
-                    argument.role, confidences.argument(event, argument) if confidences else None
-                ),
-            )
-        )
+        confidence = confidences.argument(event, argument) if confidences else None
+        marks.append((argument.span, Label(argument.role, confidence)))
     start = max(0, min(span.start for span, _ in marks) - CONTEXT)
     end = min(len(window.tokens), max(span.end for span, _ in marks) + CONTEXT)
-    excerpt = [
-        "… " * (start > 0),
-        *_boxed(window, Span(start, end), marks),
-        " …" * (end < len(window.tokens)),
-    ]
+    before = "… " if start > 0 else ""
+    after = " …" if end < len(window.tokens) else ""
+    excerpt = [before, *_boxed(window, Span(start, end), marks), after]
     return Label(event.type, confidences.event(event) if confidences else None), excerpt
 
 
 def _boxed(window: Window, shown: Span, marks: Iterable[tuple[Span, Label]]) -> list[str | Box]:
+    """The text of the tokens `shown`, with a box around each marked span."""
     labels: dict[Span, list[Label]] = {}
     for span, label in marks:
         labels.setdefault(span, []).append(label)
-    waiting = sorted(
-        (span.start, -span.end, span) for span in labels
-    )  # a heap: first the outer of two
+    # This is a heap, in which the outer of two spans comes first.
+    waiting = sorted((span.start, -span.end, span) for span in labels)
     text, offsets = _spelled(window)
 
     def between(first: int, last: int) -> list[str | Box]:
@@ -78,24 +74,22 @@ def _boxed(window: Window, shown: Span, marks: Iterable[tuple[Span, Label]]) -> 
         while waiting and waiting[0][0] < last:
             start, _, span = heappop(waiting)
             end = min(span.end, last)
-            if end < span.end:
+            goes_on = end < span.end
+            if goes_on:
                 heappush(waiting, (end, -span.end, span))
-            parts += [
-                text[done : offsets[start][0]],
-                Box(labels[span], between(start, end), end < span.end),
-            ]
+            parts.append(text[done : offsets[start][0]])
+            parts.append(Box(labels[span], between(start, end), goes_on))
             done = offsets[end - 1][1]
         return [*parts, text[done : offsets[last - 1][1]]]
 
     return between(*shown) if window.tokens else []
 
 
-def _spelled(window: Window) -> tuple[str, list[tuple[int, int]]]:
-    """The window's text and its tokens' places in it: as it was written, where the window knows that."""
+def _spelled(window: Window) -> tuple[str, list[Characters]]:
+    """The window's text and its tokens' places in it: as it was written, where that is known."""
     if window.token_offsets and window.source_text:
         first = window.token_offsets[0][0]
-        return window.source_text, [
-            (start - first, end - first) for start, end in window.token_offsets
-        ]
+        places = [(start - first, end - first) for start, end in window.token_offsets]
+        return window.source_text, places
     starts = accumulate((len(token) + 1 for token in window.tokens), initial=0)
     return " ".join(window.tokens), [(start, end - 1) for start, end in pairwise(starts)]

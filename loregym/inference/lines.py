@@ -22,7 +22,7 @@ class JsonLines:
 
 
 def to_line(window: Window, confidences: Confidences) -> dict[str, Any]:
-    """A window in TextEE's layout, with a confidence on each entity, event, trigger and argument."""
+    """A window in TextEE's layout, with a confidence on everything that was found in it."""
     line = to_textee(window)
     for entity, entity_fields in zip(window.entities, line["entity_mentions"], strict=True):
         _add(entity_fields, confidences.entity(entity))

@@ -29,7 +29,7 @@ def extractor(run):
 
 
 class Reciter:
-    """Answers as the expert on the sentences that it knows, with one confidence for each kind of pass."""
+    """Answers as the expert on the sentences it knows, with one confidence for a kind of pass."""
 
     def __init__(self, known):
         self.process = Process(Schema.from_windows(known))
@@ -39,9 +39,11 @@ class Reciter:
         return [self.rollout(window) for window in windows]
 
     def rollout(self, window):
-        episode, moves = Episode(self.process, window), []
+        episode = Episode(self.process, window)
+        moves = []
         expert = Expert(self.process, self.known.get(window.tokens, window))
-        while asked := episode.asked:
+        while episode.asked:
+            asked = episode.asked
             actions = list(expert.advise(asked)[0])[: len(asked.starts)]
             moves.append(Move(asked, actions, [CONFIDENCES[asked.kind]] * len(actions)))
             episode.answer(actions)
@@ -50,12 +52,12 @@ class Reciter:
 
 @pytest.fixture
 def reciter():
-    """An extractor that knows a text. An event is a list of (words, label), with the trigger first."""
+    """An extractor that knows a text. An event is a list of (words, label), its trigger first."""
 
     def make(text, events, entities=()):
         def mentions(pairs):
             return [
-                Mention(Span(at := text.index(words), at + len(words)), label)
+                Mention(Span(text.index(words), text.index(words) + len(words)), label)
                 for words, label in pairs
             ]
 

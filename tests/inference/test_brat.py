@@ -20,9 +20,9 @@ ARGUMENTS = [
 EVENTS = [[("gave", "Life:Give"), *ARGUMENTS], [("gave", "Life.Give")]]
 
 
-def accept(folder):
+def accept(folder, names="*"):
     """Delete the mark from each draft, as brat does when its span is deleted."""
-    for path in folder.glob("*.ann"):
+    for path in folder.glob(f"{names}.ann"):
         path.write_bytes(re.sub(rb"(?m)^(T0|#1)\t.*\n", b"", path.read_bytes()))
 
 
@@ -44,7 +44,7 @@ def read_back(folder):
 
 
 def test_a_brat_folder_reads_back_to_the_same_events_and_labels(reciter, tmp_path):
-    files = {"train/x.txt": TEXT, "train_x.txt": TEXT, "empty.txt": ""}
+    files = {"train/x.txt": TEXT, "train_x.txt": TEXT + "Bye.", "empty.txt": ""}
     (tmp_path / "train").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_bytes(text.encode())
@@ -52,7 +52,7 @@ def test_a_brat_folder_reads_back_to_the_same_events_and_labels(reciter, tmp_pat
     loregym.write_events(reciter(TEXT, EVENTS), tmp_path, out=out, format="brat")
 
     assert read_back(out) == dict.fromkeys(("train_x", "train_x_2"), sorted(map(sorted, EVENTS)))
-    assert (out / "train_x.txt").read_bytes() == TEXT.encode()
+    assert (out / "train_x_2.txt").read_bytes() == TEXT.encode()
     assert (out / "empty.txt").read_text() == (out / "empty.ann").read_text() == ""
     annotations = (out / "train_x.ann").read_text(encoding="utf-8")
     assert "\tEntity 9 12;16 22\tAda von Li\n" in annotations
@@ -81,15 +81,17 @@ def test_a_long_text_is_written_in_parts_and_overwriting_leaves_no_old_part(
     reciter, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(brat, "PART_TOKENS", 6)
-    agent, text = reciter("Ada left.", [[("left", "Move")]]), "Ada left. " * 5
+    names = ("Ada", "Bo", "Cy", "Di", "Ed")
+    text = "".join(f"{name} left. " for name in names)
+    agent = reciter(text, [[(f"{name} left", "Move")] for name in names])
     loregym.write_events(agent, text=text, out=tmp_path, format="brat")
-    move = [("left", "Move")]
-    assert read_back(tmp_path) == {"text": [move] * 2, "text--2": [move] * 2, "text--3": [move]}
+    moves = [[(f"{name} left", "Move")] for name in names]
+    assert read_back(tmp_path) == {"text": moves[:2], "text--2": moves[2:4], "text--3": moves[4:]}
     assert (
         "".join((tmp_path / f"text{part}.txt").read_text() for part in ("", "--2", "--3")) == text
     )
     loregym.write_events(agent, text="Ada left.", out=tmp_path, format="brat", overwrite=True)
-    assert read_back(tmp_path) == {"text": [move]}
+    assert read_back(tmp_path) == {"text": moves[:1]}
 
 
 def test_a_draft_is_marked_with_the_digest_of_its_annotations(reciter, tmp_path):
@@ -138,3 +140,14 @@ def test_any_id_has_files_of_its_own_inside_the_folder(reciter, tmp_path):
     assert list(tmp_path.iterdir()) == [out]
     assert not list(out.glob(".*"))
     assert sorted(path.read_text() for path in out.glob("*.txt")) == sorted(texts.values())
+
+
+def test_only_a_corrected_or_accepted_draft_is_gold(reciter, tmp_path):
+    texts = {name: f"{TEXT}\nThis is {name}." for name in ("untouched", "corrected", "accepted")}
+    texts |= {"again": texts["accepted"], "no-events": "Nothing here."}
+    loregym.write_events(reciter(TEXT, EVENTS), text=texts, out=tmp_path, format="brat")
+    corrected = tmp_path / "corrected.ann"
+    corrected.write_bytes(re.sub(rb"(?m)^E2.*\n", b"", corrected.read_bytes()))
+    accept(tmp_path, "a*")
+    gold = {window.doc_id for window in load_corpus(tmp_path).windows("all")}
+    assert gold == {"accepted", "corrected"}

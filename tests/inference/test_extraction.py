@@ -204,6 +204,20 @@ def test_every_format_gives_the_texts_own_characters(reciter, tmp_path, form):
     assert f"Entity {places[1][0]} {places[1][1]}\t{argument}\n" in annotations
 
 
+def test_decomposed_accents_give_the_same_windows_and_confidences(extractor):
+    def found(form):
+        text = unicodedata.normalize(form, "Di saw Cy at the caf\xe9. Zo\xeb hired Bo.")
+        return [
+            (line["tokens"], [event["confidence"] for event in line["event_mentions"]])
+            for line in loregym.extract(extractor, text=text)
+        ]
+
+    assert found("NFD") == found("NFC")
+    _, (tokens, confidences) = found("NFD")
+    assert tokens == ["Zo\xeb", "hired", "Bo", "."]
+    assert len(confidences) == 1
+
+
 def test_a_run_needs_no_corpus_and_keeps_its_window_size(run, tmp_path):
     moved = edited(run, tmp_path / "run", corpus="gone", corpus_options={"window_sentences": 2})
     assert [line["sentence_starts"] for line in loregym.extract(moved, text=TEXT)] == [[0, 4], [0]]
