@@ -1,5 +1,6 @@
 """The languages whose text loregym can cut into tokens and sentences: those of spaCy."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -11,6 +12,7 @@ from loregym.errors import LoregymError
 # Japanese need none, because each of their characters is a token.
 WORD_FINDERS = {"th": "pythainlp"}
 
+_ABBREVIATION_END = re.compile(r"(\w+)\.$")
 _TITLES = "dr drs mr mrs prof fig cf vs"
 _ENGLISH_ABBREVIATIONS = """
     ms st mt jr sr gen lt col maj capt cmdr sgt cpl pvt pfc spc adm brig gov sen rep rev hon pres
@@ -31,9 +33,10 @@ _NAME_PARTICLES = "al da de del des di du el la le van von"
 
 @dataclass(frozen=True)
 class WordLists:
-    """These are the words of one language that tell where its sentences end, all in lower case."""
+    """These are the words of one language that tell where its sentences end."""
 
-    abbreviations: frozenset[str]  # beyond those that spaCy's tokenizer knows
+    spacy_abbreviations: frozenset[str]  # the last part of each, in its own case: "Chr" of "n.Chr."
+    abbreviations: frozenset[str]  # further ones; these and the words below are in lower case
     function_words: frozenset[str]
     openers: frozenset[str]  # words that have a capital only where they begin a sentence
     connectors: frozenset[str]  # words with which a sentence seldom ends
@@ -74,15 +77,20 @@ def word_lists(code: str) -> WordLists:
     """English has lists of its own. Other languages make do with spaCy's stop words."""
     from spacy.util import get_lang_class  # spaCy takes seconds to import
 
-    function_words = frozenset(get_lang_class(checked_language(code)).Defaults.stop_words)
+    rules = get_lang_class(checked_language(code)).Defaults
+    function_words = frozenset(rules.stop_words)
+    endings = map(_ABBREVIATION_END.search, rules.tokenizer_exceptions)
+    spacy_abbreviations = frozenset(ending[1] for ending in endings if ending)
     if code == "en":
         return WordLists(
+            spacy_abbreviations,
             abbreviations=_words(_TITLES) | _words(_ENGLISH_ABBREVIATIONS),
             function_words=function_words,
             openers=_words(_ENGLISH_OPENERS),
             connectors=_words(_ENGLISH_CONNECTORS),
         )
     return WordLists(
+        spacy_abbreviations,
         abbreviations=_words(_TITLES),
         function_words=function_words,
         openers=function_words - _words(_NAME_PARTICLES),

@@ -109,10 +109,10 @@ def _dot_ends(ending: Sequence[Token], following: Token, language: str) -> bool:
         return True
     if is_letter:
         return _letter_ends(earlier, before, word, following, language)
-    # spaCy leaves the stop on any word that ends in one capital, such as "IL-17A" or "IkB".
-    is_all_capitals = word.word.isalpha() and word.word.isupper()
-    if word.word[-1].isupper() and not is_all_capitals:
-        return True
+    # spaCy also leaves the stop on words that are no abbreviations, such as "IL-17A" and "mL".
+    is_abbreviation = name in words.abbreviations or word.word in words.spacy_abbreviations
+    if not is_abbreviation:
+        return word.word.isalnum()
     return name in _FINAL_ABBREVIATIONS and words.opens_sentence(following.word)
 
 
@@ -125,7 +125,8 @@ def _number_ends(
         return False
     if following.word.isdigit() and not following.gap:
         return False
-    if dot.is_stop:
+    is_caseless = following.word.isalpha() and following.word.lower() == following.word.upper()
+    if dot.is_stop or is_caseless:
         return True
     # spaCy leaves the stop on a number in the languages that write "am 3. Mai".
     if not is_small:
