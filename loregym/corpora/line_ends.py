@@ -46,6 +46,7 @@ class Line:
     first_word_length: int
     is_indented: bool
     has_bullet: bool
+    has_capitals: bool  # whether it has one at its start or after a stop
     has_stop: bool
     ends_in_stop: bool
     ends_open: bool  # whether it ends in a comma or a word such as "of"
@@ -118,7 +119,7 @@ def _wording_points(above: Sequence[Line], below: Sequence[Line], words: WordLis
         points -= 3.5
     if any(other.has_stop for other in below):
         points -= 4
-    if first_token.is_lower and any(_CAPITAL_OPENING.search(other.text) for other in above):
+    if first_token.is_lower and any(other.has_capitals for other in above):
         points -= 9 if _runs_to_stop(below) else 5
     if words.opens_sentence(first_token.word):
         points += 4
@@ -221,6 +222,7 @@ def _line(tokens: list[Token], words: WordLists) -> Line:
         first_word_length=first_word.end() if first_word else 0,
         is_indented=bool(indent),
         has_bullet=bool(bullet),
+        has_capitals=text[:1].isupper() or bool(_CAPITAL_OPENING.search(text)),
         has_stop=ends_in_stop or any(token.is_stop for token in past_bullet),
         ends_in_stop=ends_in_stop,
         ends_open=ends_in_connector or last_word in _OPEN_ENDINGS,

@@ -3,7 +3,7 @@
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -19,20 +19,20 @@ from spacy.util import (
 )
 from spacy.vocab import Vocab
 
-from loregym.corpora.annotations import composed
+from loregym.corpora.annotations import Characters, composed
 from loregym.corpora.languages import WORD_FINDERS, checked_language
 
 MAX_RUN = 1_000  # characters with no white space among them, or with nothing else
+LONG_WORD = 80  # A run of this many characters is a link, a sequence, or text without spaces.
 MAX_VOCABULARY = 30_000  # spaCy remembers every word that it sees, so past this it starts afresh.
 
 STOPS = frozenset(Sentencizer.default_punct_chars)
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}"  # Each of their characters is a token.
 
 # A run of letters and digits, or any other one character as a reader sees it.
-_PIECE = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]+|(?=\S)\X")
+_PIECE = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]+|\X")
 _CLITIC = regex.compile(r"(?i)n['\u2019]t|['\u2019](?:s|m|d|re|ve|ll)")
-# All but the end of a run of 80 characters or more, as the end may hold a stop.
-_LONG_WORD = regex.compile(r"(?<!\S)\S{76,}(?=\S{4})")
+_GAP_AND_RUN = regex.compile(r"(\s*)(\S*)")
 _LONG_RUN = regex.compile(rf"(?<!\S)\S{{{MAX_RUN + 1},}}|(?<!\s)\s{{{MAX_RUN + 1},}}")
 # The flag (?r) matches from the end.
 _LAST_WORD = regex.compile(r"(?r)\s*\S*")
@@ -93,32 +93,45 @@ def _cuts_in_run(text: str, start: int, end: int) -> Iterator[int]:
 
 def _tokens(text: str, first: int, language: str) -> Iterator[Token]:
     """The tokens of a text in composed form."""
-    done = 0
-    for start, length in _spacy_words(text, language):
-        end = start + length
-        word = text[start:end]
-        if (word.isascii() and word.isalnum()) or _CLITIC.fullmatch(word):
-            yield Token(text[done:start], word, word, first + start)
-            done = end
+    start = first
+    for gap, run in _GAP_AND_RUN.findall(text):
+        start += len(gap)
+        if run.isascii() and run.isalpha():
+            yield Token(gap, run, run, start)
+        elif run:
+            split = _split_short_run if len(run) < LONG_WORD else _split_run
+            for word, offset, is_stop in split(run, language):
+                yield Token("" if offset else gap, word, word, start + offset, is_stop)
+        elif gap:
+            yield Token(gap, "", "", start)
+        start += len(run)
+
+
+def _split_run(run: str, language: str) -> list[tuple[str, int, bool]]:
+    """Each token of a run without white space, with its offset and whether it is a stop."""
+    pieces = []
+    for start, end in _spacy_words(run, language):
+        if _CLITIC.fullmatch(run, start, end):
+            pieces.append((run[start:end], start, False))
             continue
-        for found in _PIECE.finditer(text, start, end):
+        for found in _PIECE.finditer(run, start, end):
             piece = found[0]
-            is_stop = piece in STOPS and (length == 1 or not piece.isascii())
-            yield Token(text[done : found.start()], piece, piece, first + found.start(), is_stop)
-            done = found.end()
-    if done < len(text):
-        yield Token(text[done:], "", "", first + len(text))
+            is_stop = piece in STOPS and (end - start == 1 or not piece.isascii())
+            pieces.append((piece, found.start(), is_stop))
+    return pieces
 
 
-def _spacy_words(text: str, language: str) -> list[list[int]]:
-    """The offset and the length of each of spaCy's words."""
+# spaCy's own cache stops taking words after a text's first abbreviation or contraction.
+_split_short_run = lru_cache(maxsize=MAX_VOCABULARY)(_split_run)
+
+
+def _spacy_words(run: str, language: str) -> list[Characters]:
     if len(_tokenizer(language).vocab) > MAX_VOCABULARY:
         _tokenizer.cache_clear()
-    if language not in WORD_FINDERS:
-        # spaCy's affix rules take quadratic time on a long word.
-        text = _LONG_WORD.sub(lambda word: "x" * len(word[0]), text)
-    words: list[list[int]] = _tokenizer(language)(text).to_array(["IDX", "LENGTH"]).tolist()
-    return words
+    if len(run) >= LONG_WORD and language not in WORD_FINDERS:
+        # spaCy's affix rules take quadratic time, so they see only the end, which may hold a stop.
+        run = run[-4:].rjust(len(run), "x")
+    return [(word.idx, word.idx + len(word)) for word in _tokenizer(language)(run)]
 
 
 @cache
