@@ -44,7 +44,7 @@ class Event(NamedTuple):
 
 
 class Syntax(NamedTuple):
-    """For each token: its part of speech, the token that governs it (a root's is itself), and how."""
+    """Each token has a part of speech, a head (a root's is itself), and a relation to that head."""
 
     tags: tuple[str, ...]
     heads: tuple[int, ...]
@@ -191,7 +191,7 @@ class Corpus:
     copies: tuple[Window, ...] = ()  # left out of train, since dev or test has their text too
 
     def parts(self) -> dict[str, tuple[Window, ...]]:
-        """All windows by split, with the split's name before any id that an earlier split has too."""
+        """All windows by split. An id that an earlier split has too gets its split's name first."""
         parts: dict[str, tuple[Window, ...]] = {}
         taken: set[str] = set()
         for part in SPLITS:

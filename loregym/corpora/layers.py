@@ -27,7 +27,7 @@ def assign(spans: Iterable[Labelled], layers: Sequence[Collection[str]]) -> list
 
 
 def derive_layers(groups: Sequence[Sequence[Labelled]]) -> Layers:
-    """Layers for the spans of each group: a window's triggers and entities, or one event's arguments."""
+    """Layers for each group: a window's triggers and entities, or one event's arguments."""
     counts = Counter(label for group in groups for _, label in group)
     clashes = Counter(pair for group in groups for pair in _overlapping_labels(group))
     layers: list[list[str]] = []
@@ -37,8 +37,10 @@ def derive_layers(groups: Sequence[Sequence[Labelled]]) -> Layers:
             for layer in layers
         ]
         fits = [i for i, cost in enumerate(costs) if cost <= CLASH_SHARE * counts[label]]
-        if fits or len(layers) == MAX_LAYERS:
-            layers[fits[0] if fits else costs.index(min(costs))].append(label)
+        if fits:
+            layers[fits[0]].append(label)
+        elif len(layers) == MAX_LAYERS:
+            layers[costs.index(min(costs))].append(label)
         else:
             layers.append([label])
     # A label that nests within itself needs a place in several layers.

@@ -1,8 +1,9 @@
 """A line end either ends a sentence, as in a list, or only wraps it, as in an email.
 
 No one sign tells the two apart, so each sign adds or takes points, and a line end with a positive
-sum ends its sentence. The points are the rounded weights of a logistic regression on real text,
-moved towards joining where the text is in doubt. `experiments/sentences.py` measures the result.
+sum ends its sentence. Most points are the rounded weights of a logistic regression on real text.
+Those for headings, bullets and capitals were raised after a look at the mistakes that remained.
+`experiments/sentences.py` measures the result.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +20,7 @@ REACH = 8  # Stops, capitals and bullets count within this many lines of a line 
 NEAR = 3  # The lengths and last words of lines count within this many.
 SHORT = 0.75  # A line is short if it and the next word fill less than this share of the width.
 LONG = 1.1  # A line is long if it passes the width of the lines under it by this factor.
+WIDE = 300  # Text is seldom wrapped at more characters than this.
 MAX_LINE = 2_000  # A line of more characters is read in parts, which bounds memory.
 
 _LINE_END = regex.compile(r"\r\n|[\r\n\u2028\u2029]")
@@ -105,6 +107,8 @@ def _length_points(above: Sequence[Line], below: Sequence[Line]) -> float:
         points += 3.5
     if fill < SHORT:
         points += 3
+    if line.length > WIDE:
+        points += 2
     return points
 
 
@@ -189,15 +193,16 @@ def _is_title_case(line: Line) -> bool:
 
 def _lines(tokens: Iterable[Token], words: WordLists) -> Iterator[Line]:
     held: list[Token] = []
-    limit = 0
+    length = 0  # in composed form, so that both forms of a text have the same parts
     for token in tokens:
         gap = token.gap
-        if token.start >= limit or not token.word or (gap and gap != " " and _LINE_END.search(gap)):
-            if held:
-                yield _line(held, words)
+        is_new_line = gap and gap != " " and _LINE_END.search(gap)
+        if held and (is_new_line or length >= MAX_LINE or not (token.word and held[0].word)):
+            yield _line(held, words)
             held = []
-            limit = token.start + MAX_LINE if token.word else 0
+            length = 0
         held.append(token)
+        length += len(gap) + len(token.word)
     if held:
         yield _line(held, words)
 

@@ -16,8 +16,8 @@ _SEPARATORS = re.compile("[\x85\u2028\u2029]")
 def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
     """A window as a line of TextEE.
 
-    Without `gold`, its entities and events are taken for predictions: their character offsets are those of
-    their tokens, and nothing else of the gold annotation is written.
+    Without `gold`, its entities and events are taken for predictions: their character offsets are
+    those of their tokens, and nothing else of the gold annotation is written.
     """
     gold_offsets = iter(window.gold_offsets if gold else ())
     ids = [f"{window.id}_Ent{i}" for i in range(len(window.entities))]
@@ -31,9 +31,9 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
         if window.holds(span):
             fields = {"text": window.text(span), **fields}
             characters = characters or window.characters(span)
-        return fields | (
-            {"char_start": characters[0], "char_end": characters[1]} if characters else {}
-        )
+        if characters:
+            fields["char_start"], fields["char_end"] = characters
+        return fields
 
     def event_mention(event: Event) -> dict[str, Any]:
         return {
