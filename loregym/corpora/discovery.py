@@ -10,7 +10,7 @@ from loregym.corpora.parts import assign_parts, part_words
 from loregym.corpora.readers.format import Format, Source, left_out, note_on
 from loregym.corpora.readers.records import first_keys
 from loregym.corpora.readers.siblings import document_name, ending, sibling
-from loregym.corpora.readers.table import FORMATS
+from loregym.corpora.readers.table import known_formats
 from loregym.errors import LoregymError
 
 MAX_FILES = 500_000
@@ -32,7 +32,7 @@ def discover(root: Path, asked: str | None, options: Options) -> tuple[list[Sour
 
 def companions(path: Path) -> list[Path]:
     """The files of the ACE or standoff document that this one belongs to, if it does."""
-    for format in FORMATS:
+    for format in known_formats():
         endings = format.annotation_endings + format.other_endings
         if ending(path) in endings:
             return _siblings(path, endings)
@@ -48,9 +48,9 @@ def json_format(path: Path, asked: str | None = None) -> Format | None:
 
 
 def _candidates(asked: str | None) -> list[Format]:
-    candidates = [format for format in FORMATS if asked is None or asked in format.names]
+    candidates = [format for format in known_formats() if asked is None or asked in format.names]
     if not candidates:
-        names = dict.fromkeys(name for format in FORMATS for name in format.names)
+        names = dict.fromkeys(name for format in known_formats() for name in format.names)
         raise LoregymError(f"unknown format {asked!r}; choose from {', '.join(names)}")
     return candidates
 
@@ -77,7 +77,7 @@ def _in_folder(root: Path, asked: str | None) -> tuple[list[Source], list[str]]:
     if len(unknown) == 1 and not sources:
         raise _unknown(unknown[0])
     if not sources:
-        raise LoregymError(f"{root} has no {asked or 'corpus'} files; {_known_formats()}")
+        raise LoregymError(f"{root} has no {asked or 'corpus'} files; {_described_formats()}")
     return sources, left_out(unknown, "as empty or in no known format")
 
 
@@ -174,8 +174,8 @@ def _starts_as_json(path: Path) -> bool:
 
 
 def _unknown(path: Path) -> LoregymError:
-    return LoregymError(f"{path} is empty or in no known format; {_known_formats()}")
+    return LoregymError(f"{path} is empty or in no known format; {_described_formats()}")
 
 
-def _known_formats() -> str:
-    return f"loregym reads {'; '.join(format.description for format in FORMATS)}"
+def _described_formats() -> str:
+    return f"loregym reads {'; '.join(format.description for format in known_formats())}"

@@ -1,0 +1,1 @@
+"""A package outside loregym that adds an agent, an env family and a corpus format."""
