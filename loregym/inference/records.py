@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -18,6 +19,8 @@ _NO_DELIMITER = "\ud800"  # no source's text has this character
 _BLANK = " \t\r\n\ufeff"
 _TEXT_NAMES = ("text",)
 _ID_NAMES = ("id", "doc_id")
+# A name such as report_id, userId or PMID, which may be the record's id or something else's.
+_LIKE_AN_ID = re.compile(r"(?i:[\W_]id|^(?:pm|pmc|u|uu|gu|doc)id)$|[a-z]I[dD]$")
 # A number keeps its digits as they were written. NaN is how pandas writes an empty cell.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
@@ -41,7 +44,8 @@ class Fields:
         if self.id == "":
             return texts[0], None
         ids = _matches(names, self.id, _ID_NAMES)
-        if len(ids) > 1 or (self.id and not ids):
+        may_have_one = self.id or any(_LIKE_AN_ID.search(name.strip()) for name in names)
+        if len(ids) > 1 or (may_have_one and not ids):
             raise _unclear("id", self.id, ids, names, place)
         return texts[0], ids[0] if ids else None
 
@@ -129,6 +133,8 @@ def _json_rows(source: Source, lines: Iterable[tuple[int, str]], fields: Fields)
 def _json_objects(line: str, place: str) -> list[dict[Any, Any]]:
     """The object on a line, or those of an array on one line, which is how pandas writes JSON."""
     advice = "each line must be one JSON object"
+    if line in ("[", "{", "[{"):
+        raise LoregymError(f"{place}: the JSON is spread over several lines; {advice}")
     try:
         value = _JSON.decode(line) if line else []
     except json.JSONDecodeError as error:
@@ -221,7 +227,11 @@ def _unclear(
     else:
         fault = f"there is no field {quote(given)}"
     shown = [quote(name) for name in list(names)[:20]]
+    other_way = {
+        "text": "delete any title or comment above the fields",
+        "id": "number the records with --id-field ''",
+    }
     return LoregymError(
-        f"{place}: {fault}; name one with --{what}-field. "
-        f"The fields, which this line must name, are {', '.join(shown) or 'none'}"
+        f"{place}: {fault}; this line has {', '.join(shown) or 'no fields'}. "
+        f"Name a field with --{what}-field, or {other_way[what]}"
     )

@@ -86,7 +86,9 @@ def test_a_single_column_keeps_its_commas_and_a_cell_may_be_long(agent):
     ("name", "content", "message"),
     [
         ("z.txt", "caf\xe9 noir".encode("cp1252"), r"z\.txt, line 1: not UTF-8"),
-        ("z.csv", "id,title,body\n1,a,b\n", "--text-field. .* are 'id', 'title', 'body'"),
+        ("z.csv", "id,title,body\n1,a,b\n", "has 'id', 'title', 'body'.*--text-field"),
+        ("z.csv", "report_id,text\n1,a\n", "not plain which field holds the id"),
+        ("z.json", '[\n {"text": "a"}\n]', "line 1: the JSON is spread over several lines"),
         ("z.csv", "text,Text\na,b\n", "'text' and 'Text' could each hold the text"),
         ("z.csv", "id,doc_id,text\n1,2,a\n", "--id-field"),
         (
