@@ -4,7 +4,16 @@ import operator
 from numbers import Integral
 from typing import Any
 
+import gymnasium as gym
+
 from loregym.errors import LoregymError
+
+
+class ResetNeeded(LoregymError, gym.error.ResetNeeded):
+    """An env was asked about an episode, and has none."""
+
+    def __init__(self, message: str = "no episode is running; call reset()") -> None:
+        super().__init__(message)
 
 
 def checked_action(action: Any, count: int) -> int:

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.error import ResetNeeded
 from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
 from loregym.devices import Device, Precision, choose_device, to_device
+from loregym.envs.checks import ResetNeeded
 from loregym.errors import LoregymError, validating
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.discriminator import Discriminator

@@ -4,8 +4,9 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, unwrap_vec_normalize
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecMonitor, unwrap_vec_normalize
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from loregym.errors import LoregymError
 from loregym.wrappers.adversary import Adversary
@@ -15,6 +16,8 @@ from loregym.wrappers.states import StateReader
 
 
 class _Freezable:
+    """What both wrappers show of their adversary."""
+
     adversary: Adversary
 
     @property
@@ -34,9 +37,9 @@ class _Freezable:
 class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Pays for acting like the expert, by a discriminator that trains as the env is stepped.
 
-    The expert is `demonstrations`, or else the env's `expert_action()`. The env's own reward is kept in
-    `info["true_reward"]`. `discriminator` shares another wrapper's; `settings` are those of `GAILSettings`.
-    Put `Monitor` inside this wrapper, so that it logs the true return.
+    The expert is `demonstrations`, or else the env's `expert_action()`. The env's own reward is
+    kept in `info["true_reward"]`. `discriminator` shares another wrapper's, and `settings` are
+    those of `GAILSettings`. Put `Monitor` inside this wrapper, so that it logs the true return.
     """
 
     def __init__(
@@ -77,7 +80,7 @@ class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
 
 
 class VecGAILReward(_Freezable, VecEnvWrapper):
-    """`GAILReward`, with the same arguments, for an SB3 `VecEnv`: one discriminator serves all its envs."""
+    """`GAILReward` for an SB3 `VecEnv`, with the same arguments and one discriminator for all."""
 
     def __init__(
         self,
@@ -91,27 +94,43 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
             raise LoregymError(
                 f"VecGAILReward wraps an SB3 VecEnv, such as loregym.make_vec_env gives, not {venv}"
             )
-        super().__init__(venv)
+        # To copy VecNormalize's statistics, EvalCallback walks down the training and evaluation
+        # envs together, and fails if the first has more wrappers. So this wrapper takes the place
+        # of a VecMonitor in that chain, and still steps the env through it.
+        self._inner = venv
+        self._monitored = isinstance(venv, VecMonitor)
+        super().__init__(venv.venv if isinstance(venv, VecMonitor) else venv)
         self._normalizer = unwrap_vec_normalize(venv)
         self.adversary = Adversary(
             StateReader(venv), demonstrations, discriminator, training, **settings
         )
 
     def reset(self) -> VecEnvObs:
-        observations = self.venv.reset()
+        observations = self._inner.reset()
         self._observe(observations)
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
         self.adversary.before_step()
         self._actions = actions
-        self.venv.step_async(actions)
+        self._inner.step_async(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, true_rewards, dones, infos = self.venv.step_wait()
+        observations, true_rewards, dones, infos = self._inner.step_wait()
         rewards = self.adversary.reward(self._actions, true_rewards.tolist(), infos)
         self._observe(observations)
         return observations, rewards, dones, infos
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        # SB3's evaluate_policy asks this before it trusts the true returns in `info`.
+        monitored = self._monitored and wrapper_class is Monitor
+        wrapped = self._inner.env_is_wrapped(wrapper_class, indices)
+        return [monitored or answer for answer in wrapped]
 
     def _observe(self, observations: VecEnvObs) -> None:
         # Demonstrations and replay buffers hold observations as the env gave them.

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.envs.checks import checked_action
+from loregym.envs.checks import ResetNeeded, checked_action
 from loregym.errors import LoregymError
 
 Reply = Collection[str] | None  # The labels that hold, or None if the source does not know.
@@ -76,7 +76,8 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             )
         self._moves = int(env.action_space.n)
         self._informed = self._inner("informed_action") if questions is None else None
-        self._expert, self._masks = self._inner("expert_action"), self._inner("action_masks")
+        self._expert = self._inner("expert_action")
+        self._masks = self._inner("action_masks")
         self._questions: tuple[Question, ...] = tuple(questions or self._inner("questions") or ())
         idle_action = self._inner("idle_action") if idle_action is None else idle_action
         if not self._questions or idle_action is None:
@@ -96,6 +97,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         ]
         self.observation_space = _extended(env.observation_space, sum(map(len, self._blanks)))
         self._flat = isinstance(self.observation_space, gym.spaces.Box)
+        self._subjects: list[Hashable | None] = []  # of each question, in the current state
 
     def reset(
         self, *, seed: int | None = None, options: dict | None = None
@@ -106,8 +108,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         action = checked_action(action, self.query_actions[-1] + 1)
-        if not hasattr(self, "_replies"):
-            raise gym.error.ResetNeeded("call reset() before step()")
+        self._check_started()
         if action >= self._moves:
             self._ask(action - self._moves)
             action = self._idle
@@ -119,6 +120,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
+        self._check_started()
         mask = np.empty(self.query_actions[-1] + 1, np.bool_)
         mask[: self._moves] = self._masks() if self._masks else True
         for action, subject in zip(self.query_actions, self._subjects, strict=True):
@@ -131,6 +133,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         An env that brings its own questions may define `informed_action(answers)`, which gets the replies
         about the current subjects by question name and returns its action or a question's name.
         """
+        self._check_started()
         names = [question.name for question in self._questions]
         asked = [key for key in enumerate(self._subjects) if key in self._replies]
         if self._informed:
@@ -142,6 +145,10 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             if subject is not None and (index, subject) not in asked:
                 return self.query_actions[index]
         return self._expert()
+
+    def _check_started(self) -> None:
+        if not self._subjects:
+            raise ResetNeeded
 
     def _inner(self, name: str) -> Any:
         return self.env.get_wrapper_attr(name) if self.env.has_wrapper_attr(name) else None

@@ -1,6 +1,7 @@
 """Gymnasium's vector envs as Stable-Baselines3's `VecEnv`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
@@ -15,7 +16,7 @@ from loregym.errors import LoregymError
 
 
 def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **arguments: Any) -> VecEnv:
-    """An SB3 `VecEnv` of any id, batched in numpy where the id can be, that logs the env's own return."""
+    """An SB3 `VecEnv` of any id, batched in numpy where it can be, that logs the env's return."""
     venv = VecMonitor(SB3Adapter(make_envs(env_id, n_envs, **arguments)))
     if seed is not None:
         venv.seed(seed)
@@ -28,20 +29,29 @@ class SB3Adapter(VecEnv):
     def __init__(self, envs: VectorEnv) -> None:
         if envs.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
             raise LoregymError(
-                "SB3 would learn from the dummy step of next-step autoreset; use AutoresetMode.SAME_STEP"
+                "SB3 would learn from the dummy step of next-step autoreset; "
+                "use AutoresetMode.SAME_STEP"
             )
         self.envs: Any = envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self._next_seeds: Sequence[int | None] | None = None
+        self._next_options: dict[str, Any] | None = None
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        self._next_seeds = super().seed(seed)
+        return self._next_seeds
+
+    def set_options(self, options: list[dict] | dict | None = None) -> None:
+        first, *others = options if isinstance(options, list) else [options]
+        if any(other != first for other in others):
+            raise LoregymError("a Gymnasium vector env takes the same reset options for every env")
+        self._next_options = deepcopy(first) or None
 
     def reset(self) -> VecEnvObs:
-        if any(options != self._options[0] for options in self._options):
-            raise LoregymError("a Gymnasium vector env takes the same reset options for every env")
-        observations, info = self.envs.reset(
-            seed=list(self._seeds), options=self._options[0] or None
-        )
+        observations, info = self.envs.reset(seed=self._next_seeds, options=self._next_options)
         self.reset_infos = split_info(info, self.num_envs)
-        self._reset_seeds()
-        self._reset_options()
+        self._next_seeds = None
+        self._next_options = None
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -49,7 +59,8 @@ class SB3Adapter(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        dones, infos = terminated | truncated, split_info(info, self.num_envs)
+        dones = terminated | truncated
+        infos = split_info(info, self.num_envs)
         for env in dones.nonzero()[0].tolist():
             self.reset_infos[env] = started = infos[env]
             infos[env] = started.pop("final_info", {}) | {
@@ -66,14 +77,14 @@ class SB3Adapter(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         owners = getattr(self.envs, "envs", [self.envs] * self.num_envs)
-        return [owners[env].get_wrapper_attr(attr_name) for env in self._get_indices(indices)]
+        return [owners[env].get_wrapper_attr(attr_name) for env in self._chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if not hasattr(self.envs, "envs"):
             raise LoregymError(
                 f"cannot set {attr_name!r} on a batched env; pass it to make_vec_env"
             )
-        for env in self._get_indices(indices):
+        for env in self._chosen(indices):
             self.envs.envs[env].set_wrapper_attr(attr_name, value)
 
     def env_method(
@@ -82,13 +93,14 @@ class SB3Adapter(VecEnv):
         if hasattr(self.envs, "envs"):
             return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
         results = self.envs.call(method_name, *args, **kwargs)
-        return (
-            list(results)
-            if indices is None
-            else [results[env] for env in self._get_indices(indices)]
-        )
+        return list(results) if indices is None else [results[env] for env in self._chosen(indices)]
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False for _ in self._chosen(indices)]
+
+    def _chosen(self, indices: VecEnvIndices) -> Iterable[int]:
+        if indices is None:
+            return range(self.num_envs)
+        return [indices] if isinstance(indices, int) else indices

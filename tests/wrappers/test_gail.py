@@ -8,6 +8,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -239,6 +240,21 @@ def test_the_discriminator_sees_past_vec_normalize(toy):
         venv.reset()
         rewards.append([venv.step(np.zeros(4, int))[1] for _ in range(5)])
     assert np.array_equal(*rewards)
+
+
+@pytest.mark.parametrize("evaluated_under_gail", [False, True])
+def test_eval_callback_scores_the_true_return_under_vec_normalize(evaluated_under_gail):
+    demonstrations = Demonstrations.record(gym.make("CartPole-v1"), 1, balance)
+    training = VecNormalize(VecGAILReward(loregym.make_vec_env("CartPole-v1", 2), demonstrations))
+    evaluation = loregym.make_vec_env("CartPole-v1", 1, max_episode_steps=5)
+    if evaluated_under_gail:
+        evaluation = VecGAILReward(evaluation, discriminator=training.discriminator, training=False)
+    evaluation = VecNormalize(evaluation, training=False)
+    callback = EvalCallback(evaluation, eval_freq=8, n_eval_episodes=2, verbose=0)
+    PPO("MlpPolicy", training, n_steps=8, batch_size=16, seed=0).learn(16, callback)
+    assert callback.last_mean_reward == 5  # No pole falls within five steps.
+    assert training.obs_rms.mean.any()
+    assert evaluation.obs_rms.mean.tolist() == training.obs_rms.mean.tolist()
 
 
 def test_misuse_is_explained(tmp_path):

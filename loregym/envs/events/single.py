@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.envs.checks import checked_action
+from loregym.envs.checks import ResetNeeded, checked_action
 from loregym.envs.events.batch import GOLD
 from loregym.envs.events.family import EXTRACTION
 from loregym.envs.events.task import METADATA, Task
@@ -72,7 +72,8 @@ class ExtractionEnv(gym.Env):
 
     def __init__(self, **arguments: Any) -> None:
         self.task = task = Task(1, **arguments)
-        self.observation_space, self.action_space = task.observer.space, task.action_space
+        self.observation_space = task.observer.space
+        self.action_space = task.action_space
         self.action_names = task.action_names
         self.discriminator_heads = len(task.head_actions)
         self.discriminator_actions = task.head_actions
@@ -91,10 +92,9 @@ class ExtractionEnv(gym.Env):
 
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         if not self._running:
-            raise gym.error.ResetNeeded("the episode is over or has not begun; call reset()")
-        rewards, ended = self.task.batch.step(
-            np.array([checked_action(action, len(self.action_names))])
-        )
+            raise ResetNeeded
+        action = checked_action(action, len(self.action_names))
+        rewards, ended = self.task.batch.step(np.array([action]))
         observation, info = self._observe()
         if ended:
             self._running = False
@@ -114,17 +114,17 @@ class ExtractionEnv(gym.Env):
         return self.task.render(0)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return self.task.batch.masks[0].copy()
+        return self.task.started().masks[0].copy()
 
     def expert_action(self) -> int:
-        return self.task.batch.expert.item()
+        return self.task.started().expert.item()
 
     def discriminator_head(self) -> int:
-        return self.task.batch.heads().item()
+        return self.task.started().heads().item()
 
     def teaches_discriminator(self) -> bool:
-        return self.task.batch.teaching().item()
+        return self.task.started().teaching().item()
 
     def on_expert_path(self) -> bool:
         """Whether the expert's own episode has this decision. For rewards only: it tells of the gold."""
-        return bool(self.task.batch.now[0, GOLD])
+        return bool(self.task.started().now[0, GOLD])

@@ -13,6 +13,7 @@ from loregym.corpora.annotations import Window
 from loregym.corpora.loading import EMBEDDED, CorpusSource, load_corpus
 from loregym.corpora.schema import Schema
 from loregym.encoders.features import Featurizer
+from loregym.envs.checks import ResetNeeded
 from loregym.envs.events import feedback, rendering
 from loregym.envs.events.batch import Batch
 from loregym.envs.events.observation import Observer
@@ -72,7 +73,14 @@ class Task:
         self._next = list(range(size))  # each env's next window, without shuffling
         self._numbers = {window.id: i for i, window in enumerate(self.windows)}
 
+    def started(self) -> Batch:
+        """The batch, for a question about the current decisions."""
+        if not self.batch.episodes:
+            raise ResetNeeded
+        return self.batch
+
     def rewind(self, env: int) -> None:
+        """Without shuffling, make this env go through its windows from the first."""
         self._next[env] = env
 
     def begin(
@@ -80,22 +88,25 @@ class Task:
     ) -> None:
         """Start an episode on the window that `options` names, or else on the env's next."""
         if options:
-            if options.keys() != {"window"}:
-                raise LoregymError(
-                    f"the one reset option is 'window', not {min(options.keys() - {'window'})!r}"
-                )
-            wanted = options["window"]
-            window = self._numbers.get(wanted, -1) if isinstance(wanted, str) else wanted
-            if window not in range(len(self.windows)):
-                raise LoregymError(
-                    f"the {self.arguments.split} split of {self.corpus.name} has no window {wanted!r}"
-                )
+            window = self._named_window(options)
         elif self.arguments.shuffle:
-            window = rng.random() * len(self.windows)
+            window = int(rng.random() * len(self.windows))
         else:
             window = self._next[env] % len(self.windows)
             self._next[env] += len(self._next)
-        self.batch.begin(env, int(window))
+        self.batch.begin(env, window)
+
+    def _named_window(self, options: dict[str, Any]) -> int:
+        unknown = options.keys() - {"window"}
+        if unknown:
+            raise LoregymError(f"the one reset option is 'window', not {min(unknown)!r}")
+        wanted = options["window"]
+        window = self._numbers.get(wanted, -1) if isinstance(wanted, str) else wanted
+        if window not in range(len(self.windows)):
+            raise LoregymError(
+                f"the {self.arguments.split} split of {self.corpus.name} has no window {wanted!r}"
+            )
+        return int(window)
 
     def outcome(self, env: int) -> dict[str, Any]:
         """What `info` gains at an episode's end."""
@@ -112,4 +123,5 @@ class Task:
         return view.text() if self.arguments.render_mode == "ansi" else view.picture()
 
     def _view(self, env: int) -> rendering.View:
-        return rendering.View(self.batch.episodes[env], self.batch.taken(env))
+        batch = self.started()
+        return rendering.View(batch.episodes[env], batch.taken(env))

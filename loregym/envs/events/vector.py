@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.utils.seeding import np_random
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from loregym.envs.checks import checked_action
+from loregym.envs.checks import ResetNeeded, checked_action, checked_count
 from loregym.envs.events.batch import GOLD
 from loregym.envs.events.family import EXTRACTION
 from loregym.envs.events.task import METADATA, Task
@@ -18,10 +17,10 @@ from loregym.errors import LoregymError
 
 
 class ExtractionVectorEnv(VectorEnv):
-    """Plays the same episodes as a `SyncVectorEnv` of `ExtractionEnv`, whose arguments it takes.
+    """Takes the arguments of `ExtractionEnv`, and plays as a `SyncVectorEnv` of them would.
 
-    `autoreset_mode` is Gymnasium's next-step mode, or its same-step mode. With `shuffle=False`, env `i`
-    plays windows `i`, `i + num_envs` and so on.
+    `autoreset_mode` is any of Gymnasium's three. `reset(options={"reset_mask": flags})` resets only
+    the flagged envs. With `shuffle=False`, env `i` plays windows `i`, `i + num_envs` and so on.
     """
 
     family = EXTRACTION
@@ -32,17 +31,12 @@ class ExtractionVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **arguments: Any,
     ) -> None:
-        mode = AutoresetMode(autoreset_mode)
-        if mode is AutoresetMode.DISABLED or num_envs < 1:
-            raise LoregymError(
-                f"the batched env needs autoreset and at least one env, not {mode} and {num_envs}"
-            )
+        self.num_envs = checked_count("num_envs", num_envs)
+        self._mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self._mode}
         self.task = task = Task(num_envs, **arguments)
-        self.num_envs, self.metadata = num_envs, {**METADATA, "autoreset_mode": mode}
-        self.single_observation_space, self.single_action_space = (
-            task.observer.space,
-            task.action_space,
-        )
+        self.single_observation_space = task.observer.space
+        self.single_action_space = task.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.action_names = task.action_names
@@ -50,7 +44,7 @@ class ExtractionVectorEnv(VectorEnv):
         self.discriminator_actions = task.head_actions
         self.render_mode = task.arguments.render_mode
         self._rngs: dict[int, np.random.Generator] = {}
-        self._waiting: list[int] = []  # envs that the next step resets
+        self._waiting: list[int] = []  # envs whose episode is over
 
     def reset(
         self,
@@ -58,41 +52,67 @@ class ExtractionVectorEnv(VectorEnv):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
-        seeds = (
-            seed
-            if isinstance(seed, Sequence)
-            else [None if seed is None else seed + i for i in range(self.num_envs)]
-        )
+        options = dict(options or {})
+        chosen = self._checked_mask(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        envs = chosen.nonzero()[0].tolist()
+        seeds = self._seeds(seed)
         super().reset(seed=seeds[0])
-        for env, own_seed in zip(range(self.num_envs), seeds, strict=True):
-            if own_seed is not None or env not in self._rngs:
-                self._rngs[env] = np_random(own_seed)[0]
+        for env in envs:
+            if seeds[env] is not None or env not in self._rngs:
+                self._rngs[env] = np_random(seeds[env])[0]
                 self.task.rewind(env)
             self.task.begin(env, self._rngs[env], options)
-        self._waiting = []
-        return self._observe({})
+        self._waiting = [env for env in self._waiting if not chosen[env]]
+        observations = self._observe()
+        masks = self.action_masks() & chosen[:, None]
+        return observations, self._text_info(envs) | {"action_mask": masks, "_action_mask": chosen}
 
     def step(self, actions: Any) -> tuple[NDArray[np.float32], Any, Any, Any, dict[str, Any]]:
-        if not self._rngs:
-            raise gym.error.ResetNeeded("call reset() before step()")
-        rewards, ended = self.task.batch.step(self._checked(actions))
+        if self._waiting and self._mode is AutoresetMode.DISABLED:
+            raise ResetNeeded(
+                f"the episode of env {self._waiting[0]} is over; "
+                "call reset(options={'reset_mask': terminated})"
+            )
+        rewards, ended = self.task.started().step(self._checked_actions(actions))
         terminated = np.zeros(self.num_envs, bool)
         terminated[ended] = True
-        if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
+        if self._mode is AutoresetMode.SAME_STEP:
             info = self._final_info(ended, terminated) if ended else {}
             restarted = ended
         else:
-            info = self._gather({env: self.task.outcome(env) for env in ended})
-            restarted, self._waiting = self._waiting, ended
+            info = self._outcomes(ended)
+            restarted = self._waiting
+            self._waiting = ended
             rewards[restarted] = 0
         for env in restarted:
             self.task.begin(env, self._rngs[env])
-        observations, info = self._observe(info)
-        observations[self._waiting] = 0
+        observations = self._observe()
+        info |= self._text_info(range(self.num_envs))
+        info["action_mask"] = self.action_masks()
+        info["_action_mask"] = np.ones(self.num_envs, bool)
         return observations, rewards, terminated, np.zeros(self.num_envs, bool), info
 
-    def _checked(self, actions: Any) -> NDArray[np.int64]:
-        given, count = np.asarray(actions), len(self.action_names)
+    def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
+        if not isinstance(seed, Sequence):
+            return [None if seed is None else seed + env for env in range(self.num_envs)]
+        if len(seed) != self.num_envs:
+            raise LoregymError(f"expected a seed for each of {self.num_envs} envs, not {len(seed)}")
+        return seed
+
+    def _checked_mask(self, reset_mask: Any) -> NDArray[np.bool_]:
+        mask = np.array(reset_mask)
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise LoregymError(
+                f"reset_mask must have a bool for each of {self.num_envs} envs, "
+                f"not {mask.dtype} values of shape {mask.shape}"
+            )
+        if not (mask.all() or self.task.batch.episodes):
+            raise ResetNeeded("the first reset must be of all envs; leave out reset_mask")
+        return mask
+
+    def _checked_actions(self, actions: Any) -> NDArray[np.int64]:
+        given = np.asarray(actions)
+        count = len(self.action_names)
         if given.shape != (self.num_envs,):
             raise LoregymError(
                 f"expected one action for each of {self.num_envs} envs, not shape {given.shape}"
@@ -102,9 +122,7 @@ class ExtractionVectorEnv(VectorEnv):
         return given.astype(np.int64, copy=False)
 
     def _final_info(self, ended: list[int], terminated: NDArray[np.bool_]) -> dict[str, Any]:
-        final = self._gather({env: self.task.outcome(env) for env in ended}) | self._text_info(
-            ended
-        )
+        final = self._outcomes(ended) | self._text_info(ended)
         final["action_mask"] = terminated[:, None] & self.task.batch.process.offered[0]
         final["_action_mask"] = terminated.copy()
         zeros = {
@@ -113,49 +131,50 @@ class ExtractionVectorEnv(VectorEnv):
         }
         return self._gather(zeros) | {"final_info": final, "_final_info": terminated.copy()}
 
-    def _observe(self, info: dict[str, Any]) -> tuple[NDArray[np.float32], dict[str, Any]]:
+    def _observe(self) -> NDArray[np.float32]:  # (envs, width)
         self.task.batch.refresh()
-        info |= self._text_info(range(self.num_envs))
-        info["action_mask"], info["_action_mask"] = (
-            self.action_masks(),
-            np.ones(self.num_envs, bool),
-        )
-        return self.task.observer.observe(self.task.batch), info
+        observations = self.task.observer.observe(self.task.batch)
+        observations[self._waiting] = 0
+        return observations
+
+    def _outcomes(self, envs: Sequence[int]) -> dict[str, Any]:
+        return self._gather({env: self.task.outcome(env) for env in envs})
 
     def _text_info(self, envs: Sequence[int]) -> dict[str, Any]:
-        return (
-            self._gather({env: self.task.text_info(env) for env in envs})
-            if self.task.arguments.text
-            else {}
-        )
+        if not self.task.arguments.text:
+            return {}
+        return self._gather({env: self.task.text_info(env) for env in envs})
 
     def _gather(self, infos: dict[int, dict[str, Any]]) -> dict[str, Any]:
-        """Gymnasium's layout for infos that hold objects. Its own `_add_info` is too slow for a step."""
+        """Infos of objects in Gymnasium's layout. Its `_add_info` is too slow for a step."""
         gathered: dict[str, Any] = {}
         for key in next(iter(infos.values()), ()):
-            values, present = np.empty(self.num_envs, object), np.zeros(self.num_envs, bool)
+            values = np.empty(self.num_envs, object)
+            present = np.zeros(self.num_envs, bool)
             for env, info in infos.items():
-                values[env], present[env] = info[key], True
-            gathered[key], gathered[f"_{key}"] = values, present
+                values[env] = info[key]
+                present[env] = True
+            gathered[key] = values
+            gathered[f"_{key}"] = present
         return gathered
 
     def render(self) -> tuple[Any, ...]:
         return tuple(self.task.render(env) for env in range(self.num_envs))
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return self.task.batch.masks.copy()
+        return self.task.started().masks.copy()
 
     def expert_action(self) -> NDArray[np.int64]:
-        return self.task.batch.expert.copy()
+        return self.task.started().expert.copy()
 
     def discriminator_head(self) -> NDArray[np.int64]:
-        return self.task.batch.heads()
+        return self.task.started().heads()
 
     def teaches_discriminator(self) -> NDArray[np.bool_]:
-        return self.task.batch.teaching()
+        return self.task.started().teaching()
 
     def on_expert_path(self) -> NDArray[np.bool_]:
-        return self.task.batch.now[:, GOLD].astype(bool)
+        return self.task.started().now[:, GOLD].astype(bool)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> Any:
         """As `SyncVectorEnv.call`: a method's result, or an attribute, for each env."""

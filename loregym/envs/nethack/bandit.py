@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loregym.encoders.features import Featurizer
-from loregym.envs.checks import check_flags, checked_action
+from loregym.envs.checks import ResetNeeded, check_flags, checked_action
 from loregym.envs.family import Family
 from loregym.envs.nethack import rendering, representations
 from loregym.envs.nethack.representations import GOALS, REPRESENTATIONS
@@ -123,7 +123,8 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         check_flags(text=text)
         self.reveals = ["truth"] if representation == "truth" else []
         self.render_mode = rendering.checked_mode(render_mode)
-        self._names, self._text = bandit_monsters(), text
+        self._names = bandit_monsters()
+        self._text = text
         row_of = {name: row for row, name in enumerate(self._names)}
         splits = split_monsters(split_seed)
         if split not in tuple(splits):
@@ -164,6 +165,7 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
             for goal in GOALS
         ]
         self._goal_codes = np.eye(len(GOALS), dtype=np.float32)
+        self._pair: list[int] = []  # the rows of the two monsters
         self._eaten: int | None = None
         self._running = False
 
@@ -177,20 +179,23 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         goal, side, *picks = self.np_random.random(4).tolist()
-        self._goal, self._right = int(goal * len(GOALS)), int(side * len(_SIDES))
+        self._goal = int(goal * len(GOALS))
+        self._right = int(side * len(_SIDES))
         pair = [
             rows[int(pick * len(rows))]
             for rows, pick in zip(self._candidates[self._goal], picks, strict=True)
         ]
         self._pair = pair[::-1] if self._right else pair
-        self._eaten, self._running = None, True
+        self._eaten = None
+        self._running = True
         return self._observe()
 
     def step(self, action: np.int64 | int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         action = checked_action(action, len(_SIDES))
         if not self._running:
-            raise LoregymError("no episode is running; call reset()")
-        self._eaten, self._running = action, False
+            raise ResetNeeded
+        self._eaten = action
+        self._running = False
         observation, info = self._observe()
         return observation, float(action == self._right), True, False, info
 
@@ -199,14 +204,20 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
 
     def expert_action(self) -> int:
         """The right corpse, by the game's table."""
+        self._check_started()
         return self._right
 
     def render(self) -> Any:
+        self._check_started()
         lines = self._describe([self._names[row] for row in self._pair])
         if self._eaten is not None:
             outcome = "confers it" if self._eaten == self._right else "does not confer it"
             lines.append(f"You eat the {_SIDES[self._eaten]}, which {outcome}.")
         return rendering.render_text(self.render_mode, lines)
+
+    def _check_started(self) -> None:
+        if not self._pair:
+            raise ResetNeeded
 
     def _describe(self, corpses: list[str]) -> list[str]:
         lines = [

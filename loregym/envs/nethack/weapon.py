@@ -9,13 +9,12 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.envs.checks import check_flags, checked_action, checked_count
+from loregym.envs.checks import ResetNeeded, check_flags, checked_action, checked_count
 from loregym.envs.family import Family
 from loregym.envs.nethack import rendering
 from loregym.envs.nethack.level import WANDS, load_level, resisted_wands
 from loregym.envs.nethack.questions import WandResistance
 from loregym.envs.nethack.situation import Situation, experience
-from loregym.errors import LoregymError
 from loregym.wiki_cache import Oracle
 
 ATTACK, SWITCH, WAIT, APPROACH = range(4)
@@ -152,7 +151,9 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         )
         self._arrays = bool(observation_keys)
         self._new_hero = hero.Hero
-        self._running = self._closed = False
+        self._started = False  # whether there is a game to ask about, even one that is over
+        self._running = False
+        self._closed = False
 
         self.action_space = gym.spaces.Discrete(len(self._action_names))
         self.observation_space = gym.spaces.Box(0, 1, (len(Situation._fields),), np.float32)
@@ -168,6 +169,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     @property
     def monster(self) -> str | None:
         """The adjacent monster's name, which the agent does not observe."""
+        self._check_started()
         return self._hero.monster
 
     def reset(
@@ -183,13 +185,15 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         self._rates = {
             name: np.zeros(2, np.int64) for name in ("weapon_choice", "first_attack_choice")
         }
-        self._steps, self._running = 0, True
+        self._steps = 0
+        self._started = True
+        self._running = True
         return self._observe()
 
     def step(self, action: np.int64 | int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         action = checked_action(action, len(self._action_names))
         if not self._running:
-            raise LoregymError("no episode is running; call reset()")
+            raise ResetNeeded
         hero, kills = self._hero, self._hero.kills
         if action == WAIT or not self._legal[action]:
             hero.wait()
@@ -209,6 +213,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         return observation, float(hero.kills - kills), terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
+        self._check_started()
         return np.array(self._legal)
 
     def expert_action(self) -> int:
@@ -234,12 +239,19 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         return self._play(failed or (answers.get("resists") or frozenset()).difference(tried))
 
     def render(self) -> Any:
+        self._check_started()
         caption = self._situation.describe(self._hint, self._show_resistances)
         return rendering.render_level(self.render_mode, self.game, caption, self._hero.messages)
 
     def close(self) -> None:
-        self._running, self._closed = False, True
+        self._started = False
+        self._running = False
+        self._closed = True
         self.game.close()
+
+    def _check_started(self) -> None:
+        if not self._started:
+            raise ResetNeeded
 
     def _play(self, resisted: frozenset[str]) -> int:
         if self.monster is not None:
