@@ -51,10 +51,8 @@ def lessons(rollouts: Sequence[Rollout], experts: Sequence[Expert]) -> list[tupl
         advice = [experts[row].advise(move.asked) for row, move in made]
         targets, on_path = map(decisions.join, zip(*advice, strict=True))
         expert = feedback.expert_actions(targets, legal[np.arange(decisions.count), targets])
-        teaching = feedback.teaches(kind, on_path)
-        if kind is Kind.ROLE and process.schema.strategy == "tagging":
-            # Inside a span that the agent began wrongly the expert breaks off, which would teach fragments.
-            teaching &= previous == decisions.previous(targets)
+        after_expert = previous == decisions.previous(targets)
+        teaching = feedback.teaches(process, kind, on_path, after_expert)
         found.append(
             (Lesson(decisions, actions, previous, legal), Advised(expert, on_path, teaching))
         )

@@ -115,7 +115,10 @@ class Batch:
         return feedback.discriminator_heads(self.now[:, KIND], self.now[:, EVENT_TYPE])
 
     def teaching(self) -> NDArray[np.bool_]:
-        return feedback.teaches(self.now[:, KIND], self.now[:, GOLD])
+        now = self.now
+        previous_targets = np.frombuffer(self._bytes, _DECISIONS)[self._rows - 1, TARGET]
+        after_expert = (now[:, CURSOR] == 0) | (now[:, PREVIOUS] == previous_targets)
+        return feedback.teaches(self.process, now[:, KIND], now[:, GOLD], after_expert)
 
     def _packed(self, asked: Pass | None, window: int) -> _Packed:
         if asked is None:

@@ -37,6 +37,17 @@ def discriminator_heads(kinds: Any, event_types: NDArray[np.int64]) -> NDArray[n
     return np.where(kinds == _ROLE, 1 + event_types, kinds == _TYPE)
 
 
-def teaches(kinds: Any, on_path: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """A false event or entity has no right roles. Learning "none" there would cost true ones theirs."""
-    return (on_path == 1) | (kinds != _ROLE)
+def teaches(
+    process: Process, kinds: Any, on_path: NDArray[np.int64], after_expert: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Whether the expert's action at each decision is one to learn from.
+
+    A false event or entity has no right roles, and learning "none" there would cost true ones
+    theirs. `after_expert` says whether the pass's previous action is the one in the expert's own
+    answer. Where roles are tagged, the expert breaks off any other span, which would teach
+    fragments.
+    """
+    right_role = on_path == 1
+    if process.schema.strategy == "tagging":
+        right_role &= after_expert
+    return right_role | (kinds != _ROLE)
