@@ -212,7 +212,10 @@ class Corpus:
         )
         if not any(window.tokens for window in windows):
             advice = "" if split == "all" else "; the split `all` takes the whole corpus"
-            raise LoregymError(f"the {split} split of {self.name} is empty{advice}")
+            cause = ""
+            if split == "train" and self.copies:
+                cause = ", since dev or test has a copy of all its text"
+            raise LoregymError(f"the {split} split of {self.name} is empty{cause}{advice}")
         return windows
 
 

@@ -12,6 +12,7 @@ do not matter. Shared phrases and a stock sentence are ordinary. These are copie
 import hashlib
 import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,8 +29,8 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 SHINGLE = 4  # Words are matched in runs of this many.
-STOCK_DOCUMENTS = 4  # A run that more documents of one side have is a stock phrase.
-MIN_WORDS = 12  # Shorter documents are copies only if they are the same and have events.
+STOCK_DOCUMENTS = 4  # Words that more documents of one side have are a stock phrase.
+MIN_WORDS = 12  # A shorter document is a copy only if it is the same, has events and is no stock.
 EDITED_SHARE = 0.8  # of two documents' words, which an edited copy keeps
 CONTAINED_SHARE = 0.6  # of a document's words, for it to lie within another
 CONTAINED_WORDS = 40  # that the longer document must share with all that lie within it
@@ -70,13 +71,16 @@ def copied_windows(windows: Sequence[Window], other: Fingerprint) -> list[Window
     """The windows whose text `other` has too: all of a document that is half copied or more."""
     fingerprint = Fingerprint.of(windows)
     copied = _copied_words(_Shingles(fingerprint), _Shingles(other))
-    other_digests = set(other.digests.tolist())
+    counts = Counter(fingerprint.digests.tolist())
+    other_counts = Counter(other.digests.tolist())
 
     found: list[Window] = []
     for document, digest in zip(documents(windows), fingerprint.digests.tolist(), strict=True):
         words = copied[digest]
-        if digest in other_digests:
-            if len(words) >= MIN_WORDS or any(window.events for window in document.windows):
+        if digest in other_counts:
+            is_stock = max(counts[digest], other_counts[digest]) > STOCK_DOCUMENTS
+            has_events = any(window.events for window in document.windows)
+            if len(words) >= MIN_WORDS or (has_events and not is_stock):
                 found += document.windows
         elif words.any():
             found += document.windows if words.mean() >= 0.5 else _holding(document.windows, words)

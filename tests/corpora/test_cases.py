@@ -73,3 +73,9 @@ def test_no_article_is_in_two_splits():
 def test_a_test_folder_or_file_is_the_test_split():
     assert documents("test-folder-pooled")["test"] == {"e", "f"}
     assert documents("test-file-pooled")["test"] == {"t0", "t1"}
+
+
+def test_a_copy_in_two_splits_is_left_out_of_train():
+    splits = documents("copy-in-two-splits")
+    assert (splits["train"], splits["test"]) == ({"a1", "a2"}, {"a0 (copy)", "c0"})
+    assert "'a0'" in load_corpus(CASES / "copy-in-two-splits").notes[0]

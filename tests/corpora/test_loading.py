@@ -12,7 +12,12 @@ from loregym.errors import LoregymError
 
 @pytest.fixture
 def lines(line):
-    return lambda prefix, count, **changes: [line(f"{prefix}{i}", **changes) for i in range(count)]
+    def documents(prefix, count, **changes):
+        names = [f"{prefix}{i}" for i in range(count)]
+        words = ["Rebels", "shelled", "the", "old", "port"]
+        return [line(name, tokens=[*words, name], **changes) for name in names]
+
+    return documents
 
 
 def names(corpus):

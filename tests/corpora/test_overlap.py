@@ -85,6 +85,8 @@ def test_a_very_short_document_is_a_copy_only_if_it_is_the_same_and_has_an_event
     assert copied_windows(short("Acme hired a welder today", hire), known)
     assert not copied_windows(short("Borg hired a welder today .", hire), known)
     assert not copied_windows(short("Thank you ."), known)
+    stock = Fingerprint.of(*[short("Acme hired a welder today .")] * 5)
+    assert not copied_windows(short("Acme hired a welder today .", hire), stock)
 
 
 def test_a_copy_is_left_out_of_train_and_still_counts_in_all(tmp_path):
