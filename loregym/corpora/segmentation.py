@@ -140,6 +140,8 @@ def _letter_ends(
     """Whether a stop after one letter ends a sentence, as in "vitamin D." but not "J. Smith"."""
     if before is _NO_TOKEN or letter.word == "v":
         return False
+    if letter.word.isupper() and following.is_lower:  # "wild-type E. coli"
+        return False
     if _LETTERED.fullmatch(before.word):
         return True
     ends_compound = not letter.gap and before.word in "-/\u00b0" and earlier.word.isalnum()

@@ -104,6 +104,7 @@ def test_a_headline_stands_apart_from_its_wrapped_article():
         ("en", ["The rash began after vitamin D.", "It cleared in a week."]),
         ("en", ["She took amphotericin B.", "Renal failure followed."]),
         ("en", ["He has hepatitis C.", "A test showed it."]),
+        ("en", ["12 mice had wild-type E. coli."]),
         ("en", ["she took vitamin d.", "it cleared."]),
         ("en", ["It binds VEGF-C.", "Cells made IL-17A.", "Mice slept 24 h.", "Rats did not."]),
         ("en", ["They chose option B.", "The rest left the U.S.", "We stayed."]),
