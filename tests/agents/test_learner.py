@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+import loregym
 from loregym.agents.interfaces import TrainingConfig, load_agent
 from loregym.envs.registry import make_envs
 
@@ -43,3 +44,9 @@ def test_a_run_of_one_rollout_learns(agent):
     before = run.weights()
     run.train_to_checkpoint(0, lambda: None)
     assert any(not torch.equal(weight, before[name]) for name, weight in run.weights().items())
+
+
+def test_ppo_trains_on_an_env_without_masks(tmp_path):
+    settings = {"steps": 16, "n_envs": 2, "checkpoints": 1, "dev_episodes": 2}
+    (point,) = loregym.train("CartPole-v1", tmp_path, settings=settings | SB3_ARGUMENTS["ppo"])
+    assert point.score >= 8  # No pole falls sooner.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import pytest
+from safetensors.numpy import load_file
 
 import loregym
 from loregym.wiki_cache import load_oracle
@@ -84,3 +85,20 @@ def test_a_run_stored_without_a_precision_goes_on_in_fp32():
     from loregym.runs.folder import RunFolder
 
     assert RunFolder(HERE / "run-0.1").config().settings.precision == "fp32"
+
+
+@pytest.mark.parametrize("agent", ["ppo", "transformer"])
+def test_full_tables_of_weights_are_kept_where_a_new_run_would_have_smaller_ones(
+    stored, monkeypatch, agent
+):
+    run = Path("runs", agent)
+    env = json.loads((run / "run.json").read_text())["env"]
+    usual = shutil.copytree(run, "usual")
+    loregym.train(env, usual, resume=True)
+    monkeypatch.setattr("loregym.wrappers.discriminator.MAX_OUTPUTS", 0)
+    monkeypatch.setattr("loregym.agents.extractors.layers.Transitions.MAX_ROWS", 0)
+    assert loregym.evaluate(run, split="test", episodes=50) == SCORES[agent]
+    loregym.train(env, run, resume=True)
+    expected = load_file(Path(usual, "checkpoint.safetensors"))
+    resumed = load_file(run / "checkpoint.safetensors")
+    assert all((resumed[name] == weight).all() for name, weight in expected.items())

@@ -8,6 +8,8 @@ from typing import Any
 
 import gymnasium as gym
 import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.utils import is_masking_supported
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
@@ -110,7 +112,10 @@ class SB3Learner(Learner):
             model.exploration_rate = value_at(self.settings.epsilon, self.progress)
 
         callback = _Schedules(self, tick)
-        model.learn(until - self.steps, callback, log_interval=None, reset_num_timesteps=False)
+        options: dict[str, Any] = {"log_interval": None, "reset_num_timesteps": False}
+        if isinstance(model, MaskablePPO):
+            options["use_masking"] = is_masking_supported(model.get_env())
+        model.learn(until - self.steps, callback, **options)
         returns = [float(episode["r"]) for episode in model.ep_info_buffer]
         return fmean(returns) if returns else None
 
