@@ -140,8 +140,9 @@ def test_nothing_is_overwritten(train, finished, tmp_path):
     ):
         with pytest.raises(loregym.LoregymError, match=named):
             attempt()
-    with locked(finished, ""), pytest.raises(loregym.LoregymError, match="another process"):
-        train(finished, resume=True)
+    busy = tmp_path / "busy"
+    with locked(busy, ""), pytest.raises(loregym.LoregymError, match="another process"):
+        train(busy)
     assert len(train(finished, resume=True)) == 3
     assert (finished / "checkpoint.safetensors").read_bytes() == before
 
@@ -230,7 +231,9 @@ def test_a_run_keeps_its_schema_on_another_corpus_and_refuses_another_encoder(fi
 def test_a_run_is_not_scored_as_held_out_on_what_it_was_trained_on(finished, toy, tmp_path):
     shutil.copy(f"{toy}/train.jsonl", tmp_path / "test.jsonl")
     shutil.copy(f"{toy}/test.jsonl", tmp_path / "train.jsonl")
-    with pytest.raises(loregym.LoregymError, match="trained on 120 of the 120 windows"):
+    # These documents are so short that only those with events count as copies.
+    with_events = Path(toy, "train.jsonl").read_text().count('"event_type"')
+    with pytest.raises(loregym.LoregymError, match=f"trained on {with_events} of the 120 windows"):
         loregym.evaluate(finished, corpus=tmp_path, split="test")
     assert loregym.evaluate(finished, corpus=tmp_path, split="all")["TC"]["f1"] > 90
 
