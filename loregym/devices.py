@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
 Precision = Literal["auto", "bf16", "fp32"]  # of training; "auto" is bf16 where the hardware has it
 
-CACHED_KERNELS = 32  # PPO under a GAIL reward uses 15 in turn.
+CACHED_KERNELS = 32  # enough for one batch, and for PPO under a GAIL reward, which uses 15
 
 _default_device = ContextVar("default_device", default="auto")
 
@@ -71,6 +71,7 @@ def limit_kernel_caches() -> None:
 
     oneDNN compiles a kernel for each shape, and both it and torch keep 1,024 of them, which takes
     hundreds of MB. The only controls are these variables, which are read at the first kernel.
+    Training does not call this, because its shapes return in every epoch.
     """
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, str(CACHED_KERNELS))

@@ -115,17 +115,17 @@ def test_bf16_is_chosen_on_the_cpus_that_have_it():
 
 
 SHAPES = """
-import torch
-from loregym.devices import limit_kernel_caches
-limit_kernel_caches()
+import sys, torch, loregym
+loregym.load_extractor(sys.argv[1])
 for size in (*range(2, 200), 199, 2):
     torch.nn.functional.gelu(torch.ones(size))
 """
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_onednn_forgets_the_kernels_of_old_shapes():
+def test_once_an_extractor_is_loaded_onednn_forgets_the_kernels_of_old_shapes():
+    run = Path(__file__).parent / "releases" / "0.3.0" / "runs" / "transformer"
     variables = {name: value for name, value in os.environ.items() if "CACHE_CAPACITY" not in name}
     variables["ONEDNN_VERBOSE"] = "profile_create"
-    log = subprocess.check_output([sys.executable, "-c", SHAPES], env=variables, text=True)
+    log = subprocess.check_output([sys.executable, "-c", SHAPES, run], env=variables, text=True)
     assert log.count("cache_miss") == 198 + 1  # each size, and the oldest again

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from loregym.devices import limit_kernel_caches
 from loregym.errors import LoregymError
 
 _NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
@@ -22,7 +21,6 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
     import torch
     import transformers
 
-    limit_kernel_caches()
     # Load the commit that `fingerprint` names, so that a cache key matches the weights.
     path, revision = (name, None) if Path(name).is_dir() else _commit(name)
     source = {"trust_remote_code": False, "revision": revision}

@@ -9,6 +9,7 @@ from loregym.corpora.annotations import Window
 from loregym.corpora.brat_configuration import Configuration
 from loregym.corpora.options import Options
 from loregym.corpora.streaming import Passage, passages
+from loregym.devices import limit_kernel_caches
 from loregym.envs.events.process import Process
 from loregym.errors import LoregymError
 from loregym.inference.confidence import Confidences
@@ -72,6 +73,7 @@ def load_extractor(run: FilePath) -> TextExtractor:
     """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
     from loregym.runs.trained import TrainedAgent  # It needs torch, which is slow to import.
 
+    limit_kernel_caches()
     trained = TrainedAgent(run)
     config = trained.config
     if config.training_schema is None:

@@ -14,7 +14,7 @@ from loregym.agents.extractors.network import Network, texts_of
 from loregym.agents.extractors.rollouts import Answers, Rollout, advance, begin
 from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.corpora.annotations import Window
-from loregym.devices import choose_device, limit_kernel_caches
+from loregym.devices import choose_device
 from loregym.encoders.batching import by_length
 from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
@@ -38,7 +38,6 @@ class Extractor:
         blueprint: Blueprint,
     ) -> None:
         self.process, self.blueprint = process, blueprint
-        limit_kernel_caches()
         device = choose_device(settings.device)
         self.network: Network = quickened(network_class(process, settings, blueprint)).to(device)
 
