@@ -44,6 +44,8 @@ def edited(run, folder, env=None, **arguments):
     config["env_arguments"] |= arguments
     if env:
         config["env"] = env
+    if env == "ArgumentExtraction-v0":
+        config["goal"] = "arguments"
     if env == "CorpseBandit-v0":
         config["training_schema"] = None
     (folder / "run.json").write_text(json.dumps(config))
