@@ -84,7 +84,7 @@ def _main(out: str, *flags: str) -> None:
 
     try:
         parsed = Job.model_validate_json(job)
-        with default_device(parsed.entrant.settings.get("device", "auto")):
+        with default_device(str(parsed.entrant.settings.get("device", "auto"))):
             entry = run_job(parsed, Path(out), "--overwrite" in flags)
     except LoregymError as error:
         sys.exit(str(error))

@@ -55,7 +55,7 @@ def same_settings(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
 
 def redacted_log(log: str, settings: Mapping[str, Any]) -> str:
     """Put a setting's name in place of its value, wherever the agent or an error printed it."""
-    names = {}
+    names: dict[str, str] = {}
     for name, value in settings.items():
         for secret in _secrets(name, value):
             spellings = (secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], quote(secret, ""))

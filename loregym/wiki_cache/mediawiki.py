@@ -170,7 +170,7 @@ class _History:
         if latest is None or latest.timestamp <= self._wiki.as_of:
             return latest
         if title not in self._pinned:  # The API takes a date for one title at a time.
-            dated = {"titles": title, "rvstart": self._start, "rvdir": "older", "rvlimit": 1}
+            dated = {"titles": title, "rvstart": self._start, "rvdir": "older", "rvlimit": "1"}
             reply = next(self._replies({**_REVISIONS, **dated}))
             revisions = (old for article in reply.pages for old in article.revisions)
             self._pinned[title] = next(revisions, None)
