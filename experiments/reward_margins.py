@@ -60,23 +60,23 @@ def reward_margins(folder: Path) -> dict[str, Any]:
 @torch.no_grad()
 def _probe(trainer: Trainer, batch: list[int]) -> np.ndarray:
     """For each gold trigger: whether the agent mistakes its type, and the two rewards."""
-    assert trainer.adversary is not None
+    assert trainer.discriminator is not None
     network, played = trainer.policy.network.eval(), trainer.demonstrations(batch)
-    trainer.adversary.eval()
-    (lesson,) = (
-        own for own, _ in trainer.lessons(batch, played) if own.decisions.kind is Kind.TYPE
+    trainer.discriminator.eval()
+    (types,) = (
+        typed for typed, _ in trainer.label(batch, played) if typed.decisions.kind is Kind.TYPE
     )
     reading = network.read([trainer.texts[i] for i in batch])
     scores = np.where(
-        lesson.legal, network.scores(reading, lesson.decisions, lesson.previous).cpu(), -np.inf
+        types.legal, network.scores(reading, types.decisions, types.previous).cpu(), -np.inf
     )
     paid, each = (
-        gail_reward(trainer.judge(batch, played, [lesson])[0]).cpu().numpy(),
+        gail_reward(trainer.discriminator_logits(batch, played, [types])[0]).cpu().numpy(),
         np.arange(len(scores)),
     )
-    mistaken = scores.argmax(1) != lesson.actions
-    scores[each, lesson.actions] = -np.inf
-    first_type = lesson.decisions.earlier == 0
-    return np.stack((mistaken, paid[each, lesson.actions], paid[each, scores.argmax(1)]))[
+    mistaken = scores.argmax(1) != types.actions
+    scores[each, types.actions] = -np.inf
+    first_type = types.decisions.earlier == 0
+    return np.stack((mistaken, paid[each, types.actions], paid[each, scores.argmax(1)]))[
         :, first_type
     ]

@@ -1,4 +1,4 @@
-"""What a training split allows: types, roles, their constraints, and how arguments are best expressed."""
+"""What a training split allows: types, roles, their constraints, and how to find arguments."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,14 +11,15 @@ from loregym.errors import LoregymError
 TRIGGER = "<trigger>"  # the label of a trigger, beside the entity types
 ENTITY_SHARE = 0.98  # Arguments are chosen among entities if that can express this share of them.
 MIN_REACH = 100
-MAX_REACH = (
-    500  # Without a bound, one far argument would make episodes quadratic in a window's length.
-)
+# Without a bound, one far argument would make episodes quadratic in a window's length.
+MAX_REACH = 500
 MAX_LABELS = 2_000
 
 
 @dataclass(frozen=True)
 class Schema:
+    """The labels of a corpus, and the layout of the decisions that can express them."""
+
     roles: dict[str, tuple[str, ...]]  # of each event type
     entity_roles: dict[str, tuple[str, ...]]  # that each entity type can fill
     multi_type: bool  # whether a trigger can have several types
@@ -38,7 +39,10 @@ class Schema:
             e.type: set() for window in windows for e in window.entities
         }
         all_events: list[Event] = []
-        multi_type, reach, arguments, among_entities = False, MIN_REACH, 0, 0
+        multi_type = False
+        reach = MIN_REACH
+        arguments = 0
+        among_entities = 0
         for window in windows:
             events = merge_events(window.events)
             all_events += events
@@ -55,14 +59,16 @@ class Schema:
                     {argument.span for argument in event.arguments} & entity_types.keys()
                 )
                 for span, role in event.arguments:
-                    if reach < (far := distance(event.trigger, span)) <= MAX_REACH:
+                    far = distance(event.trigger, span)
+                    if reach < far <= MAX_REACH:
                         reach = far
                     if span in entity_types:
                         entity_roles[entity_types[span]].add(role)
         _check_size(roles, entity_roles)
 
         by_entity = bool(entity_roles) and among_entities >= ENTITY_SHARE * arguments
-        # Untyped entities only repeat the arguments' spans, so tagging them is of use to one strategy alone.
+        # Untyped entities only repeat the arguments' spans, so tagging them is of use to one
+        # strategy alone.
         tags_entities = by_entity or set(entity_roles) != {UNTYPED}
         return cls(
             roles={name: tuple(sorted(roles[name])) for name in sorted(roles)},
@@ -100,6 +106,6 @@ def distinct_entities(entities: Iterable[Entity]) -> list[Entity]:
 
 
 def tag_labels(events: Iterable[Event], entities: Iterable[Entity]) -> list[Labelled]:
-    """The spans of the tagging step. Triggers come first, so that they win a place over entities."""
+    """The spans of the tagging step. Triggers come first, so that they win over entities."""
     triggers = [(trigger, TRIGGER) for trigger in sorted({event.trigger for event in events})]
     return [*triggers, *distinct_entities(entities)]

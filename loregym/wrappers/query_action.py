@@ -40,20 +40,22 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     """Adds one action per question to an env with discrete actions.
 
     ## Actions
-    The env's own, then `query_actions`. A query plays `idle_action`, so it costs a real step. One with no
-    subject is illegal: it costs the step and tells nothing.
+    The env's own, then `query_actions`. A query plays `idle_action`, so it costs a real step. One
+    with no subject is illegal: it costs the step and tells nothing.
 
     ## Observations
-    For each question `[asked, known, *labels]` about the current subject, zeros until it has been asked. An
-    answer lasts the episode and shows whenever its subject is back. These values are appended to a flat Box.
-    A Dict gains the key `answers`, and any other space becomes a Dict of `observation` and `answers`.
+    For each question `[asked, known, *labels]` about the current subject, zeros until it has been
+    asked. An answer lasts the episode and shows whenever its subject is back. These values are
+    appended to a flat Box. A Dict gains the key `answers`, and any other space becomes a Dict of
+    `observation` and `answers`.
 
     ## Rewards
     The env's.
 
     ## Episode end
-    The env's. `info["queries"]` counts the episode's queries. The last `info["rates"]["query_relevance"]`
-    is [hits, queries], where a hit is the first query about a subject for which the answer matters.
+    The env's. `info["queries"]` counts the episode's queries. The last
+    `info["rates"]["query_relevance"]` is [hits, queries], where a hit is the first query about a
+    subject for which the answer matters.
 
     ## Arguments
     - `questions`: by default the env's attribute `questions`.
@@ -130,8 +132,9 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     def expert_action(self) -> int:
         """Asks about each new subject, and otherwise plays as the env's expert.
 
-        An env that brings its own questions may define `informed_action(answers)`, which gets the replies
-        about the current subjects by question name and returns its action or a question's name.
+        An env that brings its own questions may define `informed_action(answers)`, which gets the
+        replies about the current subjects by question name and returns its action or a question's
+        name.
         """
         self._check_started()
         names = [question.name for question in self._questions]
@@ -154,7 +157,8 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         return self.env.get_wrapper_attr(name) if self.env.has_wrapper_attr(name) else None
 
     def _ask(self, index: int) -> None:
-        question, subject = self._questions[index], self._subjects[index]
+        question = self._questions[index]
+        subject = self._subjects[index]
         self._queries += 1
         if subject is None or (index, subject) in self._replies:
             return
@@ -201,7 +205,8 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
 def _extended(space: gym.Space, size: int) -> gym.Space:
     answers = gym.spaces.Box(0, 1, (size,), np.float32)
     if isinstance(space, gym.spaces.Box) and len(space.shape) == 1:
-        low, high = np.append(space.low, answers.low), np.append(space.high, answers.high)
+        low = np.append(space.low, answers.low)
+        high = np.append(space.high, answers.high)
         return gym.spaces.Box(low, high, dtype=low.dtype.type)
     spaces = space.spaces if isinstance(space, gym.spaces.Dict) else {"observation": space}
     if "answers" in spaces:

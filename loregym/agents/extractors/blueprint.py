@@ -1,4 +1,4 @@
-"""What a network takes from its training data and its pretrained model, beside weights. It is plain JSON."""
+"""What a network takes from its training data and its pretrained model, beside weights."""
 
 import json
 from collections import Counter
@@ -27,7 +27,7 @@ class Blueprint(BaseModel, frozen=True):
 
 
 def blueprint_of(windows: Sequence[Window], **pretrained: Any) -> Blueprint:
-    """A word that occurs once counts as unknown, so that the network learns what to do with those."""
+    """A word that occurs once counts as unknown, so that the network learns to meet such words."""
     counts = Counter(token.lower() for window in windows for token in window.tokens)
     reaches = [
         distance(e.trigger, a.span)

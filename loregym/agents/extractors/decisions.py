@@ -17,14 +17,15 @@ class Decisions:
     """`rows[i]` is the place in its batch of the window that `passes[i]` is about."""
 
     def __init__(self, process: Process, rows: Sequence[int], passes: Sequence[Pass]) -> None:
-        self.process, self.rows, self.passes, self.kind = process, rows, passes, passes[0].kind
+        self.process = process
+        self.rows = rows
+        self.passes = passes
+        self.kind = passes[0].kind
         self.lengths = np.array([len(asked.starts) for asked in passes])
         self.firsts = self.lengths.cumsum() - self.lengths
         self.count = int(self.lengths.sum())
         self.in_pass = self.spread(range(len(passes)))
-        self.place = (
-            np.arange(self.count) - self.firsts[self.in_pass]
-        )  # counted from 0 in each pass
+        self.place = np.arange(self.count) - self.firsts[self.in_pass]  # from 0 in each pass
         self.row = self.spread(rows)
         self.layer = self.spread([asked.layer for asked in passes])
         self.event_type = self.spread([asked.event_type for asked in passes])

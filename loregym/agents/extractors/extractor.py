@@ -30,6 +30,8 @@ _PROCESS_FIELDS = ("goal", "gold_entities", "schema")
 
 
 class Extractor:
+    """A network, and the decision process that it plays."""
+
     def __init__(
         self,
         network_class: Any,
@@ -37,7 +39,8 @@ class Extractor:
         settings: ExtractorSettings,
         blueprint: Blueprint,
     ) -> None:
-        self.process, self.blueprint = process, blueprint
+        self.process = process
+        self.blueprint = blueprint
         device = choose_device(settings.device)
         self.network: Network = quickened(network_class(process, settings, blueprint)).to(device)
 
@@ -49,7 +52,7 @@ class Extractor:
         settings: ExtractorSettings,
         windows: Sequence[Window],
     ) -> "Extractor":
-        """With the pretrained weights that the settings name, and random ones from torch's generator."""
+        """An extractor with the settings' pretrained weights, and the rest from torch's seed."""
         blueprint, pretrained = network_class.plan(settings, windows)
         extractor = cls(network_class, process, settings, blueprint)
         extractor.network.load_state_dict(pretrained, strict=False)
@@ -104,7 +107,8 @@ class Extractor:
     def policy(self, env: Any) -> Callable[[Any], Any]:
         """A function from observations to actions in this env, single or batched.
 
-        It takes the text and the pending decision from the env, as the flat observation does not hold them.
+        It takes the text and the pending decision from the env, as the flat observation does not
+        hold them.
         """
         tasks = self._tasks_of(env)
         places = [(task.batch, i) for task in tasks for i in range(len(task.batch.now))]
@@ -117,9 +121,8 @@ class Extractor:
                 if player is None or player.episode is not batch.episodes[i]:
                     player = players[number] = _Player(self, batch.episodes[i])
                 action = player.act(batch.now.item(i, CURSOR))
-                actions[number] = (
-                    action * batch.masks[i, action]
-                )  # The caller may have left the plan.
+                # The caller may have left the plan, and made its action illegal.
+                actions[number] = action * batch.masks[i, action]
             return actions if np.ndim(observation) == 2 else actions.item()
 
         return act
@@ -129,26 +132,27 @@ class _Player:
     """Plans each pass of one episode when it begins."""
 
     def __init__(self, extractor: Extractor, episode: Episode) -> None:
-        self.network, self.process, self.episode = (
-            extractor.network.eval(),
-            extractor.process,
-            episode,
-        )
-        self._reading, self._focused, self._planned = None, False, -1
+        self.network = extractor.network.eval()
+        self.process = extractor.process
+        self.episode = episode
+        self._reading = None
+        self._focused = False
+        self._planned = -1
 
     @torch.no_grad()
     def act(self, cursor: int) -> int:
-        episode, asked = self.episode, self.episode.asked
+        episode = self.episode
+        asked = self.episode.asked
         if asked is None or asked.kind is Kind.NOTHING:
             return 0
         if self._reading is None:
             self._reading = self.network.read(texts_of(self.process, [episode.window]))
         if asked.kind is Kind.ROLE and not self._focused:
-            self._reading, self._focused = self.network.focus(self._reading, [episode.found]), True
+            self._reading = self.network.focus(self._reading, [episode.found])
+            self._focused = True
         if self._planned != len(episode.answers):
-            self._plan = self.network.answer(self._reading, Decisions(self.process, [0], [asked]))[
-                0
-            ]
+            decisions = Decisions(self.process, [0], [asked])
+            self._plan, _ = self.network.answer(self._reading, decisions)
             self._planned = len(episode.answers)
         return self._plan[cursor]
 

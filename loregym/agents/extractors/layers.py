@@ -40,7 +40,7 @@ class SequenceDropout(nn.Dropout):
 
 
 class BiLSTM(Module):
-    """Padding changes no result. Two plain LSTMs are several times faster on a CPU than packed sequences."""
+    """A BiLSTM that ignores padding. On a CPU, two plain LSTMs far outrun packed sequences."""
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()

@@ -51,11 +51,11 @@ class Vocabulary(dict[str, int]):
 
 class Network(Module, ABC, Generic[Reading]):
     def remember(self, texts: Sequence[Text]) -> None:
-        """Work out once what stays the same in every epoch, for texts that will be read many times."""
+        """Work out once what stays the same in every epoch, for texts that are read often."""
 
     @abstractmethod
     def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
-        """For the discriminator: a (tokens, width) tensor for each text, which training never changes."""
+        """For the discriminator: each text's (tokens, width), which training never changes."""
 
     @abstractmethod
     def read(self, texts: Sequence[Text]) -> Reading: ...

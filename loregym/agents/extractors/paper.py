@@ -1,4 +1,4 @@
-"""The network of Zhang and Ji (2018): a shared BiLSTM, a forward LSTM for tags, and layers for the rest."""
+"""The network of Zhang and Ji (2018): a shared BiLSTM, an LSTM for tags, and dense layers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -31,7 +31,9 @@ from loregym.corpora.layers import MAX_LAYERS
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.process import Process
 
-WORD_WIDTH, POS_WIDTH, LABEL_WIDTH = 200, 100, 64
+WORD_WIDTH = 200
+POS_WIDTH = 100
+LABEL_WIDTH = 64
 
 
 class Environment(NamedTuple):
@@ -44,24 +46,22 @@ class Environment(NamedTuple):
 class PaperNetwork(Network[Environment]):
     def __init__(self, process: Process, settings: PaperSettings, blueprint: Blueprint) -> None:
         super().__init__()
-        self.settings, hidden, actions = settings, settings.hidden, len(process.actions.names)
-        self.vocabulary, self.pos_tags = Vocabulary(blueprint.words), Vocabulary(blueprint.tags)
+        self.settings = settings
+        hidden = settings.hidden
+        actions = len(process.actions.names)
+        self.vocabulary = Vocabulary(blueprint.words)
+        self.pos_tags = Vocabulary(blueprint.tags)
         self.relations = Vocabulary(blueprint.relations)
-        self.words, self.pos = (
-            embedding(self.vocabulary.size, WORD_WIDTH),
-            embedding(self.pos_tags.size, POS_WIDTH),
-        )
-        self.vectors, self.dropout = WordVectors(blueprint), SequenceDropout(settings.dropout)
+        self.words = embedding(self.vocabulary.size, WORD_WIDTH)
+        self.pos = embedding(self.pos_tags.size, POS_WIDTH)
+        self.vectors = WordVectors(blueprint)
+        self.dropout = SequenceDropout(settings.dropout)
         self.context = BiLSTM(WORD_WIDTH + POS_WIDTH + self.vectors.width, hidden)
 
-        self.action, self.earlier = (
-            embedding(actions, LABEL_WIDTH, 1),
-            embedding(actions, LABEL_WIDTH, 1),
-        )
-        self.mark, self.layer = (
-            embedding(process.marks.count, LABEL_WIDTH, 1),
-            embedding(MAX_LAYERS, LABEL_WIDTH),
-        )
+        self.action = embedding(actions, LABEL_WIDTH, 1)
+        self.earlier = embedding(actions, LABEL_WIDTH, 1)
+        self.mark = embedding(process.marks.count, LABEL_WIDTH, 1)
+        self.layer = embedding(MAX_LAYERS, LABEL_WIDTH)
         self.event = embedding(len(process.schema.roles) + 1, LABEL_WIDTH, 1)
         self.dependency = embedding(2 * self.relations.size, LABEL_WIDTH, 1)
         self.history = nn.LSTM(2 * hidden + 2 * LABEL_WIDTH, hidden, batch_first=True)
@@ -107,7 +107,8 @@ class PaperNetwork(Network[Environment]):
         vectors = pad_sequence(list(flat.split(lengths.tolist())), batch_first=True)
         if self.training:  # A word and its vector are dropped independently, and its POS never.
             kept = torch.rand(2, *words.shape, device=words.device) >= self.settings.word_dropout
-            words, vectors = words * kept[0], vectors * kept[1, ..., None]
+            words = words * kept[0]
+            vectors = vectors * kept[1, ..., None]
         inputs = torch.cat((self.words(words), self.pos(pos), vectors), 2)
         return Environment(self.dropout(self.context(self.dropout(inputs), lengths)), parsed)
 
@@ -129,16 +130,12 @@ class PaperNetwork(Network[Environment]):
             reading, decisions, np.zeros(decisions.offered.shape, np.float32)
         )
         legal = decisions.legal(decisions.previous(actions))
-        if (
-            self.settings.tag_rule if decisions.kind is Kind.TAG else self.settings.choice_rule
-        ) == "q":
-            odds = (scores + 1).clip(
-                1e-6, 2
-            ) * legal  # Q is about 2P - 1, where P is the chance of being right.
+        if self.settings.rule(decisions.kind) == "q":
+            # Q is about 2P - 1, where P is the chance of being right.
+            odds = (scores + 1).clip(1e-6, 2) * legal
         else:
-            odds = np.exp(
-                (masked := np.where(legal, scores, -np.inf)) - masked.max(1, keepdims=True)
-            )
+            masked = np.where(legal, scores, -np.inf)
+            odds = np.exp(masked - masked.max(1, keepdims=True))
         return actions, odds[np.arange(decisions.count), actions] / odds.sum(1)
 
     def _walk(
@@ -152,18 +149,19 @@ class PaperNetwork(Network[Environment]):
             actions = greedy(decisions, Chain(emissions + noise, transitions))
             return actions, emissions + transitions.after(decisions.previous(actions))
 
-        # The LSTM's own equations, with what does not depend on the actions worked out for all steps at once.
+        # The LSTM's own equations, with what does not depend on the actions worked out for all
+        # steps at once.
         inward, recurrent, *biases = self.history.all_weights[0]
         from_state, from_action = inward.split((state.shape[1], LABEL_WIDTH), 1)
-        known, by_action = state @ from_state.T + sum(biases), self.action.weight @ from_action.T
+        known = state @ from_state.T + sum(biases)
+        by_action = self.action.weight @ from_action.T
         hidden, cell = state.new_zeros(2, len(decisions.passes), self.history.hidden_size)
         scores = np.zeros_like(noise)
 
         def step(which: Ints, previous: Ints) -> Floats:
             passes = decisions.in_pass[which]
-            i, f, g, o = (known[which] + by_action[previous] + hidden[passes] @ recurrent.T).chunk(
-                4, 1
-            )
+            gates = known[which] + by_action[previous] + hidden[passes] @ recurrent.T
+            i, f, g, o = gates.chunk(4, 1)
             cell[passes] = memory = f.sigmoid() * cell[passes] + i.sigmoid() * g.tanh()
             hidden[passes] = output = o.sigmoid() * memory.tanh()
             scores[which] = self.outputs[Kind.TAG](output).numpy(force=True)
@@ -172,15 +170,15 @@ class PaperNetwork(Network[Environment]):
         return stepwise(decisions, step), scores
 
     def _state(self, reading: Environment, decisions: Decisions) -> Tensor:
-        own = spans(reading.states, decisions.row, decisions.start, decisions.end)
+        span = spans(reading.states, decisions.row, decisions.start, decisions.end)
         if decisions.kind is Kind.TYPE:
-            return torch.cat((own, self.earlier(self.tensor(decisions.earlier))), 1)
+            return torch.cat((span, self.earlier(self.tensor(decisions.earlier))), 1)
         shown = self.settings.entity_labels or decisions.kind is Kind.ROLE
         label = self.mark(self.tensor(decisions.mark * shown)) + self.layer(
             self.tensor(decisions.layer)
         )
         if decisions.kind is Kind.TAG:
-            return torch.cat((own, label), 1)
+            return torch.cat((span, label), 1)
         # Equation 15: both embeddings, the entity's label, and the dependency between the two.
         starts, ends = np.array([asked.trigger for asked in decisions.passes])[decisions.in_pass].T
         arcs = [
@@ -191,7 +189,7 @@ class PaperNetwork(Network[Environment]):
         return torch.cat(
             (
                 spans(reading.states, decisions.row, starts, ends),
-                own,
+                span,
                 label,
                 self.dependency(
                     self.tensor([2 * self.relations[name] + down for name, down in arcs])

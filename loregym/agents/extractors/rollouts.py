@@ -13,7 +13,7 @@ from loregym.envs.events.process import Process
 
 
 class Move(NamedTuple):
-    """One pass and its answer. The product of `confidences` over a span's decisions is that of the span."""
+    """One pass and its answer. A span's confidence is the product of those of its decisions."""
 
     asked: Pass
     actions: Sequence[int]
@@ -35,13 +35,15 @@ def begin(process: Process, windows: Sequence[Window]) -> list[Rollout]:
 def advance(
     rollouts: Sequence[Rollout], kind: Kind, decide: Callable[[Decisions], Answers]
 ) -> None:
-    """Answer every pass of this kind, those of all windows together. The kinds come in their own order."""
-    rows: Sequence[int] = range(len(rollouts))
-    while asked := {
-        row: pending
-        for row in rows
-        if (pending := rollouts[row].episode.asked) and pending.kind is kind
-    }:
+    """Answer every pass of this kind, in all windows together. Call it for the kinds in order."""
+    rows = list(range(len(rollouts)))
+    while True:
+        pending = {row: rollouts[row].episode.asked for row in rows}
+        asked = {
+            row: waiting for row, waiting in pending.items() if waiting and waiting.kind is kind
+        }
+        if not asked:
+            return
         rows = list(asked)
         decisions = Decisions(rollouts[0].episode.process, rows, list(asked.values()))
         actions, confidences = map(decisions.split, decide(decisions))

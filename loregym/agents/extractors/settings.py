@@ -1,17 +1,18 @@
-"""The extractors' settings. The defaults are tuned, and `presets.toml` changes some for some corpora."""
+"""The extractors' settings. The defaults are tuned, and `presets.toml` has changes by corpus."""
 
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from loregym.devices import Device, Precision
+from loregym.envs.events.decisions import Kind
 from loregym.wrappers.objective import Objective
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Rule = Literal["q", "paper", "bounded", "weighted"]  # see losses.py
 
 
-class AdversarySettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class DiscriminatorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     objective: Objective = "steady"
     hidden: PositiveInt = 96
     dropout: Rate = 0.1
@@ -22,18 +23,16 @@ class AdversarySettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
 class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     epochs: PositiveInt
     batch_tokens: PositiveInt = 400
-    epoch_tokens: NonNegativeInt = (
-        40_000  # An epoch goes over a smaller corpus until it has read this many.
-    )
+    # An epoch goes over a smaller corpus until it has read this many.
+    epoch_tokens: NonNegativeInt = 40_000
     encoder: str
     hidden: PositiveInt
     dropout: Rate
     word_dropout: Rate
     learning_rate: PositiveFloat
     decay: bool = True  # the learning rates warm up, then fall to 0
-    averaging: Rate = (
-        0.0  # What is scored and kept is a running mean of the weights, with this decay an update.
-    )
+    # What is scored and kept is a running mean of the weights, with this decay an update.
+    averaging: Rate = 0.0
     tag_rule: Rule
     choice_rule: Rule  # for types and roles
     epsilon: Annotated[float, Field(ge=0, le=1)]
@@ -42,7 +41,11 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
     tag_weight: PositiveFloat = 1.0  # of tags and types in the loss, against roles
     entity_labels: bool = True  # whether given entities are shown to the step that tags triggers
     device: Device = "auto"
-    gail: AdversarySettings = AdversarySettings()
+    gail: DiscriminatorSettings = DiscriminatorSettings()
+
+    def rule(self, kind: Kind) -> Rule:
+        """The learning rule for that kind of decision."""
+        return self.tag_rule if kind is Kind.TAG else self.choice_rule
 
     def unused(self) -> set[str]:
         """The settings that have no effect, given the others."""
@@ -52,12 +55,10 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
 class TransformerSettings(ExtractorSettings, frozen=True):
     epochs: PositiveInt = 8
     encoder: str = "intfloat/e5-small-v2"
-    encoder_layers: PositiveInt | None = (
-        None  # how many of the lowest are kept; by default three quarters
-    )
-    tuned_layers: NonNegativeInt | None = (
-        None  # how many of the highest kept are trained; by default a third
-    )
+    # How many of the lowest are kept; by default three quarters.
+    encoder_layers: PositiveInt | None = None
+    # How many of the highest kept are trained; by default a third.
+    tuned_layers: NonNegativeInt | None = None
     encoder_learning_rate: PositiveFloat = 3e-4
     precision: Precision = "auto"  # of the encoder in training
     hidden: PositiveInt = 128
@@ -69,7 +70,7 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     epsilon: Annotated[float, Field(ge=0, le=1)] = 0.0
     averaging: Rate = 0.995
     tag_weight: PositiveFloat = 2.0
-    gail: AdversarySettings = AdversarySettings(head_start=4)
+    gail: DiscriminatorSettings = DiscriminatorSettings(head_start=4)
     threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.34  # the probability that a span needs
 
     def unused(self) -> set[str]:
@@ -82,12 +83,10 @@ class TransformerSettings(ExtractorSettings, frozen=True):
 
 class PaperSettings(ExtractorSettings, frozen=True):
     epochs: PositiveInt = 8
-    encoder: str = (
-        "intfloat/e5-small-v2"  # the pretrained vectors: a model's table, or a word2vec file
-    )
-    parser: str = (
-        "en_core_web_sm"  # the spaCy pipeline for text that comes without POS and dependencies
-    )
+    # The pretrained vectors: a model's table, or a word2vec file.
+    encoder: str = "intfloat/e5-small-v2"
+    # The spaCy pipeline for text that comes without POS and dependencies.
+    parser: str = "en_core_web_sm"
     hidden: PositiveInt = 256
     dropout: Rate = 0.0
     word_dropout: Rate = 0.05

@@ -1,5 +1,6 @@
-"""The one trainer of the extractors. An epoch depends only on the weights before it and on its seed."""
+"""The extractors' training. An epoch depends only on the weights before it and on its seed."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,15 +9,15 @@ import torch
 from torch import Tensor
 
 from loregym.agents.extractors import losses
-from loregym.agents.extractors.adversary import Adversary
+from loregym.agents.extractors.batches import LabelledBatch, TrainingBatch, labelled_batches
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.decoding import exploring_noise
+from loregym.agents.extractors.discriminator import WindowDiscriminator
 from loregym.agents.extractors.extractor import Extractor
-from loregym.agents.extractors.lessons import Advised, Lesson, lessons
 from loregym.agents.extractors.network import texts_of
-from loregym.agents.extractors.optimising import MAX_GRADIENT, Optimised
+from loregym.agents.extractors.optimizer import MAX_GRADIENT, AveragingOptimizer
 from loregym.agents.extractors.rollouts import Answers, Rollout, begin, replay
-from loregym.agents.extractors.settings import ExtractorSettings, Rule
+from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.agents.interfaces import FrozenParts, Learner
 from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, under
 from loregym.corpora.annotations import Window
@@ -27,9 +28,15 @@ from loregym.envs.events.expert import Expert
 from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, gail_reward
 
 WARM_UP = 0.05  # of the run
+SENTENCE_TOKENS = 25  # A loss is the mean for this many tokens.
 
 
 class Trainer(Learner):
+    """Trains an extractor on whole windows, from the reward `gail`, `env` or `supervised`.
+
+    Its methods take windows by their `indices` in `windows`.
+    """
+
     def __init__(
         self,
         extractor: Extractor,
@@ -37,166 +44,183 @@ class Trainer(Learner):
         windows: Sequence[Window],
         reward: str,
     ) -> None:
-        self.policy, self.settings, self.reward = extractor, settings, reward
+        self.policy = extractor
+        self.settings = settings
+        self.reward = reward
         self.windows = [window for window in windows if window.tokens]
         self.experts = [Expert(extractor.process, window) for window in self.windows]
         self.texts = texts_of(extractor.process, self.windows)
         self._lengths = np.array([len(window.tokens) for window in self.windows])
-        self._rounds = max(1, -(-settings.epoch_tokens // int(self._lengths.sum())))
-        self.steps = self.done = 0  # decisions, and windows
-        self.total = settings.epochs * self._rounds * len(self.windows)
+        self._repeats = max(1, math.ceil(settings.epoch_tokens / self._lengths.sum()))
+        self.steps = 0  # decisions
+        self.done = 0  # windows
+        self.total = settings.epochs * self._repeats * len(self.windows)
+
         network = extractor.network
-        rates = (settings.learning_rate, getattr(settings, "encoder_learning_rate", 0.0))
-        self._optimizer = Optimised(network, *rates, settings.averaging)
-        self.adversary = None
+        encoder_rate = getattr(settings, "encoder_learning_rate", 0.0)
+        self._optimizer = AveragingOptimizer(
+            network, settings.learning_rate, encoder_rate, settings.averaging
+        )
+        self.discriminator = None
         if reward == "gail":
+            gail = settings.gail
+            spec = extractor.blueprint
             self._features = network.frozen_features(self.texts)
-            plan, width = extractor.blueprint, self._features[0].shape[1]
-            self.adversary = adversary = Adversary(
-                extractor.process, settings.gail, plan.words, width, plan.radius
-            )
-            adversary.to(network.tensor(0).device)
+            width = self._features[0].shape[1]
+            self.discriminator = WindowDiscriminator(
+                extractor.process, gail, spec.words, width, spec.radius
+            ).to(network.tensor(0).device)
             self._discriminator_trainer = DiscriminatorTrainer(
-                adversary,
-                settings.gail.objective,
-                settings.gail.learning_rate,
-                max_grad_norm=MAX_GRADIENT,
+                self.discriminator, gail.objective, gail.learning_rate, max_grad_norm=MAX_GRADIENT
             )
 
     def train_to_checkpoint(self, seed: int, tick: Callable[[], None]) -> float:
         """Train for an epoch, and return the mean of the env's own return."""
         torch.manual_seed(seed)
-        self._rng, earned = np.random.default_rng(seed), 0.0
-        if self.adversary and not self.done:
-            for _ in range(self.settings.gail.head_start):
-                for batch in self._batches():
-                    played = self.demonstrations(batch)
-                    self._teach_discriminator(
-                        batch, played, self.lessons(batch, played), 1.0, by_agent=False
-                    )
-                    tick()
+        self._rng = np.random.default_rng(seed)
+        if self.discriminator and not self.done:
+            self._pretrain_discriminator(tick)
+        total_return = 0.0
         with self._optimizer.training():
-            for batch in self._batches():
-                earned += self._update(batch)
-                self.done += len(batch)
+            for indices in self._epoch():
+                total_return += self._update(indices)
+                self.done += len(indices)
                 tick()
-        return earned / len(self.windows) / self._rounds
+        return total_return / len(self.windows) / self._repeats
 
-    def _batches(self) -> Iterator[list[int]]:
-        for _ in range(self._rounds):
-            jittered = self._lengths * self._rng.uniform(0.9, 1.1, len(self._lengths))
-            batches = list(by_length(jittered.tolist(), self.settings.batch_tokens))
-            yield from (batches[i] for i in self._rng.permutation(len(batches)))
+    def demonstrations(self, indices: Sequence[int]) -> list[Rollout]:
+        """The expert's episodes."""
+        return [replay(self.experts[i].episode) for i in indices]
 
-    def demonstrations(self, batch: Sequence[int]) -> list[Rollout]:
-        return [replay(self.experts[i].episode) for i in batch]
+    def label(self, indices: Sequence[int], rollouts: Sequence[Rollout]) -> list[LabelledBatch]:
+        """The decisions of these episodes, with the expert's labels."""
+        return labelled_batches(rollouts, [self.experts[i] for i in indices])
 
-    def lessons(
-        self, batch: Sequence[int], played: Sequence[Rollout]
-    ) -> list[tuple[Lesson, Advised]]:
-        return lessons(played, [self.experts[i] for i in batch])
-
-    def _update(self, batch: Sequence[int]) -> float:
-        network, settings, pace = self.policy.network, self.settings, self._pace(len(batch))
-        if self.reward == "supervised":
-            played = self.demonstrations(batch)
-            found = [rollout.episode.found for rollout in played]
-            reading = network.focus(network.read([self.texts[i] for i in batch]), found)
-        else:
-            played = begin(self.policy.process, [self.windows[i] for i in batch])
-            reading = self.policy.roll_out(played, self._explore)
-        if not (taught := self.lessons(batch, played)):
-            return 0.0
-        if self.adversary:
-            paid = [
-                gail_reward(logits)
-                for logits in self._teach_discriminator(batch, played, taught, pace, True)
-            ]
-        else:
-            paid = [
-                network.tensor(advised.rewards(lesson.legal.shape[1])) for lesson, advised in taught
-            ]
-
-        total = []
-        for (lesson, advised), table in zip(taught, paid, strict=True):
-            kind, scores = (
-                lesson.decisions.kind,
-                network.scores(reading, lesson.decisions, lesson.previous),
-            )
-            each = losses.loss(
-                self._rule(kind), scores, lesson, table, settings.gamma, settings.ent_coef
-            )
-            if not self.adversary:  # The discriminator is not taught by the others either.
-                each = each * network.tensor(advised.teaching)
-            total.append(self._weight(kind) * each.sum())
-            self.steps += lesson.decisions.count
-        # Early on, the mean of the weights reaches back over only a tenth of the run so far.
-        self._optimizer.step(self._mean(total), pace, len(batch) / (len(batch) + self.done / 10))
-        return sum(
-            float(feedback.decision_rewards(lesson.actions, advised.expert, advised.on_path).sum())
-            for lesson, advised in taught
-        )
-
-    def judge(
-        self, batch: Sequence[int], played: Sequence[Rollout], taught: Sequence[Lesson]
+    def discriminator_logits(
+        self, indices: Sequence[int], rollouts: Sequence[Rollout], batches: Sequence[TrainingBatch]
     ) -> list[Tensor]:
-        """The discriminator's logits for each lesson."""
-        assert self.adversary is not None
-        texts, features = [self.texts[i] for i in batch], [self._features[i] for i in batch]
-        return self.adversary(
-            texts, features, [rollout.episode.found for rollout in played], taught
-        )
+        """For each batch of these episodes' decisions, the logits: (decisions, actions)."""
+        assert self.discriminator is not None
+        texts = [self.texts[i] for i in indices]
+        features = [self._features[i] for i in indices]
+        found = [rollout.episode.found for rollout in rollouts]
+        return self.discriminator(texts, features, found, batches)
 
-    def _teach_discriminator(
+    def _epoch(self) -> Iterator[list[int]]:
+        """The windows of each update, which are of about one length."""
+        for _ in range(self._repeats):
+            jittered = self._lengths * self._rng.uniform(0.9, 1.1, len(self._lengths))
+            groups = list(by_length(jittered.tolist(), self.settings.batch_tokens))
+            yield from (groups[i] for i in self._rng.permutation(len(groups)))
+
+    def _pretrain_discriminator(self, tick: Callable[[], None]) -> None:
+        for _ in range(self.settings.gail.head_start):
+            for indices in self._epoch():
+                rollouts = self.demonstrations(indices)
+                labelled = self.label(indices, rollouts)
+                self._train_discriminator(indices, rollouts, labelled, by_agent=False)
+                tick()
+
+    def _update(self, indices: Sequence[int]) -> float:
+        """Play these windows and take a gradient step. Returns the sum of the env's rewards."""
+        network = self.policy.network
+        settings = self.settings
+        rollouts, reading = self._play(indices)
+        labelled = self.label(indices, rollouts)
+        if not labelled:
+            return 0.0
+        all_rewards = self._rewards(indices, rollouts, labelled)
+
+        sums = []
+        env_return = 0.0
+        for (batch, labels), rewards in zip(labelled, all_rewards, strict=True):
+            kind = batch.decisions.kind
+            scores = network.scores(reading, batch.decisions, batch.previous)
+            decision_losses = losses.loss(
+                settings.rule(kind), scores, batch, rewards, settings.gamma, settings.ent_coef
+            )
+            if not self.discriminator:  # Under GAIL, the flag picks the discriminator's states.
+                decision_losses = decision_losses * network.tensor(labels.teaching)
+            sums.append(self._weight(kind) * decision_losses.sum())
+            self.steps += batch.decisions.count
+            env_rewards = feedback.decision_rewards(batch.actions, labels.actions, labels.on_path)
+            env_return += float(env_rewards.sum())
+
+        loss = torch.stack(sums).sum() * SENTENCE_TOKENS / settings.batch_tokens
+        # Early on, the mean of the weights reaches back over only a tenth of the run so far.
+        newest_share = len(indices) / (len(indices) + self.done / 10)
+        self._optimizer.step(loss, self._rate_share(len(indices)), newest_share)
+        return env_return
+
+    def _play(self, indices: Sequence[int]) -> tuple[list[Rollout], Any]:
+        """The episodes to learn from, and the network's reading of their windows."""
+        if self.reward != "supervised":
+            rollouts = begin(self.policy.process, [self.windows[i] for i in indices])
+            return rollouts, self.policy.roll_out(rollouts, self._explore)
+        network = self.policy.network
+        rollouts = self.demonstrations(indices)
+        reading = network.read([self.texts[i] for i in indices])
+        return rollouts, network.focus(reading, [rollout.episode.found for rollout in rollouts])
+
+    def _rewards(
+        self, indices: Sequence[int], rollouts: Sequence[Rollout], labelled: Sequence[LabelledBatch]
+    ) -> list[Tensor]:
+        """For each batch, the reward of each action. Under GAIL, the discriminator trains too."""
+        if self.discriminator:
+            self._discriminator_trainer.scale_learning_rate(self._rate_share(len(indices)))
+            all_logits = self._train_discriminator(indices, rollouts, labelled, by_agent=True)
+            return [gail_reward(logits) for logits in all_logits]
+        action_count = len(self.policy.process.actions.names)
+        return [self.policy.network.tensor(labels.rewards(action_count)) for _, labels in labelled]
+
+    def _train_discriminator(
         self,
-        batch: Sequence[int],
-        played: Sequence[Rollout],
-        taught: Sequence[tuple[Lesson, Advised]],
-        pace: float,
+        indices: Sequence[int],
+        rollouts: Sequence[Rollout],
+        labelled: Sequence[LabelledBatch],
         by_agent: bool,
     ) -> list[Tensor]:
-        """One step, and the logits from before it."""
-        assert self.adversary is not None
-        self.adversary.train()
-        logits = self.judge(batch, played, [lesson for lesson, _ in taught])
-        tensor = self.adversary.tensor
+        """Take one gradient step, and return the logits from before it."""
+        assert self.discriminator is not None
+        tensor = self.discriminator.tensor
+        self.discriminator.train()
+        all_logits = self.discriminator_logits(indices, rollouts, [batch for batch, _ in labelled])
         batches = []
-        for lesson_logits, (lesson, advised) in zip(logits, taught, strict=True):
-            weights = np.full(len(lesson.actions), self._weight(lesson.decisions.kind), np.float32)
+        for logits, (batch, labels) in zip(all_logits, labelled, strict=True):
+            weights = np.full(len(logits), self._weight(batch.decisions.kind), np.float32)
             if self.settings.gail.objective == "steady":
-                weights *= advised.teaching
-            agent_actions = tensor(lesson.actions) if by_agent else None
-            labels = (tensor(lesson.legal), tensor(advised.expert), agent_actions)
-            batches.append(DiscriminatorBatch(lesson_logits, *labels, tensor(weights)))
+                weights *= labels.teaching
+            batches.append(
+                DiscriminatorBatch(
+                    logits,
+                    legal=tensor(batch.legal),
+                    expert_actions=tensor(labels.actions),
+                    agent_actions=tensor(batch.actions) if by_agent else None,
+                    weights=tensor(weights),
+                )
+            )
         if batches:
-            self._discriminator_trainer.scale_learning_rate(pace)
-            self._discriminator_trainer.step(batches, self.settings.batch_tokens / 25)
-        return logits
-
-    def _mean(self, sums: list[Tensor]) -> Tensor:
-        """The loss for 25 tokens, about a sentence."""
-        return torch.stack(sums).sum() * 25 / self.settings.batch_tokens
+            self._discriminator_trainer.step(batches, self.settings.batch_tokens / SENTENCE_TOKENS)
+        return all_logits
 
     def _weight(self, kind: Kind) -> float:
         return 1.0 if kind is Kind.ROLE else self.settings.tag_weight
 
-    def _rule(self, kind: Kind) -> Rule:
-        return self.settings.tag_rule if kind is Kind.TAG else self.settings.choice_rule
-
     def _explore(self, reading: Any, decisions: Decisions) -> Answers:
-        samples = self._rule(decisions.kind) == "bounded"  # The other rules are epsilon-greedy.
+        # The other rules are epsilon-greedy.
+        samples = self.settings.rule(decisions.kind) == "bounded"
         if not samples and not self.settings.epsilon:
             return self.policy.network.answer(reading, decisions)
         noise = exploring_noise(decisions.offered.shape, self.settings.epsilon, samples, self._rng)
         return self.policy.network.choose(reading, decisions, noise), np.ones(decisions.count)
 
-    def _pace(self, windows: int) -> float:
+    def _rate_share(self, windows: int) -> float:
         """The share of the full learning rates for the next batch."""
         if not self.settings.decay:
             return 1.0
-        return min(
-            (self.done + windows) / self.total / WARM_UP, 1 - self.done / self.total + WARM_UP, 1
-        )
+        warming_up = (self.done + windows) / self.total / WARM_UP
+        falling = 1 - self.done / self.total + WARM_UP
+        return min(warming_up, falling, 1)
 
     def weights(self) -> dict[str, Tensor]:
         return state_of(self.policy.network, trained_only=True)
@@ -210,14 +234,15 @@ class Trainer(Learner):
         """Everything that carries over from one epoch to the next."""
         state = {"steps": torch.tensor(self.steps), "done": torch.tensor(self.done)}
         state |= prefixed("policy", self._optimizer.state())
-        if self.adversary:
+        if self.discriminator:
             optimizer = self._discriminator_trainer.optimizer
-            state |= prefixed("discriminator", state_of(self.adversary, optimizer))
+            state |= prefixed("discriminator", state_of(self.discriminator, optimizer))
         return state
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        self.steps, self.done = int(state["steps"]), int(state["done"])
+        self.steps = int(state["steps"])
+        self.done = int(state["done"])
         self._optimizer.restore(under("policy", state))
-        if self.adversary:
+        if self.discriminator:
             optimizer = self._discriminator_trainer.optimizer
-            load_state(self.adversary, optimizer, under("discriminator", state))
+            load_state(self.discriminator, optimizer, under("discriminator", state))

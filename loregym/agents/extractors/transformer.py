@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from loregym.agents.extractors.blueprint import Blueprint, blueprint_of
+from loregym.agents.extractors.competition import LabelCompetition
 from loregym.agents.extractors.decisions import Decisions, Ints
 from loregym.agents.extractors.decoding import Chain, Floats, greedy, likely_spans
 from loregym.agents.extractors.encoders import LexicalEncoder, PretrainedEncoder, fetch_encoder
 from loregym.agents.extractors.layers import Transitions
 from loregym.agents.extractors.network import Network, Text
-from loregym.agents.extractors.rivalry import Rivalry
 from loregym.agents.extractors.rollouts import Answers
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.trunk import Shape, States, Trunk
@@ -24,7 +24,8 @@ class TransformerNetwork(Network[States]):
         self, process: Process, settings: TransformerSettings, blueprint: Blueprint
     ) -> None:
         super().__init__()
-        self.threshold, actions = settings.threshold, len(process.actions.names)
+        self.threshold = settings.threshold
+        actions = len(process.actions.names)
         self.encoder = (
             PretrainedEncoder(settings, blueprint) if blueprint.encoder else LexicalEncoder()
         )
@@ -37,7 +38,7 @@ class TransformerNetwork(Network[States]):
             nn.Linear(self.trunk.width, actions) for _ in range(Kind.NOTHING)
         )
         self.transitions = Transitions(process.actions)
-        self.rivalry = Rivalry(process)
+        self.rivalry = LabelCompetition(process)  # Stored tensors have this name.
 
     @staticmethod
     def plan(

@@ -1,1 +1,1 @@
-"""Event extraction as a decision process. `process.py` defines it; the other modules serve it to agents."""
+"""Event extraction as a decision process, which `process.py` defines and the rest serve."""

@@ -46,7 +46,8 @@ class Actions:
         found: list[Labelled] = []
         inside = -1
         for token in compress(range(len(tags)), tags):
-            tag, end = tags[token], first + token + 1
+            tag = tags[token]
+            end = first + token + 1
             if tag == inside:
                 found[-1] = (Span(found[-1][0].start, end), found[-1][1])
             else:

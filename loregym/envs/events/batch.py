@@ -1,4 +1,4 @@
-"""The state of many episodes, as arrays. Python runs only where an episode moves on to its next pass."""
+"""The state of many episodes, as arrays. Python runs only where an episode begins a pass."""
 
 from collections.abc import Sequence
 from itertools import starmap
@@ -21,8 +21,10 @@ START, END, MENU, MARK, EARLIER, TARGET, GOLD, KIND, LAYER, TRIGGER, EVENT_TYPE,
 )
 CURSOR, PREVIOUS = 13, 14  # counted from 0 in each pass
 
-# A pass goes into the arrays as bytes: for a few Python ints that is several times faster than numpy.
-_DECISION, _HEADER = Struct(f"{KIND}i"), Struct(f"{PREVIOUS + 1 - KIND}q")
+# A pass goes into the arrays as bytes: for a few Python ints that is several times faster than
+# numpy.
+_DECISION = Struct(f"{KIND}i")
+_HEADER = Struct(f"{PREVIOUS + 1 - KIND}q")
 _DECISIONS = np.dtype((np.int32, KIND))
 _Packed = tuple[bytes, bytearray]
 _OVER = (bytes(_HEADER.size), bytearray(_DECISION.size))
@@ -32,7 +34,9 @@ class Batch:
     def __init__(
         self, process: Process, windows: Sequence[Window], size: int, sparse: bool
     ) -> None:
-        self.process, self.windows, self.sparse = process, windows, sparse
+        self.process = process
+        self.windows = windows
+        self.sparse = sparse
         self.episodes: dict[int, Episode] = {}
         self._experts: dict[int, Expert] = {}
         self._sparse_rewards: dict[int, SparseReward] = {}
@@ -61,7 +65,7 @@ class Batch:
         self._load(env, *self._first_passes[window])
 
     def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[int]]:
-        """Take one action in each env, and return the rewards and the envs whose episode it ended."""
+        """Take one action in each env. Returns the rewards, and the envs whose episode ended."""
         if self.sparse:
             rewards = np.zeros(len(actions))
         else:

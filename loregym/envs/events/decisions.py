@@ -18,7 +18,7 @@ class Kind(IntEnum):
 
 
 class Pass(NamedTuple):
-    """Decisions that are all known before the first is made, each about the span `starts[i]:ends[i]`."""
+    """Decisions that are all known before the first is made, each about `starts[i]:ends[i]`."""
 
     kind: Kind
     starts: Sequence[int]
@@ -40,7 +40,8 @@ class Extraction:
     events: list[Event]
 
 
-# For each decision of a pass: the expert's action, and whether the expert's own episode has that decision.
+# For each decision of a pass: the expert's action, and whether the expert's own episode has that
+# decision.
 Advice = tuple[Sequence[int], Sequence[int]]
 Result = TypeVar("Result")
 Passes = Generator[

@@ -15,7 +15,8 @@ class Episode:
     def __init__(
         self, process: Process, window: Window, answers: Sequence[Sequence[int]] = ()
     ) -> None:
-        self.process, self.window = process, window
+        self.process = process
+        self.window = window
         self.found = process.given(window)
         self.answers: list[Sequence[int]] = []
         self._passes = process.play(len(window.tokens), self.found)

@@ -16,12 +16,13 @@ from loregym.envs.events.process import Process
 class Expert:
     """Advises on any pass over one window, whatever the agent did before.
 
-    It aims only for the part of the gold annotation that the process can express. Under a false trigger
-    it gives no label.
+    It aims only for the part of the gold annotation that the process can express. Under a false
+    trigger it gives no label.
     """
 
     def __init__(self, process: Process, window: Window) -> None:
-        self._process, self._window = process, window
+        self._process = process
+        self._window = window
         events = [
             event for event in merge_events(window.events) if event.type in process.schema.roles
         ]
@@ -41,7 +42,8 @@ class Expert:
                 ):
                     continue
                 self._types.setdefault(event.trigger, []).append(process.types[event.type])
-            if strategy := process.strategy:
+            strategy = process.strategy
+            if strategy:
                 self._advisers[event.trigger, strategy.numbers[event.type]] = strategy.adviser(
                     event, entities
                 )
@@ -54,7 +56,8 @@ class Expert:
             adviser = self._advisers.get((asked.trigger, asked.event_type))
             return adviser(asked) if adviser else ([0] * count, [0] * count)
         if asked.kind is Kind.TYPE:
-            types, (last,) = self._types.get((asked.starts[0], asked.ends[0]), []), asked.earlier
+            types = self._types.get((asked.starts[0], asked.ends[0]), [])
+            (last,) = asked.earlier
             following = types[bisect_right(types, last) :]
             return following[:1] or [0], [last in types if last else bool(types)]
         return [0], [1]

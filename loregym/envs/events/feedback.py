@@ -1,4 +1,4 @@
-"""What the expert's advice comes to, for an array of decisions. Envs and sentence-level agents share it."""
+"""What the expert's advice comes to, for an array of decisions. Envs and extractors share it."""
 
 from typing import Any
 
@@ -9,7 +9,9 @@ from loregym.envs.events.actions import with_inside_tags
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.process import Process
 
-_TYPE, _ROLE = int(Kind.TYPE), int(Kind.ROLE)  # numpy is slow to compare with an enum
+# numpy is slow to compare with an enum.
+_TYPE = int(Kind.TYPE)
+_ROLE = int(Kind.ROLE)
 
 
 def expert_actions(targets: NDArray[np.int64], legal: NDArray[np.bool_]) -> NDArray[np.int64]:
@@ -33,7 +35,7 @@ def head_actions(process: Process) -> list[list[int]]:
 
 
 def discriminator_heads(kinds: Any, event_types: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The paper's discriminators: one for tagging, one for types, and one for each event type's roles."""
+    """The paper's discriminators: one for tags, one for types, one for each event type's roles."""
     return np.where(kinds == _ROLE, 1 + event_types, kinds == _TYPE)
 
 

@@ -1,4 +1,4 @@
-"""What an agent sees: four rows of token features, then the state of the process as zeros and ones."""
+"""What an agent sees: four rows of token features, then the state of the process as flags."""
 
 from collections.abc import Sequence
 from weakref import WeakValueDictionary
@@ -17,7 +17,8 @@ from loregym.envs.events.process import Process
 from loregym.errors import LoregymError
 
 FEATURE_LIMIT = 1e4
-# Distances from the trigger, or without one from the window's start, fall into buckets at these edges.
+# Distances from the trigger, or without one from the window's start, fall into buckets at these
+# edges.
 _DISTANCES = np.array([-20, -12, -8, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9, 13, 21])
 _FLAGS = np.array(
     [
@@ -31,10 +32,8 @@ _FLAGS = np.array(
     ]
 )
 # The span's first token, the tokens before and after the span, and the trigger.
-_ROWS, _ROW_OFFSETS = (
-    np.array([column.START, column.START, column.END, column.TRIGGER]),
-    np.array([0, -1, 0, 0]),
-)
+_ROWS = np.array([column.START, column.START, column.END, column.TRIGGER])
+_ROW_OFFSETS = np.array([0, -1, 0, 0])
 
 _tables: WeakValueDictionary[object, NDArray[np.float32]] = WeakValueDictionary()
 
@@ -69,7 +68,8 @@ class Observer:
         self._flag_places = np.arange(size)[:, None] * (last + actions) + firsts
 
         in_text = np.arange(last + actions) < text_width
-        low, high = np.where(in_text, -FEATURE_LIMIT, 0), np.where(in_text, FEATURE_LIMIT, 1)
+        low = np.where(in_text, -FEATURE_LIMIT, 0)
+        high = np.where(in_text, FEATURE_LIMIT, 1)
         self.space = Box(low.astype(np.float32), high.astype(np.float32))
 
     def observe(self, batch: Batch) -> NDArray[np.float32]:  # (envs, width)
@@ -87,7 +87,8 @@ class Observer:
 
 def _table(featurizer: Featurizer, texts: Texts) -> NDArray[np.float32]:
     """For each window: its mean, a row of zeros, its tokens, and a row of zeros."""
-    features, tokens = np.asarray(featurizer.encode(texts)), sum(map(len, texts))
+    features = np.asarray(featurizer.encode(texts))
+    tokens = sum(map(len, texts))
     if features.ndim != 2 or len(features) != tokens:
         raise LoregymError(
             f"{featurizer!r} gave shape {features.shape} for {tokens} tokens, not one row for each"
@@ -99,7 +100,8 @@ def _table(featurizer: Featurizer, texts: Texts) -> NDArray[np.float32]:
     table = np.zeros((tokens + 3 * len(texts), features.shape[1]), np.float32)
     first = 0
     for i, text in enumerate(texts):
-        rows, place = features[first : first + len(text)], first + 3 * i
+        rows = features[first : first + len(text)]
+        place = first + 3 * i
         table[place] = rows.sum(0) / max(len(text), 1)
         table[place + 2 : place + 2 + len(text)] = rows
         first += len(text)

@@ -1,4 +1,4 @@
-"""An episode for people and language models: the sentence, the decisions so far, and the current question."""
+"""An episode for people and language models: the text, the decisions so far and the question."""
 
 import textwrap
 from collections.abc import Sequence
@@ -56,7 +56,9 @@ class View:
         return np.array(image)
 
     def _lines(self) -> list[tuple[str, str]]:
-        window, found, asked = self.episode.window, self.episode.found, self.episode.asked
+        window = self.episode.window
+        found = self.episode.found
+        asked = self.episode.asked
         focus = None
         if asked is not None and asked.kind is not Kind.NOTHING:
             focus = Span(asked.starts[len(self.taken)], asked.ends[len(self.taken)])
@@ -71,13 +73,13 @@ class View:
                 f"[[{window.words(focus)}]]"
             ]
         lines = [("Text", " ".join(words))]
-        if entities := [
+        entities = [
             f"{window.words(e.span)} ({e.type})" for e in found.entities if e.span.start in shown
-        ]:
+        ]
+        if entities:
             lines.append(("Entities", ", ".join(entities)))
-        if triggers := [
-            window.words(trigger) for trigger in found.triggers if trigger.start in shown
-        ]:
+        triggers = [window.words(trigger) for trigger in found.triggers if trigger.start in shown]
+        if triggers:
             lines.append(("Triggers", ", ".join(triggers)))
         for event in found.events:
             if event.trigger.start in shown:
@@ -86,9 +88,10 @@ class View:
         if asked is not None:
             names = self.episode.process.actions.names
             steps = zip(asked.starts, asked.ends, self.taken, strict=False)
-            if labelled := [
+            labelled = [
                 f"{window.words(Span(i, j))} = {names[a]}" for i, j, a in steps if a and i in shown
-            ]:
+            ]
+            if labelled:
                 lines.append(("This pass", ", ".join(labelled)))
             lines.append(
                 ("Question", self._question(f"[[{window.words(focus)}]]" if focus else ""))

@@ -15,39 +15,42 @@ from loregym.envs.events.task import METADATA, Task
 class ExtractionEnv(gym.Env):
     """Extract the events of one window of text, a decision at a time.
 
-    The agent tags each token, marking triggers and entities; gives each of its triggers a type; then finds
-    each event's arguments. `EventDetection-v0` stops after the types, and `ArgumentExtraction-v0` is given
-    the typed triggers.
+    The agent tags each token, marking triggers and entities; gives each of its triggers a type;
+    then finds each event's arguments. `EventDetection-v0` stops after the types, and
+    `ArgumentExtraction-v0` is given the typed triggers.
 
     ## Actions
 
-    `Discrete`, named by `action_names`: "none" (action 0, always legal), BIO tags, event types and roles.
-    Type "none" withdraws a trigger. An illegal action has the effect of action 0 and counts as a mistake.
+    `Discrete`, named by `action_names`: "none" (action 0, always legal), BIO tags, event types and
+    roles. Type "none" withdraws a trigger. An illegal action has the effect of action 0 and counts
+    as a mistake.
 
     ## Observations
 
-    A flat `Box`, which depends only on the text, what the id gives, the training schema and the agent's own
-    actions. First the features of four tokens: the first of the span in question, those before and
-    after the span, and the trigger (or, with no trigger, the window's mean). Then flags for the kind of
-    decision, the layer, the event type, the entity or trigger known to stand there, an earlier layer's
-    action there, the last action, the distance from the trigger, and the actions taken in this pass.
+    A flat `Box`, which depends only on the text, what the id gives, the training schema and the
+    agent's own actions. First the features of four tokens: the first of the span in question, those
+    before and after the span, and the trigger (or, with no trigger, the window's mean). Then flags
+    for the kind of decision, the layer, the event type, the entity or trigger known to stand there,
+    an earlier layer's action there, the last action, the distance from the trigger, and the actions
+    taken in this pass.
 
     ## Rewards
 
-    `reward="decision"`: +1 for the expert's action and -1 for any other. A decision that the expert never
-    faces, such as one under a false trigger or about a false entity, pays 0 in place of +1.
+    `reward="decision"`: +1 for the expert's action and -1 for any other. A decision that the expert
+    never faces, such as one under a false trigger or about a false entity, pays 0 in place of +1.
 
-    `reward="sparse"`: at the end, the F1 (0 to 1) over the window's TC and AC+ keys, or those of them that
-    the id decides; 1 for rightly finding nothing. An episode `n` steps shorter than the expert's earns at
-    most `0.99 ** n`, so that dropping an event to be paid sooner does not beat the expert.
+    `reward="sparse"`: at the end, the F1 (0 to 1) over the window's TC and AC+ keys, or those of
+    them that the id decides; 1 for rightly finding nothing. An episode `n` steps shorter than the
+    expert's earns at most `0.99 ** n`, so that dropping an event to be paid sooner does not beat
+    the expert.
 
     No policy beats the expert's return, undiscounted or at a discount of 0.99. Report the scores of
     `loregym.evaluate`, not returns.
 
     ## Episode end
 
-    Terminates after the last decision, with an observation of zeros; never truncates. `info` then has
-    `window_id`, and the predicted `events` and `entities`.
+    Terminates after the last decision, with an observation of zeros; never truncates. `info` then
+    has `window_id`, and the predicted `events` and `entities`.
 
     ## Arguments
 
@@ -59,12 +62,14 @@ class ExtractionEnv(gym.Env):
     - `gold_entities=False`: **reveal the gold entities**, which are then not tagged.
     - `encoder="lexical"`: or a Hugging Face encoder's name or folder, or a `Featurizer`.
     - `reward="decision"`: or `"sparse"`.
-    - `shuffle=True`: draw windows at random; `False` plays them in order, from the first when seeded.
+    - `shuffle=True`: draw windows at random; `False` plays them in order, from the first when
+      seeded.
     - `text=False`: add `text` and `action_names` to `info`.
-    - `render_mode=None`: `"ansi"` or `"rgb_array"`: the sentence, the decisions so far and the question.
+    - `render_mode=None`: `"ansi"` or `"rgb_array"`: the sentence, the decisions so far and the
+      question.
 
-    `reset(options={"window": ...})` starts on the window with that id or index. An env can be copied or
-    pickled in mid-episode.
+    `reset(options={"window": ...})` starts on the window with that id or index. An env can be
+    copied or pickled in mid-episode.
     """
 
     metadata = METADATA
@@ -126,5 +131,5 @@ class ExtractionEnv(gym.Env):
         return self.task.started().teaching().item()
 
     def on_expert_path(self) -> bool:
-        """Whether the expert's own episode has this decision. For rewards only: it tells of the gold."""
+        """Whether the expert's own episode has this decision. It tells of the gold labels."""
         return bool(self.task.started().now[0, GOLD])

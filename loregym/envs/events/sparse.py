@@ -16,17 +16,19 @@ class SparseReward:
     def __init__(self, expert: Episode) -> None:
         self._metrics = _METRICS[expert.process.goal]
         self._gold = self._pooled(expert.window.events)
-        self._expert_f1, self._expert_steps = self._f1(expert), expert.steps
+        self._expert_f1 = self._f1(expert)
+        self._expert_steps = expert.steps
 
     def __call__(self, episode: Episode) -> float:
-        """F1 from 0 to 1, capped so that leaving an event out to be paid sooner never beats the expert."""
+        """F1 from 0 to 1, capped so that ending sooner than the expert never beats it."""
         f1 = self._f1(episode)
         return f1 and min(
             f1, self._expert_f1 * DISCOUNT ** max(0, self._expert_steps - episode.steps)
         )
 
     def _f1(self, episode: Episode) -> float:
-        gold, predicted = self._gold, self._pooled(episode.found.events)
+        gold = self._gold
+        predicted = self._pooled(episode.found.events)
         return (
             2 * len(gold & predicted) / (len(gold) + len(predicted)) if gold or predicted else 1.0
         )

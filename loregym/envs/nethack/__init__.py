@@ -1,1 +1,1 @@
-"""The query paper's tasks: the weapon level, which needs the `nethack` extra, and the corpse bandit."""
+"""The query paper's tasks: the weapon level (with the `nethack` extra) and the corpse bandit."""

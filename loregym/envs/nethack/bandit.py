@@ -24,14 +24,14 @@ _SIDES = ("first", "second")
 
 @cache
 def bandit_monsters() -> tuple[str, ...]:
-    """The monsters that have a page among the paper's, whatever the representation, oracle or page store."""
+    """The monsters that have a page among the paper's, whatever the env's arguments."""
     names = list(monster_table())
     answers = load_oracle().answer(names, "confers")
     return tuple(name for name, answer in zip(names, answers, strict=True) if answer.known)
 
 
 def split_monsters(seed: int) -> dict[str, tuple[str, ...]]:
-    """80:20, stratified by the rarest goal that a monster confers, so that each goal is on both sides."""
+    """An 80:20 split, stratified by each monster's rarest goal, so that both sides have all."""
     conferred = {
         name: monster_table()[name].confers.intersection(GOALS) for name in bandit_monsters()
     }
@@ -63,9 +63,10 @@ class BanditFamily(Family):
 
 
 class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
-    """A contextual bandit. The goal is one of five resistances, and exactly one of two corpses confers it.
+    """A contextual bandit: exactly one of two corpses confers the goal, one of five resistances.
 
-    The goal is uniform, and so is each monster among those of the split that do, or do not, confer it.
+    The goal is uniform, and so is each monster among those of the split that do, or do not, confer
+    it.
 
     ## Actions
 
@@ -83,7 +84,8 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     | `"tokens"` | its page's words, hashed to 8,191 ids; 0 pads | `max_tokens` | those words |
     | `"language_model"` | a frozen encoder's mean over its page | the encoder's | the page |
 
-    The last two need the page store. The encoder's vectors are standardised on the training monsters.
+    The last two need the page store. The encoder's vectors are standardised on the training
+    monsters.
 
     ## Rewards
 
@@ -99,11 +101,12 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     - `split="train"`: or `"test"`; they have 285 and 70 monsters.
     - `split_seed=0`: picks the split.
     - `oracle=None`: for `"qa"`, in place of the packaged answers: a model's name or an `Oracle`.
-    - `encoder="sentence-transformers/all-MiniLM-L6-v2"`: for `"language_model"`: a model's name or folder,
-      or a `Featurizer`.
+    - `encoder="sentence-transformers/all-MiniLM-L6-v2"`: for `"language_model"`: a model's name or
+      folder, or a `Featurizer`.
     - `max_tokens=512`: for `"tokens"`: how much of a page is shown.
     - `text=False`: add `text` and `action_names` to `info`.
-    - `render_mode=None`: `"ansi"` or `"rgb_array"`. Both are a spectator's view and name the monsters.
+    - `render_mode=None`: `"ansi"` or `"rgb_array"`. Both are a spectator's view and name the
+      monsters.
     """
 
     metadata = rendering.METADATA

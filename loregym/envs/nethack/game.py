@@ -20,7 +20,8 @@ try:
         from nle import nethack
 except ImportError as error:
     raise LoregymError(
-        f"the MiniHack ids need the game ({error}); in loregym's folder, run: pip install '.[nethack]' "
+        f"the MiniHack ids need the game ({error}); "
+        "in loregym's folder, run: pip install '.[nethack]' "
         "(nle has wheels for Linux and Python up to 3.13)"
     ) from error
 
@@ -36,17 +37,20 @@ OBSTACLES = frozenset(
 DEFAULT_KEYS: tuple[str, ...] = tuple(base.MH_DEFAULT_OBS_KEYS)
 _KEYS = {*dict(base.NLE_SPACE_ITEMS), *base.MINIHACK_SPACE_FUNCS, "pixel"}
 _KEYS -= {"internal", "misc", "program_state"}
-_SPACE, _ESCAPE = 32, 27
+_SPACE = 32
+_ESCAPE = 27
 
 
 class Game(base.MiniHack):
-    """MiniHack without its per-key costs: it fills only the arrays in use and crops only on request.
+    """A faster MiniHack, which fills only the arrays in use and crops only on request.
 
-    `glyphs`, `cell` and `health` hold the last state of a running game, since nle blanks its arrays at death.
+    `glyphs`, `cell` and `health` hold the last state of a running game, since nle blanks its arrays
+    at death.
     """
 
     def __init__(self, des: str, source: str, observation_keys: Sequence[str]) -> None:
-        if unknown := sorted(set(observation_keys) - _KEYS):
+        unknown = sorted(set(observation_keys) - _KEYS)
+        if unknown:
             raise LoregymError(f"unknown observation_keys {unknown}; choose from {sorted(_KEYS)}")
         self._archive = _compile(des, source)
         self._premapped = "premapped" in des
@@ -73,7 +77,8 @@ class Game(base.MiniHack):
             key: array for key, array in self.nethack._obs_buffers.items() if key in used
         }
         self.nethack._pynethack.set_buffers(**self._arrays)
-        self._internal, self._stats = self._arrays["internal"].data, self._arrays["blstats"].data
+        self._internal = self._arrays["internal"].data
+        self._stats = self._arrays["blstats"].data
         self.glyphs = self._arrays["glyphs"].copy()  # (rows, columns)
         self.chars = self._arrays["chars"].copy()
         self.cell = 0  # The hero's place in the flattened map.
@@ -102,7 +107,7 @@ class Game(base.MiniHack):
         return slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
 
     def command(self, keys: str) -> str:
-        """Type one command, decline any further question, and return all the messages that it led to."""
+        """Type one command, decline any further question, and return the messages it led to."""
         messages = ""
         if self.over:  # A level of the user's may kill the hero during the opening commands.
             return messages
@@ -124,8 +129,9 @@ class Game(base.MiniHack):
         }
 
     def _crop_observation(self, obs: np.ndarray, loc: np.ndarray) -> np.ndarray:
-        """MiniHack also pads the text axis of `screen_descriptions`, which then leaves its own space."""
-        crop, margin = super()._crop_observation(obs, loc), self.obs_crop_w // 2
+        """Undo MiniHack's padding of the text axis, which takes an array out of its space."""
+        crop = super()._crop_observation(obs, loc)
+        margin = self.obs_crop_w // 2
         return crop[..., margin:-margin] if crop.ndim == 3 else crop
 
     def _is_asking(self) -> bool:

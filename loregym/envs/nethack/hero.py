@@ -57,9 +57,10 @@ class Hero:
         return self._is_open(cell) and self._map[cell] >= len(MONSTER_NAMES)
 
     def route(self) -> str:
-        """The first step of a shortest way to a monster in sight, or to where one may be; "" if none."""
+        """The first step towards the nearest monster, or to where one may be; "" if none."""
         start = self._game.cell
-        seen, queue = {start}, deque([(start, "")])
+        seen = {start}
+        queue = deque([(start, "")])
         while queue:
             cell, first = queue.popleft()
             for direction, offset in STEPS.items():
@@ -89,7 +90,8 @@ class Hero:
                 continue
             self._cleared.discard(cell)
             if self.monster is None:
-                self.monster, self._aim = MONSTER_NAMES[self._map[cell]], direction
+                self.monster = MONSTER_NAMES[self._map[cell]]
+                self._aim = direction
         return kills
 
     def _is_open(self, cell: int) -> bool:

@@ -13,7 +13,8 @@ from loregym.wiki_cache.monsters import monster_key
 WANDS = ("fire", "cold")
 
 # Each resistant monster is dangerous once woken, and none hides, changes shape or revives.
-# In `default` its page states or implies the resistance; `wild` adds silent, misleading and missing pages.
+# In `default` its page states or implies the resistance; `wild` adds silent, misleading and missing
+# pages.
 _DEFAULT = (
     *("fire ant", "salamander"),
     *("human mummy", "ettin mummy", "giant mummy", "yeti"),
@@ -45,10 +46,12 @@ def resisted_wands(monster: str) -> frozenset[str]:
 def load_level(pool: str | Sequence[str], des_file: str | Path | None) -> Level:
     names = _pool_names(pool)
     if isinstance(des_file, str) and "\n" in des_file:
-        source, text = "des_file", des_file
+        source = "des_file"
+        text = des_file
     else:
         path = Path(des_file or Path(__file__).with_name("weapon.des"))
-        source, text = str(path), read_text(path, max_bytes=2**20)
+        source = str(path)
+        text = read_text(path, max_bytes=2**20)
     # On one line, so that the compiler's line numbers are those of the file.
     des = _POOL_LINE.sub(" ".join(_arrays(names)), text)
     return Level(des, source, names, len(_MONSTER_LINE.findall(des)))
@@ -66,7 +69,8 @@ def _pool_names(pool: str | Sequence[str]) -> tuple[str, ...]:
 
 def _arrays(pool: tuple[str, ...]) -> list[str]:
     """The des-file's arrays `$fire`, `$cold` and `$neither`, by what each monster resists."""
-    if both := [name for name in pool if len(resisted_wands(name)) == len(WANDS)]:
+    both = [name for name in pool if len(resisted_wands(name)) == len(WANDS)]
+    if both:
         raise LoregymError(
             f"pool: neither wand can kill {', '.join(both)}; leave out what resists both"
         )
@@ -81,7 +85,8 @@ def _arrays(pool: tuple[str, ...]) -> list[str]:
         ]
         if len(members) < least:
             raise LoregymError(
-                "pool needs a monster that resists fire, one that resists cold and two that resist neither; "
+                "pool needs a monster that resists fire, one that resists cold "
+                "and two that resist neither; "
                 f"it has {len(members)} for {group!r}"
             )
         arrays.append(f"${group} = monster: {{ {', '.join(members)} }}")

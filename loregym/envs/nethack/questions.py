@@ -11,7 +11,7 @@ from loregym.wiki_cache.kinds import kinds_of
 
 
 class NearestMonster:
-    """Asks what the nearest monster in sight "resists", "confers" or "attacks" with, on any MiniHack env."""
+    """Asks what the nearest monster "resists", "confers" or "attacks" with, on any MiniHack env."""
 
     def __init__(self, question: str = "resists", oracle: str | Oracle | None = None) -> None:
         self.name = question

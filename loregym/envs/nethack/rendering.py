@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from loregym.envs.nethack.game import Game
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
-_WIDTH, _LINE_HEIGHT, _LINES, _MARGIN = 832, 18, 6, 12
+_WIDTH = 832
+_LINE_HEIGHT = 18
+_LINES = 6
+_MARGIN = 12
 _LINE_CHARACTERS = 122
 
 
@@ -34,7 +37,7 @@ def render_text(mode: str | None, lines: list[str]) -> str | NDArray[np.uint8] |
 def render_level(
     mode: str | None, game: "Game", status: str, messages: str
 ) -> str | NDArray[np.uint8] | None:
-    """The map and the status. A picture also has the game's messages, and is of one size for a level."""
+    """The map and the status. A picture also has the game's messages, and keeps its size."""
     from loregym.envs.nethack.game import tiles
 
     if mode != "rgb_array":
@@ -53,7 +56,8 @@ def _caption(paragraphs: list[str]) -> NDArray[np.uint8]:
         line for paragraph in paragraphs for line in textwrap.wrap(paragraph, _LINE_CHARACTERS)
     ]
     image = Image.new("RGB", (_WIDTH, _LINES * _LINE_HEIGHT + 2 * _MARGIN))
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(14)
+    draw = ImageDraw.Draw(image)
+    font = ImageFont.load_default(14)
     for row, line in enumerate(lines[:_LINES]):
         draw.text((_MARGIN, _MARGIN + row * _LINE_HEIGHT), line, "white", font)
     return np.array(image)

@@ -48,10 +48,11 @@ def tokens(monsters: Sequence[str], max_tokens: int) -> Representation:
 def language_model(
     monsters: Sequence[str], encoder: str | Featurizer, train: Sequence[int]
 ) -> Representation:
-    """The mean of a page's token features, standardised over the monsters whose indices are `train`."""
+    """The mean of a page's token features, standardised over the monsters numbered in `train`."""
     pages = _pages(monsters)
     means = _cached_means(pages, encoder) if isinstance(encoder, str) else _means(pages, encoder)
-    # Pages' means lie close together, and unscaled they would give the learner little to tell them apart by.
+    # Pages' means lie close together, and unscaled they would give the learner little to tell them
+    # apart by.
     seen = means[list(train)]
     scores = (means - seen.mean(0)) / (seen.std(0) + 1e-6)
     return Representation(scores.clip(-_CLIP, _CLIP), pages, -_CLIP, _CLIP)
@@ -74,7 +75,8 @@ def _pages(monsters: Sequence[str]) -> tuple[str, ...]:
 # The caches let the envs of a vector share one table.
 @lru_cache(maxsize=2)
 def _hashed(pages: tuple[str, ...], max_tokens: int) -> Representation:
-    vectors, texts = np.zeros((len(pages), max_tokens), np.float32), []
+    vectors = np.zeros((len(pages), max_tokens), np.float32)
+    texts = []
     for row, page in zip(vectors, pages, strict=True):
         words = _TOKEN.findall(page.lower())[:max_tokens]
         row[: len(words)] = [1 + zlib.crc32(word.encode()) % (VOCABULARY - 1) for word in words]

@@ -34,7 +34,7 @@ class Situation(NamedTuple):
 
     @classmethod
     def read(cls, observation: NDArray[np.float32]) -> "Situation":
-        """The situation at the start of an observation, which `QueryAction` may have made longer."""
+        """The situation at the start of an observation, which `QueryAction` may lengthen."""
         return cls(*observation[: len(cls._fields)].tolist())
 
     def describe(self, hint: bool, resistances: bool) -> str:
@@ -51,7 +51,8 @@ class Situation(NamedTuple):
                 lines.append(f"The wand of {wand} has hurt its type.")
             if getattr(self, f"{wand}_failed"):
                 lines.append(f"The wand of {wand} has failed on its type.")
-            if others := round(getattr(self, f"{wand}_hurt_others") * _OTHER_TYPES):
+            others = round(getattr(self, f"{wand}_hurt_others") * _OTHER_TYPES)
+            if others:
                 lines.append(f"The wand of {wand} has hurt {others} of the other types.")
             if getattr(self, f"{wand}_failed_on_other"):
                 lines.append(f"The wand of {wand} has failed on another type.")

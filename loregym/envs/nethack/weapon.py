@@ -23,15 +23,17 @@ _COMPASS |= {"northeast": "u", "southeast": "n", "southwest": "b", "northwest": 
 
 
 class WeaponEnv(gym.Env[Any, np.int64]):
-    """A corridor of 12 sleeping monsters, 3 each of four types, and a hero with wands of fire and cold.
+    """A corridor of 12 sleeping monsters, 3 each of four types, and wands of fire and cold.
 
-    One type resists fire, one cold and two neither. Each reset draws the types, their places and the wand in
-    hand. The hero is a stealthy Rogue with an amulet of reflection. The wrong wand wakes a monster without
-    hurting it, which is often fatal. NetHack decides hits, damage, kills and death.
+    One type resists fire, one cold and two neither. Each reset draws the types, their places and
+    the wand in hand. The hero is a stealthy Rogue with an amulet of reflection. The wrong wand
+    wakes a monster without hurting it, which is often fatal. NetHack decides hits, damage, kills
+    and death.
 
     ## Actions
 
-    Each takes one game turn. An illegal action waits, and one outside the action space raises an error.
+    Each takes one game turn. An illegal action waits, and one outside the action space raises an
+    error.
 
     | action | name | effect | legal |
     |---|---|---|---|
@@ -39,16 +41,16 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     | 1 | switch | wield the other wand | always |
     | 2 | wait | search on the spot | always |
     | 3 | approach | one step towards the next monster | with none adjacent |
-    | 4 | query resists | on `WeaponQuery`: ask which wand the monster resists | with a monster adjacent |
+    | 4 | query resists | on `WeaponQuery`: ask which wand it resists | with a monster adjacent |
 
-    With `free_movement`, actions 3 to 10 are north, east, south, west, northeast, southeast, southwest and
-    northwest, each legal towards a free cell, and the query is 11.
+    With `free_movement`, actions 3 to 10 are north, east, south, west, northeast, southeast,
+    southwest and northwest, each legal towards a free cell, and the query is 11.
 
     ## Observations
 
-    The values lie in [0, 1], and a pair is (fire, cold). They never say which monster is adjacent, nor does
-    `info["text"]`: an agent that sees the monster memorises it and has no use for a query. The env remembers
-    attacks and answers by type, so a policy needs no memory.
+    The values lie in [0, 1], and a pair is (fire, cold). They never say which monster is adjacent,
+    nor does `info["text"]`: an agent that sees the monster memorises it and has no use for a query.
+    The env remembers attacks and answers by type, so a policy needs no memory.
 
     | index | value |
     |---|---|
@@ -64,8 +66,9 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     | 14, 15 | on `WeaponOracle`: this type resists the wand. From the game's table |
     | 16 to 19 | on `WeaponQuery`: asked, the wiki has a page, and the answer for each wand |
 
-    Indices 5 to 12 come from the game's messages, as a player would read them: a hit that does harm ends in
-    "!". `loregym.envs.nethack.situation.Situation.read(observation)` gives the first 16 by name.
+    Indices 5 to 12 come from the game's messages, as a player would read them: a hit that does harm
+    ends in "!". `loregym.envs.nethack.situation.Situation.read(observation)` gives the first 16 by
+    name.
 
     ## Rewards
 
@@ -73,27 +76,28 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     ## Episode end
 
-    Terminated at death or the last kill, and truncated after `horizon` steps. The last `info["rates"]` has
-    `[hits, total]` for `weapon_choice`, over attacks on monsters that resist a wand, and for
-    `first_attack_choice`, over the first attack on each such type.
+    Terminated at death or the last kill, and truncated after `horizon` steps. The last
+    `info["rates"]` has `[hits, total]` for `weapon_choice`, over attacks on monsters that resist a
+    wand, and for `first_attack_choice`, over the first attack on each such type.
 
     ## Arguments
 
     - `pool="default"`: or `"wild"`, or a list of monsters' names.
-    - `horizon=42`: the steps in an episode. The level takes 24 moves and at least 12 attacks, so this sets
-      the price of a query.
+    - `horizon=42`: the steps in an episode. The level takes 24 moves and at least 12 attacks, so
+      this sets the price of a query.
     - `hint=False`: reveal index 13.
     - `show_resistances=False`: reveal indices 14 and 15; this is the `WeaponOracle` id.
-    - `oracle=None`: what answers queries under `QueryAction`, in place of the packaged answers: a model's
-      name or folder, `"live"`, `"rules"`, or an `Oracle`.
-    - `free_movement=False`: compass moves, and MiniHack's default arrays unless `observation_keys` is given.
-    - `observation_keys=None`: MiniHack's arrays, such as `["glyphs_crop", "blstats"]`. The observation
-      becomes a Dict of them, `situation` and, on `WeaponQuery`, `answers`. **They show the monster.** `[]`
-      keeps it flat.
+    - `oracle=None`: what answers queries under `QueryAction`, in place of the packaged answers: a
+      model's name or folder, `"live"`, `"rules"`, or an `Oracle`.
+    - `free_movement=False`: compass moves, and MiniHack's default arrays unless `observation_keys`
+      is given.
+    - `observation_keys=None`: MiniHack's arrays, such as `["glyphs_crop", "blstats"]`. The
+      observation becomes a Dict of them, `situation` and, on `WeaponQuery`, `answers`. **They show
+      the monster.** `[]` keeps it flat.
     - `des_file=None`: a level to play in place of `weapon.des`, as a path or as text.
     - `text=False`: add `text` and `action_names` to `info`.
-    - `render_mode=None`: `"ansi"`, or `"rgb_array"` for MiniHack's tiles. Both show the monsters, so do not
-      feed them to an agent.
+    - `render_mode=None`: `"ansi"`, or `"rgb_array"` for MiniHack's tiles. Both show the monsters,
+      so do not feed them to an agent.
     """
 
     metadata = rendering.METADATA
@@ -113,10 +117,8 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         text: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        from loregym.envs.nethack import (
-            game,
-            hero,
-        )  # Here, so that this module loads without the extra.
+        # Here, so that this module loads without the extra.
+        from loregym.envs.nethack import game, hero
 
         check_flags(
             hint=hint, show_resistances=show_resistances, free_movement=free_movement, text=text
@@ -136,12 +138,10 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         self._new_game = partial(game.Game, self.level.des, self.level.source, observation_keys)
         self.game = self._new_game()
         self.trials: dict[tuple[str, str], bool] = {}
-        self._horizon, self._hint, self._show_resistances, self._text = (
-            horizon,
-            hint,
-            show_resistances,
-            text,
-        )
+        self._horizon = horizon
+        self._hint = hint
+        self._show_resistances = show_resistances
+        self._text = text
         self._compass = tuple(_COMPASS.values()) if free_movement else ()
         self._action_names = (
             "attack",
@@ -177,7 +177,8 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         if self._closed:  # SB3's checker, for one, goes on with an env that it has closed.
-            self.game, self._closed = self._new_game(), False
+            self.game = self._new_game()
+            self._closed = False
         self.game.start(int(self.np_random.integers(2**63)))
         self._hero = self._new_hero(self.game, WANDS[self.np_random.integers(len(WANDS))])
         self.trials = {}
@@ -194,7 +195,8 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         action = checked_action(action, len(self._action_names))
         if not self._running:
             raise ResetNeeded
-        hero, kills = self._hero, self._hero.kills
+        hero = self._hero
+        kills = self._hero.kills
         if action == WAIT or not self._legal[action]:
             hero.wait()
         elif action == ATTACK:
@@ -221,7 +223,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         return self._play(resisted_wands(self.monster) if self.monster else frozenset())
 
     def informed_action(self, answers: Mapping[str, frozenset[str] | None]) -> int | str:
-        """For `QueryAction`: an expert that has only the observation, and asks about each new type."""
+        """For `QueryAction`: an expert that has only the observation, and asks of each type."""
         if (
             self.monster is None
             or self._show_resistances
@@ -261,19 +263,23 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         return APPROACH + (self._compass.index(self._route) if self._compass else 0)
 
     def _attack(self) -> None:
-        monster, wand = self._hero.monster, self._hero.wand
+        monster = self._hero.monster
+        wand = self._hero.wand
         assert monster is not None
-        if len(resisted := resisted_wands(monster)) == 1:
+        resisted = resisted_wands(monster)
+        if len(resisted) == 1:
             self._rates["weapon_choice"] += (wand not in resisted, 1)
             if monster not in self._attacked:
                 self._rates["first_attack_choice"] += (wand not in resisted, 1)
         self._attacked.add(monster)
-        if (hurt := self._hero.zap()) is not None:
+        hurt = self._hero.zap()
+        if hurt is not None:
             # A hit that hurts can be too weak to show, so one that showed is never overruled.
             self.trials[monster, wand] = hurt or self.trials.get((monster, wand), False)
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
-        hero, monster = self._hero, self._hero.monster
+        hero = self._hero
+        monster = self._hero.monster
         self._route = "" if monster else hero.route()
         moves = [*map(hero.can_move, self._compass)] or [bool(self._route)]
         self._legal = (monster is not None, True, True, *moves)
@@ -287,7 +293,8 @@ class WeaponEnv(gym.Env[Any, np.int64]):
             self._hint and bool(resisted),
             *(self._show_resistances and wand in resisted for wand in WANDS),
         )
-        self._situation, flat = Situation._make(fields), np.array(fields, np.float32)
+        self._situation = Situation._make(fields)
+        flat = np.array(fields, np.float32)
         info: dict[str, Any] = {"action_mask": self.action_masks()}
         if self._text:
             info["text"] = self._situation.describe(self._hint, self._show_resistances)

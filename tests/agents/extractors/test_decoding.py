@@ -9,6 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from loregym.agents.extractors.competition import LabelCompetition
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.decoding import (
     Chain,
@@ -18,7 +19,6 @@ from loregym.agents.extractors.decoding import (
     likely_spans,
     stepwise,
 )
-from loregym.agents.extractors.rivalry import Rivalry
 from loregym.corpora import Entity, Event, Schema, Span, Window
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.process import Process
@@ -101,13 +101,13 @@ def test_exploration_takes_actions_at_the_stated_rates(epsilon, sample, shares):
     assert np.bincount(taken, minlength=3) / len(taken) == pytest.approx(shares, abs=0.012)
 
 
-def test_rivalry_at_full_strength_is_a_softmax_over_places():
+def test_competition_at_full_strength_is_a_softmax_over_places():
     decisions, trigger = tagging([3, 2]), PROCESS.actions.names.index("B-trigger")
     logits = torch.zeros(5, ACTIONS)
     logits[:, trigger] = torch.tensor([1.0, 2, 6, 1e6, 3]).log()
-    chances = Rivalry(PROCESS)(logits, decisions, decisions.in_pass)[:, [0, trigger]].softmax(1)[
-        :, 1
-    ]
+    chances = LabelCompetition(PROCESS)(logits, decisions, decisions.in_pass)[
+        :, [0, trigger]
+    ].softmax(1)[:, 1]
     # The odds of "nowhere" are 1.
     assert chances.tolist() == pytest.approx(
         [0.1, 0.2, 0.6, 1e6 / (1e6 + 4), 3 / (1e6 + 4)], rel=1e-4

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from loregym.agents.extractors.batches import TrainingBatch
 from loregym.agents.extractors.decisions import Decisions
-from loregym.agents.extractors.lessons import Lesson
 from loregym.agents.extractors.losses import loss
 from loregym.corpora import Event, Schema, Span, Window
 from loregym.envs.events.episode import Episode
@@ -15,14 +15,14 @@ WINDOW = Window("w", "d", ("a", "b"), (), (Event(Span(1, 2), "Attack"),))
 
 
 @pytest.fixture
-def lesson():
+def training_batch():
     """Two tokens, tagged none and B. Of the actions none, B, I and a type, the first two are legal."""
     process = Process(Schema.from_windows([WINDOW]), "triggers")
     decisions, previous = (
         Decisions(process, [0], [Episode(process, WINDOW).asked]),
         np.array([0, 0]),
     )
-    return Lesson(decisions, np.array([0, 1]), previous, decisions.legal(previous))
+    return TrainingBatch(decisions, np.array([0, 1]), previous, decisions.legal(previous))
 
 
 POLICY = torch.tensor([[0.8, 0.2, 9, 9], [0.4, 0.6, 9, 9]]).log()
@@ -37,27 +37,27 @@ REWARDS = torch.tensor([[0.5, 0.0, 1, 1], [1.0, -1.0, 1, 1]])
         ("weighted", [-0.75 * log(0.8) - 0.25 * log(0.2), -log(0.4)]),  # R = 0.5 is odds of 3
     ],
 )
-def test_policy_rules(lesson, rule, expected):
-    assert loss(rule, POLICY, lesson, REWARDS, 0.01, 0).tolist() == pytest.approx(
+def test_policy_rules(training_batch, rule, expected):
+    assert loss(rule, POLICY, training_batch, REWARDS, 0.01, 0).tolist() == pytest.approx(
         expected, abs=1e-4
     )
 
 
-def test_the_bellman_error_looks_one_legal_step_ahead(lesson):
+def test_the_bellman_error_looks_one_legal_step_ahead(training_batch):
     q = torch.tensor([[0.2, 0.0, 9, 9], [0.4, 0.6, 9, 9]])
-    assert loss("q", q, lesson, REWARDS, 0.5, 0).tolist() == pytest.approx(
+    assert loss("q", q, training_batch, REWARDS, 0.5, 0).tolist() == pytest.approx(
         [(0.2 - 0.5 - 0.3) ** 2, 1.6**2]
     )
 
 
-def test_the_entropy_bonus(lesson):
-    bonus = loss("paper", POLICY, lesson, 0 * REWARDS, 0, 1.0)
+def test_the_entropy_bonus(training_batch):
+    bonus = loss("paper", POLICY, training_batch, 0 * REWARDS, 0, 1.0)
     assert bonus[0].item() == pytest.approx(0.8 * log(0.8) + 0.2 * log(0.2))
 
 
 @pytest.mark.parametrize("rule", ["q", "paper", "bounded"])
-def test_sampled_rules_read_only_the_reward_of_the_action_taken(lesson, rule):
+def test_sampled_rules_read_only_the_reward_of_the_action_taken(training_batch, rule):
     others = torch.tensor([[0.5, -1, -1, -1], [-0.3, -1.0, 0, 0]])
     assert torch.equal(
-        *(loss(rule, POLICY, lesson, table, 0.01, 0.1) for table in (REWARDS, others))
+        *(loss(rule, POLICY, training_batch, table, 0.01, 0.1) for table in (REWARDS, others))
     )

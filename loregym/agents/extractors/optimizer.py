@@ -1,4 +1,4 @@
-"""A network with its optimiser, and with a running mean of its weights."""
+"""An optimiser that also keeps a running mean of a network's weights."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,26 +11,21 @@ from loregym.agents.weights import frozen_state, load_state, prefixed, state_of,
 MAX_GRADIENT = 5.0
 
 
-class Optimised:
-    """Outside `training`, the network holds the running mean."""
+class AveragingOptimizer:
+    """Adam, with a rate apart for the encoder. Outside `training`, the network holds the mean."""
 
     def __init__(
         self, network: nn.Module, rate: float, encoder_rate: float = 0.0, averaging: float = 0.0
     ) -> None:
-        self.network, self._rates, self._averaging = network, (rate, encoder_rate), averaging
+        self.network = network
+        self._rates = (rate, encoder_rate)
+        self._averaging = averaging
         self._tuned = {
             name: weight for name, weight in network.named_parameters() if weight.requires_grad
         }
-        groups = [
-            {
-                "params": [
-                    w
-                    for name, w in self._tuned.items()
-                    if name.startswith("encoder.") == pretrained
-                ]
-            }
-            for pretrained in (False, True)
-        ]
+        encoder = [weight for name, weight in self._tuned.items() if name.startswith("encoder.")]
+        rest = [weight for name, weight in self._tuned.items() if not name.startswith("encoder.")]
+        groups = [{"params": rest}, {"params": encoder}]
         self.optimizer = torch.optim.Adam(groups, fused=True)
         # The mean while training, and otherwise the latest weights.
         self._aside = {
@@ -44,16 +39,16 @@ class Optimised:
         yield
         self._swap()
 
-    def step(self, loss: Tensor, pace: float, share: float = 0.0) -> None:
-        """`pace` scales the learning rates. The new weights get at least `share` of the mean."""
+    def step(self, loss: Tensor, rate_share: float, newest_share: float = 0.0) -> None:
+        """Step at that share of the rates. The new weights get at least their share of the mean."""
         for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * pace
+            group["lr"] = rate * rate_share
         self.optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
         self.optimizer.step()
         for name, mean in self._aside.items():
-            mean.lerp_(self._tuned[name].detach(), max(1 - self._averaging, share))
+            mean.lerp_(self._tuned[name].detach(), max(1 - self._averaging, newest_share))
 
     def _swap(self) -> None:
         for name, aside in self._aside.items():
@@ -62,9 +57,8 @@ class Optimised:
 
     def state(self) -> dict[str, Tensor]:
         latest = {name: weight.to("cpu", copy=True) for name, weight in self._aside.items()}
-        return state_of(self.network, self.optimizer, trained_only=True) | prefixed(
-            "latest", latest
-        )
+        state = state_of(self.network, self.optimizer, trained_only=True)
+        return state | prefixed("latest", latest)
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         load_state(self.network, self.optimizer, frozen_state(self.network) | dict(state))
