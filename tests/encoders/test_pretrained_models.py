@@ -15,9 +15,9 @@ import torch
 import transformers
 
 from loregym import LoregymError
-from loregym.agents.extractors.blueprint import Blueprint
 from loregym.agents.extractors.encoders import PretrainedEncoder, fetch_encoder
 from loregym.agents.extractors.settings import TransformerSettings
+from loregym.agents.extractors.spec import NetworkSpec
 from loregym.agents.extractors.vectors import fetch_vectors
 from loregym.agents.weights import under
 from loregym.encoders import pieces
@@ -72,7 +72,7 @@ def agents_encoder(folder, **settings):
     settings = TransformerSettings(encoder=str(folder), **settings)
     described, weights = fetch_encoder(settings)
     stored = json.dumps({"words": [], "radius": 1, **described})
-    encoder = PretrainedEncoder(settings, Blueprint.model_validate_json(stored))
+    encoder = PretrainedEncoder(settings, NetworkSpec.model_validate_json(stored))
     assert not encoder.load_state_dict(under("encoder", weights), strict=False).missing_keys
     return encoder.eval()
 

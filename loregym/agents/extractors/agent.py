@@ -9,11 +9,11 @@ import gymnasium as gym
 import torch
 from gymnasium.vector import VectorEnv
 
-from loregym.agents.extractors.blueprint import Blueprint
 from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.extractors.network import texts_of
 from loregym.agents.extractors.paper import PaperNetwork
 from loregym.agents.extractors.settings import ExtractorSettings, PaperSettings, TransformerSettings
+from loregym.agents.extractors.spec import NetworkSpec
 from loregym.agents.extractors.trainer import Trainer
 from loregym.agents.extractors.transformer import TransformerNetwork
 from loregym.agents.interfaces import Agent, StoredWeights, TrainingConfig, TrainingPlan
@@ -80,8 +80,8 @@ class ExtractorAgent(Agent):
         # The device of training says nothing about this machine.
         settings = config.settings.model_copy(update={"device": "auto"})
         try:
-            blueprint = Blueprint.model_validate(description)
-            extractor = Extractor(self.network_class, process, settings, blueprint)
+            spec = NetworkSpec.model_validate(description)
+            extractor = Extractor(self.network_class, process, settings, spec)
             load_state(extractor.network, None, {**frozen, **stored.weights})
         except Exception as error:  # The errors of transformers and tokenizers share no base class.
             cause = shorten(str(error.__cause__ or error), 200)

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from loregym.agents.extractors.blueprint import Blueprint, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.decisions import Ints
 from loregym.agents.extractors.settings import TransformerSettings
+from loregym.agents.extractors.spec import NetworkSpec, describe_tokenizer, restore_tokenizer
 from loregym.devices import choose_device, in_bf16
 from loregym.encoders import pieces
 from loregym.encoders.features import LEXICAL_WIDTH, LexicalFeaturizer, Texts
@@ -53,13 +53,13 @@ class PretrainedEncoder(nn.Module):
     frozen layers once for each training text, so that an epoch runs only the tuned ones.
     """
 
-    def __init__(self, settings: TransformerSettings, blueprint: Blueprint) -> None:
+    def __init__(self, settings: TransformerSettings, spec: NetworkSpec) -> None:
         from transformers import AutoConfig, AutoModel
 
         super().__init__()
-        self.tokenizer = restore_tokenizer(blueprint.tokenizer or {})
+        self.tokenizer = restore_tokenizer(spec.tokenizer or {})
         self.precision = settings.precision
-        config = AutoConfig.for_model(**_without_code(blueprint.encoder))
+        config = AutoConfig.for_model(**_without_code(spec.encoder))
         # On a CPU, torch's fused attention is no faster in fp32, and several times slower in bf16.
         attention = "eager" if choose_device(settings.device).type == "cpu" else None
         model = AutoModel.from_config(
@@ -218,7 +218,7 @@ def _chunk_keys(ids: Ints, lengths: Sequence[int]) -> list[bytes]:
 
 
 def fetch_encoder(settings: TransformerSettings) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """What the blueprint holds of the encoder, and its weights under their names in the network."""
+    """What the spec holds of the encoder, and its weights under their names in the network."""
     if settings.encoder == "lexical":
         return {}, {}
     tokenizer, model = load_pretrained(settings.encoder, "AutoModel")

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from loregym.agents.extractors.blueprint import Blueprint
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.network import Network, texts_of
 from loregym.agents.extractors.rollouts import Answers, Rollout, advance, begin
 from loregym.agents.extractors.settings import ExtractorSettings
+from loregym.agents.extractors.spec import NetworkSpec
 from loregym.corpora.annotations import Window
 from loregym.devices import choose_device
 from loregym.encoders.batching import by_length
@@ -37,12 +37,12 @@ class Extractor:
         network_class: Any,
         process: Process,
         settings: ExtractorSettings,
-        blueprint: Blueprint,
+        spec: NetworkSpec,
     ) -> None:
         self.process = process
-        self.blueprint = blueprint
+        self.spec = spec
         device = choose_device(settings.device)
-        self.network: Network = quickened(network_class(process, settings, blueprint)).to(device)
+        self.network: Network = quickened(network_class(process, settings, spec)).to(device)
 
     @classmethod
     def untrained(
@@ -53,8 +53,8 @@ class Extractor:
         windows: Sequence[Window],
     ) -> "Extractor":
         """An extractor with the settings' pretrained weights, and the rest from torch's seed."""
-        blueprint, pretrained = network_class.plan(settings, windows)
-        extractor = cls(network_class, process, settings, blueprint)
+        spec, pretrained = network_class.plan(settings, windows)
+        extractor = cls(network_class, process, settings, spec)
         extractor.network.load_state_dict(pretrained, strict=False)
         return extractor
 

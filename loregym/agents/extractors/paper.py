@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from loregym.agents.extractors.blueprint import Blueprint, blueprint_of
 from loregym.agents.extractors.decisions import Decisions, Ints
 from loregym.agents.extractors.decoding import Chain, Floats, greedy, stepwise
 from loregym.agents.extractors.encoders import LexicalEncoder
@@ -24,6 +23,7 @@ from loregym.agents.extractors.layers import (
 from loregym.agents.extractors.network import Network, Text, Vocabulary
 from loregym.agents.extractors.rollouts import Answers
 from loregym.agents.extractors.settings import PaperSettings
+from loregym.agents.extractors.spec import NetworkSpec, network_spec
 from loregym.agents.extractors.syntax import labels_of, relation, syntax_of
 from loregym.agents.extractors.vectors import WordVectors, fetch_vectors
 from loregym.corpora.annotations import Span, Syntax, Window
@@ -44,17 +44,17 @@ class Environment(NamedTuple):
 
 
 class PaperNetwork(Network[Environment]):
-    def __init__(self, process: Process, settings: PaperSettings, blueprint: Blueprint) -> None:
+    def __init__(self, process: Process, settings: PaperSettings, spec: NetworkSpec) -> None:
         super().__init__()
         self.settings = settings
         hidden = settings.hidden
         actions = len(process.actions.names)
-        self.vocabulary = Vocabulary(blueprint.words)
-        self.pos_tags = Vocabulary(blueprint.tags)
-        self.relations = Vocabulary(blueprint.relations)
+        self.vocabulary = Vocabulary(spec.words)
+        self.pos_tags = Vocabulary(spec.tags)
+        self.relations = Vocabulary(spec.relations)
         self.words = embedding(self.vocabulary.size, WORD_WIDTH)
         self.pos = embedding(self.pos_tags.size, POS_WIDTH)
-        self.vectors = WordVectors(blueprint)
+        self.vectors = WordVectors(spec)
         self.dropout = SequenceDropout(settings.dropout)
         self.context = BiLSTM(WORD_WIDTH + POS_WIDTH + self.vectors.width, hidden)
 
@@ -76,10 +76,10 @@ class PaperNetwork(Network[Environment]):
     @staticmethod
     def plan(
         settings: PaperSettings, windows: Sequence[Window]
-    ) -> tuple[Blueprint, dict[str, Tensor]]:
+    ) -> tuple[NetworkSpec, dict[str, Tensor]]:
         described, table = fetch_vectors(settings.encoder)
         tags, relations = labels_of(windows, settings.parser)
-        return blueprint_of(windows, tags=tags, relations=relations, **described), {
+        return network_spec(windows, tags=tags, relations=relations, **described), {
             "vectors.table": table
         }
 

@@ -64,7 +64,7 @@ class Trainer(Learner):
         self.discriminator = None
         if reward == "gail":
             gail = settings.gail
-            spec = extractor.blueprint
+            spec = extractor.spec
             self._features = network.frozen_features(self.texts)
             width = self._features[0].shape[1]
             self.discriminator = WindowDiscriminator(
@@ -227,7 +227,7 @@ class Trainer(Learner):
 
     def frozen_parts(self) -> FrozenParts:
         """With these, a run needs no Hugging Face model."""
-        description = self.policy.blueprint.model_dump(mode="json")
+        description = self.policy.spec.model_dump(mode="json")
         return FrozenParts(description, frozen_state(self.policy.network))
 
     def state(self) -> dict[str, Tensor]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from loregym.agents.extractors.blueprint import Blueprint, blueprint_of
 from loregym.agents.extractors.competition import LabelCompetition
 from loregym.agents.extractors.decisions import Decisions, Ints
 from loregym.agents.extractors.decoding import Chain, Floats, greedy, likely_spans
@@ -13,6 +12,7 @@ from loregym.agents.extractors.layers import Transitions
 from loregym.agents.extractors.network import Network, Text
 from loregym.agents.extractors.rollouts import Answers
 from loregym.agents.extractors.settings import TransformerSettings
+from loregym.agents.extractors.spec import NetworkSpec, network_spec
 from loregym.agents.extractors.trunk import Shape, States, Trunk
 from loregym.corpora.annotations import Window
 from loregym.envs.events.decisions import Extraction, Kind
@@ -20,20 +20,16 @@ from loregym.envs.events.process import Process
 
 
 class TransformerNetwork(Network[States]):
-    def __init__(
-        self, process: Process, settings: TransformerSettings, blueprint: Blueprint
-    ) -> None:
+    def __init__(self, process: Process, settings: TransformerSettings, spec: NetworkSpec) -> None:
         super().__init__()
         self.threshold = settings.threshold
         actions = len(process.actions.names)
-        self.encoder = (
-            PretrainedEncoder(settings, blueprint) if blueprint.encoder else LexicalEncoder()
-        )
+        self.encoder = PretrainedEncoder(settings, spec) if spec.encoder else LexicalEncoder()
         dropouts = (settings.dropout, settings.word_dropout)
         shape = Shape(
-            self.encoder.width, settings.hidden, blueprint.radius, *dropouts, settings.entity_labels
+            self.encoder.width, settings.hidden, spec.radius, *dropouts, settings.entity_labels
         )
-        self.trunk = Trunk(process, blueprint.words, shape)
+        self.trunk = Trunk(process, spec.words, shape)
         self.outputs = nn.ModuleList(
             nn.Linear(self.trunk.width, actions) for _ in range(Kind.NOTHING)
         )
@@ -43,9 +39,9 @@ class TransformerNetwork(Network[States]):
     @staticmethod
     def plan(
         settings: TransformerSettings, windows: Sequence[Window]
-    ) -> tuple[Blueprint, dict[str, Tensor]]:
+    ) -> tuple[NetworkSpec, dict[str, Tensor]]:
         described, weights = fetch_encoder(settings)
-        return blueprint_of(windows, **described), weights
+        return network_spec(windows, **described), weights
 
     def remember(self, texts: Sequence[Text]) -> None:
         self.encoder.remember([text.tokens for text in texts])

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from loregym.agents.extractors.blueprint import Blueprint, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.layers import Module
+from loregym.agents.extractors.spec import NetworkSpec, describe_tokenizer, restore_tokenizer
 from loregym.encoders.pieces import check_tokenizer, normalized
 from loregym.encoders.pretrained import load_pretrained
 from loregym.errors import LoregymError
@@ -24,12 +24,12 @@ class WordVectors(Module):
     An unknown word is zeros.
     """
 
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
-        self.table = nn.Parameter(torch.zeros(blueprint.vector_shape), requires_grad=False)
-        self.width = blueprint.vector_shape[1]
-        self._tokenizer = blueprint.tokenizer and restore_tokenizer(blueprint.tokenizer)
-        self._rows = {word: [row] for row, word in enumerate(blueprint.vector_words)}
+        self.table = nn.Parameter(torch.zeros(spec.vector_shape), requires_grad=False)
+        self.width = spec.vector_shape[1]
+        self._tokenizer = spec.tokenizer and restore_tokenizer(spec.tokenizer)
+        self._rows = {word: [row] for row, word in enumerate(spec.vector_words)}
 
     def forward(self, tokens: Sequence[str]) -> Tensor:  # (tokens, width)
         if not self.width:
@@ -54,7 +54,7 @@ class WordVectors(Module):
 
 
 def fetch_vectors(source: str) -> tuple[dict[str, Any], Tensor]:
-    """What the blueprint holds of the vectors, and their table. "lexical" gives none."""
+    """What the spec holds of the vectors, and their table. "lexical" gives none."""
     if source == "lexical":
         return {}, torch.zeros(0, 0)
     described: dict[str, Any]

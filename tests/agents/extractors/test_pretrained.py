@@ -10,9 +10,9 @@ import transformers
 from safetensors.torch import load_file
 
 import loregym
-from loregym.agents.extractors.blueprint import blueprint_of
 from loregym.agents.extractors.encoders import PretrainedEncoder, fetch_encoder
 from loregym.agents.extractors.settings import TransformerSettings
+from loregym.agents.extractors.spec import network_spec
 from loregym.agents.extractors.vectors import WordVectors, fetch_vectors
 from loregym.agents.weights import under
 from loregym.encoders.features import load_featurizer
@@ -26,7 +26,7 @@ TEXTS = [("Ada", "attacked", "[SEP]", "naïvely", "\u200b"), ("Bo",), ("word", "
 def encoder(name, **settings):
     settings = TransformerSettings(encoder=name, **settings)
     described, weights = fetch_encoder(settings)
-    built = PretrainedEncoder(settings, blueprint_of([], **described))
+    built = PretrainedEncoder(settings, network_spec([], **described))
     built.load_state_dict(under("encoder", weights), strict=False)
     return built.eval()
 
@@ -152,7 +152,7 @@ def test_more_layers_than_the_model_has_are_refused():
 
 def vectors_of(source):
     described, table = fetch_vectors(str(source))
-    vectors = WordVectors(blueprint_of([], **described))
+    vectors = WordVectors(network_spec([], **described))
     vectors.table.data = table
     return vectors
 

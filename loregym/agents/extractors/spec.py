@@ -15,7 +15,7 @@ NEAR_SHARE = 0.995  # of the training arguments lie within `radius` of their tri
 MIN_RADIUS = 25
 
 
-class Blueprint(BaseModel, frozen=True):
+class NetworkSpec(BaseModel, frozen=True):
     words: list[str]  # in lower case
     radius: NonNegativeInt
     tags: list[str] = []
@@ -26,7 +26,7 @@ class Blueprint(BaseModel, frozen=True):
     vector_shape: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
 
 
-def blueprint_of(windows: Sequence[Window], **pretrained: Any) -> Blueprint:
+def network_spec(windows: Sequence[Window], **pretrained: Any) -> NetworkSpec:
     """A word that occurs once counts as unknown, so that the network learns to meet such words."""
     counts = Counter(token.lower() for window in windows for token in window.tokens)
     reaches = [
@@ -35,7 +35,7 @@ def blueprint_of(windows: Sequence[Window], **pretrained: Any) -> Blueprint:
         for e in window.events
         for a in e.arguments
     ]
-    return Blueprint(
+    return NetworkSpec(
         words=sorted(word for word, count in counts.items() if count > 1),
         radius=max(MIN_RADIUS, int(np.quantile(reaches or [0], NEAR_SHARE, method="higher"))),
         **pretrained,
