@@ -24,7 +24,7 @@ def examples(page, language="python"):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in sorted(ROOT.glob("docs/*.md")) if examples(page)],
+    [page for page in sorted(ROOT.glob("docs/**/*.md")) if examples(page)],
     ids=lambda p: p.name,
 )
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
@@ -92,9 +92,10 @@ def test_links_lead_somewhere(page):
 
 
 def test_each_env_has_a_page_that_is_its_docstring():
-    script = runpy.run_path(str(ROOT / "docs" / "envs" / "write.py"))
+    script = runpy.run_path(str(ROOT / "docs" / "reference" / "envs" / "write.py"))
     pages = {name: script["page"](*parts) for name, parts in script["PAGES"].items()}
     assert pages == {
-        path.name: path.read_text(encoding="utf-8") for path in ROOT.glob("docs/envs/*.md")
+        path.name: path.read_text(encoding="utf-8")
+        for path in ROOT.glob("docs/reference/envs/*.md")
     }
     assert all(f"`{env_id}`" in "".join(pages.values()) for env_id in loregym.ENVS)

@@ -148,7 +148,7 @@ def evaluate(
     oracle = _oracle(method, model)
     scores = {question: asdict(score(oracle, monsters, question)) for question in QUESTIONS}
     messages.print(
-        "The rules have seen both halves of the paper's pages; docs/wiki.md has held-out figures."
+        "The rules have seen both halves of the paper's pages; docs/results.md has held-out figures."
     )
     if as_json:
         print_json({**scores, "split": split, "oracle": oracle.provenance})

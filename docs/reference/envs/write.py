@@ -1,4 +1,4 @@
-"""Write each env's page from its docstring: python docs/envs/write.py"""
+"""Write each env's page from its docstring: python docs/reference/envs/write.py"""
 
 import inspect
 from pathlib import Path
