@@ -16,7 +16,7 @@ from pathlib import Path
 
 import loregym
 from loregym.corpora import Argument, Entity, Event, Span, Window
-from loregym.corpora.textee import write_textee
+from loregym.corpora.formats.textee import write_textee
 
 TOKENS = 25  # in a window
 SHORT_RUNS = {

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from loregym.corpora import Argument, Entity, Event, Span, Window
-from loregym.corpora.textee import write_textee
+from loregym.corpora.formats.textee import write_textee
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -48,14 +48,17 @@ def measured(corpus: object, imports: str, rounds: int = ROUNDS) -> dict[str, fl
 
 def ten_times() -> dict[str, dict[str, float]]:
     """CG 2013 against a folder with ten copies of each of its documents."""
-    from loregym.corpora.pins import CG
+    from loregym.corpora.catalog.cg import CG
 
     with tempfile.TemporaryDirectory() as folder:
-        for path in CG.checked().glob("*/*"):
+        for path in CG.download.checked().glob("*/*"):
             (part := Path(folder, path.parent.name)).mkdir(exist_ok=True)
             for copy in range(10):
                 shutil.copyfile(path, part / f"{copy}-{path.name}")
-        once, tenfold = measured(CG.folder, "without"), measured(folder, "without", rounds=1)
+        once, tenfold = (
+            measured(CG.download.folder, "without"),
+            measured(folder, "without", rounds=1),
+        )
     ratio = {name: round(tenfold[name] / once[name], 1) for name in once}
     return {"once": once, "ten times": tenfold, "ratio": ratio}
 

@@ -24,7 +24,7 @@ from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.source_hash import source_hash
 from loregym.corpora.annotations import Window
-from loregym.corpora.readers.textee import read_textee
+from loregym.corpora.formats.textee import read_textee
 from loregym.errors import LoregymError
 from loregym.evaluation import policies
 from loregym.evaluation.evaluator import Evaluator

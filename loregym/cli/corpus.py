@@ -39,7 +39,7 @@ def get(
     name: Annotated[str, typer.Argument(help="phee, genia2013, cg2013 or ace2005-splits.")],
 ) -> None:
     """Download a public corpus, check its hashes and show its licence."""
-    from loregym.corpora.pins import download_named
+    from loregym.corpora.catalog.table import download_named
 
     download = download_named(name)
     with messages.status(f"Getting {download.name}"):
@@ -106,16 +106,16 @@ def score(
 ) -> None:
     """Score predicted events against gold ones."""
     from loregym.corpora import scoring
+    from loregym.corpora.adjustments import unlearnable_notes
+    from loregym.corpora.formats.reading import read_predictions
     from loregym.corpora.options import Options
-    from loregym.corpora.reading import read_predictions
-    from loregym.corpora.remarks import unlearnable
 
     loaded = _load(gold, format, corpus_options)
     windows = loaded.windows(split)
     options = Options.checked(_parsed(corpus_options))
     found = read_predictions(predictions, windows, options)
     predicted = {window.id: window.events for window in found}
-    for note in unlearnable(windows) if split == "all" else loaded.notes:
+    for note in unlearnable_notes(windows) if split == "all" else loaded.notes:
         messages.print(note)
     missing = [window.id for window in windows if window.id not in predicted]
     if missing:

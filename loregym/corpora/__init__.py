@@ -1,12 +1,11 @@
 """Annotated corpora: the annotation model, readers, the catalog of public corpora and the scorer."""
 
-from loregym.corpora.alignment import text_windows
 from loregym.corpora.annotations import Argument, Corpus, Document, Entity, Event, Span, Window
+from loregym.corpora.formats.textee import read_textee, write_textee
 from loregym.corpora.loading import load_corpus
-from loregym.corpora.readers.textee import read_textee
 from loregym.corpora.schema import Schema
 from loregym.corpora.scoring import score
-from loregym.corpora.textee import write_textee
+from loregym.corpora.text.windows import text_windows
 
 __all__ = [
     "Argument",

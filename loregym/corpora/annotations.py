@@ -72,7 +72,7 @@ class Window:
     gold_offsets: tuple[Characters | None, ...] = ()
     # Gold that is scored and that no agent can give, because a span of it is outside these tokens.
     unreachable: tuple[Event, ...] = ()
-    remarks: tuple[tuple[str, int], ...] = ()  # what reading dropped or changed, and how often
+    adjustments: tuple[tuple[str, int], ...] = ()  # what reading dropped or changed, and how often
     split: str | None = field(default=None, compare=False)  # where the file itself names one
     syntax: Syntax | None = None  # where the source has it
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
+from loregym.corpora.adjustments import Adjustment, count_adjustments
 from loregym.corpora.annotations import Corpus
-from loregym.corpora.discovery import companions
+from loregym.corpora.formats.discovery import companions
+from loregym.corpora.formats.reading import read_predictions
+from loregym.corpora.formats.textee import write_textee
 from loregym.corpora.loading import is_named
 from loregym.corpora.options import Options
-from loregym.corpora.reading import read_predictions
-from loregym.corpora.remarks import Remark, tally
-from loregym.corpora.textee import write_textee
 from loregym.errors import LoregymError
 
 
@@ -34,7 +34,7 @@ def convert(corpus: Corpus, split: str, out: Path) -> int:
 
 def is_model_output(corpus: Corpus) -> bool:
     """Whether the corpus's files hold a model's predictions beside the gold."""
-    return tally(corpus.windows("all"))[Remark.PREDICTIONS] > 0
+    return count_adjustments(corpus.windows("all"))[Adjustment.PREDICTIONS] > 0
 
 
 def convert_predictions(corpus: Corpus, split: str, out: Path, options: Options) -> int:

@@ -8,13 +8,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from loregym.corpora.adjustments import unlearnable_notes
 from loregym.corpora.annotations import SPLITS, Corpus, Window
-from loregym.corpora.catalog import CATALOG
+from loregym.corpora.catalog.table import CATALOG
+from loregym.corpora.formats.brat.configuration import Configuration, find_configuration
+from loregym.corpora.formats.reading import read_corpus
+from loregym.corpora.formats.textee import read_textee
 from loregym.corpora.options import Options
-from loregym.corpora.readers.textee import read_textee
-from loregym.corpora.reading import read_corpus
-from loregym.corpora.remarks import unlearnable
-from loregym.corpora.splitting import without_copies
+from loregym.corpora.splits import without_copies
 from loregym.errors import LoregymError
 from loregym.storage import FilePath
 
@@ -53,7 +54,9 @@ def load_corpus(
         raise LoregymError(
             f"unknown corpus {str(source)!r}: there is no such file or folder, and the names are {names}"
         )
-    return replace(corpus, notes=(*corpus.notes, *unlearnable(chain(*corpus.splits.values()))))
+    return replace(
+        corpus, notes=(*corpus.notes, *unlearnable_notes(chain(*corpus.splits.values())))
+    )
 
 
 def corpus_of(env_arguments: Mapping[str, Any]) -> Corpus:
@@ -77,3 +80,11 @@ def lasting_name(source: str) -> str:
     """A name for the same corpus from any working folder."""
     path = Path(source).expanduser()
     return str(path.resolve()) if not is_named(source) and path.exists() else source
+
+
+def corpus_configuration(source: str) -> Configuration:
+    """Return the `.conf` files of a corpus. Only a brat corpus on this disk has any."""
+    root = Path(source).expanduser().absolute()
+    if is_named(source) or not root.exists():
+        return {}
+    return find_configuration(root)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from loregym.corpora.languages import checked_language
+from loregym.corpora.text.languages import checked_language
 from loregym.errors import LoregymError, validating
 
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from loregym.corpora.adjustments import CHANGES, count_adjustments
 from loregym.corpora.annotations import Corpus, Event, Window, merge_events
-from loregym.corpora.remarks import CHANGES, tally
 from loregym.corpora.schema import Schema, distance
 from loregym.corpora.scoring import score
-from loregym.corpora.splitting import copies_in_train
+from loregym.corpora.splits import copies_in_train
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Process
 
@@ -18,7 +18,7 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
     """As in the envs, the schema is the training split's, or for `all` the whole corpus's."""
     windows = corpus.windows(split)
     events = _events(windows)
-    remarks = tally(windows).most_common()
+    remarks = count_adjustments(windows).most_common()
     stats = {
         "corpus": corpus.name,
         "split": split,

@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from loregym.corpora.breakdown import breakdown, mistakes
 from loregym.corpora.conversion import corpus_paths
-from loregym.corpora.textee import write_textee
+from loregym.corpora.formats.textee import write_textee
 from loregym.errors import LoregymError
+from loregym.evaluation.breakdown import breakdown, mistakes
 from loregym.evaluation.evaluator import Evaluator
 from loregym.outputs import check_distinct, check_file
 from loregym.storage import FilePath

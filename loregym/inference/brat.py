@@ -7,17 +7,17 @@ from itertools import count
 from pathlib import Path
 
 from loregym.corpora.annotations import MAX_WINDOW_TOKENS, UNTYPED, Characters, Span, Window
-from loregym.corpora.brat_configuration import (
+from loregym.corpora.formats.brat.configuration import (
     Configuration,
     draft_configuration,
     read_configuration,
     write_configuration,
 )
-from loregym.corpora.brat_labels import Names
-from loregym.corpora.draft_mark import annotation_digest, mark_lines
-from loregym.corpora.names import DistinctNames
+from loregym.corpora.formats.brat.draft_mark import annotation_digest, mark_lines
+from loregym.corpora.formats.brat.labels import BratNames
+from loregym.corpora.formats.names import DistinctNames
 from loregym.corpora.schema import Schema
-from loregym.corpora.streaming import Passage
+from loregym.corpora.text.streaming import Passage
 from loregym.inference.extractor import Finding
 from loregym.storage import atomic
 
@@ -99,7 +99,7 @@ def _file_stem(doc_id: str) -> str:
 class _Standoff:
     """The annotation lines of a `text` that starts at the offset `first` of its document."""
 
-    def __init__(self, text: str, first: int, names: Names) -> None:
+    def __init__(self, text: str, first: int, names: BratNames) -> None:
         self._text = text
         self._first = first
         self._names = names

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loregym.corpora.readers.faults import quote
+from loregym.corpora.formats.faults import quote
 from loregym.errors import LoregymError
 from loregym.inference.records import Fields, read_records
 from loregym.inference.sources import RECORD_ENDINGS, TEXT_ENDINGS, Source

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from loregym.corpora.languages import checked_language
+from loregym.corpora.text.languages import checked_language
 from loregym.errors import LoregymError
 from loregym.inference.brat import BratFolder
 from loregym.inference.documents import Document, Texts, file_documents, text_documents

@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 from loregym.agents.extractors.rollouts import Rollout
 from loregym.corpora.annotations import Window
-from loregym.corpora.brat_configuration import Configuration
+from loregym.corpora.formats.brat.configuration import Configuration
 from loregym.corpora.options import Options
-from loregym.corpora.streaming import Passage, passages
+from loregym.corpora.text.streaming import Passage, passages
 from loregym.devices import limit_kernel_caches
 from loregym.envs.events.process import Process
 from loregym.errors import LoregymError

@@ -3,7 +3,7 @@
 from typing import IO, Any
 
 from loregym.corpora.annotations import Window
-from loregym.corpora.textee import json_line, to_textee
+from loregym.corpora.formats.textee import json_line, to_textee
 from loregym.inference.confidence import Confidences
 from loregym.inference.extractor import Finding
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
-from loregym.corpora.readers.faults import quote
+from loregym.corpora.formats.faults import quote
 from loregym.errors import LoregymError
 from loregym.inference.sources import JSON_ENDINGS, NOT_TEXT, TABLE_ENDINGS, Source
 

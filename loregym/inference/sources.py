@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from loregym.corpora.discovery import files_below, left_out
-from loregym.corpora.names import DistinctNames
-from loregym.corpora.readers.faults import quote
+from loregym.corpora.formats.faults import quote
+from loregym.corpora.formats.files import files_below
+from loregym.corpora.formats.format import left_out
+from loregym.corpora.formats.names import DistinctNames
 from loregym.errors import LoregymError, printable
 from loregym.storage import FilePath
 

@@ -12,12 +12,12 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from loregym.agents.interfaces import FrozenParts, StoredWeights, Tensors
-from loregym.corpora.brat_configuration import (
+from loregym.corpora.formats.brat.configuration import (
     Configuration,
-    corpus_configuration,
     read_configuration,
     write_configuration,
 )
+from loregym.corpora.loading import corpus_configuration
 from loregym.errors import LoregymError, validating
 from loregym.runs.config import RunConfig
 from loregym.runs.history import Checkpoint

@@ -1,7 +1,7 @@
 import pytest
 
 from loregym.corpora import load_corpus
-from loregym.corpora.remarks import Remark, tally
+from loregym.corpora.adjustments import Adjustment, count_adjustments
 from loregym.errors import LoregymError
 
 NAME = "XIN_ENG_20310402.0001"
@@ -37,10 +37,10 @@ def test_spans_are_right_after_a_header_an_escape_and_a_tag_over_two_lines(ace, 
 
 
 def test_an_event_outlives_the_time_or_value_that_is_left_out(ace, read):
-    assert tally(read(ace())) == {
-        Remark.TIME_ARGUMENT: 2,
-        Remark.TIME_MENTION: 3,
-        Remark.RELATION: 1,
+    assert count_adjustments(read(ace())) == {
+        Adjustment.TIME_ARGUMENT: 2,
+        Adjustment.TIME_MENTION: 3,
+        Adjustment.RELATION: 1,
     }
 
 
@@ -56,7 +56,7 @@ def test_extents_times_and_values(ace, read, events):
         ("Justice:Fine", "fined", [("Money", "$ 40")]),
     ]
     assert {e.type for w in windows for e in w.entities} == {"PER", "ORG", "FAC", "TIME", "Numeric"}
-    assert tally(windows)[Remark.ENTITY_OUTSIDE] == 1  # the date in the header
+    assert count_adjustments(windows)[Adjustment.ENTITY_OUTSIDE] == 1  # the date in the header
 
 
 @pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
@@ -173,15 +173,15 @@ def test_no_xml_entity_is_expanded(ace, read, write, subset):
 @pytest.mark.parametrize(
     ("word", "dropped"),
     [
-        ("shelled", [Remark.MISPLACED_TRIGGER]),
-        ("Guards", [Remark.MISPLACED_ENTITY, Remark.MISPLACED_ARGUMENT]),
+        ("shelled", [Adjustment.MISPLACED_TRIGGER]),
+        ("Guards", [Adjustment.MISPLACED_ENTITY, Adjustment.MISPLACED_ARGUMENT]),
     ],
 )
 def test_wrong_offsets_are_dropped_up_to_a_share(ace, tmp_path, word, dropped):
     first, second, *_ = [ace(f"doc{number}") for number in range(10)]  # each with five spans
     edit(first, f">{word}<", ">other<")
     corpus = load_corpus(tmp_path)
-    assert all(tally(corpus.windows("all"))[remark] == 1 for remark in dropped)
+    assert all(count_adjustments(corpus.windows("all"))[remark] == 1 for remark in dropped)
     assert any("doc0.apf.xml, line" in note and "not 'other'" in note for note in corpus.notes)
     edit(second, f">{word}<", ">other<")
     with pytest.raises(LoregymError, match="2 of 50 spans have wrong offsets"):
@@ -199,7 +199,7 @@ def test_an_empty_anchor_is_dropped(ace, read, events):
     empty = '<anchor><charseq START="5" END="4"/></anchor>'
     edit(path, '-EV2-1">', f'-EV2-1">{empty}')
     assert events(read(path)) == BY_HEAD[:1]
-    assert tally(read(path))[Remark.EMPTY_TRIGGER] == 1
+    assert count_adjustments(read(path))[Adjustment.EMPTY_TRIGGER] == 1
 
 
 def test_the_language_decides_where_sentences_end(ace, read):

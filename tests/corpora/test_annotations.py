@@ -4,7 +4,7 @@ import pytest
 
 from loregym.corpora import Span, Window, text_windows
 from loregym.corpora.annotations import Entity, digest
-from loregym.corpora.textee import to_textee
+from loregym.corpora.formats.textee import to_textee
 
 
 def decomposed(text):

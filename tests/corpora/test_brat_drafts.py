@@ -3,8 +3,8 @@
 import pytest
 
 from loregym.corpora import load_corpus
-from loregym.corpora.draft_mark import annotation_digest, mark_lines
-from loregym.corpora.remarks import tally
+from loregym.corpora.adjustments import count_adjustments
+from loregym.corpora.formats.brat.draft_mark import annotation_digest, mark_lines
 from loregym.errors import LoregymError
 
 TEXT = "Rebels shelled the port and the mill."
@@ -51,7 +51,7 @@ def test_an_accepted_or_corrected_draft_is_gold_without_its_mark(save, read, eve
     (window,) = read(save("draft", lines))
     assert events([window]) == [("Attack", "shelled", [("Target", target)])]
     assert [entity.type for entity in window.entities] == ["FAC"]
-    assert not tally([window])
+    assert not count_adjustments([window])
 
 
 @pytest.mark.parametrize("lines", [[], [*DRAFTED, "A1\tNegated E1"]])

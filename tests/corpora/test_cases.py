@@ -6,7 +6,7 @@ import pytest
 
 import loregym
 from loregym.corpora import load_corpus
-from loregym.corpora.remarks import Remark, tally
+from loregym.corpora.adjustments import Adjustment, count_adjustments
 from loregym.errors import LoregymError
 
 CASES = Path(__file__).with_name("cases")
@@ -21,16 +21,16 @@ def documents(name, **options):
 @pytest.mark.parametrize(
     ("name", "dropped"),
     [
-        ("dangling-note", Remark.ATTRIBUTE),
-        ("dangling-normalisation", Remark.ATTRIBUTE),
-        ("stray-line", Remark.STRAY_LINE),
-        ("empty-span", Remark.EMPTY_TRIGGER),
+        ("dangling-note", Adjustment.ATTRIBUTE),
+        ("dangling-normalisation", Adjustment.ATTRIBUTE),
+        ("stray-line", Adjustment.STRAY_LINE),
+        ("empty-span", Adjustment.EMPTY_TRIGGER),
     ],
 )
 def test_one_bad_line_is_dropped_and_counted(read, events, name, dropped):
     windows = read(CASES / name)
     assert events(windows) == RECALL
-    assert tally(windows) == {dropped: 1}
+    assert count_adjustments(windows) == {dropped: 1}
 
 
 def test_a_stray_line_is_reported_with_its_file_and_number():

@@ -12,7 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from loregym import downloads
-from loregym.corpora import load_corpus, pins
+from loregym.corpora import load_corpus
+from loregym.corpora.catalog.table import download_named
+from loregym.corpora.download import Download
 from loregym.downloads import PinnedArchive, PinnedFile
 from loregym.errors import LoregymError
 
@@ -153,7 +155,7 @@ def test_ctrl_c_while_unpacking_leaves_nothing(serve, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["phee", "genia2013", "cg2013", "ace2005-splits"])
 def test_the_catalogs_own_pins_accept_the_real_files(shared, serve, tmp_path, monkeypatch, name):
-    download = pins.download_named(name)
+    download = download_named(name)
     real, served = download.folder, []
     for pin in download.pins:
         assert re.match(r"https://[^/]*github[^/]*/.*/[0-9a-f]{40}\b", pin.url)
@@ -164,7 +166,7 @@ def test_the_catalogs_own_pins_accept_the_real_files(shared, serve, tmp_path, mo
                 {f"original-data/{path}": content for path, content in contents(real).items()}
             )
         served.append(replace(pin, url=serve(body)))
-    monkeypatch.setattr(pins.Download, "pins", served)
+    monkeypatch.setattr(Download, "pins", served)
     monkeypatch.setenv("LOREGYM_DATA", str(tmp_path))
     assert download.credit in download.fetch()
     fetched = contents(download.checked())

@@ -4,9 +4,9 @@ import pytest
 
 import loregym
 from loregym.corpora import Window, load_corpus, read_textee
-from loregym.corpora.readers.format import Format, file_by_file
-from loregym.corpora.readers.table import FORMATS
-from loregym.corpora.remarks import Remark, tally
+from loregym.corpora.adjustments import Adjustment, count_adjustments
+from loregym.corpora.formats.format import Format, file_by_file
+from loregym.corpora.formats.table import FORMATS
 from loregym.errors import LoregymError
 
 ATTACK = ("Attack", "shelled", [("Attacker", "Rebels"), ("Target", "old port")])
@@ -76,7 +76,10 @@ def test_textee_arguments_with_offsets_need_no_entity(write, read, events, line)
     second.update(start=3, end=5, text=" old\nport")
     (window,) = read(write("a.json", [record]))
     assert (events([window]), window.entities) == ([ATTACK], ())
-    assert tally([window]) == {Remark.TRIGGER_ENTITY: 1, Remark.UNLISTED_ENTITY: 2}
+    assert count_adjustments([window]) == {
+        Adjustment.TRIGGER_ENTITY: 1,
+        Adjustment.UNLISTED_ENTITY: 2,
+    }
 
 
 def test_labels_and_numbers_as_people_type_them(write, line):
@@ -155,7 +158,7 @@ def test_dygie_counts_tokens_over_the_document_with_inclusive_ends(write, read, 
     assert [len(window.tokens) for window in windows] == [1, 0, 6]
     assert events(windows) == [ATTACK]
     assert windows[2].entities == (((0, 1), "PER"), ((3, 5), "FAC"))
-    assert tally(windows) == {Remark.RELATION: 1}
+    assert count_adjustments(windows) == {Adjustment.RELATION: 1}
 
 
 def test_the_env_plays_empty_and_one_token_sentences(write):
@@ -212,7 +215,7 @@ def test_nlpcl_words_are_spelled_as_corenlp_spells_them(write, read, events, wor
     assert events(windows) == [
         ("Attack", "shelled", [("Attacker", "Rebels"), ("Target", " ".join(words))])
     ]
-    assert tally(windows)[Remark.WIDENED] == widened
+    assert count_adjustments(windows)[Adjustment.WIDENED] == widened
 
 
 def test_a_misquoted_span_is_refused_unless_offsets_are_trusted(write, read, events):
@@ -220,7 +223,7 @@ def test_a_misquoted_span_is_refused_unless_offsets_are_trusted(write, read, eve
     with pytest.raises(LoregymError, match=r"is 'old port', not 'port'.*trust_offsets"):
         read(path)
     assert events(read(path, trust_offsets=True)) == [ATTACK]
-    assert tally(read(path, trust_offsets=True)) == {Remark.MISQUOTED: 1}
+    assert count_adjustments(read(path, trust_offsets=True)) == {Adjustment.MISQUOTED: 1}
 
 
 def test_format_overrides_the_keys(write, read, events, line):
@@ -285,7 +288,7 @@ def test_an_empty_trigger_is_dropped_in_every_format(write, read, line):
         rams(evt_triggers=[[4, 3, [["attack", 1.0]]]], gold_evt_links=[]),
     ):
         windows = read(write("a.json", [record]))
-        assert tally(windows) == {Remark.EMPTY_TRIGGER: 1}
+        assert count_adjustments(windows) == {Adjustment.EMPTY_TRIGGER: 1}
         assert not any(window.events or window.unreachable for window in windows)
 
 

@@ -4,7 +4,8 @@ import unicodedata
 
 import pytest
 
-from loregym.corpora import Span, languages, load_corpus, text_windows
+from loregym.corpora import Span, load_corpus, text_windows
+from loregym.corpora.text import languages
 from loregym.errors import LoregymError
 
 PROSE = (

@@ -3,8 +3,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from loregym.corpora import load_corpus, score, text_windows
-from loregym.corpora.remarks import EMPTY_SPANS, Remark, tally
-from loregym.corpora.textee import to_textee
+from loregym.corpora.adjustments import EMPTY_SPANS, Adjustment, count_adjustments
+from loregym.corpora.formats.textee import to_textee
 from loregym.errors import LoregymError
 
 SHELLED = [("Attack", "shelled", [("Target", "port")])]
@@ -36,7 +36,7 @@ def annotated(write):
 def test_spans_are_right_in_awkward_text(brat, read, events, text):
     windows = read(brat(text))
     assert events(windows) == SHELLED
-    assert not tally(windows)
+    assert not count_adjustments(windows)
 
 
 @pytest.mark.parametrize("counted", [True, False])
@@ -58,7 +58,7 @@ def test_text_that_gained_crlf_after_it_was_annotated(brat, read, events, write)
     path = brat(text)
     write("doc.txt", text.replace("\n", "\r\n"))
     assert events(read(path)) == SHELLED
-    assert tally(read(path)) == {Remark.RECOUNTED: 1}
+    assert count_adjustments(read(path)) == {Adjustment.RECOUNTED: 1}
 
 
 def test_offsets_in_utf16_units(annotated, read, events):
@@ -69,7 +69,7 @@ def test_offsets_in_utf16_units(annotated, read, events):
 def test_edge_space_is_trimmed_and_a_trigger_may_have_several_words(brat, read, events):
     windows = read(brat("They opened fire on the port today.", "opened fire ", " port"))
     assert events(windows) == [("Attack", "opened fire", [("Target", "port")])]
-    assert tally(windows) == {Remark.TRIMMED: 2}
+    assert count_adjustments(windows) == {Adjustment.TRIMMED: 2}
 
 
 def test_a_spans_text_may_run_over_a_line_end(brat, read, events):
@@ -80,7 +80,7 @@ def test_a_spans_text_may_run_over_a_line_end(brat, read, events):
 def test_a_span_inside_a_word_is_widened_and_only_gold_keeps_its_offsets(brat, read, events):
     (window,) = read(brat("They shelled the airport."))
     assert events([window]) == [("Attack", "shelled", [("Target", "airport")])]
-    assert tally([window]) == {Remark.WIDENED: 1}
+    assert count_adjustments([window]) == {Adjustment.WIDENED: 1}
     for gold, offsets in ((True, (20, 24)), (False, (17, 24))):
         (argument,) = to_textee(window, gold)["event_mentions"][0]["arguments"]
         assert (argument["char_start"], argument["char_end"]) == offsets
@@ -92,7 +92,7 @@ def test_an_argument_in_another_sentence_counts_against_recall_until_the_window_
     path = brat("The port was quiet. Then they shelled it.")
     windows = read(path)
     assert events(windows) == [("Attack", "shelled", [])]
-    assert tally(windows) == {Remark.ARGUMENT_OUTSIDE: 1}
+    assert count_adjustments(windows) == {Adjustment.ARGUMENT_OUTSIDE: 1}
     scores = score(windows, {window.id: window.events for window in windows})
     assert (scores["TC"]["recall"], scores["AC"]["gold"], scores["AC"]["recall"]) == (100, 1, 0)
     assert "loregym" not in to_textee(windows[1])
@@ -102,7 +102,7 @@ def test_an_argument_in_another_sentence_counts_against_recall_until_the_window_
 
 def test_a_trigger_across_sentences_counts_against_recall(brat, read):
     windows = read(brat("They opened fire. Then the port fell.", "fire. Then"))
-    assert tally(windows)[Remark.TRIGGER_OUTSIDE] == 1
+    assert count_adjustments(windows)[Adjustment.TRIGGER_OUTSIDE] == 1
     assert score(windows, {window.id: window.events for window in windows})["TC"]["gold"] == 1
 
 
@@ -123,13 +123,13 @@ def test_every_kind_of_line(annotated, read, events):
         ("Arg1", "the port and the mill"),
     ]
     assert events(read(path)) == [("Report", "Rebels", []), ("Attack", "shelled", attack)]
-    assert tally(read(path)) == {
-        Remark.EVENT_ARGUMENT: 1,
-        Remark.NO_TRIGGER: 1,
-        Remark.RELATION: 3,
-        Remark.ATTRIBUTE: 4,
-        Remark.ROLE_MERGED: 1,
-        Remark.JOINED: 1,
+    assert count_adjustments(read(path)) == {
+        Adjustment.EVENT_ARGUMENT: 1,
+        Adjustment.NO_TRIGGER: 1,
+        Adjustment.RELATION: 3,
+        Adjustment.ATTRIBUTE: 4,
+        Adjustment.ROLE_MERGED: 1,
+        Adjustment.JOINED: 1,
     }
     assert "argument that is an event (1)" in load_corpus(path).notes[-1]
 
@@ -150,7 +150,7 @@ def test_a_span_on_no_word_is_dropped(annotated, read, events, empty):
     lines = f"T4\tFAC {empty}\nT5\tAttack {empty}\nE1\tAttack:T1 Target:T2 Tool:T4\nE2\tAttack:T5"
     (window,) = read(annotated(SPANS + lines))
     assert (events([window]), window.unreachable) == (SHELLED, ())
-    assert [tally([window])[remark] for remark in EMPTY_SPANS] == [1, 1, 1]
+    assert [count_adjustments([window])[remark] for remark in EMPTY_SPANS] == [1, 1, 1]
 
 
 def test_a_few_empty_files_are_documents_with_no_events(brat, write, tmp_path):
@@ -192,20 +192,20 @@ def test_the_whole_corpus_tells_whether_a_number_is_a_repeat(write, read, first,
 @pytest.mark.parametrize(
     ("line", "dropped"),
     [
-        ("R1\tNear Arg1:T2 Arg2:T9", Remark.RELATION),
-        ("R1\tNear Arg", Remark.RELATION),
-        ("*\tEquiv T2 T9", Remark.RELATION),
-        ("A1", Remark.ATTRIBUTE),
-        ("M1\tNegation E9", Remark.ATTRIBUTE),
-        ("X1\tWhat", Remark.STRAY_LINE),
-        ("The rest of a note", Remark.STRAY_LINE),
-        ("Eppendorf tube", Remark.STRAY_LINE),
-        ("Add 5 ml", Remark.STRAY_LINE),
+        ("R1\tNear Arg1:T2 Arg2:T9", Adjustment.RELATION),
+        ("R1\tNear Arg", Adjustment.RELATION),
+        ("*\tEquiv T2 T9", Adjustment.RELATION),
+        ("A1", Adjustment.ATTRIBUTE),
+        ("M1\tNegation E9", Adjustment.ATTRIBUTE),
+        ("X1\tWhat", Adjustment.STRAY_LINE),
+        ("The rest of a note", Adjustment.STRAY_LINE),
+        ("Eppendorf tube", Adjustment.STRAY_LINE),
+        ("Add 5 ml", Adjustment.STRAY_LINE),
     ],
 )
 def test_a_line_that_no_score_reads_is_never_an_error(annotated, read, events, line, dropped):
     windows = read(annotated(f"{SPANS}{line}\nE1\tAttack:T1 Target:T2\n"))
-    assert (events(windows), tally(windows)) == (SHELLED, {dropped: 1})
+    assert (events(windows), count_adjustments(windows)) == (SHELLED, {dropped: 1})
 
 
 def test_the_language_decides_where_sentences_end(brat, read, events):
@@ -291,4 +291,6 @@ def test_any_span_is_covered_or_counted_and_never_moves_a_token(annotated, read,
             first, last = window.characters(event.trigger)
             assert text[slice(*window.gold_offsets[0])] == text[start:end].strip()
             assert text[start:end].strip() in text[first:last]
-            assert (text[first:last] != text[start:end].strip()) == tally(windows)[Remark.WIDENED]
+            assert (text[first:last] != text[start:end].strip()) == count_adjustments(windows)[
+                Adjustment.WIDENED
+            ]

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loregym.corpora import text_windows, tokenization
-from loregym.corpora.streaming import passages
+from loregym.corpora import text_windows
+from loregym.corpora.text import tokens as tokenization
+from loregym.corpora.text.streaming import passages
 
 WORDS = [
     "The",

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import loregym
 from loregym.corpora import load_corpus, score
-from loregym.corpora.readers.textee import read_textee
+from loregym.corpora.formats.textee import read_textee
 
 ENV = "EventDetection-v0"
 

@@ -3,7 +3,7 @@ import pytest
 import loregym
 from loregym.agents.extractors.rollouts import Move, Rollout
 from loregym.corpora import Schema, Span, text_windows
-from loregym.corpora.drafts import Draft, Mention
+from loregym.corpora.text.mentions import Mention, RawAnnotations
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.episode import Episode
 from loregym.envs.events.expert import Expert
@@ -61,7 +61,7 @@ def reciter():
                 for words, label in pairs
             ]
 
-        draft = Draft(mentions(entities), list(map(mentions, events)))
+        draft = RawAnnotations(mentions(entities), list(map(mentions, events)))
         return TextExtractor(Reciter(text_windows("known", text, draft)))
 
     return make

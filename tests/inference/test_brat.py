@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import loregym
 from loregym.corpora import Argument, Event, Schema, Span, load_corpus
-from loregym.corpora.draft_mark import annotation_digest
-from loregym.corpora.streaming import passages
+from loregym.corpora.formats.brat.draft_mark import annotation_digest
+from loregym.corpora.text.streaming import passages
 from loregym.inference import brat
 from loregym.inference.extractor import Finding
 

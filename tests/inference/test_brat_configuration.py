@@ -4,7 +4,7 @@ import pytest
 
 import loregym
 from loregym.corpora import load_corpus
-from loregym.corpora.brat_configuration import corpus_configuration
+from loregym.corpora.loading import corpus_configuration
 
 CONF = """# Our guidelines
 [entities]

@@ -4,7 +4,7 @@ from loregym.agents.extractors.network import Text
 from loregym.agents.extractors.syntax import labels_of, relation, syntax_of
 from loregym.corpora import Span, read_textee, write_textee
 from loregym.corpora.annotations import Syntax
-from loregym.corpora.readers.nlpcl import read_nlpcl
+from loregym.corpora.formats.nlpcl import read_nlpcl
 
 WORDS = ("Police", "arrested", "the", "man")
 SYNTAX = Syntax(("NNS", "VBD", "DT", "NN"), (1, 1, 3, 1), ("nsubj", "ROOT", "det", "dobj"))

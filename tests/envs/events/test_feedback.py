@@ -1,7 +1,7 @@
 import gymnasium as gym
 
 from loregym.corpora import Argument, Event, Span, Window
-from loregym.corpora.textee import write_textee
+from loregym.corpora.formats.textee import write_textee
 
 
 def test_the_role_tag_after_a_wrong_one_teaches_no_discriminator(tmp_path):

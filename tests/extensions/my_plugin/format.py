@@ -1,8 +1,8 @@
 """A corpus format with one sentence on each line."""
 
 from loregym.corpora import Event, Span, Window
-from loregym.corpora.readers.format import Format, file_by_file
-from loregym.corpora.readers.table import FORMATS
+from loregym.corpora.formats.format import Format, file_by_file
+from loregym.corpora.formats.table import FORMATS
 from loregym.storage import read_text
 
 

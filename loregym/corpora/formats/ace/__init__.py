@@ -1,0 +1,1 @@
+"""ACE 2005 as the LDC ships it."""

@@ -1,0 +1,156 @@
+"""DyGIE++'s JSON Lines: a document a line, offsets in the document's tokens, inclusive ends.
+
+EEQA's variant, which PHEE uses, has one sentence a line, and `s_start` is its first token's offset.
+"""
+
+from collections.abc import Iterable, Sequence, Set
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+from loregym.corpora.adjustments import Adjustment
+from loregym.corpora.annotations import Span, Window
+from loregym.corpora.formats.faults import located, quote
+from loregym.corpora.formats.format import Format, file_by_file
+from loregym.corpora.formats.records import (
+    JsonModel,
+    Listed,
+    article_of,
+    gold_tokens,
+    json_values,
+    read_records,
+)
+from loregym.corpora.options import Options
+from loregym.corpora.text.mentions import Mention, RawAnnotations, WindowBounds
+from loregym.errors import LoregymError
+
+_GOLD_KEYS = {"events", "ner", "relations", "clusters"}
+# The model's output has these beside the gold keys of its input.
+_PREDICTED_KEYS = {f"predicted_{key}" for key in _GOLD_KEYS}
+
+
+class _Document(JsonModel):
+    doc_key: str | None = None
+    sentences: list[list[str]]
+    clusters: Listed[Any] = ()
+    predicted_clusters: Any = None
+    # Each of these has a list for each sentence.
+    ner: Listed[list[Any]] = ()
+    events: Listed[list[list[Any]]] = ()
+    relations: Listed[list[Any]] = ()
+    predicted_ner: Listed[list[Any]] = ()
+    predicted_events: Listed[list[list[Any]]] = ()
+    predicted_relations: Any = None
+
+    def annotations(self, key: str) -> list[Any]:
+        """All sentences' annotations under one key."""
+        lists = getattr(self, key)
+        if lists and len(lists) != len(self.sentences):
+            raise LoregymError(f"{key} has {len(lists)} lists for {len(self.sentences)} sentences")
+        return list(chain.from_iterable(lists))
+
+
+class _Sentence(JsonModel):
+    id: str | None = None
+    doc_key: str | None = None
+    sentence: list[str]
+    s_start: int = 0
+    ner: Listed[Any] = ()
+    event: Listed[list[Any]]
+    relation: Listed[Any] = ()
+
+
+def read_dygie(path: Path, sentences: int = 1, prefix: str = "") -> list[Window]:
+    """Windows of so many sentences. `prefix` comes before the keys `ner` and `events`."""
+    numbers = count(1)
+
+    def convert(line: _Document) -> list[Window]:
+        tokens = list(chain.from_iterable(line.sentences))
+        entities = line.annotations(f"{prefix}ner")
+        events = line.annotations(f"{prefix}events")
+        draft = _draft(entities, events, Span(0, len(tokens)))
+        draft.adjustments[Adjustment.RELATION] += sum(map(len, line.relations)) + len(line.clusters)
+        draft.adjustments[Adjustment.PREDICTIONS] += bool(line.model_fields_set & _PREDICTED_KEYS)
+        layout = WindowBounds.even(list(map(len, line.sentences)), sentences)
+        return layout.cut(line.doc_key or f"{path.stem}-{next(numbers)}", draft, tokens)
+
+    return list(chain.from_iterable(read_records(path, _Document, convert)))
+
+
+def read_dygie_predictions(path: Path, gold: Sequence[Window], options: Options) -> list[Window]:
+    """The windows with their `predicted_events`, or `events` if the file has no predicted keys."""
+    keys = {key for _, line in json_values(path) if isinstance(line, dict) for key in line}
+    is_model_output = bool(keys & _PREDICTED_KEYS)
+    if is_model_output and "predicted_events" not in keys:
+        raise LoregymError(f"{path} is a model's output, and has no predicted_events to score")
+    windows = read_dygie(path, options.window_sentences, "predicted_" if is_model_output else "")
+    known = {window.id: window for window in gold}
+    for window in windows:
+        with located(path, name=window.id):
+            gold_tokens(known, window.id, window.tokens)
+            # To drop such a prediction would raise the precision.
+            if window.unreachable or Adjustment.EMPTY_TRIGGER in dict(window.adjustments):
+                raise LoregymError(
+                    "a predicted span is empty or outside its trigger's window; "
+                    "the corpus option window_sentences gives longer windows"
+                )
+    return windows
+
+
+def read_eeqa(path: Path) -> list[Window]:
+    numbers = count(1)
+
+    def convert(line: _Sentence) -> Window:
+        draft = _draft(line.ner, line.event, Span(line.s_start, line.s_start + len(line.sentence)))
+        draft.adjustments[Adjustment.RELATION] += len(line.relation)
+        draft.drop_empty_spans()
+        name = line.id or f"{path.stem}-{next(numbers)}"
+        return draft.window(name, line.doc_key or article_of(line.id) or name, line.sentence)
+
+    return read_records(path, _Sentence, convert)
+
+
+def _draft(entities: Iterable[Any], events: Sequence[list[Any]], tokens: Span) -> RawAnnotations:
+    if not all(events):
+        raise LoregymError("an event has no trigger")
+    return RawAnnotations(
+        [_mention(entity, tokens) for entity in entities],
+        [[_mention(item, tokens) for item in event] for event in events],
+    )
+
+
+def _mention(item: Any, tokens: Span) -> Mention:
+    """Whatever follows the label is a model's scores."""
+    match item:
+        case [int(start), int(last), str(label), *_] if label:
+            end = last + 1
+        case [int(start), str(label), *_] if label:
+            end = start + 1
+        case _:
+            raise LoregymError(f"expected [start, end, label] or [token, label], not {quote(item)}")
+    if not tokens.start <= start <= end <= tokens.end:
+        raise LoregymError(
+            f"the span {quote(item)} is reversed or outside tokens "
+            f"{tokens.start} to {tokens.end - 1}"
+        )
+    return Mention(Span(start - tokens.start, end - tokens.start), label)
+
+
+def _fits_dygie(keys: Set[str]) -> bool:
+    return "sentences" in keys and not keys.isdisjoint(_GOLD_KEYS | _PREDICTED_KEYS)
+
+
+DYGIE = Format(
+    names=("dygie",),
+    description="DyGIE++ (JSON with sentences, and events or ner)",
+    read=file_by_file(lambda path, options: read_dygie(path, options.window_sentences)),
+    options=("window_sentences",),
+    fits=_fits_dygie,
+    read_predictions=read_dygie_predictions,
+)
+EEQA = Format(
+    names=("dygie",),
+    description="EEQA (JSON with sentence and event)",
+    read=file_by_file(lambda path, options: read_eeqa(path)),
+    fits=lambda keys: {"sentence", "event"} <= keys,
+)

@@ -1,0 +1,78 @@
+"""RAMS's JSON Lines: a passage a line, offsets in the passage's tokens, inclusive ends.
+
+The format is that of Ebner et al. (2020). Its `ent_spans` are the arguments and nothing else, so
+reading them as entities would give the answers away.
+"""
+
+import re
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+
+from pydantic import Field
+
+from loregym.corpora.annotations import SPLITS, Span, Window
+from loregym.corpora.formats.format import Format, file_by_file
+from loregym.corpora.formats.records import JsonModel, Label, Listed, read_records
+from loregym.corpora.text.mentions import Mention, RawAnnotations
+from loregym.errors import LoregymError
+
+# A role is written with the numbers of its event type and its slot, as in evt090arg02victim.
+_ROLE_PREFIX = re.compile(r"^evt\d+arg\d+(?=\D)")
+
+_Offsets = tuple[int, int]
+
+
+class _Passage(JsonModel):
+    doc_key: str
+    source_url: str | None = None
+    split: str | None = None
+    sentences: list[list[str]]
+    # A trigger's first and last token, then its types, each with a confidence.
+    triggers: Listed[tuple[int, int, list[tuple[Label, float]]]] = Field(
+        validation_alias="evt_triggers"
+    )
+    # A trigger, an argument and its role.
+    links: Listed[tuple[_Offsets, _Offsets, Label]] = Field(validation_alias="gold_evt_links")
+
+
+def read_rams(path: Path) -> list[Window]:
+    windows = read_records(path, _Passage, _window)
+    if all(window.split == "train" for window in windows):
+        # With nothing held out, the file is split as any other is.
+        return [replace(window, split=None) for window in windows]
+    return windows
+
+
+def _window(passage: _Passage) -> Window:
+    arguments: dict[_Offsets, list[Mention]] = {
+        (first, last): [] for first, last, types in passage.triggers if types
+    }
+    for trigger, (first, last), role in passage.links:
+        if trigger not in arguments:
+            raise LoregymError(f"the link {role} has the trigger {list(trigger)}, of no event type")
+        arguments[trigger].append(Mention(Span(first, last + 1), _ROLE_PREFIX.sub("", role)))
+    draft = RawAnnotations()
+    for first, last, types in passage.triggers:
+        for event_type, _ in types:
+            trigger_mention = Mention(Span(first, last + 1), event_type)
+            draft.events.append([trigger_mention, *arguments[first, last]])
+    draft.drop_empty_spans()
+
+    tokens = [token for sentence in passage.sentences for token in sentence]
+    sentence_ends = set(accumulate(map(len, passage.sentences)))
+    return draft.window(
+        passage.doc_key,
+        passage.source_url or passage.doc_key,  # Several passages may come from one article.
+        tokens,
+        sentence_starts=tuple(sorted({0} | (sentence_ends - {len(tokens)}))),
+        split=passage.split if passage.split in SPLITS else None,
+    )
+
+
+RAMS = Format(
+    names=("rams",),
+    description="RAMS (JSON with evt_triggers)",
+    read=file_by_file(lambda path, options: read_rams(path)),
+    fits=lambda keys: {"sentences", "evt_triggers"} <= keys,
+)

@@ -1,0 +1,1 @@
+"""From plain text to tokens, sentences and windows, with their character offsets."""

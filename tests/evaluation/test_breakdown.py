@@ -1,0 +1,95 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loregym.corpora import Argument, Event, Span, Window, score
+from loregym.evaluation.breakdown import Mistake, breakdown, mistakes
+
+TOKENS = ("The", "army", "shelled", "Kut", "and", "fled", "on", "Monday")
+GOLD = Window(
+    "w",
+    "d",
+    TOKENS,
+    events=(
+        Event(
+            Span(2, 3), "Attack", (Argument(Span(0, 2), "Attacker"), Argument(Span(3, 4), "Target"))
+        ),
+        Event(Span(5, 6), "Move"),
+    ),
+    unreachable=(Event(Span(2, 3), "Attack", (Argument(Span(20, 21), "Place"),)),),
+)
+FOUND = {
+    "w": [
+        Event(
+            Span(2, 3), "Attack", (Argument(Span(1, 2), "Attacker"), Argument(Span(3, 4), "Target"))
+        ),
+        Event(Span(5, 6), "Attack", (Argument(Span(7, 8), "Time"),)),
+    ]
+}
+
+
+def test_scores_of_each_label():
+    table = breakdown([GOLD], FOUND)
+    assert {name: round(row["f1"]) for name, row in table["types"].items()} == {
+        "Attack": 67,
+        "Move": 0,
+    }
+    assert {
+        name: (row["predicted"], row["gold"], row["matched"])
+        for name, row in table["roles"].items()
+    } == {
+        "Attacker": (1, 1, 0),
+        "Place": (0, 1, 0),
+        "Target": (1, 1, 1),
+        "Time": (1, 0, 0),
+    }
+
+
+def test_mistakes_in_context():
+    assert list(mistakes([GOLD], FOUND)) == [
+        Mistake(
+            "w",
+            "wrong label of trigger",
+            'Move "fled"',
+            'Attack "fled"',
+            "The army shelled Kut and [[fled]] on Monday",
+        ),
+        Mistake(
+            "w",
+            "wrong span of argument",
+            'Attacker of Attack "The army"',
+            'Attacker of Attack "army"',
+            "[[The army]] shelled Kut and fled on Monday",
+        ),
+        Mistake(
+            "w", "missed argument", "Place of Attack (outside the window)", None, " ".join(TOKENS)
+        ),
+        Mistake(
+            "w",
+            "spurious argument",
+            None,
+            'Time of Attack "Monday"',
+            "The army shelled Kut and fled on [[Monday]]",
+        ),
+    ]
+
+
+spans = st.builds(
+    lambda start, length: Span(start, start + length), st.integers(0, 5), st.integers(1, 2)
+)
+arguments = st.lists(st.builds(Argument, spans, st.sampled_from("xy")), max_size=3).map(tuple)
+events = st.lists(st.builds(Event, spans, st.sampled_from("AB"), arguments), max_size=3).map(tuple)
+
+
+@given(events, events)
+def test_labels_and_mistakes_add_up_to_the_score(gold, found):
+    windows, predictions = [Window("w", "d", TOKENS, events=gold)], {"w": found}
+    scores, table = score(windows, predictions), breakdown(windows, predictions)
+    for metric, name, part in (("TC", "types", "trigger"), ("AC", "roles", "argument")):
+        for count in ("predicted", "gold", "matched"):
+            assert sum(row[count] for row in table[name].values()) == scores[metric][count]
+        own = [mistake for mistake in mistakes(windows, predictions) if mistake.kind.endswith(part)]
+        assert sum(bool(m.gold) for m in own) == scores[metric]["gold"] - scores[metric]["matched"]
+        assert (
+            sum(bool(m.predicted) for m in own)
+            == scores[metric]["predicted"] - scores[metric]["matched"]
+        )
