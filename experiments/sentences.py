@@ -22,20 +22,22 @@ LIST_SIZES = (2, 3, 5, 10, 30)
 
 
 def sentence_starts(text: str) -> set[int]:
+    """Return the offsets at which loregym starts a sentence."""
     return {window.token_offsets[0][0] for window in text_windows("text", text) if window.tokens}
 
 
 def line_starts(text: str) -> set[int]:
-    """Where the text goes on after each line end."""
+    """Return the offsets at which the text goes on after a line end."""
     return {found.end() for found in re.finditer(r"\n\s*(?=\S)", text)}
 
 
 def report(name: str, errors: int, total: int) -> None:
+    """Print one row: how many of the cases were wrong."""
     print(f"  {name:<42}{errors:>6} of {total:<6} {100 * errors / total:5.1f}%")
 
 
 def count_joined(name: str, texts: Iterable[str]) -> None:
-    """Every line end in these texts ends a sentence."""
+    """Count the line ends that end no sentence, in texts where every one should."""
     errors = 0
     total = 0
     for text in texts:
@@ -45,7 +47,7 @@ def count_joined(name: str, texts: Iterable[str]) -> None:
 
 
 def count_cut(name: str, paragraphs: list[str]) -> None:
-    """Wrapping a paragraph should give it no further sentence, at any of `WIDTHS`."""
+    """Count the sentences that a paragraph gains from being wrapped at each of `WIDTHS`."""
     errors = {"all": 0, "before a capital": 0}
     totals = dict(errors)
     for paragraph in paragraphs:
@@ -55,7 +57,8 @@ def count_cut(name: str, paragraphs: list[str]) -> None:
             wrapped = wrap(paragraph, width)
             found = sentence_starts(wrapped)
             for start in line_starts(wrapped) - right:
-                for kind in errors if wrapped[start].isupper() else ["all"]:
+                kinds = ["all", "before a capital"] if wrapped[start].isupper() else ["all"]
+                for kind in kinds:
                     errors[kind] += start in found
                     totals[kind] += 1
     for kind, total in totals.items():
@@ -64,12 +67,12 @@ def count_cut(name: str, paragraphs: list[str]) -> None:
 
 
 def wrap(paragraph: str, width: int) -> str:
-    """Only spaces become line ends, so no offset moves."""
+    """Wrap a paragraph. Only spaces become line ends, so no offset moves."""
     return textwrap.fill(paragraph, width, break_long_words=False, break_on_hyphens=False)
 
 
 def as_lists(lines: list[str]) -> list[str]:
-    """The lines dealt out into texts of `LIST_SIZES` lines."""
+    """Deal the lines out into texts of `LIST_SIZES` lines."""
     chooser = random.Random(0)
     texts = []
     start = 0
@@ -81,26 +84,30 @@ def as_lists(lines: list[str]) -> list[str]:
 
 
 def read_phee(path: Path) -> list[str]:
-    """PHEE comes as tokens, so the spaces around its punctuation are taken out again."""
+    """Read PHEE's tokens as sentences, without the spaces around their punctuation."""
     sentences = [" ".join(json.loads(line)["sentence"]) for line in path.read_bytes().splitlines()]
     return [re.sub(r" (?=[-/,.;:%)\]])|(?<=[-/(\[]) ", "", sentence) for sentence in sentences]
 
 
 def read_texts(folder: Path) -> list[str]:
+    """Read the texts of a standoff folder."""
     return [path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.txt"))]
 
 
 def read_casie(folder: Path) -> list[tuple[str, str]]:
-    """The headline and the first few sentences of each odd file."""
-    articles = [json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))[1::2]]
-    return [
-        (article["info"]["title"].strip(), article["content"][:800].rpartition(". ")[0] + ".")
-        for article in articles
-        if article["info"].get("title", "").strip()
-    ]
+    """Read the headline and the first few sentences of each odd file."""
+    articles = []
+    for path in sorted(folder.glob("*.json"))[1::2]:
+        article = json.loads(path.read_bytes())
+        headline = article["info"].get("title", "").strip()
+        opening = article["content"][:800].rpartition(". ")[0] + "."
+        if headline:
+            articles.append((headline, opening))
+    return articles
 
 
 def main(data: Path) -> None:
+    """Print the error rate in each layout."""
     phee = read_phee(data / "phee/eeqa/dev.json") + read_phee(data / "phee/eeqa/test.json")
     bare = [sentence.rstrip(". ") for sentence in phee]
     cg = read_texts(data / "cg2013/devel")
@@ -111,7 +118,7 @@ def main(data: Path) -> None:
     count_joined("PHEE without stops", as_lists(bare))
     count_joined("the same in lower case", as_lists([line.lower() for line in bare]))
     count_joined("the same with bullets", as_lists([f"- {line}" for line in bare]))
-    mixed = [line + "." * (i % 2) for i, line in enumerate(bare)]
+    mixed = [f"{line}." if number % 2 else line for number, line in enumerate(bare)]
     count_joined("the same with every second stop", as_lists(mixed))
     count_joined("CG and Genia as they are", cg + genia)
     if news:

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Get, inspect and convert annotated corpora.", no_args_is_help=True)
 
-Source = Annotated[
+CorpusArgument = Annotated[
     str, typer.Argument(help="A catalog name such as phee or phee:2, a file or a folder.")
 ]
-Split = Annotated[str, typer.Option(help="train, dev, test or all.")]
-Format = Annotated[
+SplitOption = Annotated[str, typer.Option(help="train, dev, test or all.")]
+FormatOption = Annotated[
     str | None,
     typer.Option(
         help="textee, oneie, dygie, nlpcl, rams, brat, bionlp or ace. Default: told from the files."
@@ -31,6 +31,7 @@ CorpusOptions = Annotated[
     typer.Option(metavar="JSON", help="""Reader options, such as '{"window_sentences": 3}'."""),
 ]
 
+_HeaderAndRows = tuple[list[str], list[Any]]
 _COUNTS = ("documents", "windows", "sentences", "tokens", "entities", "events", "arguments")
 
 
@@ -49,9 +50,9 @@ def get(
 
 @app.command()
 def stats(
-    corpus: Source,
-    split: Split = "all",
-    format: Format = None,
+    corpus: CorpusArgument,
+    split: SplitOption = "all",
+    format: FormatOption = None,
     corpus_options: CorpusOptions = None,
     as_json: AsJson = False,
 ) -> None:
@@ -69,10 +70,10 @@ def stats(
 
 @app.command()
 def convert(
-    corpus: Source,
+    corpus: CorpusArgument,
     out: Annotated[Path, typer.Option(help="The file to write.")],
-    split: Split = "all",
-    format: Format = None,
+    split: SplitOption = "all",
+    format: FormatOption = None,
     corpus_options: CorpusOptions = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the file if it exists.")
@@ -89,18 +90,19 @@ def convert(
         count = conversion.convert_predictions(loaded, split, out, options)
         summary = f"Wrote the predictions for {count:,} windows, without their gold, to {out}"
     else:
-        summary = f"Wrote {conversion.convert(loaded, split, out):,} windows to {out}"
+        count = conversion.convert(loaded, split, out)
+        summary = f"Wrote {count:,} windows to {out}"
     for note in (*loaded.notes, summary):
         messages.print(note)
 
 
 def score(
-    gold: Source,
+    gold: CorpusArgument,
     predictions: Annotated[Path, typer.Argument(help="TextEE JSON Lines, or DyGIE++'s output.")],
     split: Annotated[
         str, typer.Option(help="The part of GOLD to score: train, dev, test or all.")
     ] = "all",
-    format: Format = None,
+    format: FormatOption = None,
     corpus_options: CorpusOptions = None,
     as_json: AsJson = False,
 ) -> None:
@@ -115,7 +117,9 @@ def score(
     options = Options.checked(_parsed(corpus_options))
     found = read_predictions(predictions, windows, options)
     predicted = {window.id: window.events for window in found}
-    for note in unlearnable_notes(windows) if split == "all" else loaded.notes:
+    # Where all windows are scored, how they were split does not matter.
+    notes = unlearnable_notes(windows) if split == "all" else loaded.notes
+    for note in notes:
         messages.print(note)
     missing = [window.id for window in windows if window.id not in predicted]
     if missing:
@@ -147,35 +151,36 @@ def _print_stats(found: dict[str, Any]) -> None:
             print_table(header, rows)
 
 
-def _stats_tables(found: dict[str, Any]) -> Iterator[tuple[list[str], list[Any]]]:
-    """The header and the rows of each table that follows the counts."""
-    repeats = [("training windows with a copy in dev or test", found["repeats"])]
-    yield ["repeats", "count"], repeats if found["repeats"] else []
-    splits = [(part, *counts.values()) for part, counts in found["splits"].items()]
+def _stats_tables(found: dict[str, Any]) -> Iterator[_HeaderAndRows]:
+    """Yield each table that follows the counts."""
+    if found["repeats"]:
+        repeats = ("training windows with a copy in dev or test", found["repeats"])
+        yield ["repeats", "count"], [repeats]
+    splits = [(split, *counts.values()) for split, counts in found["splits"].items()]
     yield ["split", "documents", "events", "of types that train lacks"], splits
-    schema = found["schema"]
-    if schema:
-        counts = dict.fromkeys(schema["roles"], 0) | found["event_types"]
-        event_types = [
-            (name, count, ", ".join(schema["roles"].get(name, ["(not in training)"])))
-            for name, count in counts.items()
-        ]
-        yield ["event type", "events", "roles"], event_types
-        entity_types = [(name, ", ".join(roles)) for name, roles in schema["entity_roles"].items()]
-        yield ["entity type", "roles"], entity_types
-        process = [(name, schema[name]) for name in ("strategy", "multi_type", "reach")]
-        yield ["process", ""], process
+    if found["schema"]:
+        yield from _schema_tables(found["schema"], found["event_types"])
     yield ["dropped", "count"], list(found["dropped"].items()) or [("nothing", 0)]
     yield ["changed", "count"], list(found["changed"].items())
     yield ["missed by the expert", "count"], list(found["expert_misses"].items())
     if found["expert"]:
-        experts = {
-            "from text alone": found["expert"],
-            "with gold entities": found["expert_with_gold_entities"],
-        }
-        rows = [
-            [name, *(metric["f1"] for metric in scores.values())]
-            for name, scores in experts.items()
-            if scores
-        ]
+        rows = [_f1_row("from text alone", found["expert"])]
+        if found["expert_with_gold_entities"]:
+            rows.append(_f1_row("with gold entities", found["expert_with_gold_entities"]))
         yield ["expert's F1", *found["expert"]], rows
+
+
+def _schema_tables(schema: dict[str, Any], counts: dict[str, int]) -> Iterator[_HeaderAndRows]:
+    """`counts` has the number of events of each type."""
+    event_types = []
+    for name in {**schema["roles"], **counts}:
+        roles = schema["roles"].get(name, ["(not in training)"])
+        event_types.append((name, counts.get(name, 0), ", ".join(roles)))
+    yield ["event type", "events", "roles"], event_types
+    entity_types = [(name, ", ".join(roles)) for name, roles in schema["entity_roles"].items()]
+    yield ["entity type", "roles"], entity_types
+    yield ["process", ""], [(name, schema[name]) for name in ("strategy", "multi_type", "reach")]
+
+
+def _f1_row(name: str, scores: dict[str, dict[str, float]]) -> list[Any]:
+    return [name, *(metric["f1"] for metric in scores.values())]

@@ -1,4 +1,8 @@
-"""Annotated corpora: the annotation model, readers, the catalog of public corpora and the scorer."""
+"""Annotated corpora: the annotation model, splits, the schema and the scorer.
+
+`text` cuts plain text into windows, `formats` reads and writes files, and `catalog` holds the
+public corpora. `load_corpus` is the way in to all three.
+"""
 
 from loregym.corpora.annotations import Argument, Corpus, Document, Entity, Event, Span, Window
 from loregym.corpora.formats.textee import read_textee, write_textee

@@ -1,4 +1,4 @@
-"""All that reading a corpus can drop or change. Readers count these, so that none is silent."""
+"""All that reading a corpus can drop or change. Readers count each, so that none is silent."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,7 +8,10 @@ from loregym.corpora.annotations import Window
 
 
 class Adjustment(StrEnum):
-    """A kind of loss or change. `corpus stats` shows its value, and converted files store it."""
+    """An adjustment is one way in which reading drops or changes an annotation.
+
+    `loregym corpus stats` shows its value, and converted files store it.
+    """
 
     # Out of the process's reach, and still wanted by the scorer.
     ARGUMENT_OUTSIDE = "argument outside its trigger's window"
@@ -58,6 +61,7 @@ UNSCORED = (
     Adjustment.MISPLACED_ARGUMENT,
 )
 EMPTY_SPANS = (Adjustment.EMPTY_TRIGGER, Adjustment.EMPTY_ARGUMENT, Adjustment.EMPTY_ENTITY)
+# All other adjustments drop something.
 CHANGES = (
     Adjustment.WIDENED,
     Adjustment.TRIMMED,
@@ -71,22 +75,24 @@ CHANGES = (
 
 
 def count_adjustments(windows: Iterable[Window]) -> Counter[str]:
+    """Count the adjustments of each kind that were made to these windows."""
     counts: Counter[str] = Counter()
     for window in windows:
-        for remark, count in window.adjustments:
-            counts[remark] += count
+        for adjustment, count in window.adjustments:
+            counts[adjustment] += count
     return counts
 
 
 def unlearnable_notes(windows: Iterable[Window]) -> list[str]:
-    """What a user should hear before training on these windows."""
+    """Return notes on the gold that no agent can learn from these windows."""
     counts = count_adjustments(windows)
     notes = []
-    for effect, remarks in (
+    for effect, adjustments in (
         ("Agents cannot learn these, and they count against recall", AGAINST_RECALL),
         ("Agents cannot learn these, and they are not scored", UNSCORED),
     ):
-        found = [f"{remark} ({counts[remark]:,})" for remark in remarks if counts[remark]]
-        if found:
-            notes.append(f"{effect}: {'; '.join(found)}.")
+        made = [adjustment for adjustment in adjustments if counts[adjustment]]
+        if made:
+            listed = "; ".join(f"{adjustment} ({counts[adjustment]:,})" for adjustment in made)
+            notes.append(f"{effect}: {listed}.")
     return notes

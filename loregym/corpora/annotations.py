@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from loregym.errors import LoregymError
@@ -19,44 +20,70 @@ Characters = tuple[int, int]  # offsets in a document's text; the end is exclusi
 
 # Spans and what is made of them are tuples, because an env makes some at nearly every step.
 class Span(NamedTuple):
-    """Tokens `start` to `end` of a window; `end` is exclusive."""
+    """A span is the tokens of a window from `start` up to, but not including, `end`."""
 
     start: int
     end: int
 
 
 class Entity(NamedTuple):
+    """An entity is a span that names a thing of some type, such as a drug or a person."""
+
     span: Span
     type: str
 
 
 class Argument(NamedTuple):
-    """One role of one span. Arguments may overlap, share a span, and need not be entities."""
+    """An argument is a span that fills one role in an event.
+
+    Arguments may overlap, may share a span, and need not be entities.
+    """
 
     span: Span
     role: str
 
 
 class Event(NamedTuple):
+    """An event has a type and arguments. Its trigger is the span that expresses it."""
+
     trigger: Span
     type: str
     arguments: tuple[Argument, ...] = ()
 
 
 class Syntax(NamedTuple):
-    """Each token has a part of speech, a head (a root's is itself), and a relation to that head."""
+    """Each token has a part of speech, a head (a root's is itself), and a relation to the head."""
 
     tags: tuple[str, ...]
     heads: tuple[int, ...]
     relations: tuple[str, ...]
+
+    def fits(self, token_count: int) -> bool:
+        """Tell whether this can be the syntax of a window with so many tokens."""
+        has_every_token = all(len(column) == token_count for column in self)
+        return has_every_token and all(0 <= head < token_count for head in self.heads)
 
 
 @dataclass(frozen=True)
 class Window:
     """A window is a sentence, or a few: the unit of an episode and of scoring.
 
-    Its tokens are in Unicode's composed form (NFC), so that a model sees one spelling of "é".
-    Its source text and all its offsets are those of the text as it was given.
+    Attributes:
+        id: Its name, which is unique within a split.
+        doc_id: The name of its document. A split holds whole documents.
+        tokens: Its tokens, in Unicode's composed form (NFC), so that "é" has one spelling.
+        entities: Its entities.
+        events: Its events.
+        sentence_starts: The index of each sentence's first token.
+        source_text: The text as it was written, where the tokens alone do not give it.
+        token_offsets: Where each token lies in the document's text as it was written.
+        gold_offsets: The character offsets that the source gives: of each entity, then of each
+            trigger followed by its arguments.
+        unreachable: Gold events that are scored and that no agent can give, because one of their
+            spans lies outside these tokens.
+        adjustments: What reading dropped or changed, and how often.
+        split: The split that the file itself names for this window, if it does.
+        syntax: Parts of speech and dependencies, where the source has them.
     """
 
     id: str
@@ -65,16 +92,13 @@ class Window:
     entities: tuple[Entity, ...] = ()
     events: tuple[Event, ...] = ()
     sentence_starts: tuple[int, ...] = (0,)
-    # The text as it was written, where the tokens alone do not give it.
     source_text: str | None = None
     token_offsets: tuple[Characters, ...] = ()
-    # The source's own offsets: of each entity, then of each trigger followed by its arguments.
     gold_offsets: tuple[Characters | None, ...] = ()
-    # Gold that is scored and that no agent can give, because a span of it is outside these tokens.
     unreachable: tuple[Event, ...] = ()
-    adjustments: tuple[tuple[str, int], ...] = ()  # what reading dropped or changed, and how often
-    split: str | None = field(default=None, compare=False)  # where the file itself names one
-    syntax: Syntax | None = None  # where the source has it
+    adjustments: tuple[tuple[str, int], ...] = ()
+    split: str | None = field(default=None, compare=False)
+    syntax: Syntax | None = None
 
     def __post_init__(self) -> None:
         if len(self.tokens) > MAX_WINDOW_TOKENS:
@@ -82,10 +106,7 @@ class Window:
                 f"window {self.id!r} has {len(self.tokens):,} tokens, past the limit of "
                 f"{MAX_WINDOW_TOKENS:,}; split it into sentences"
             )
-        if self.syntax and not (
-            all(len(column) == len(self.tokens) for column in self.syntax)
-            and all(0 <= head < len(self.tokens) for head in self.syntax.heads)
-        ):
+        if self.syntax and not self.syntax.fits(len(self.tokens)):
             raise LoregymError(
                 f"window {self.id!r}: its syntax does not fit its {len(self.tokens)} tokens"
             )
@@ -114,20 +135,21 @@ class Window:
             )
 
     def holds(self, span: Span) -> bool:
+        """Tell whether a span has at least one token and lies within this window."""
         return 0 <= span.start < span.end <= len(self.tokens)
 
     def characters(self, span: Span) -> Characters | None:
-        """Where these tokens lie in the document's text, if the source has one."""
+        """Return where a span lies in the document's text, if the source has one."""
         if not self.token_offsets:
             return None
         return self.token_offsets[span.start][0], self.token_offsets[span.end - 1][1]
 
     def words(self, span: Span) -> str:
-        """These tokens with a space between each two, as in `Glut - 1`."""
+        """Return a span's tokens with a space between each two, as in `Glut - 1`."""
         return " ".join(self.tokens[span.start : span.end])
 
     def text(self, span: Span) -> str:
-        """The source's own characters for these tokens, as in `Glut-1`, or else their `words`."""
+        """Return a span as the source writes it, as in `Glut-1`, or else its `words`."""
         words = self.words(span)
         places = self._token_places[span.start : span.end]
         if not (places and self.source_text):
@@ -148,12 +170,13 @@ class Window:
 
     @property
     def sentences(self) -> tuple[Span, ...]:
+        """These are the spans of the window's sentences, in order."""
         ends = (*self.sentence_starts[1:], len(self.tokens))
         return tuple(map(Span, self.sentence_starts, ends))
 
 
 def composed(text: str) -> str:
-    """The text in Unicode's composed form (NFC), in which a letter and its accent are one."""
+    """Return the text in Unicode's composed form (NFC), where a letter and its accent are one."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -178,48 +201,69 @@ def _find_tokens(tokens: Sequence[str], text: str) -> list[Characters]:
 
 @dataclass(frozen=True)
 class Document:
+    """A document is the windows that share one `doc_id`, in order."""
+
     id: str
     windows: tuple[Window, ...]
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """A corpus is annotated windows, split into `train`, `dev` and `test`.
+
+    Attributes:
+        name: Its name in the catalog, or its path.
+        splits: The windows of each split.
+        notes: What a user should know about how it was read or split.
+        unsplit: Whether it came with no split, so that all three were made.
+        copies: The windows that were left out of train, since dev or test has their text too.
+    """
+
     name: str
     splits: Mapping[str, tuple[Window, ...]]
-    notes: tuple[str, ...] = ()  # what a user should know about how it was read or split
-    unsplit: bool = False  # whether it came with no split, so that all three were made
-    copies: tuple[Window, ...] = ()  # left out of train, since dev or test has their text too
-
-    def parts(self) -> dict[str, tuple[Window, ...]]:
-        """All windows by split. An id that an earlier split has too gets its split's name first."""
-        parts: dict[str, tuple[Window, ...]] = {}
-        taken: set[str] = set()
-        for part in SPLITS:
-            windows = (*self.splits.get(part, ()), *(self.copies if part == "train" else ()))
-            parts[part] = tuple(
-                replace(w, id=f"{part}/{w.id}", doc_id=f"{part}/{w.doc_id}") if w.id in taken else w
-                for w in windows
-            )
-            taken.update(window.id for window in parts[part])
-        return parts
+    notes: tuple[str, ...] = ()
+    unsplit: bool = False
+    copies: tuple[Window, ...] = ()
 
     def windows(self, split: str) -> tuple[Window, ...]:
-        """The windows of `train`, `dev`, `test` or `all`. An empty split is refused."""
-        if split not in (*SPLITS, "all"):
+        """Return the windows of `train`, `dev`, `test` or `all`. An empty split is refused."""
+        if split == "all":
+            windows = tuple(chain.from_iterable(self.all_by_split().values()))
+        elif split in SPLITS:
+            windows = tuple(self.splits.get(split, ()))
+        else:
             raise LoregymError(f"unknown split {split!r}; choose from train, dev, test, all")
-        windows = (
-            sum(self.parts().values(), ()) if split == "all" else tuple(self.splits.get(split, ()))
-        )
-        if not any(window.tokens for window in windows):
-            advice = "" if split == "all" else "; the split `all` takes the whole corpus"
-            cause = ""
-            if split == "train" and self.copies:
-                cause = ", since dev or test has a copy of all its text"
-            raise LoregymError(f"the {split} split of {self.name} is empty{cause}{advice}")
-        return windows
+        if any(window.tokens for window in windows):
+            return windows
+        message = f"the {split} split of {self.name} is empty"
+        if split == "train" and self.copies:
+            message += ", since dev or test has a copy of all its text"
+        if split != "all":
+            message += "; the split `all` takes the whole corpus"
+        raise LoregymError(message)
+
+    def all_by_split(self) -> dict[str, tuple[Window, ...]]:
+        """Return every window, `copies` included, by split and with an id of its own.
+
+        A window whose id an earlier split has too gets its split's name before that id.
+        """
+        by_split = {}
+        taken: set[str] = set()
+        for split in SPLITS:
+            windows = list(self.splits.get(split, ()))
+            if split == "train":
+                windows += self.copies
+            for index, window in enumerate(windows):
+                if window.id in taken:
+                    doc_id = f"{split}/{window.doc_id}"
+                    windows[index] = replace(window, id=f"{split}/{window.id}", doc_id=doc_id)
+            taken.update(window.id for window in windows)
+            by_split[split] = tuple(windows)
+        return by_split
 
 
 def documents(windows: Iterable[Window]) -> list[Document]:
+    """Group windows into documents, in the order in which each first appears."""
     grouped: dict[str, list[Window]] = {}
     for window in windows:
         grouped.setdefault(window.doc_id, []).append(window)
@@ -227,13 +271,16 @@ def documents(windows: Iterable[Window]) -> list[Document]:
 
 
 def digest(windows: Iterable[Window]) -> str:
-    """A hash of the windows' tokens and annotations."""
+    """Return a hash of the windows' tokens and annotations."""
     annotated = [(window.tokens, window.entities, window.events) for window in windows]
     return hashlib.sha256(json.dumps(annotated).encode()).hexdigest()
 
 
 def merge_events(events: Sequence[Event]) -> tuple[Event, ...]:
-    """One event for each trigger and type, in the text's order. The scorer sees no difference."""
+    """Return one event for each trigger and type, in the text's order.
+
+    The scorer sees no difference between the merged events and the given ones.
+    """
     arguments: dict[tuple[Span, str], set[Argument]] = {}
     for event in events:
         arguments.setdefault((event.trigger, event.type), set()).update(event.arguments)

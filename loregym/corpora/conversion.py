@@ -1,4 +1,4 @@
-"""A corpus written as one file of TextEE's JSON Lines."""
+"""Converting a corpus, or a model's output, to one file of TextEE's JSON Lines."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -25,15 +25,15 @@ def convert(corpus: Corpus, split: str, out: Path) -> int:
     """Write one split, or all with each window's split on its line, and count the windows."""
     windows = [replace(window, split=None) for window in corpus.windows(split)]
     if split == "all":
-        windows = [
-            replace(window, split=name) for name, part in corpus.parts().items() for window in part
-        ]
+        windows = []
+        for name, members in corpus.all_by_split().items():
+            windows += [replace(window, split=name) for window in members]
     write_textee(out, windows, gold=True)
     return len(windows)
 
 
 def is_model_output(corpus: Corpus) -> bool:
-    """Whether the corpus's files hold a model's predictions beside the gold."""
+    """Tell whether the corpus's files hold a model's predictions beside the gold."""
     return count_adjustments(corpus.windows("all"))[Adjustment.PREDICTIONS] > 0
 
 

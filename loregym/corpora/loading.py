@@ -28,9 +28,16 @@ def load_corpus(
     format: str | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Corpus:
-    """Read `"embedded"`, a catalog name such as `"phee"` or `"phee:2"`, a file, or a folder.
+    """Read a corpus, and give it train, dev and test splits if it has none.
 
-    `format` overrides what a path and its keys suggest. `options` are the fields of `Options`.
+    Args:
+        source: `"embedded"`, a catalog name such as `"phee"` or `"phee:2"`, a file or a folder.
+            A `Corpus` is returned as it is.
+        format: The name of a format, which overrides what the files suggest.
+        options: Corpus options, such as `{"window_sentences": 3}`. See `Options`.
+
+    Returns:
+        The corpus. Its `notes` say what was left out and how it was split.
     """
     chosen = Options.checked(options)
     if not isinstance(source, str | os.PathLike | Corpus):
@@ -42,42 +49,47 @@ def load_corpus(
         return source
     if source == EMBEDDED:
         chosen.allow_only((), "the embedded corpus")
-        return Corpus(EMBEDDED, {part: _embedded(part) for part in SPLITS})
+        return Corpus(EMBEDDED, {split: _embedded(split) for split in SPLITS})
     if is_named(source):
         name, colon, fold = str(source).partition(":")
         corpus = CATALOG[name].load(fold if colon else "1", chosen)
-    elif source and Path(source).expanduser().exists():
-        path = Path(source).expanduser()
-        corpus = without_copies(read_corpus(str(path.resolve()), path.absolute(), format, chosen))
     else:
+        corpus = _from_path(source, format, chosen)
+    windows = chain.from_iterable(corpus.splits.values())
+    return replace(corpus, notes=(*corpus.notes, *unlearnable_notes(windows)))
+
+
+def _from_path(source: FilePath, format: str | None, options: Options) -> Corpus:
+    path = Path(source).expanduser()
+    if not source or not path.exists():
         names = ", ".join((EMBEDDED, *CATALOG))
         raise LoregymError(
-            f"unknown corpus {str(source)!r}: there is no such file or folder, and the names are {names}"
+            f"unknown corpus {str(source)!r}: there is no such file or folder, "
+            f"and the names are {names}"
         )
-    return replace(
-        corpus, notes=(*corpus.notes, *unlearnable_notes(chain(*corpus.splits.values())))
-    )
+    corpus = read_corpus(str(path.resolve()), path.absolute(), format, options)
+    return without_copies(corpus)
 
 
 def corpus_of(env_arguments: Mapping[str, Any]) -> Corpus:
-    """The corpus that an extraction env with these arguments reads."""
+    """Load the corpus that an extraction env with these arguments reads."""
     source = env_arguments.get("corpus", EMBEDDED)
     return load_corpus(source, env_arguments.get("format"), env_arguments.get("corpus_options"))
 
 
 @cache
-def _embedded(part: str) -> tuple[Window, ...]:
+def _embedded(split: str) -> tuple[Window, ...]:
     """Read once, since SB3 makes its envs one by one."""
-    return tuple(read_textee(Path(__file__).with_name(EMBEDDED) / f"{part}.jsonl"))
+    return tuple(read_textee(Path(__file__).with_name(EMBEDDED) / f"{split}.jsonl"))
 
 
 def is_named(source: FilePath) -> bool:
-    """Whether this is a corpus's name. A folder that has such a name is reached as `./name`."""
+    """Tell whether this is a corpus's name. A folder with such a name is reached as `./name`."""
     return isinstance(source, str) and (source == EMBEDDED or source.partition(":")[0] in CATALOG)
 
 
 def lasting_name(source: str) -> str:
-    """A name for the same corpus from any working folder."""
+    """Return a name that means the same corpus from any working folder."""
     path = Path(source).expanduser()
     return str(path.resolve()) if not is_named(source) and path.exists() else source
 

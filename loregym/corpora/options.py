@@ -10,23 +10,31 @@ from loregym.errors import LoregymError, validating
 
 
 class Options(BaseModel):
-    """The corpus options. Each format names those that it heeds."""
+    """These are the corpus options. Each format names those that it heeds.
+
+    Attributes:
+        window_sentences: How many sentences a window holds.
+        language: The code of the spaCy language whose rules cut text into tokens and sentences.
+        trust_offsets: In JSON, count a span that differs from its quoted text, and go on.
+        splits: The names of each split's files and folders. Those under `none` mean no split.
+        empty_files: In standoff, what an empty `.ann` file means.
+        event_types: In standoff, the types of spans that are events.
+        ace_split: In ACE 2005, one of the two usual splits, or one made with a fixed seed.
+        informal: In ACE 2005, whether to read the genres `cts` and `un`.
+        mentions: In ACE 2005, whether an entity's span is its head or its whole extent.
+        times_and_values: In ACE 2005, whether times and values count as entities.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     window_sentences: Annotated[int, Field(ge=1)] = 1
-    # The code of one of spaCy's blank pipelines, whose rules cut text into tokens and sentences.
     language: Annotated[str, Field(min_length=1)] = "en"
-    # In JSON, count a span that differs from its quoted text, and go on.
     trust_offsets: bool = False
-    # The names of each part's files and folders.
     splits: dict[Literal["train", "dev", "test", "none"], list[str]] = {}
-    # For standoff alone: what an empty .ann file means, and the types of spans that are events.
     empty_files: Literal["unlabelled", "negative"] | None = None
     event_types: list[str] = []
-    # For ACE 2005 alone:
     ace_split: Literal["529/30/40", "529/28/40", "seeded"] | None = None
-    informal: bool = True  # whether to read the genres cts and un
+    informal: bool = True
     mentions: Literal["head", "extent"] = "head"
     times_and_values: bool = False
 
@@ -35,13 +43,14 @@ class Options(BaseModel):
 
     @classmethod
     def checked(cls, given: Mapping[str, Any] | None) -> "Options":
+        """Make options from a user's mapping, and refuse an unknown name or a wrong value."""
         with validating("wrong corpus option", f"choose from {', '.join(cls.model_fields)}"):
             options = cls.model_validate(given or {})
         checked_language(options.language)
         return options
 
     def allow_only(self, names: Collection[str], corpus: str) -> None:
-        """An option that would have no effect is a mistake."""
+        """Refuse any option that is set and is not in `names`, since it would have no effect."""
         for name in self.model_dump(exclude_defaults=True):
             if name not in names:
                 raise LoregymError(f"the corpus option {name} does not apply to {corpus}")

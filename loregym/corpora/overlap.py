@@ -28,9 +28,10 @@ from loregym.corpora.annotations import Window, documents
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-SHINGLE = 4  # Words are matched in runs of this many.
+SHINGLE = 4  # Words are matched in runs of this many, which are called shingles.
 STOCK_DOCUMENTS = 4  # Words that more documents of one side have are a stock phrase.
-MIN_WORDS = 12  # A shorter document is a copy only if it is the same, has events and is no stock.
+# A shorter document is a copy only if it is the same, has events and is no stock phrase.
+MIN_WORDS = 12
 EDITED_SHARE = 0.8  # of two documents' words, which an edited copy keeps
 CONTAINED_SHARE = 0.6  # of a document's words, for it to lie within another
 CONTAINED_WORDS = 40  # that the longer document must share with all that lie within it
@@ -41,7 +42,7 @@ _WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+", regex.VERSION1)
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """Enough of some documents to know them again. It holds one byte of a hash for each word."""
+    """A fingerprint is enough of some documents to know them again: a hashed byte a word."""
 
     words: NDArray[np.uint8]  # (words,), document after document
     lengths: Ints  # (documents,), in words
@@ -49,6 +50,7 @@ class Fingerprint:
 
     @classmethod
     def of(cls, *splits: Sequence[Window]) -> Self:
+        """Take the fingerprint of the documents in one or more splits."""
         hashed = []
         digests = []
         for document in chain(*map(documents, splits)):
@@ -63,12 +65,15 @@ class Fingerprint:
         )
 
     def split(self) -> list[NDArray[np.uint8]]:
-        """Each document's words."""
+        """Return each document's hashed words."""
         return np.split(self.words, self.lengths.cumsum())[:-1]
 
 
 def copied_windows(windows: Sequence[Window], other: Fingerprint) -> list[Window]:
-    """The windows whose text `other` has too: all of a document that is half copied or more."""
+    """Return the windows whose text `other` has too.
+
+    Of a document that is at least half copied, all windows are returned.
+    """
     fingerprint = Fingerprint.of(windows)
     copied = _copied_words(_Shingles(fingerprint), _Shingles(other))
     counts = Counter(fingerprint.digests.tolist())
@@ -83,7 +88,8 @@ def copied_windows(windows: Sequence[Window], other: Fingerprint) -> list[Window
             if len(words) >= MIN_WORDS or (has_events and not is_stock):
                 found += document.windows
         elif words.any():
-            found += document.windows if words.mean() >= 0.5 else _holding(document.windows, words)
+            is_mostly_copied = words.mean() >= 0.5
+            found += document.windows if is_mostly_copied else _holding(document.windows, words)
     return found
 
 
@@ -94,37 +100,41 @@ def _holding(windows: Sequence[Window], copied: Flags) -> list[Window]:
     return [window for window, part in zip(windows, parts, strict=True) if part.any()]
 
 
-class _Token(NamedTuple):
+class _HashedToken(NamedTuple):
     letters: bytes
     hashes: bytes  # a byte for each word in it
 
 
 @lru_cache(maxsize=2**17)
-def _token(token: str) -> _Token:
+def _token(token: str) -> _HashedToken:
     folded = unicodedata.normalize("NFKC", token).casefold()
     words = [word.encode() for word in _WORD.findall(folded)]
-    return _Token(b"".join(words), bytes(zlib.crc32(word) & 0xFF for word in words))
+    return _HashedToken(b"".join(words), bytes(zlib.crc32(word) & 0xFF for word in words))
 
 
 class _Shingles:
-    """Every run of `SHINGLE` words in some documents. A document that stands twice counts once."""
+    """These are all runs of `SHINGLE` words in some documents, each document taken once."""
 
     def __init__(self, fingerprint: Fingerprint) -> None:
         distinct = dict(zip(fingerprint.digests.tolist(), fingerprint.split(), strict=True))
         self.digests = list(distinct)
         self.lengths = np.array([len(words) for words in distinct.values()], np.int64)
-        self.owners = np.repeat(np.arange(len(distinct)), self.lengths)  # the document of each word
+        # (words,), the document of each word
+        self.owners = np.repeat(np.arange(len(distinct)), self.lengths)
         words = np.concatenate([np.zeros(0, np.uint8), *distinct.values()])
 
+        # (runs,), the first word of each run, and the run's bytes packed into one number
         self.starts = np.flatnonzero(self.owners[: 1 - SHINGLE] == self.owners[SHINGLE - 1 :])
         self.values = np.zeros(len(self.starts), np.int64)
         for offset in range(SHINGLE):
             self.values = self.values << 8 | words[self.starts + offset]
-        # An index, in the order of the runs, of the documents that have each.
+        # The index pairs each run with each document that has it, sorted by the run's value.
+        # A pair is packed into one integer, since those sort fastest.
         keys = _distinct(self.values << 31 | self.owners[self.starts])
         self.index_values, self.index_owners = np.divmod(keys, 2**31)
 
     def stock_phrases(self) -> Ints:
+        """Return the runs that more than `STOCK_DOCUMENTS` documents have."""
         later = self.index_values[STOCK_DOCUMENTS:]
         return later[later == self.index_values[:-STOCK_DOCUMENTS]]
 
@@ -136,23 +146,27 @@ class _Matches:
     """
 
     def __init__(self, side: _Shingles, other: _Shingles, stock: Ints) -> None:
-        telling = ~np.isin(side.values, stock)
+        telling = ~np.isin(side.values, stock)  # (runs,)
         starts = side.starts[telling]
+        # (documents,), how many words of each lie in a run that is no stock phrase
         self.lengths = np.bincount(side.owners[_covered(starts)], minlength=len(side.digests))
 
+        # Each run has a range of entries in the other side's index, and `entries` joins the ranges.
         first = np.searchsorted(other.index_values, side.values[telling], "left")
         counts = np.searchsorted(other.index_values, side.values[telling], "right") - first
         entries = np.arange(counts.sum()) + np.repeat(first + counts - counts.cumsum(), counts)
         keys = _covered(other.index_owners[entries] << 32 | np.repeat(starts, counts))
+        # (matches,), sorted by partner and then by the word's position on this side
         self.partners, self.positions = np.divmod(keys, 2**32)
         self.owners = side.owners[self.positions]
 
     def shared(self, chosen: Flags) -> Ints:
-        """How many words of each document the chosen matches cover."""
+        """Count the words of each document that the chosen matches cover."""
         firsts = np.unique(self.positions[chosen], return_index=True)[1]
         return np.bincount(self.owners[chosen][firsts], minlength=len(self.lengths))
 
     def in_long_passages(self) -> Flags:
+        """Flag the matches that lie in a passage of at least `PASSAGE_WORDS`."""
         breaks = np.diff(self.positions, prepend=0) > SHINGLE
         breaks |= np.diff(self.partners, prepend=-1) != 0
         breaks |= np.diff(self.owners, prepend=-1) != 0
@@ -166,7 +180,8 @@ def _copied_words(left: _Shingles, right: _Shingles) -> dict[int, Flags]:
     on_left = _Matches(left, right, stock)
     on_right = _Matches(right, left, stock)
 
-    # Both sides list the same pairs of documents. From here on, arrays have a value for each pair.
+    # Both sides list the same pairs of documents. `left_pairs` and `right_pairs` give each match's
+    # pair, and the other arrays have the shape (pairs,).
     pairs, left_pairs, left_words = np.unique(
         on_left.owners << 32 | on_left.partners, return_inverse=True, return_counts=True
     )

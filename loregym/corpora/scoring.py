@@ -1,4 +1,9 @@
-"""The six scores of event extraction, as TextEE defines them: micro averages over sets of exact keys."""
+"""The six scores of event extraction, as TextEE defines them.
+
+Each is a micro average over sets of keys that must match exactly. TI and TC are trigger
+identification and classification, and AI and AC are the same for arguments. AI+ and AC+ also
+require that an argument belongs to the right trigger.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,33 +16,35 @@ Scores = dict[str, dict[str, float]]
 
 
 def keys(events: Sequence[Event]) -> dict[str, set[Any]]:
-    """What must match, for each metric."""
-    pairs = [(event, argument) for event in events for argument in event.arguments]
+    """Return, for each metric, the keys of these events that a prediction must match."""
+    arguments = [(event, span, role) for event in events for span, role in event.arguments]
     return {
         "TI": {event.trigger for event in events},
         "TC": {(event.trigger, event.type) for event in events},
-        "AI": {(event.type, argument.span) for event, argument in pairs},
-        "AC": {(event.type, argument.span, argument.role) for event, argument in pairs},
-        "AI+": {(event.trigger, event.type, argument.span) for event, argument in pairs},
-        "AC+": {
-            (event.trigger, event.type, argument.span, argument.role) for event, argument in pairs
-        },
+        "AI": {(event.type, span) for event, span, _ in arguments},
+        "AC": {(event.type, span, role) for event, span, role in arguments},
+        "AI+": {(event.trigger, event.type, span) for event, span, _ in arguments},
+        "AC+": {(event.trigger, event.type, span, role) for event, span, role in arguments},
     }
 
 
 def score(gold: Iterable[Window], predictions: Mapping[str, Sequence[Event]]) -> Scores:
-    """Precision, recall and F1 in percent, with their counts.
+    """Score predicted events against the gold ones.
 
-    A window left out has no predictions. Gold that lies outside its window counts against recall.
+    Args:
+        gold: The annotated windows. Gold that lies outside its window counts against recall.
+        predictions: The predicted events by window id. A window that is left out has none.
+
+    Returns:
+        For each of `METRICS`, the `precision`, `recall` and `f1` in percent, and the counts
+        `predicted`, `gold` and `matched`.
     """
     counts = {metric: {"predicted": 0, "gold": 0, "matched": 0} for metric in METRICS}
     unknown = set(predictions)
     for window in gold:
         unknown.discard(window.id)
-        wanted, found = (
-            keys((*window.events, *window.unreachable)),
-            keys(predictions.get(window.id, ())),
-        )
+        wanted = keys((*window.events, *window.unreachable))
+        found = keys(predictions.get(window.id, ()))
         for metric, count in counts.items():
             count["predicted"] += len(found[metric])
             count["gold"] += len(wanted[metric])
@@ -48,6 +55,7 @@ def score(gold: Iterable[Window], predictions: Mapping[str, Sequence[Event]]) ->
 
 
 def rates(predicted: int, gold: int, matched: int) -> dict[str, float]:
+    """Return precision, recall and F1 in percent, with the counts that they come from."""
     return {
         "precision": _percent(matched, predicted),
         "recall": _percent(matched, gold),

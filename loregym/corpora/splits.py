@@ -1,4 +1,7 @@
-"""From the parts that a corpus comes with, if any, to train, dev and test."""
+"""Train, dev and test: making the splits that a corpus lacks, and keeping them apart.
+
+Which of a corpus's files belong to which split is decided in `formats/split_names.py`.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,51 +12,51 @@ from loregym.corpora.overlap import Fingerprint, copied_windows
 
 Splits = dict[str, tuple[Window, ...]]
 
+_SPLIT_BY_SEED = "The corpus has no split, so its documents were split 80:10:10 with a fixed seed."
+_TOO_SMALL_TO_SPLIT = "The corpus has no split and under three documents, so all of it is train."
 
-def complete(parts: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list[str]]:
-    """All three splits, and notes on any that had to be made. Windows under None have no part."""
-    loose = tuple(parts.get(None, ()))
-    if (
-        len(parts) == 1 and loose and all(window.split for window in loose)
-    ):  # as `corpus convert` writes them
-        return {
-            part: tuple(window for window in loose if window.split == part) for part in SPLITS
-        }, []
-    train, dev, test = (tuple(parts.get(part, ())) for part in SPLITS)
+
+def complete_splits(given: Mapping[str | None, Sequence[Window]]) -> tuple[Splits, list[str]]:
+    """Return all three splits, and notes on any that had to be made.
+
+    `given` has the windows of each split that the corpus came with, and under None all others.
+    """
+    unassigned = tuple(given.get(None, ()))
+    # In a file that `corpus convert` wrote, each window names its split.
+    if len(given) == 1 and unassigned and all(window.split for window in unassigned):
+        return {split: _that_name(split, unassigned) for split in SPLITS}, []
+
+    train, dev, test = (tuple(given.get(split, ())) for split in SPLITS)
     notes = []
-    if test and _labelled((*train, *loose, *dev)) and not _labelled(test):
+    if test and _has_events((*train, *unassigned, *dev)) and not _has_events(test):
         notes.append(
             f"The test part has no events, so its {len(test):,} windows are left out as unlabelled."
         )
         test = ()
-    if loose and (dev or test):
-        held_out = {window.tokens for window in (*dev, *test)}
-        kept = tuple(w for w in loose if w.tokens not in held_out and w.split in (None, "train"))
-        if count := len(loose) - len(kept):
+    if unassigned and (dev or test):
+        kept = _apart_from((*dev, *test), unassigned)
+        count = len(unassigned) - len(kept)
+        if count:
             notes.append(
                 f"Left out of train, as they repeat or belong to dev or test: {count:,} windows."
             )
-        loose = kept
-    train += loose
+        unassigned = kept
+    train += unassigned
+
     if train and not dev and not test:
-        train, dev, test = _seeded(train, 2)
-        made = (
-            "its documents were split 80:10:10 with a fixed seed" if dev else "all of it is train"
-        )
-        notes.append(
-            f"The corpus has no split{'' if dev else ' and under three documents'}, so {made}."
-        )
+        train, dev, test = _hold_out(train, tenths=2)
+        notes.append(_SPLIT_BY_SEED if dev else _TOO_SMALL_TO_SPLIT)
     elif train and not (dev and test):
         cause = "no dev part, so" if test else "no labelled test part, so its dev part is test, and"
         test = test or dev
-        train, dev = _seeded(train, 1)
+        train, dev = _hold_out(train, tenths=1)
         made = "a tenth of train's documents, drawn with a fixed seed" if dev else "empty"
         notes.append(f"The corpus has {cause} dev is {made}.")
     return {"train": train, "dev": dev, "test": test}, notes
 
 
 def without_copies(corpus: Corpus) -> Corpus:
-    """The corpus with no training text that its dev or test split has too."""
+    """Return the corpus with no training text that its dev or test split has too."""
     train = corpus.splits["train"]
     copied = {window.id for window in copies_in_train(corpus)}
     if not copied:
@@ -61,7 +64,9 @@ def without_copies(corpus: Corpus) -> Corpus:
     kept = tuple(window for window in train if window.id not in copied)
     copies = tuple(window for window in train if window.id in copied)
     names = [document.id for document in documents(copies)]
-    listed = ", ".join(map(repr, names[:3])) + (", ..." if len(names) > 3 else "")
+    listed = ", ".join(map(repr, names[:3]))
+    if len(names) > 3:
+        listed += ", ..."
     note = (
         f"Left out of train, since dev or test has a copy: {len(copies):,} of its {len(train):,} "
         f"windows, from {listed}."
@@ -71,33 +76,58 @@ def without_copies(corpus: Corpus) -> Corpus:
 
 
 def copies_in_train(corpus: Corpus) -> list[Window]:
-    """The training windows whose text is in dev or test too."""
+    """Return the training windows whose text is in dev or test too."""
     train = corpus.splits.get("train", ())
-    held_out = [corpus.splits.get(part, ()) for part in ("dev", "test")]
+    held_out = [corpus.splits.get(split, ()) for split in ("dev", "test")]
     if not train or not any(held_out):
         return []
     return copied_windows(train, Fingerprint.of(*held_out))
 
 
-def _labelled(windows: Iterable[Window]) -> bool:
+def _has_events(windows: Iterable[Window]) -> bool:
     return any(window.events for window in windows)
 
 
-def _seeded(windows: Sequence[Window], held_out: int) -> list[tuple[Window, ...]]:
-    """What is left, then `held_out` tenths of the documents. Their ids decide, not their order."""
+def _that_name(split: str, windows: Iterable[Window]) -> tuple[Window, ...]:
+    return tuple(window for window in windows if window.split == split)
+
+
+def _apart_from(held_out: Iterable[Window], windows: Iterable[Window]) -> tuple[Window, ...]:
+    """Return the windows that neither repeat a held-out one nor say that they are held out."""
+    held_out_tokens = {window.tokens for window in held_out}
+    return tuple(
+        window
+        for window in windows
+        if window.tokens not in held_out_tokens and window.split in (None, "train")
+    )
+
+
+def _hold_out(windows: Sequence[Window], tenths: int) -> list[tuple[Window, ...]]:
+    """Return the windows that remain for training, then those of each held-out tenth.
+
+    A hash of each document's id decides, so the order of the windows does not matter.
+    """
     ranked = sorted({window.doc_id for window in windows}, key=_rank)
     labelled = {window.doc_id for window in windows if window.events}
     # However small the corpus, one document with events is left to train on.
     spared = max(labelled, key=_rank, default=None)
     ranked.sort(key=lambda name: name == spared)
-    size = max(1, len(ranked) // 10) if len(ranked) > held_out else 0
-    # A part with no events scores 0 whatever the agent does, so it trades for a document that has some.
-    for first in reversed(range(0, held_out * size, size or 1)):
-        spare = [i for i in range(held_out * size, len(ranked) - 1) if ranked[i] in labelled]
-        if spare and labelled.isdisjoint(ranked[first : first + size]):
-            ranked[first], ranked[spare[0]] = ranked[spare[0]], ranked[first]
-    group = {name: held_out - i // size for i, name in enumerate(ranked[: held_out * size])}
-    return [tuple(w for w in windows if group.get(w.doc_id, 0) == i) for i in range(held_out + 1)]
+    size = max(1, len(ranked) // 10) if len(ranked) > tenths else 0
+    held_out_count = tenths * size
+
+    # A tenth with no events scores 0 whatever the agent does, so it gets a document with some.
+    for first in reversed(range(0, held_out_count, size or 1)):
+        donors = [i for i in range(held_out_count, len(ranked) - 1) if ranked[i] in labelled]
+        if donors and labelled.isdisjoint(ranked[first : first + size]):
+            donor = donors[0]
+            ranked[first], ranked[donor] = ranked[donor], ranked[first]
+
+    # Group 0 is train, and the documents that rank first go to the last group.
+    group_of = {name: tenths - rank // size for rank, name in enumerate(ranked[:held_out_count])}
+    groups: list[list[Window]] = [[] for _ in range(tenths + 1)]
+    for window in windows:
+        groups[group_of.get(window.doc_id, 0)].append(window)
+    return [tuple(group) for group in groups]
 
 
 def _rank(name: str) -> bytes:

@@ -1,7 +1,7 @@
-"""Where a score comes from: the figures of each event type and role, and each mistake in its context."""
+"""Where a score comes from: the figures of each event type and role, and each mistake."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from loregym.corpora.annotations import Event, Span, Window
@@ -12,107 +12,150 @@ CONTEXT = 12  # tokens on each side
 
 
 class Mistake(NamedTuple):
+    """A mistake is one thing that TC or AC counts as wrong.
+
+    Attributes:
+        window: The id of its window.
+        kind: "missed", "spurious", "wrong label of" or "wrong span of", followed by "trigger" or
+            "argument".
+        gold: The gold label and text, unless the prediction is spurious.
+        predicted: The predicted label and text, unless the gold was missed.
+        context: The words around the gold span, or else the predicted one, which is in
+            [[brackets]].
+    """
+
     window: str
-    kind: str  # "missed", "spurious", "wrong label of" or "wrong span of", then "trigger" or "argument"
+    kind: str
     gold: str | None
     predicted: str | None
-    context: str  # with the gold span, or else the predicted one, in [[brackets]]
+    context: str
 
 
-class _Item(NamedTuple):
+class _Answer(NamedTuple):
+    """This is a trigger with its type, or an argument with its role and its event's type."""
+
     span: Span
     label: str
-    event_type: str = ""  # of an argument
+    event_type: str = ""
 
 
-def _items(events: Sequence[Event]) -> dict[str, set[_Item]]:
-    """The keys of TC and of AC."""
-    found = keys(events)
-    return {
-        "trigger": {_Item(*key) for key in found["TC"]},
-        "argument": {_Item(span, role, event_type) for event_type, span, role in found["AC"]},
-    }
+class _Comparison(NamedTuple):
+    """These are one window's gold and predicted triggers, or else its arguments."""
 
-
-def _pairs(
-    gold: Iterable[Window], predictions: Predictions
-) -> Iterator[tuple[Window, str, set[_Item], set[_Item]]]:
-    for window in gold:
-        wanted, found = (
-            _items((*window.events, *window.unreachable)),
-            _items(predictions.get(window.id, ())),
-        )
-        for part in wanted:
-            yield window, part, wanted[part], found[part]
+    window: Window
+    subject: str  # "trigger" or "argument"
+    gold: set[_Answer]
+    predicted: set[_Answer]
 
 
 def breakdown(gold: Iterable[Window], predictions: Predictions) -> dict[str, Scores]:
-    """TC for each of the `types` and AC for each of the `roles`, the commonest first."""
-    counts = {
-        part: (Counter[str](), Counter[str](), Counter[str]()) for part in ("trigger", "argument")
-    }
-    for _, part, wanted, found in _pairs(gold, predictions):
-        for count, items in zip(counts[part], (found, wanted, found & wanted), strict=True):
-            count.update(item.label for item in items)
-    return {
-        name: {
-            label: rates(predicted[label], golden[label], matched[label])
-            for label in sorted(predicted | golden, key=lambda label: (-golden[label], label))
-        }
-        for name, (predicted, golden, matched) in zip(
-            ("types", "roles"), counts.values(), strict=True
-        )
-    }
+    """Return TC for each of the `types` and AC for each of the `roles`, the commonest first."""
+    by_subject: dict[str, list[_Comparison]] = {"trigger": [], "argument": []}
+    for comparison in _comparisons(gold, predictions):
+        by_subject[comparison.subject].append(comparison)
+    return {"types": _by_label(by_subject["trigger"]), "roles": _by_label(by_subject["argument"])}
 
 
 def mistakes(gold: Iterable[Window], predictions: Predictions) -> Iterator[Mistake]:
-    """What TC and AC count as wrong. A miss and a false answer that nearly agree are one mistake."""
-    for window, part, wanted, found in _pairs(gold, predictions):
-        missed, false = dict.fromkeys(sorted(wanted - found)), dict.fromkeys(sorted(found - wanted))
+    """Yield what TC and AC count as wrong.
+
+    A missed answer and a spurious one that nearly agree are one mistake.
+    """
+    for window, subject, wanted, found in _comparisons(gold, predictions):
+        # These are ordered sets, from which each near miss is removed.
+        missed = dict.fromkeys(sorted(wanted - found))
+        spurious = dict.fromkeys(sorted(found - wanted))
         for kind, features in (("wrong label of", _span), ("wrong span of", _labelled_tokens)):
-            having = defaultdict(list)
-            for item in false:
-                for feature in features(item):
-                    having[feature].append(item)
-            for item in list(missed):
-                alike = (
-                    other
-                    for feature in features(item)
-                    for other in having[feature]
-                    if other in false
-                )
-                if twin := next(alike, None):
-                    del missed[item], false[twin]
-                    yield _mistake(window, f"{kind} {part}", item, twin)
-        yield from (_mistake(window, f"missed {part}", item, None) for item in missed)
-        yield from (_mistake(window, f"spurious {part}", None, item) for item in false)
+            for answer, twin in _pair_up(missed, spurious, features):
+                del missed[answer], spurious[twin]
+                yield _mistake(window, f"{kind} {subject}", answer, twin)
+        for answer in missed:
+            yield _mistake(window, f"missed {subject}", answer, None)
+        for answer in spurious:
+            yield _mistake(window, f"spurious {subject}", None, answer)
 
 
-def _span(item: _Item) -> Iterable[object]:
-    return [item.span]
+def _comparisons(gold: Iterable[Window], predictions: Predictions) -> Iterator[_Comparison]:
+    for window in gold:
+        wanted = _answers((*window.events, *window.unreachable))
+        found = _answers(predictions.get(window.id, ()))
+        for subject in wanted:
+            yield _Comparison(window, subject, wanted[subject], found[subject])
 
 
-def _labelled_tokens(item: _Item) -> Iterable[object]:
-    return [(token, item.label, item.event_type) for token in range(*item.span)]
+def _answers(events: Sequence[Event]) -> dict[str, set[_Answer]]:
+    """Return the keys of TC and of AC."""
+    found = keys(events)
+    return {
+        "trigger": {_Answer(span, event_type) for span, event_type in found["TC"]},
+        "argument": {_Answer(span, role, event_type) for event_type, span, role in found["AC"]},
+    }
 
 
-def _mistake(window: Window, kind: str, gold: _Item | None, predicted: _Item | None) -> Mistake:
-    def described(item: _Item | None) -> str | None:
-        if item is None:
-            return None
-        text = f'"{window.words(item.span)}"' if window.holds(item.span) else "(outside the window)"
-        return (
-            f"{item.label} of {item.event_type} {text}"
-            if item.event_type
-            else f"{item.label} {text}"
-        )
+def _by_label(comparisons: Iterable[_Comparison]) -> Scores:
+    predicted: Counter[str] = Counter()
+    gold: Counter[str] = Counter()
+    matched: Counter[str] = Counter()
+    for comparison in comparisons:
+        predicted.update(answer.label for answer in comparison.predicted)
+        gold.update(answer.label for answer in comparison.gold)
+        matched.update(answer.label for answer in comparison.predicted & comparison.gold)
+    labels = sorted(predicted | gold, key=lambda label: (-gold[label], label))
+    return {label: rates(predicted[label], gold[label], matched[label]) for label in labels}
 
-    span = next(item.span for item in (gold, predicted) if item)
-    context = window.words(Span(0, 2 * CONTEXT))
-    if window.holds(span):
-        before, after = (
-            Span(max(0, span.start - CONTEXT), span.start),
-            Span(span.end, span.end + CONTEXT),
-        )
-        context = f"{window.words(before)} [[{window.words(span)}]] {window.words(after)}".strip()
-    return Mistake(window.id, kind, described(gold), described(predicted), context)
+
+def _pair_up(
+    missed: Iterable[_Answer],
+    spurious: Iterable[_Answer],
+    features: Callable[[_Answer], Iterable[Hashable]],
+) -> list[tuple[_Answer, _Answer]]:
+    """Pair each missed answer with the first free spurious one that shares a feature with it."""
+    having = defaultdict(list)
+    for answer in spurious:
+        for feature in features(answer):
+            having[feature].append(answer)
+    pairs = []
+    taken: set[_Answer] = set()
+    for answer in missed:
+        alike = (other for feature in features(answer) for other in having[feature])
+        twin = next((other for other in alike if other not in taken), None)
+        if twin:
+            taken.add(twin)
+            pairs.append((answer, twin))
+    return pairs
+
+
+def _span(answer: _Answer) -> Iterable[Hashable]:
+    return [answer.span]
+
+
+def _labelled_tokens(answer: _Answer) -> Iterable[Hashable]:
+    return [(token, answer.label, answer.event_type) for token in range(*answer.span)]
+
+
+def _mistake(window: Window, kind: str, gold: _Answer | None, predicted: _Answer | None) -> Mistake:
+    span = next(answer.span for answer in (gold, predicted) if answer)
+    return Mistake(
+        window=window.id,
+        kind=kind,
+        gold=_described(window, gold),
+        predicted=_described(window, predicted),
+        context=_context(window, span),
+    )
+
+
+def _described(window: Window, answer: _Answer | None) -> str | None:
+    if answer is None:
+        return None
+    label = f"{answer.label} of {answer.event_type}" if answer.event_type else answer.label
+    if not window.holds(answer.span):
+        return f"{label} (outside the window)"
+    return f'{label} "{window.words(answer.span)}"'
+
+
+def _context(window: Window, span: Span) -> str:
+    if not window.holds(span):
+        return window.words(Span(0, 2 * CONTEXT))
+    before = window.words(Span(max(0, span.start - CONTEXT), span.start))
+    after = window.words(Span(span.end, span.end + CONTEXT))
+    return f"{before} [[{window.words(span)}]] {after}".strip()

@@ -1,4 +1,4 @@
-"""What a corpus holds, what reading it dropped, and the expert's score: the ceiling for any agent."""
+"""What a corpus holds, what reading it dropped, and the expert's score, which caps any agent's."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from loregym.corpora.adjustments import CHANGES, count_adjustments
-from loregym.corpora.annotations import Corpus, Event, Window, merge_events
+from loregym.corpora.annotations import Argument, Corpus, Event, Window, merge_events
 from loregym.corpora.schema import Schema, distance
 from loregym.corpora.scoring import score
 from loregym.corpora.splits import copies_in_train
@@ -15,10 +15,14 @@ from loregym.envs.events.process import Process
 
 
 def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
-    """As in the envs, the schema is the training split's, or for `all` the whole corpus's."""
+    """Describe one split of a corpus, with the keys that `loregym corpus stats --json` prints.
+
+    As in the envs, the schema is the training split's, or for `all` the whole corpus's.
+    """
     windows = corpus.windows(split)
     events = _events(windows)
-    remarks = count_adjustments(windows).most_common()
+    adjustments = count_adjustments(windows).most_common()
+    scored_events = [event for window in windows for event in (*window.events, *window.unreachable)]
     stats = {
         "corpus": corpus.name,
         "split": split,
@@ -28,79 +32,85 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
         "tokens": sum(len(window.tokens) for window in windows),
         "entities": sum(len(window.entities) for window in windows),
         "events": len(events),
-        "arguments": sum(len(e.arguments) for w in windows for e in (*w.events, *w.unreachable)),
+        "arguments": sum(len(event.arguments) for event in scored_events),
         "splits": _splits(corpus),
         "repeats": len(corpus.copies or copies_in_train(corpus)),
         "event_types": dict(Counter(event.type for event in events).most_common()),
-        "dropped": {remark: count for remark, count in remarks if remark not in CHANGES},
-        "changed": {remark: count for remark, count in remarks if remark in CHANGES},
+        "dropped": {kind: count for kind, count in adjustments if kind not in CHANGES},
+        "changed": {kind: count for kind, count in adjustments if kind in CHANGES},
         "notes": list(corpus.notes),
-        **dict.fromkeys(("schema", "expert", "expert_with_gold_entities")),
+        "schema": None,
+        "expert": None,
+        "expert_with_gold_entities": None,
         "expert_misses": {},
     }
     training = windows if split == "all" else corpus.splits.get("train", ())
     if not any(window.events for window in training):
-        return stats | {
-            "notes": [*corpus.notes, "There are no events to train on, so there is no schema."]
-        }
+        stats["notes"] = [*corpus.notes, "There are no events to train on, so there is no schema."]
+        return stats
     schema = Schema.from_windows(training)
-    found = expert_events(Process(schema), windows)
-    stats.update(schema=asdict(schema), expert=score(windows, found))
+    found = _expert_events(Process(schema), windows)
+    stats["schema"] = asdict(schema)
+    stats["expert"] = score(windows, found)
     stats["expert_misses"] = dict(_misses(schema, windows, found).most_common())
     if schema.entity_roles:
         given = Process(schema, gold_entities=True)
-        stats["expert_with_gold_entities"] = score(windows, expert_events(given, windows))
+        stats["expert_with_gold_entities"] = score(windows, _expert_events(given, windows))
     return stats
 
 
 def _events(windows: Sequence[Window]) -> list[Event]:
-    # An unreachable event whose trigger the window holds only carries more arguments for one of its events.
-    return [
-        e
-        for w in windows
-        for e in (*w.events, *(e for e in w.unreachable if not w.holds(e.trigger)))
-    ]
+    """List each event once.
+
+    An unreachable event whose trigger is in the window only adds arguments to one of its events.
+    """
+    events: list[Event] = []
+    for window in windows:
+        events += window.events
+        events += [event for event in window.unreachable if not window.holds(event.trigger)]
+    return events
 
 
 def _splits(corpus: Corpus) -> dict[str, dict[str, int]]:
-    types = {part: [event.type for event in _events(own)] for part, own in corpus.splits.items()}
-    taught = set(types.get("train", ()))
-    return {
-        part: {
+    train_types = {event.type for event in _events(corpus.splits.get("train", ()))}
+    counts = {}
+    for split, windows in corpus.splits.items():
+        events = _events(windows)
+        counts[split] = {
             "documents": len({window.doc_id for window in windows}),
-            "events": len(types[part]),
-            "of_types_not_in_train": sum(name not in taught for name in types[part]),
+            "events": len(events),
+            "of_types_not_in_train": sum(event.type not in train_types for event in events),
         }
-        for part, windows in corpus.splits.items()
-    }
+    return counts
 
 
-def expert_events(process: Process, windows: Sequence[Window]) -> dict[str, list[Event]]:
+def _expert_events(process: Process, windows: Sequence[Window]) -> dict[str, list[Event]]:
     return {window.id: Expert(process, window).episode.found.events for window in windows}
 
 
 def _misses(
     schema: Schema, windows: Sequence[Window], found: Mapping[str, list[Event]]
 ) -> Counter[str]:
-    """Why the expert misses gold that lies within its window."""
+    """Count the reasons for which the expert misses gold that lies within its window."""
     misses: Counter[str] = Counter()
     for window in windows:
         reached = {(event.trigger, event.type): set(event.arguments) for event in found[window.id]}
-        for trigger, event_type, arguments in merge_events(window.events):
-            if event_type not in schema.roles:
+        for event in merge_events(window.events):
+            if event.type not in schema.roles:
                 misses["event of a type that training lacks"] += 1
-            elif (trigger, event_type) not in reached:
+            elif (event.trigger, event.type) not in reached:
                 misses["event whose trigger overlaps another, or has a second type"] += 1
             else:
-                for span, role in sorted(set(arguments) - reached[trigger, event_type]):
-                    if role not in schema.roles[event_type]:
-                        misses["argument in a role that its event type lacks in training"] += 1
-                    elif distance(trigger, span) > schema.reach:
-                        misses[f"argument more than {schema.reach} tokens from its trigger"] += 1
-                    elif schema.strategy == "entities":
-                        misses[
-                            "argument that is no tagged entity of a fitting type, or has a second role"
-                        ] += 1
-                    else:
-                        misses["argument that overlaps another in every layer of its role"] += 1
+                missed = sorted(set(event.arguments) - reached[event.trigger, event.type])
+                misses.update(_why_missed(schema, event, argument) for argument in missed)
     return misses
+
+
+def _why_missed(schema: Schema, event: Event, argument: Argument) -> str:
+    if argument.role not in schema.roles[event.type]:
+        return "argument in a role that its event type lacks in training"
+    if distance(event.trigger, argument.span) > schema.reach:
+        return f"argument more than {schema.reach} tokens from its trigger"
+    if schema.strategy == "entities":
+        return "argument that is no tagged entity of a fitting type, or has a second role"
+    return "argument that overlaps another in every layer of its role"

@@ -91,7 +91,8 @@ def test_labels_and_numbers_as_people_type_them(write, line):
         (event.trigger, event.type) for window in corpus.windows("all") for event in window.events
     }
     assert found == {((1, 2), "D\u00e9fi"), ((1, 2), "d\u00e9fi.")}
-    assert "'D\u00e9fi' and 'd\u00e9fi.' differ only in case or punctuation" in corpus.notes[-1]
+    note = "'D\u00e9fi' and 'd\u00e9fi.' differ only in case or punctuation"
+    assert note in " ".join(corpus.notes)
 
 
 def test_a_wikievents_document_keeps_its_sentences(write, read, line):

@@ -16,78 +16,88 @@ from loregym.corpora.catalog.public_corpus import (
     textee_splits,
 )
 from loregym.corpora.download import Download
-from loregym.corpora.formats.brat.document import read_document, to_draft
+from loregym.corpora.formats.brat.document import raw_annotations, read_document
+from loregym.corpora.formats.brat.lines import Standoff
 from loregym.corpora.splits import Splits
-from loregym.corpora.text.mentions import Mention, RawAnnotations, WindowBounds
-from loregym.corpora.text.windows import on_tokens
+from loregym.corpora.text.mentions import Mention, RawAnnotations
+from loregym.corpora.text.windows import WindowBounds, on_tokens
 
 
 def load_genia(folder: Path, fold: int) -> Splits:
-    sentences, ranges = (
-        json.loads((folder / "textee_splits" / name).read_bytes())
-        for name in ("token_map.json", "seg_map.json")
-    )
-    pool = [
-        window
-        for part in ("train", "devel")
-        for path in sorted((folder / part).glob("*.a2"))
-        for window in _section(path, sentences[path.stem], ranges[path.stem])
-    ]
-    splits = textee_splits(pool, folder, fold)
+    """Read one of TextEE's five folds from Genia's folder."""
+    token_map = json.loads((folder / "textee_splits/token_map.json").read_bytes())
+    window_map = json.loads((folder / "textee_splits/seg_map.json").read_bytes())
+    pool = []
+    for subfolder in ("train", "devel"):
+        for path in sorted((folder / subfolder).glob("*.a2")):
+            pool += _section(path, token_map[path.stem], window_map[path.stem])
     return {
-        part: tuple(sorted(windows, key=lambda w: w.doc_id)) for part, windows in splits.items()
+        split: tuple(sorted(windows, key=lambda window: window.doc_id))
+        for split, windows in textee_splits(pool, folder, fold).items()
     }
 
 
 def _section(path: Path, sentences: list[list[list[int]]], ranges: list[list[int]]) -> list[Window]:
-    """One section of an article, with TextEE's token offsets and its windows' sentence ranges."""
+    """Read one section of an article.
+
+    `sentences` has the start and end of each token of each sentence, and `ranges` has each
+    window's first sentence and the one past its last.
+    """
     document = read_document(path)
     text = document.text
-    found = document.annotations
+    offsets = [(start, end) for sentence in sentences for start, end in sentence]
+    tokens = [text[start:end] for start, end in offsets]
+    sentence_lengths = [len(sentence) for sentence in sentences]
+    bounds = WindowBounds([sentence_lengths[first:last] for first, last in ranges])
+
+    annotations = on_tokens(_with_equivalents(document.annotations), text, offsets)
+    annotations = _without_losses(annotations, offsets, bounds)
+    windows = bounds.cut(path.stem, annotations, tokens, text, offsets)
+    article = "-".join(path.stem.split("-")[:2])
+    return [replace(window, doc_id=article) for window in windows]
+
+
+def _with_equivalents(standoff: Standoff) -> RawAnnotations:
+    """As in TextEE, each entity that an `Equiv` line joins to an argument is an argument too."""
     partners: dict[str, set[str]] = {}
-    for names in found.equivalents:
+    for names in standoff.equivalents:
         for name in names:
             partners.setdefault(name, set()).update(set(names) - {name})
 
     def with_partners(event_type: str, role: str, target: str) -> list[tuple[str, str]]:
         return [(role, name) for name in (target, *sorted(partners.get(target, ())))]
 
-    draft = to_draft(found, with_partners)
-    draft.adjustments[Adjustment.RELATION] -= len(found.equivalents)
-    draft.adjustments[Adjustment.EQUIVALENT] += sum(
-        len(partners.get(name, ())) for event in found.events for _, name in event.arguments
-    )
-    offsets = [(start, end) for sentence in sentences for start, end in sentence]
-    layout = WindowBounds([list(map(len, sentences[first:last])) for first, last in ranges])
-    draft = _without_losses(on_tokens(draft, text, offsets), offsets, layout)
-    article = "-".join(path.stem.split("-")[:2])
-    windows = layout.cut(
-        path.stem, draft, [text[start:end] for start, end in offsets], text, offsets
-    )
-    return [replace(window, doc_id=article) for window in windows]
+    annotations = raw_annotations(standoff, with_partners)
+    targets = [target for event in standoff.events for _, target in event.arguments]
+    added = sum(len(partners.get(target, ())) for target in targets)
+    annotations.adjustments[Adjustment.EQUIVALENT] += added
+    annotations.adjustments[Adjustment.RELATION] -= len(standoff.equivalents)
+    return annotations
 
 
 def _without_losses(
-    draft: RawAnnotations, offsets: list[Characters], layout: WindowBounds
+    annotations: RawAnnotations, offsets: list[Characters], bounds: WindowBounds
 ) -> RawAnnotations:
+    """Drop what TextEE drops: spans that end inside a token or lie outside their window."""
+
     def fits(mention: Mention, beside: Mention) -> bool:
         start, end = mention.span
-        in_window = layout.holds(layout.number(beside.span), mention.span)
+        in_window = bounds.holds(bounds.number(beside.span), mention.span)
         return in_window and mention.characters == (offsets[start][0], offsets[end - 1][1])
 
-    kept = RawAnnotations(
-        [entity for entity in draft.entities if fits(entity, entity)], adjustments=draft.adjustments
-    )
-    del kept.adjustments[Adjustment.WIDENED]
-    kept.adjustments[Adjustment.ENTITY_OUTSIDE] += len(draft.entities) - len(kept.entities)
-    for trigger, *arguments in draft.events:
+    entities = [entity for entity in annotations.entities if fits(entity, entity)]
+    adjustments = annotations.adjustments
+    del adjustments[Adjustment.WIDENED]
+    adjustments[Adjustment.ENTITY_OUTSIDE] += len(annotations.entities) - len(entities)
+    events = []
+    for trigger, *arguments in annotations.events:
         if not fits(trigger, trigger):
-            kept.adjustments[Adjustment.PROTOCOL_EVENT] += 1
+            adjustments[Adjustment.PROTOCOL_EVENT] += 1
             continue
-        near = sorted(argument for argument in arguments if fits(argument, trigger))
-        kept.adjustments[Adjustment.PROTOCOL_ARGUMENT] += len(arguments) - len(near)
-        kept.events.append([trigger, *near])
-    return kept
+        kept = sorted(argument for argument in arguments if fits(argument, trigger))
+        adjustments[Adjustment.PROTOCOL_ARGUMENT] += len(arguments) - len(kept)
+        events.append([trigger, *kept])
+    return RawAnnotations(entities, events, adjustments=adjustments)
 
 
 GENIA = PublicCorpus(

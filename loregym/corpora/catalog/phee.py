@@ -15,25 +15,20 @@ from loregym.corpora.splits import Splits
 
 
 def load_phee(folder: Path, fold: int) -> Splits:
-    pool = [
-        _renamed(window)
-        for part in SPLITS
-        for window in read_eeqa(folder / "eeqa" / f"{part}.json")
-    ]
+    """Read one of TextEE's five folds from PHEE's folder."""
+    pool: list[Window] = []
+    for split in SPLITS:
+        pool += map(_renamed, read_eeqa(folder / "eeqa" / f"{split}.json"))
     return textee_splits(pool, folder, fold)
 
 
 def _renamed(window: Window) -> Window:
-    """With the window's id and the roles as TextEE writes them."""
-    events = tuple(
-        Event(
-            trigger,
-            event_type,
-            tuple(Argument(span, role.replace(".", "_")) for span, role in arguments),
-        )
-        for trigger, event_type, arguments in window.events
-    )
-    return Window(f"{window.id}_1", window.id, window.tokens, events=events)
+    """Return the window with its id and its roles as TextEE writes them."""
+    events = []
+    for trigger, event_type, arguments in window.events:
+        renamed = tuple(Argument(span, role.replace(".", "_")) for span, role in arguments)
+        events.append(Event(trigger, event_type, renamed))
+    return Window(f"{window.id}_1", window.id, window.tokens, events=tuple(events))
 
 
 PHEE = PublicCorpus(

@@ -7,7 +7,7 @@ from pathlib import Path
 from loregym.corpora.formats.files import document_name, ending, files_below, sibling
 from loregym.corpora.formats.format import AnnotationFile, Format, left_out, note_on
 from loregym.corpora.formats.records import first_keys
-from loregym.corpora.formats.split_names import assign_parts, part_words
+from loregym.corpora.formats.split_names import assign_splits, splits_in_name
 from loregym.corpora.formats.table import known_formats
 from loregym.corpora.options import Options
 from loregym.errors import LoregymError
@@ -18,11 +18,11 @@ _JSON_ENDINGS = (".json", ".jsonl", ".jsonlines", ".ndjson")
 def discover(
     root: Path, asked: str | None, options: Options
 ) -> tuple[list[AnnotationFile], list[str]]:
-    """The files to read, and notes on those passed over. `asked` is the name of a format."""
+    """Return the files to read, and notes on those passed over. `asked` names a format."""
     if root.is_dir():
-        sources, notes = _in_folder(root, asked)
-        sources, about_parts = _in_parts(root, sources, options)
-        return sources, notes + about_parts
+        files, notes = _in_folder(root, asked)
+        files, split_notes = _with_splits(root, files, options)
+        return files, notes + split_notes
     if options.splits:
         raise LoregymError(
             f"the corpus option splits names files and folders, and {root} is one file"
@@ -31,7 +31,7 @@ def discover(
 
 
 def companions(path: Path) -> list[Path]:
-    """The files of the ACE or standoff document that this one belongs to, if it does."""
+    """Return the files of the ACE or standoff document that this file belongs to, if any."""
     for format in known_formats():
         endings = format.annotation_endings + format.other_endings
         if ending(path) in endings:
@@ -40,7 +40,7 @@ def companions(path: Path) -> list[Path]:
 
 
 def json_format(path: Path, asked: str | None = None) -> Format | None:
-    """The format that the keys of a JSON file's first object tell, or else the one asked for."""
+    """Return the format that a JSON file's first keys tell, or else the one asked for."""
     keys = first_keys(path)
     candidates = _candidates(asked)
     fallback = candidates[0] if asked and keys else None
@@ -56,43 +56,49 @@ def _candidates(asked: str | None) -> list[Format]:
 
 
 def _in_folder(root: Path, asked: str | None) -> tuple[list[AnnotationFile], list[str]]:
+    """A format that is told by its endings takes the whole folder. Else the JSON files are read."""
     candidates = _candidates(asked)
-    files = files_below(root)
-    json_files = [path for path in files if ending(path) in _JSON_ENDINGS]
+    paths = files_below(root)
+    json_paths = [path for path in paths if ending(path) in _JSON_ENDINGS]
     for format in candidates:
-        annotated = _by_document(files, format.annotation_endings)
+        annotated = _by_document(paths, format.annotation_endings)
         if annotated:
-            texts = _by_document(files, format.other_endings)
+            texts = _by_document(paths, format.other_endings)
             unlabelled = [path for stem, path in texts.items() if stem not in annotated]
             wanted = " or ".join(format.annotation_endings)
             notes = left_out(unlabelled, f"for want of {wanted} annotations")
-            notes += left_out([] if asked else json_files, "as JSON; see format=")
+            if not asked:
+                notes += left_out(json_paths, "as JSON; see format=")
             return [AnnotationFile(path, format) for path in annotated.values()], notes
 
     may_be_json = any(not format.annotation_endings for format in candidates)
-    formats = {path: json_format(path, asked) for path in json_files if may_be_json}
-    sources = [AnnotationFile(path, format) for path, format in formats.items() if format]
+    return _json_files(root, json_paths if may_be_json else [], asked)
+
+
+def _json_files(
+    root: Path, paths: list[Path], asked: str | None
+) -> tuple[list[AnnotationFile], list[str]]:
+    formats = {path: json_format(path, asked) for path in paths}
+    files = [AnnotationFile(path, format) for path, format in formats.items() if format]
     unknown = [path for path, format in formats.items() if not format]
-    _refuse_unreadable_parts(root, sources, unknown)
-    if len(unknown) == 1 and not sources:
+    _refuse_unreadable_splits(root, files, unknown)
+    if len(unknown) == 1 and not files:
         raise _unknown(unknown[0])
-    if not sources:
+    if not files:
         raise LoregymError(f"{root} has no {asked or 'corpus'} files; {_described_formats()}")
-    return sources, left_out(unknown, "as empty or in no known format")
+    return files, left_out(unknown, "as empty or in no known format")
 
 
-def _refuse_unreadable_parts(
-    root: Path, sources: list[AnnotationFile], unknown: list[Path]
-) -> None:
-    """Passing over the only train or dev file would have that part made anew from the others."""
+def _refuse_unreadable_splits(root: Path, files: list[AnnotationFile], unknown: list[Path]) -> None:
+    """Passing over the only train or dev file would have that split made anew from the others."""
 
-    def named_parts(path: Path) -> set[str]:
-        return part_words(path.relative_to(root).as_posix())
+    def named_splits(path: Path) -> set[str]:
+        return splits_in_name(path.relative_to(root).as_posix())
 
-    present = {part for source in sources for part in named_parts(source.path)}
+    present = {split for file in files for split in named_splits(file.path)}
     missing = {"train", "dev"} - present
     for path in unknown:
-        if missing & named_parts(path):
+        if missing & named_splits(path):
             raise _unknown(path)
 
 
@@ -106,20 +112,24 @@ def _by_document(files: list[Path], endings: Sequence[str]) -> dict[Path, Path]:
     return found
 
 
-def _in_parts(
-    root: Path, sources: list[AnnotationFile], options: Options
+def _with_splits(
+    root: Path, files: list[AnnotationFile], options: Options
 ) -> tuple[list[AnnotationFile], list[str]]:
-    """A file of no part may well repeat a train part. Where there is none, it is the train part."""
-    paths = [source.path for source in sources]
-    by_file_name = not sources[0].format.annotation_endings
-    listed = {str(part): names for part, names in options.splits.items()}
-    parts = assign_parts(root, paths, by_file_name, listed)
-    sources = [replace(source, part=parts[source.path]) for source in sources]
-    named = [source for source in sources if source.part]
-    loose = [source.path for source in sources if source.part is None]
-    if "train" in parts.values():
-        return named, left_out(loose, "as not in train, dev or test")
-    return sources, note_on(loose if named else [], "Read as train, beside dev or test")
+    """Give each file its split.
+
+    A file with none may well repeat the train split, so it is left out if there is one.
+    """
+    paths = [file.path for file in files]
+    by_file_name = not files[0].format.annotation_endings
+    splits = assign_splits(root, paths, by_file_name, options.splits)
+    files = [replace(file, split=splits[file.path]) for file in files]
+    assigned = [file for file in files if file.split]
+    unassigned = [file.path for file in files if not file.split]
+    if "train" in splits.values():
+        return assigned, left_out(unassigned, "as not in train, dev or test")
+    if assigned:
+        return files, note_on(unassigned, "Read as train, beside dev or test")
+    return files, []
 
 
 def _one_file(path: Path, asked: str | None) -> AnnotationFile:
@@ -130,7 +140,8 @@ def _one_file(path: Path, asked: str | None) -> AnnotationFile:
         annotations = _siblings(path, format.annotation_endings) if is_companion else []
         if annotations:
             return AnnotationFile(annotations[0], format)
-        if format.annotation_endings and (asked or (is_companion and not _starts_as_json(path))):
+        is_meant = asked or (is_companion and not _starts_as_json(path))
+        if format.annotation_endings and is_meant:
             wanted = " or ".join(format.annotation_endings)
             raise LoregymError(f"{path} has no {wanted} file of the same name beside it")
     is_json = asked or ending(path) in _JSON_ENDINGS or _starts_as_json(path)

@@ -21,7 +21,8 @@ from loregym.corpora.formats.records import (
     read_records,
 )
 from loregym.corpora.options import Options
-from loregym.corpora.text.mentions import Mention, RawAnnotations, WindowBounds
+from loregym.corpora.text.mentions import Mention, RawAnnotations
+from loregym.corpora.text.windows import WindowBounds
 from loregym.errors import LoregymError
 
 _GOLD_KEYS = {"events", "ner", "relations", "clusters"}
@@ -29,7 +30,7 @@ _GOLD_KEYS = {"events", "ner", "relations", "clusters"}
 _PREDICTED_KEYS = {f"predicted_{key}" for key in _GOLD_KEYS}
 
 
-class _Document(JsonModel):
+class _DygieDocument(JsonModel):
     doc_key: str | None = None
     sentences: list[list[str]]
     clusters: Listed[Any] = ()
@@ -42,15 +43,15 @@ class _Document(JsonModel):
     predicted_events: Listed[list[list[Any]]] = ()
     predicted_relations: Any = None
 
-    def annotations(self, key: str) -> list[Any]:
-        """All sentences' annotations under one key."""
+    def flattened(self, key: str) -> list[Any]:
+        """Return all sentences' annotations under one key."""
         lists = getattr(self, key)
         if lists and len(lists) != len(self.sentences):
             raise LoregymError(f"{key} has {len(lists)} lists for {len(self.sentences)} sentences")
         return list(chain.from_iterable(lists))
 
 
-class _Sentence(JsonModel):
+class _EeqaSentence(JsonModel):
     id: str | None = None
     doc_key: str | None = None
     sentence: list[str]
@@ -61,29 +62,33 @@ class _Sentence(JsonModel):
 
 
 def read_dygie(path: Path, sentences: int = 1, prefix: str = "") -> list[Window]:
-    """Windows of so many sentences. `prefix` comes before the keys `ner` and `events`."""
+    """Read windows of so many sentences. `prefix` comes before the keys `ner` and `events`."""
     numbers = count(1)
 
-    def convert(line: _Document) -> list[Window]:
+    def convert(line: _DygieDocument) -> list[Window]:
         tokens = list(chain.from_iterable(line.sentences))
-        entities = line.annotations(f"{prefix}ner")
-        events = line.annotations(f"{prefix}events")
-        draft = _draft(entities, events, Span(0, len(tokens)))
-        draft.adjustments[Adjustment.RELATION] += sum(map(len, line.relations)) + len(line.clusters)
-        draft.adjustments[Adjustment.PREDICTIONS] += bool(line.model_fields_set & _PREDICTED_KEYS)
-        layout = WindowBounds.even(list(map(len, line.sentences)), sentences)
-        return layout.cut(line.doc_key or f"{path.stem}-{next(numbers)}", draft, tokens)
+        entities = line.flattened(f"{prefix}ner")
+        events = line.flattened(f"{prefix}events")
+        annotations = _annotations(entities, events, Span(0, len(tokens)))
+        links = sum(map(len, line.relations)) + len(line.clusters)
+        annotations.adjustments[Adjustment.RELATION] += links
+        if line.model_fields_set & _PREDICTED_KEYS:
+            annotations.adjustments[Adjustment.PREDICTIONS] += 1
+        bounds = WindowBounds.even(list(map(len, line.sentences)), sentences)
+        name = line.doc_key or f"{path.stem}-{next(numbers)}"
+        return bounds.cut(name, annotations, tokens)
 
-    return list(chain.from_iterable(read_records(path, _Document, convert)))
+    return list(chain.from_iterable(read_records(path, _DygieDocument, convert)))
 
 
 def read_dygie_predictions(path: Path, gold: Sequence[Window], options: Options) -> list[Window]:
-    """The windows with their `predicted_events`, or `events` if the file has no predicted keys."""
+    """Read the windows with their `predicted_events`, or `events` if no key says `predicted`."""
     keys = {key for _, line in json_values(path) if isinstance(line, dict) for key in line}
     is_model_output = bool(keys & _PREDICTED_KEYS)
     if is_model_output and "predicted_events" not in keys:
         raise LoregymError(f"{path} is a model's output, and has no predicted_events to score")
-    windows = read_dygie(path, options.window_sentences, "predicted_" if is_model_output else "")
+    prefix = "predicted_" if is_model_output else ""
+    windows = read_dygie(path, options.window_sentences, prefix)
     known = {window.id: window for window in gold}
     for window in windows:
         with located(path, name=window.id):
@@ -98,19 +103,24 @@ def read_dygie_predictions(path: Path, gold: Sequence[Window], options: Options)
 
 
 def read_eeqa(path: Path) -> list[Window]:
+    """Read a file of EEQA's variant, with a window for each line."""
     numbers = count(1)
 
-    def convert(line: _Sentence) -> Window:
-        draft = _draft(line.ner, line.event, Span(line.s_start, line.s_start + len(line.sentence)))
-        draft.adjustments[Adjustment.RELATION] += len(line.relation)
-        draft.drop_empty_spans()
+    def convert(line: _EeqaSentence) -> Window:
+        tokens = Span(line.s_start, line.s_start + len(line.sentence))
+        annotations = _annotations(line.ner, line.event, tokens)
+        annotations.adjustments[Adjustment.RELATION] += len(line.relation)
+        annotations.drop_empty_spans()
         name = line.id or f"{path.stem}-{next(numbers)}"
-        return draft.window(name, line.doc_key or article_of(line.id) or name, line.sentence)
+        doc_id = line.doc_key or article_of(line.id) or name
+        return annotations.window(name, doc_id, line.sentence)
 
-    return read_records(path, _Sentence, convert)
+    return read_records(path, _EeqaSentence, convert)
 
 
-def _draft(entities: Iterable[Any], events: Sequence[list[Any]], tokens: Span) -> RawAnnotations:
+def _annotations(
+    entities: Iterable[Any], events: Sequence[list[Any]], tokens: Span
+) -> RawAnnotations:
     if not all(events):
         raise LoregymError("an event has no trigger")
     return RawAnnotations(
@@ -120,7 +130,7 @@ def _draft(entities: Iterable[Any], events: Sequence[list[Any]], tokens: Span) -
 
 
 def _mention(item: Any, tokens: Span) -> Mention:
-    """Whatever follows the label is a model's scores."""
+    """Read a span within the line's `tokens`, and its label. A model's scores may follow."""
     match item:
         case [int(start), int(last), str(label), *_] if label:
             end = last + 1

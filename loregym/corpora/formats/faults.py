@@ -12,11 +12,11 @@ from loregym.errors import LoregymError, describe_invalid
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 80
-quote = _SHORT.repr
+quote = _SHORT.repr  # A user's text is shortened where an error shows it.
 
 
 def place(path: Path, line: int | None = None, name: str | None = None) -> str:
-    """A file, and perhaps a line and an id in it, as an error names them."""
+    """Name a file, and perhaps a line and an id in it, for an error."""
     at_line = f", line {line}" if line else ""
     at_id = f", id {quote(name)}" if name else ""
     return f"{path}{at_line}{at_id}"
@@ -34,9 +34,10 @@ def located(path: Path, line: int | None = None, name: str | None = None) -> Ite
 
 
 def squeezed(text: str) -> str:
-    """Without white space and with accents composed, in which quotes may differ from sources."""
+    """Remove white space and compose accents, since a quote may differ from its source in those."""
     return unicodedata.normalize("NFC", "".join(text.split()))
 
 
 def misquoted(offsets: str, found: str, quoted: str) -> str:
+    """Say that the span at `offsets` covers the text `found` and not the one that it quotes."""
     return f"the span {offsets} is {quote(found)}, not {quote(quoted)}"

@@ -1,4 +1,7 @@
-"""The files of one document: they share a name, and differ in an ending of either case."""
+"""The files below a folder, and the files of one document.
+
+A document's files share a name, and differ in an ending that may be in either case.
+"""
 
 import os
 from pathlib import Path
@@ -10,7 +13,7 @@ MAX_FILES = 500_000
 
 
 def files_below(root: Path) -> list[Path]:
-    """Every file below a folder, except hidden ones such as those that macOS and editors leave."""
+    """List every file below a folder, except hidden ones such as macOS and editors leave."""
     files: list[Path] = []
     visited = set()
     for folder, folders, names in os.walk(root, onerror=_unreadable, followlinks=True):
@@ -33,21 +36,26 @@ def _unreadable(error: OSError) -> None:
 
 
 def ending(path: Path) -> str:
+    """Return a file's ending in lower case. ACE's `.apf.xml` counts as one ending."""
     return APF if path.name.lower().endswith(APF) else path.suffix.lower()
 
 
 def document_name(path: Path) -> str:
+    """Return a file's name without its ending."""
     return path.name[: len(path.name) - len(ending(path))]
 
 
 def sibling(path: Path, wanted: str) -> Path | None:
-    candidates = (
-        path.with_name(document_name(path) + spelling) for spelling in (wanted, wanted.upper())
-    )
-    return next((candidate for candidate in candidates if candidate.is_file()), None)
+    """Return the file of the same document that has the ending `wanted`, if there is one."""
+    for spelling in (wanted, wanted.upper()):
+        candidate = path.with_name(document_name(path) + spelling)
+        if candidate.is_file():
+            return candidate
+    return None
 
 
 def text_file(annotations: Path, wanted: str) -> Path:
+    """Return the file with the ending `wanted` that holds the text of some annotations."""
     path = sibling(annotations, wanted)
     if path is None:
         raise LoregymError(

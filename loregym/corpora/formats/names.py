@@ -4,7 +4,7 @@ from collections import Counter
 
 
 class DistinctNames:
-    """Numbers a name that is taken, by a `pattern` such as "{}#{}".
+    """This hands out names, and numbers one that is taken by a `pattern` such as "{}#{}".
 
     Case is ignored, as it is on some disks.
     """
@@ -14,6 +14,7 @@ class DistinctNames:
         self._asked: Counter[str] = Counter()
 
     def take(self, wanted: str) -> str:
+        """Return the wanted name, or a numbered form of it if it is taken."""
         name = wanted
         while name.casefold() in self._asked:
             self._asked[wanted.casefold()] += 1

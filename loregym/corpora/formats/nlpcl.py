@@ -13,12 +13,12 @@ from loregym.corpora.formats.faults import squeezed
 from loregym.corpora.formats.format import Format, file_by_file
 from loregym.corpora.formats.records import (
     JsonModel,
-    Label,
+    LabelText,
     Listed,
-    Quoted,
+    QuotedSpan,
     article_of,
-    mismatch,
     read_records,
+    report_misquote,
 )
 from loregym.corpora.text.mentions import Mention, RawAnnotations
 
@@ -31,54 +31,59 @@ _SPELLINGS = {
     "-LCB-": "{",
     "-RCB-": "}",
     "&amp;": "&",
+    "\u2013": "--",
+    "\u2014": "--",
+    "\u2026": "...",
 }
-_SPELLINGS |= {"\u2013": "--", "\u2014": "--", "\u2026": "..."}
 _RESPELLED = re.compile("|".join(_SPELLINGS))
-_ARC = re.compile(r"(.+)/dep=(\d+)/gov=(-1|\d+)")
+_ARC = re.compile(r"(?P<relation>.+)/dep=(?P<token>\d+)/gov=(?P<head>-1|\d+)")
 _QUOTES = re.compile("[`'\"\u2018\u2019\u201c\u201d]+")
 
 
-class _Entity(Quoted):
+class _NlpclEntity(QuotedSpan):
     type: str | None = Field(None, validation_alias=AliasChoices("entity-type", "entity_type"))
 
 
-class _Argument(Quoted):
-    role: Label
+class _NlpclArgument(QuotedSpan):
+    role: LabelText
 
 
-class _Event(JsonModel):
-    event_type: Label = Field(validation_alias=AliasChoices("event_type", "event-type"))
-    trigger: Quoted
-    arguments: Listed[_Argument] = ()
+class _NlpclEvent(JsonModel):
+    event_type: LabelText = Field(validation_alias=AliasChoices("event_type", "event-type"))
+    trigger: QuotedSpan
+    arguments: Listed[_NlpclArgument] = ()
 
 
-class _Sentence(JsonModel):
+class _NlpclSentence(JsonModel):
     sentence_id: str | None = None
     doc_id: str | None = None
     sentence: str | None = None
     words: list[str] = Field(validation_alias=AliasChoices("words", "tokens"))
     tags: Any = Field(None, validation_alias="pos-tags")
     arcs: Any = Field(None, validation_alias="stanford-colcc")
-    entities: Listed[_Entity] = Field((), validation_alias="golden-entity-mentions")
-    events: Listed[_Event] = Field(validation_alias="golden-event-mentions")
+    entities: Listed[_NlpclEntity] = Field((), validation_alias="golden-entity-mentions")
+    events: Listed[_NlpclEvent] = Field(validation_alias="golden-event-mentions")
     relations: Listed[Any] = Field(
         (), validation_alias=AliasChoices("golden-relation-mentions", "event-event-relations")
     )
 
 
 def read_nlpcl(path: Path, trust: bool = False) -> list[Window]:
-    """A sentence whose ids name no article is a document of its own."""
-    names = (f"{path.stem}-{number}" for number in count(1))
-    return read_records(
-        path, _Sentence, lambda line: _window(line, line.sentence_id or next(names), trust)
-    )
+    """Read a window for each sentence. One whose ids name no article is a document of its own."""
+    numbers = count(1)
+
+    def convert(line: _NlpclSentence) -> Window:
+        name = line.sentence_id or f"{path.stem}-{next(numbers)}"
+        return _window(line, name, trust)
+
+    return read_records(path, _NlpclSentence, convert)
 
 
-def _window(line: _Sentence, name: str, trust: bool) -> Window:
-    draft = RawAnnotations()
+def _window(line: _NlpclSentence, name: str, trust: bool) -> Window:
+    annotations = RawAnnotations()
     widened = set()
 
-    def mention(given: Quoted, label: str) -> Mention:
+    def mention(given: QuotedSpan, label: str) -> Mention:
         # Window refuses a span that is out of range.
         if given.text is not None and 0 <= given.start <= given.end <= len(line.words):
             words = line.words[given.start : given.end]
@@ -88,36 +93,47 @@ def _window(line: _Sentence, name: str, trust: bool) -> Window:
             if found != wanted and _touches_every_word(wanted, found, words):
                 widened.add((given.span, wanted))
             elif found != wanted:
-                mismatch(draft, trust, given.span, label, " ".join(words), given.text)
+                report_misquote(annotations, trust, given.span, label, " ".join(words), given.text)
         return Mention(given.span, label)
 
-    draft.entities = [mention(entity, entity.type or UNTYPED) for entity in line.entities]
-    draft.events = [
-        [mention(event.trigger, event.event_type), *(mention(a, a.role) for a in event.arguments)]
-        for event in line.events
-    ]
-    draft.adjustments.update(
-        {Adjustment.WIDENED: len(widened), Adjustment.RELATION: len(line.relations)}
-    )
-    draft.drop_empty_spans()
+    annotations.entities = [mention(entity, entity.type or UNTYPED) for entity in line.entities]
+    for event in line.events:
+        trigger = mention(event.trigger, event.event_type)
+        arguments = [mention(argument, argument.role) for argument in event.arguments]
+        annotations.events.append([trigger, *arguments])
+    annotations.adjustments[Adjustment.WIDENED] += len(widened)
+    annotations.adjustments[Adjustment.RELATION] += len(line.relations)
+    annotations.drop_empty_spans()
     doc_id = line.doc_id or article_of(line.sentence_id) or name
-    return draft.window(name, doc_id, line.words, source_text=line.sentence, syntax=_syntax(line))
-
-
-def _syntax(line: _Sentence) -> Syntax | None:
-    """None unless it fits the words, which augmenting may change. A token keeps its first arc."""
-    count = len(line.words)
-    are_lists = isinstance(line.tags, list) and isinstance(line.arcs, list)
-    if not are_lists or len(line.tags) != count:
-        return None
-    matches = (_ARC.fullmatch(str(arc)) for arc in reversed(line.arcs))
-    arcs = {int(arc[2]): (int(arc[3]), arc[1]) for arc in matches if arc}  # head and relation
-    if not arcs or arcs.keys() != set(range(count)) or max(arcs.values())[0] >= count:
-        return None
-    heads = tuple(token if arcs[token][0] < 0 else arcs[token][0] for token in range(count))
-    return Syntax(
-        tuple(map(str, line.tags)), heads, tuple(arcs[token][1] for token in range(count))
+    return annotations.window(
+        name, doc_id, line.words, source_text=line.sentence, syntax=_syntax(line)
     )
+
+
+def _syntax(line: _NlpclSentence) -> Syntax | None:
+    """Return the sentence's syntax, unless it does not fit the words, as after augmenting."""
+    tokens = range(len(line.words))
+    are_lists = isinstance(line.tags, list) and isinstance(line.arcs, list)
+    if not are_lists or not tokens:
+        return None
+    heads: dict[int, int] = {}
+    relations: dict[int, str] = {}
+    for arc in line.arcs:
+        match = _ARC.fullmatch(str(arc))
+        if match:
+            token = int(match["token"])
+            head = int(match["head"])
+            # A token keeps its first arc, and a root is its own head.
+            heads.setdefault(token, token if head < 0 else head)
+            relations.setdefault(token, match["relation"])
+    if heads.keys() != set(tokens):
+        return None
+    syntax = Syntax(
+        tags=tuple(map(str, line.tags)),
+        heads=tuple(heads[token] for token in tokens),
+        relations=tuple(relations[token] for token in tokens),
+    )
+    return syntax if syntax.fits(len(tokens)) else None
 
 
 def _touches_every_word(wanted: str, found: str, words: list[str]) -> bool:
@@ -127,7 +143,9 @@ def _touches_every_word(wanted: str, found: str, words: list[str]) -> bool:
 
 
 def _spelled(text: str) -> str:
-    return _QUOTES.sub("'", _RESPELLED.sub(lambda found: _SPELLINGS[found[0]], squeezed(text)))
+    """Spell a text so that CoreNLP's words and the quoted texts compare."""
+    respelled = _RESPELLED.sub(lambda match: _SPELLINGS[match[0]], squeezed(text))
+    return _QUOTES.sub("'", respelled)
 
 
 NLPCL = Format(

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from loregym.corpora.annotations import SPLITS, Span, Window
 from loregym.corpora.formats.format import Format, file_by_file
-from loregym.corpora.formats.records import JsonModel, Label, Listed, read_records
+from loregym.corpora.formats.records import JsonModel, LabelText, Listed, read_records
 from loregym.corpora.text.mentions import Mention, RawAnnotations
 from loregym.errors import LoregymError
 
@@ -23,28 +23,29 @@ _ROLE_PREFIX = re.compile(r"^evt\d+arg\d+(?=\D)")
 _Offsets = tuple[int, int]
 
 
-class _Passage(JsonModel):
+class _RamsPassage(JsonModel):
     doc_key: str
     source_url: str | None = None
     split: str | None = None
     sentences: list[list[str]]
     # A trigger's first and last token, then its types, each with a confidence.
-    triggers: Listed[tuple[int, int, list[tuple[Label, float]]]] = Field(
+    triggers: Listed[tuple[int, int, list[tuple[LabelText, float]]]] = Field(
         validation_alias="evt_triggers"
     )
     # A trigger, an argument and its role.
-    links: Listed[tuple[_Offsets, _Offsets, Label]] = Field(validation_alias="gold_evt_links")
+    links: Listed[tuple[_Offsets, _Offsets, LabelText]] = Field(validation_alias="gold_evt_links")
 
 
 def read_rams(path: Path) -> list[Window]:
-    windows = read_records(path, _Passage, _window)
+    """Read a file of RAMS, with a window for each passage."""
+    windows = read_records(path, _RamsPassage, _window)
     if all(window.split == "train" for window in windows):
         # With nothing held out, the file is split as any other is.
         return [replace(window, split=None) for window in windows]
     return windows
 
 
-def _window(passage: _Passage) -> Window:
+def _window(passage: _RamsPassage) -> Window:
     arguments: dict[_Offsets, list[Mention]] = {
         (first, last): [] for first, last, types in passage.triggers if types
     }
@@ -52,16 +53,16 @@ def _window(passage: _Passage) -> Window:
         if trigger not in arguments:
             raise LoregymError(f"the link {role} has the trigger {list(trigger)}, of no event type")
         arguments[trigger].append(Mention(Span(first, last + 1), _ROLE_PREFIX.sub("", role)))
-    draft = RawAnnotations()
+    annotations = RawAnnotations()
     for first, last, types in passage.triggers:
         for event_type, _ in types:
             trigger_mention = Mention(Span(first, last + 1), event_type)
-            draft.events.append([trigger_mention, *arguments[first, last]])
-    draft.drop_empty_spans()
+            annotations.events.append([trigger_mention, *arguments[first, last]])
+    annotations.drop_empty_spans()
 
     tokens = [token for sentence in passage.sentences for token in sentence]
     sentence_ends = set(accumulate(map(len, passage.sentences)))
-    return draft.window(
+    return annotations.window(
         passage.doc_key,
         passage.source_url or passage.doc_key,  # Several passages may come from one article.
         tokens,

@@ -1,4 +1,4 @@
-"""A file or a folder, read as a corpus or as a model's predictions."""
+"""Reading a file or a folder as a corpus, or as a model's predictions."""
 
 import gc
 import unicodedata
@@ -12,7 +12,7 @@ from loregym.corpora.formats.discovery import discover, json_format
 from loregym.corpora.formats.format import AnnotationFile, FileWindows
 from loregym.corpora.formats.textee import read_textee
 from loregym.corpora.options import Options
-from loregym.corpora.splits import complete
+from loregym.corpora.splits import complete_splits
 from loregym.errors import LoregymError
 
 # A run cuts new text by its corpus's language, even where the corpus itself came in tokens.
@@ -36,59 +36,63 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def read_corpus(name: str, root: Path, format: str | None, options: Options) -> Corpus:
-    """The corpus at `root`, with all three splits. `format` overrides what its files suggest."""
-    sources, notes = discover(root, format, options)
-    heeded = {option for source in sources for option in source.format.options}
+    """Read the corpus at `root` into three splits. `format` overrides what its files suggest."""
+    files, notes = discover(root, format, options)
+    heeded = {option for file in files for option in file.format.options}
     options.allow_only({*_OPTIONS_OF_ALL_FORMATS, *heeded}, f"the format of {name}")
-    reading = _read(sources, options)
-    notes += reading.notes
-    if not reading.windows:
+    read = _read_files(files, options)
+    notes += read.notes
+    if not read.windows:
         raise LoregymError(" ".join([f"{root} has no labelled documents.", *notes]))
-    windows = [window for members in reading.windows.values() for window in members]
+    windows = [window for members in read.windows.values() for window in members]
     _refuse_many_empty_spans(root, windows)
-    parts = _by_part(reading)
-    splits, made = complete(parts)
-    notes += [*made, *_lookalikes(windows)]
-    return Corpus(name, splits, tuple(notes), unsplit=bool(made) and set(parts) == {None})
+
+    given = _by_split(read)
+    splits, split_notes = complete_splits(given)
+    notes += split_notes
+    notes += _lookalike_notes(windows)
+    unsplit = bool(split_notes) and set(given) == {None}
+    return Corpus(name, splits, tuple(notes), unsplit)
 
 
 def read_predictions(path: Path, gold: Sequence[Window], options: Options) -> list[Window]:
-    """The windows of a model's output, each with the events predicted for that gold window."""
+    """Read a model's output as windows, each with the events predicted for that gold window."""
     format = json_format(path)
     if format and format.read_predictions:
         return format.read_predictions(path, gold, options)
     return read_textee(path, gold)
 
 
-def _read(sources: Sequence[AnnotationFile], options: Options) -> FileWindows:
+def _read_files(files: Sequence[AnnotationFile], options: Options) -> FileWindows:
     whole = FileWindows()
-    for format in dict.fromkeys(source.format for source in sources):
-        reading = format.read([source for source in sources if source.format is format], options)
-        whole.windows |= reading.windows
-        whole.notes += reading.notes
+    for format in dict.fromkeys(file.format for file in files):
+        in_format = [file for file in files if file.format is format]
+        read = format.read(in_format, options)
+        whole.windows |= read.windows
+        whole.notes += read.notes
     return whole
 
 
-def _by_part(reading: FileWindows) -> dict[str | None, list[Window]]:
-    parts: dict[str | None, list[Window]] = {}
+def _by_split(read: FileWindows) -> dict[str | None, list[Window]]:
+    by_split: dict[str | None, list[Window]] = {}
     origins: dict[tuple[str | None, str], Path] = {}
-    for source, windows in reading.windows.items():
-        parts.setdefault(source.part, []).extend(windows)
+    for file, windows in read.windows.items():
+        by_split.setdefault(file.split, []).extend(windows)
         for window in windows:
-            key = (source.part, window.id)
+            key = (file.split, window.id)
             if key in origins:
                 raise LoregymError(
-                    f"{source.path}: window {window.id!r} is already in {origins[key]}; "
+                    f"{file.path}: window {window.id!r} is already in {origins[key]}; "
                     "a corpus must hold each window once"
                 )
-            origins[key] = source.path
-    return parts
+            origins[key] = file.path
+    return by_split
 
 
 def _refuse_many_empty_spans(root: Path, windows: Sequence[Window]) -> None:
     """Where ends count one less than the format's do, every span of one token comes out empty."""
-    remarks = count_adjustments(windows)
-    empty = sum(remarks[remark] for remark in EMPTY_SPANS)
+    adjustments = count_adjustments(windows)
+    empty = sum(adjustments[adjustment] for adjustment in EMPTY_SPANS)
     entities = sum(len(window.entities) for window in windows)
     in_events = sum(1 + len(event.arguments) for window in windows for event in window.events)
     total = empty + entities + in_events
@@ -99,7 +103,7 @@ def _refuse_many_empty_spans(root: Path, windows: Sequence[Window]) -> None:
         )
 
 
-def _lookalikes(windows: Sequence[Window]) -> Iterator[str]:
+def _lookalike_notes(windows: Sequence[Window]) -> Iterator[str]:
     """Notes on labels that may be slips of the hand. Only the user can tell, so they stay apart."""
     events = [event for window in windows for event in window.events]
     for kind, labels in (
@@ -109,7 +113,8 @@ def _lookalikes(windows: Sequence[Window]) -> Iterator[str]:
     ):
         spellings: dict[str, list[str]] = {}
         for label in sorted(labels):
-            letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", label).casefold()))
+            folded = unicodedata.normalize("NFKC", label).casefold()
+            letters = "".join(filter(str.isalnum, folded))
             spellings.setdefault(letters, []).append(repr(label))
         for alike in spellings.values():
             if len(alike) > 1:

@@ -24,19 +24,20 @@ _SENTENCE_ID = re.compile(r"(.+?)(?:\.txt)?[-_#:](?:s|sent)?\d+(?:_aug\d*)?")
 _COUNTERS = {"s", "sent", "sentence", "id", "example", "train", "dev", "val", "valid", "test"}
 
 Item = TypeVar("Item")
-Label = Annotated[str, Field(min_length=1)]
+LabelText = Annotated[str, Field(min_length=1)]
+# A list that a file may also give as null.
 Listed = Annotated[tuple[Item, ...], BeforeValidator(lambda value: [] if value is None else value)]
 
 
 class JsonModel(BaseModel):
-    """Unknown keys are passed over."""
+    """This is the base of the models that check a format's JSON. It ignores unknown keys."""
 
     # With a length to check, pydantic also refuses half a surrogate pair, which no file can hold.
     model_config = ConfigDict(coerce_numbers_to_str=True, str_max_length=2**30, defer_build=True)
 
 
-class Quoted(JsonModel):
-    """Token offsets with an exclusive end, and perhaps the text that they should cover."""
+class QuotedSpan(JsonModel):
+    """These are token offsets with an exclusive end, and perhaps the text that they cover."""
 
     start: int
     end: int
@@ -44,21 +45,22 @@ class Quoted(JsonModel):
 
     @property
     def span(self) -> Span:
+        """These are the offsets as a span."""
         return Span(self.start, self.end)
 
 
-def mismatch(
-    draft: RawAnnotations, trust: bool, span: Span, owner: str, found: str, quoted: str
+def report_misquote(
+    annotations: RawAnnotations, trust: bool, span: Span, owner: str, found: str, quoted: str
 ) -> None:
     """Refuse a span that does not cover its quoted text, or with `trust` only count it."""
     if not trust:
         fault = misquoted(f"[{span.start}, {span.end}) of {owner}", found, quoted)
         raise LoregymError(f"{fault}; in a corpus, the option trust_offsets lets this pass")
-    draft.adjustments[Adjustment.MISQUOTED] += 1
+    annotations.adjustments[Adjustment.MISQUOTED] += 1
 
 
 def article_of(sentence_id: str | None) -> str | None:
-    """The article that a sentence's id names, as `wire_07_3` does `wire_07`.
+    """Return the article that a sentence's id names, as `wire_07_3` does `wire_07`.
 
     Splits are made by document, so taking each sentence for one would put an article in several.
     """
@@ -69,7 +71,7 @@ def article_of(sentence_id: str | None) -> str | None:
 def gold_tokens(
     gold: Mapping[str, Window], name: str, tokens: Sequence[str] | None
 ) -> Sequence[str]:
-    """The tokens of the gold window that predictions are for. Any that they give must agree."""
+    """Return the tokens of the gold window `name`, and refuse predictions that give others."""
     if name not in gold:
         raise LoregymError("this window is not in the gold data")
     if tokens is not None and tuple(map(composed, tokens)) != gold[name].tokens:
@@ -83,7 +85,7 @@ Model = TypeVar("Model", bound=JsonModel)
 
 
 def read_records(path: Path, model: type[Model], convert: Callable[[Model], Item]) -> list[Item]:
-    """`convert` applied to each object. Any fault is reported with its file, line and id."""
+    """Check and convert each object of a file. An error names its file, line and id."""
     results = []
     for line, value in json_values(path):
         if not isinstance(value, dict):
@@ -97,51 +99,53 @@ def read_records(path: Path, model: type[Model], convert: Callable[[Model], Item
 
 
 def first_keys(path: Path) -> set[str]:
-    """The keys of a file's first object, or none if it starts with something else."""
+    """Return the keys of a file's first object, or none if it starts with something else."""
     _, first = next(json_values(path), (0, None))
     return set(first) if isinstance(first, dict) else set()
 
 
 def json_values(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each value with the line on which it starts."""
+    """Yield each value of a file with the number of the line on which it starts."""
     text = read_text(path)
     line_end = "\n" if "\n" in text else "\r"
 
-    def skip(at: int) -> int:
-        return _SPACE.match(text, at).end()  # type: ignore[union-attr]
+    def past_space(offset: int) -> int:
+        return _SPACE.match(text, offset).end()  # type: ignore[union-attr]
 
-    at = skip(0)
+    offset = past_space(0)
     line = 1
     counted = 0  # the offset up to which line ends are counted
-    in_array = text.startswith("[", at)
+    in_array = text.startswith("[", offset)
     if in_array:
-        at = skip(at + 1)
-    while at < len(text) and not (in_array and text[at] == "]"):
-        line += text.count(line_end, counted, at)
-        counted = at
+        offset = past_space(offset + 1)
+    while offset < len(text) and not (in_array and text[offset] == "]"):
+        line += text.count(line_end, counted, offset)
+        counted = offset
         try:
-            value, at = _DECODER.raw_decode(text, at)
+            value, offset = _DECODER.raw_decode(text, offset)
         except (ValueError, RecursionError) as error:
-            raise _unreadable(path, line, text[at : getattr(error, "pos", at)], error) from error
+            readable = text[offset : getattr(error, "pos", offset)]
+            raise _unreadable(path, line, readable, error) from error
         yield line, value
-        at = skip(at)
-        if text.startswith(",", at):
-            at = skip(at + 1)
-    if in_array and text[at:].strip() != "]":
-        fault = (
-            "more text follows the array"
-            if text[at:]
-            else "the array is not closed; is the file cut off?"
-        )
-        raise LoregymError(f"{place(path, line + text.count(line_end, counted, at))}: {fault}")
+        offset = past_space(offset)
+        if text.startswith(",", offset):
+            offset = past_space(offset + 1)
+
+    if in_array and text[offset:].strip() != "]":
+        line += text.count(line_end, counted, offset)
+        if offset < len(text):
+            raise LoregymError(f"{place(path, line)}: more text follows the array")
+        raise LoregymError(f"{place(path, line)}: the array is not closed; is the file cut off?")
 
 
 def _unreadable(path: Path, line: int, readable: str, error: Exception) -> LoregymError:
-    ids = (re.search(rf'"{key}"\s*:\s*"([^"]*)"', readable) for key in ID_KEYS)
-    where = place(path, line, next((found[1] for found in ids if found), None))
+    matches = (re.search(rf'"{key}"\s*:\s*"([^"]*)"', readable) for key in ID_KEYS)
+    name = next((match[1] for match in matches if match), None)
+    where = place(path, line, name)
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
         if error.pos < len(error.doc):
-            cause += f", near {quote(error.doc[max(0, error.pos - 10) : error.pos + 20])}"
+            nearby = error.doc[max(0, error.pos - 10) : error.pos + 20]
+            cause += f", near {quote(nearby)}"
         return LoregymError(f"{where}: the JSON is broken or cut off: {cause}")
     return LoregymError(f"{where}: the JSON is nested too deeply, or a number in it is too long")

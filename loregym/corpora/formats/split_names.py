@@ -1,4 +1,8 @@
-"""Which of a corpus's files are train, dev and test: by the option `splits`, or by their names."""
+"""Which of a corpus's files are train, dev and test: by the option `splits`, or by their names.
+
+A plain name, such as `test` or `Dev set`, says nothing but its split. A name with other words, such
+as `GE_devel_data`, counts only if the names beside it bear it out.
+"""
 
 import json
 import re
@@ -9,133 +13,153 @@ from typing import Any
 
 from loregym.errors import LoregymError
 
-NO_PART = "none"  # In the option `splits`, this lists the names that only look like a part's.
+# In the option `splits`, this key lists the names that only look like a split's.
+NO_SPLIT = "none"
 
-_PART_WORDS = {
+_SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-# These suggest held-out data, and do not say which part.
+# These suggest held-out data, and do not say which split.
 _HINTS = {"devtest", "eval", "evaluation", "held", "heldout", "holdout", "testa", "testb", "tests"}
 _FILLERS = {"data", "dataset", "docs", "documents", "files", "set", "split"}
-_FUSED_FILLER = re.compile(rf"\b({'|'.join(_PART_WORDS)})(?:{'|'.join(_FILLERS)})\b")
+_FUSED_FILLER = re.compile(rf"\b({'|'.join(_SPLIT_WORDS)})(?:{'|'.join(_FILLERS)})\b")
 
-Names = tuple[str, ...]  # the folders that lead from the corpus's own to a file, then the file
-
-
-def part_words(name: str) -> set[str]:
-    """The parts that the words of a file's or folder's name stand for."""
-    return {_PART_WORDS[word] for word in _words(name) if word in _PART_WORDS}
+# A route is the names that lead from the corpus's own folder to a file or folder below it.
+Route = tuple[str, ...]
 
 
-def assign_parts(
-    root: Path, files: Sequence[Path], by_file_name: bool, splits: Mapping[Any, Sequence[str]]
+def splits_in_name(name: str) -> set[str]:
+    """Return the splits that the words of a file's or folder's name stand for."""
+    return {_SPLIT_WORDS[word] for word in _words(name) if word in _SPLIT_WORDS}
+
+
+def assign_splits(
+    root: Path, files: Sequence[Path], by_file_name: bool, option: Mapping[Any, Sequence[str]]
 ) -> dict[Path, str | None]:
-    """Each file's part, or None. A name that may or may not mean a part is an error.
+    """Return each file's split, or None. A name that may or may not mean a split is an error.
 
-    Without `by_file_name` a file is one document, whose own name says nothing about its part.
+    Args:
+        root: The corpus's folder.
+        files: The files below it that hold annotations.
+        by_file_name: Whether a file's own name can give its split. It cannot where each file is
+            one document.
+        option: The corpus option `splits`, which overrides the names.
     """
-    places = {file: file.relative_to(root).parts for file in files}
-    given = _given_parts(root, set(places.values()), splits)
-    named = {file: names if by_file_name else names[:-1] for file, names in places.items()}
-    tree = _NameTree(named.values(), given)
-    parts: dict[Path, str | None] = {}
-    for file, names in places.items():
-        listed = [
-            given[place] for place in _prefixes(names) if given.get(place, NO_PART) != NO_PART
-        ]
-        parts[file] = listed[-1] if listed else tree.part_of(named[file])
+    routes = {file: file.relative_to(root).parts for file in files}
+    listed = _listed_splits(root, set(routes.values()), option)
+    telling = {file: route if by_file_name else route[:-1] for file, route in routes.items()}
+    tree = _NameTree(telling.values(), listed)
+    splits: dict[Path, str | None] = {}
+    for file, route in routes.items():
+        on_route = [listed.get(prefix, NO_SPLIT) for prefix in _prefixes(route)]
+        chosen = [split for split in on_route if split != NO_SPLIT]
+        splits[file] = chosen[-1] if chosen else tree.split_of(telling[file])
 
-    has_train = "train" in parts.values()
-    for file in (file for file, part in parts.items() if part is None):
-        for place in _prefixes(named[file]):
-            name = place[-1]
+    has_train = "train" in splits.values()
+    unassigned = [file for file in files if splits[file] is None]
+    for file in unassigned:
+        for prefix in _prefixes(telling[file]):
+            name = prefix[-1]
             would_be_trained_on = not has_train and _words(name) & _HINTS
-            if place not in given and (part_words(name) or would_be_trained_on):
-                raise _ambiguous(root, "/".join(place))
-    return parts
+            if prefix not in listed and (splits_in_name(name) or would_be_trained_on):
+                raise _ambiguous(root, "/".join(prefix))
+    return splits
 
 
 class _NameTree:
-    """The parts that names give beyond doubt."""
+    """This holds the splits that names give beyond doubt, except where the option lists a name."""
 
-    def __init__(self, files: Collection[Names], given: Collection[Names]) -> None:
-        folders: dict[Names, set[str]] = {}
-        for names in files:
-            for place in _prefixes(names):
-                folders.setdefault(place[:-1], set()).add(place[-1])
-        self._parts = {
-            (*folder, name): part
-            for folder, names in folders.items()
-            for name, part in _clear_parts(names).items()
-            if (*folder, name) not in given
-        }
+    def __init__(self, routes: Collection[Route], listed: Collection[Route]) -> None:
+        names_in: dict[Route, set[str]] = {}
+        for route in routes:
+            for prefix in _prefixes(route):
+                names_in.setdefault(prefix[:-1], set()).add(prefix[-1])
+        self._splits: dict[Route, str] = {}
+        for folder, names in names_in.items():
+            for name, split in _clear_splits(names).items():
+                if (*folder, name) not in listed:
+                    self._splits[*folder, name] = split
 
-    def part_of(self, names: Names) -> str | None:
-        """The innermost plain name decides, such as `test`, or else one such as `GE_devel_data`."""
-        named = [place for place in _prefixes(names) if place in self._parts]
-        plain = [place for place in named if _is_plain(place[-1])]
-        return self._parts[(plain or named)[-1]] if named else None
+    def split_of(self, route: Route) -> str | None:
+        """Return the split of the innermost plain name, or else of the innermost other name."""
+        named = [prefix for prefix in _prefixes(route) if prefix in self._splits]
+        if not named:
+            return None
+        plain = [prefix for prefix in named if _is_plain(prefix[-1])]
+        return self._splits[(plain or named)[-1]]
 
 
-def _clear_parts(names: Collection[str]) -> dict[str, str]:
-    """Among the names in one folder, those that mean a part, with that part."""
-    parts = {name: min(part_words(name)) for name in names if len(part_words(name)) == 1}
+def _clear_splits(names: Collection[str]) -> dict[str, str]:
+    """Among the names in one folder, those that mean a split, with that split."""
+    splits = {}
+    for name in names:
+        meant = splits_in_name(name)
+        if len(meant) == 1:
+            splits[name] = meant.pop()
     anywhere = _word_counts(names)
-    in_parts = _word_counts(parts)
+    in_split_names = _word_counts(splits)
     clear = {}
-    for name, part in parts.items():
+    for name, split in splits.items():
         # Taking `staff training` for train would leave `staff meetings` out of the corpus.
-        counts = in_parts if part == "train" else anywhere
+        counts = in_split_names if split == "train" else anywhere
         recurs = all(counts[word] > 1 for word in _other_words(name))
-        if _is_plain(name) or recurs or len(parts) == len(names):
-            clear[name] = part
+        if _is_plain(name) or recurs or len(splits) == len(names):
+            clear[name] = split
     return clear
 
 
-def _given_parts(
-    root: Path, files: Collection[Names], splits: Mapping[Any, Sequence[str]]
-) -> dict[Names, str]:
-    """The files and folders that the option lists: by path or by name, with or without an ending."""
-    spellings: dict[str, set[Names]] = {}
-    for place in {place for names in files for place in _prefixes(names)} if splits else ():
-        for path in ("/".join(place), place[-1]):
-            stem = path.removesuffix(Path(path).suffix) if place in files else path
-            for spelling in (path, stem, f"{stem}.txt"):
-                spellings.setdefault(spelling, set()).add(place)
-    given: dict[Names, str] = {}
-    for part, names in splits.items():
+def _listed_splits(
+    root: Path, files: Collection[Route], option: Mapping[Any, Sequence[str]]
+) -> dict[Route, str]:
+    """Return the split of each file and folder that the option lists."""
+    spellings = _spellings(files) if option else {}
+    listed: dict[Route, str] = {}
+    for split, names in option.items():
         for name in names:
-            places = spellings.get(Path(name).as_posix())
-            if not places:
+            routes = spellings.get(Path(name).as_posix())
+            if not routes:
                 raise LoregymError(
                     f"the corpus option splits names {name!r}, and {root} has no such data"
                 )
-            for place in places:
-                if given.setdefault(place, part) != part:
+            for route in routes:
+                if listed.setdefault(route, split) != split:
                     raise LoregymError(f"the corpus option splits puts {name!r} in two parts")
-    return given
+    return listed
+
+
+def _spellings(files: Collection[Route]) -> dict[str, set[Route]]:
+    """A user may list a file or folder by its path or its name, with or without an ending."""
+    spellings: dict[str, set[Route]] = {}
+    routes = {prefix for file in files for prefix in _prefixes(file)}
+    for route in routes:
+        for path in ("/".join(route), route[-1]):
+            stem = path.removesuffix(Path(path).suffix) if route in files else path
+            for spelling in (path, stem, f"{stem}.txt"):
+                spellings.setdefault(spelling, set()).add(route)
+    return spellings
 
 
 def _ambiguous(root: Path, name: str) -> LoregymError:
-    def option(part: str) -> str:
-        return json.dumps({"splits": {part: [name]}}, ensure_ascii=False)
+    def option(split: str) -> str:
+        return json.dumps({"splits": {split: [name]}}, ensure_ascii=False)
 
-    likely = max(part_words(name), default="test")
+    likely = max(splits_in_name(name), default="test")
     return LoregymError(
         f"{root / name}: this name may or may not mean a split; give the corpus option "
-        f"{option(likely)} if it does, or {option(NO_PART)} if it does not"
+        f"{option(likely)} if it does, or {option(NO_SPLIT)} if it does not"
     )
 
 
-def _prefixes(names: Names) -> list[Names]:
-    return [names[:length] for length in range(1, len(names) + 1)]
+def _prefixes(route: Route) -> list[Route]:
+    return [route[:length] for length in range(1, len(route) + 1)]
 
 
 def _is_plain(name: str) -> bool:
-    """Whether a name, such as `Test set` or `dev.w1.json`, says nothing but its part before any dot."""
-    return not _other_words(name.partition(".")[0]) and bool(part_words(name.partition(".")[0]))
+    """Tell whether a name, such as `Test set` or `dev.w1.json`, has only its split before a dot."""
+    stem = name.partition(".")[0]
+    return bool(splits_in_name(stem)) and not _other_words(stem)
 
 
 def _word_counts(names: Collection[str]) -> Counter[str]:
@@ -143,10 +167,10 @@ def _word_counts(names: Collection[str]) -> Counter[str]:
 
 
 def _other_words(name: str) -> set[str]:
-    return _words(name) - _PART_WORDS.keys()
+    return _words(name) - _SPLIT_WORDS.keys()
 
 
 def _words(name: str) -> set[str]:
-    """Without fillers. `TestSet` and `testset` are both `test`."""
+    """Return a name's words without fillers. `TestSet` and `testset` both give `test`."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])|[^A-Za-z]", " ", name).lower()
     return set(_FUSED_FILLER.sub(r"\1", spaced).split()) - _FILLERS

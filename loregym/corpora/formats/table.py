@@ -13,6 +13,6 @@ FORMATS: list[Format] = [ACE, STANDOFF, TEXTEE, NLPCL, RAMS, DYGIE, EEQA]
 
 
 def known_formats() -> list[Format]:
-    """The table, with the formats of installed plugins."""
+    """Return the table, with the formats that installed plugins add to it."""
     load_plugins()
     return FORMATS

@@ -16,13 +16,13 @@ from loregym.corpora.formats.faults import squeezed
 from loregym.corpora.formats.format import Format, file_by_file
 from loregym.corpora.formats.records import (
     JsonModel,
-    Label,
+    LabelText,
     Listed,
-    Quoted,
+    QuotedSpan,
     article_of,
     gold_tokens,
-    mismatch,
     read_records,
+    report_misquote,
 )
 from loregym.corpora.text.mentions import Mention, RawAnnotations, RawEvent
 from loregym.errors import LoregymError
@@ -32,48 +32,46 @@ from loregym.storage import atomic
 _SEPARATORS = re.compile("[\x85\u2028\u2029]")
 
 
-class _Placed(JsonModel):
+class _CharacterOffsets(JsonModel):
     char_start: int | None = None
     char_end: int | None = None
 
     @property
     def characters(self) -> Characters | None:
-        return (
-            None
-            if self.char_start is None or self.char_end is None
-            else (self.char_start, self.char_end)
-        )
+        if self.char_start is None or self.char_end is None:
+            return None
+        return self.char_start, self.char_end
 
 
-class _Mention(Quoted, _Placed):
+class _TexteeMention(QuotedSpan, _CharacterOffsets):
     id: str | None = None
     entity_type: str | None = None
 
 
-class _Argument(_Placed):
-    role: Label
+class _TexteeArgument(_CharacterOffsets):
+    role: LabelText
     entity_id: str | None = None
     start: int | None = None
     end: int | None = None
     text: str | None = None
 
 
-class _Event(JsonModel):
-    event_type: Label
-    trigger: _Mention
-    arguments: Listed[_Argument] = ()
+class _TexteeEvent(JsonModel):
+    event_type: LabelText
+    trigger: _TexteeMention
+    arguments: Listed[_TexteeArgument] = ()
 
 
-class _Kept(JsonModel):
+class _LoregymFields(JsonModel):
     """What `corpus convert` adds to a line, so that reading it back changes nothing."""
 
     split: Literal["train", "dev", "test"] | None = None
-    unreachable: Listed[_Event] = ()
+    unreachable: Listed[_TexteeEvent] = ()
     remarks: dict[str, PositiveInt] = Field(default_factory=dict)
     syntax: Syntax | None = None
 
 
-class _Line(JsonModel):
+class _TexteeLine(JsonModel):
     doc_id: str | None = None
     wnd_id: str | None = None
     sent_id: str | None = None
@@ -83,47 +81,55 @@ class _Line(JsonModel):
     sentences: Any = None
     sentence_starts: Listed[int] = ()
     token_offsets: Listed[tuple[int, int]] = ()
-    entity_mentions: Listed[_Mention] = ()
+    entity_mentions: Listed[_TexteeMention] = ()
     relation_mentions: Listed[Any] = ()
-    event_mentions: Listed[_Event]
-    loregym: _Kept | None = None
+    event_mentions: Listed[_TexteeEvent]
+    loregym: _LoregymFields | None = None
 
 
 def read_textee(
     path: Path, gold: Sequence[Window] | None = None, trust: bool = False
 ) -> list[Window]:
-    """The windows of a file. With `gold`, it holds predictions for those, and needs no tokens."""
+    """Read a file of TextEE's or OneIE's JSON Lines as windows.
+
+    Args:
+        path: The file.
+        gold: If the file holds predictions, the windows that they are for. Its lines then need no
+            tokens.
+        trust: Whether to keep a span that differs from its quoted text, and not refuse the file.
+    """
     known = None if gold is None else {window.id: window for window in gold}
     seen: Counter[str] = Counter()
 
-    def convert(line: _Line) -> Window:
-        own_id = line.wnd_id or line.sent_id
-        name = own_id or line.doc_id
+    def convert(line: _TexteeLine) -> Window:
+        window_id = line.wnd_id or line.sent_id
+        name = window_id or line.doc_id
         if name is None:
             raise LoregymError("no wnd_id, sent_id or doc_id")
         seen[name] += 1
         if seen[name] > 1:
-            if own_id:
+            if window_id:
                 raise LoregymError("this window occurs twice")
             name = f"{name}#{seen[name]}"
         tokens = line.tokens if known is None else gold_tokens(known, name, line.tokens)
         if tokens is None:
             raise LoregymError("this window has no tokens")
-        draft = _draft(line, tokens, trust)
-        if known is None:  # An empty prediction is refused, as to drop it would raise precision.
-            draft.drop_empty_spans()
-        return _window(line, name, tokens, draft)
+        annotations = _annotations(line, tokens, trust)
+        # An empty prediction is refused, since to drop it would raise the precision.
+        if known is None:
+            annotations.drop_empty_spans()
+        return _window(line, name, tokens, annotations)
 
-    return read_records(path, _Line, convert)
+    return read_records(path, _TexteeLine, convert)
 
 
-def _draft(line: _Line, tokens: Sequence[str], trust: bool) -> RawAnnotations:
+def _annotations(line: _TexteeLine, tokens: Sequence[str], trust: bool) -> RawAnnotations:
     by_id = {entity.id: entity for entity in line.entity_mentions if entity.id is not None}
-    draft = RawAnnotations()
-    draft.adjustments[Adjustment.RELATION] += len(line.relation_mentions)
+    annotations = RawAnnotations()
+    annotations.adjustments[Adjustment.RELATION] += len(line.relation_mentions)
 
-    def mention(given: _Mention | _Argument, label: str) -> Mention:
-        entity_id = given.entity_id if isinstance(given, _Argument) else None
+    def mention(given: _TexteeMention | _TexteeArgument, label: str) -> Mention:
+        entity_id = given.entity_id if isinstance(given, _TexteeArgument) else None
         if given.start is None or given.end is None:
             if entity_id not in by_id:
                 raise LoregymError(
@@ -131,44 +137,45 @@ def _draft(line: _Line, tokens: Sequence[str], trust: bool) -> RawAnnotations:
                 )
             return mention(by_id[entity_id], label)
         if entity_id is not None and entity_id not in by_id:
-            draft.adjustments[Adjustment.UNLISTED_ENTITY] += 1
+            annotations.adjustments[Adjustment.UNLISTED_ENTITY] += 1
         span = Span(given.start, given.end)
-        is_within = 0 <= span.start <= span.end <= len(tokens)  # Window refuses any other span.
+        # Window refuses a span that is out of range.
+        is_within = 0 <= span.start <= span.end <= len(tokens)
         if given.text is not None and is_within:
             found = " ".join(tokens[span.start : span.end])
             if found != given.text and squeezed(found) != squeezed(given.text):
                 owner = getattr(given, "id", None) or entity_id or label
-                mismatch(draft, trust, span, owner, found, given.text)
+                report_misquote(annotations, trust, span, owner, found, given.text)
         return Mention(span, label, given.characters)
 
-    def frame(event: _Event) -> RawEvent:
-        return [
-            mention(event.trigger, event.event_type),
-            *(mention(a, a.role) for a in event.arguments),
-        ]
+    def raw_event(event: _TexteeEvent) -> RawEvent:
+        trigger = mention(event.trigger, event.event_type)
+        return [trigger, *(mention(argument, argument.role) for argument in event.arguments)]
 
-    draft.entities = [
+    annotations.entities = [
         mention(entity, entity.entity_type or UNTYPED) for entity in line.entity_mentions
     ]
-    draft.events = list(map(frame, line.event_mentions))
+    annotations.events = list(map(raw_event, line.event_mentions))
     if line.loregym:
-        draft.unreachable = list(map(frame, line.loregym.unreachable))
-        draft.adjustments.update(line.loregym.remarks)
-    return draft
+        annotations.unreachable = list(map(raw_event, line.loregym.unreachable))
+        annotations.adjustments.update(line.loregym.remarks)
+    return annotations
 
 
-def _window(line: _Line, name: str, tokens: Sequence[str], draft: RawAnnotations) -> Window:
+def _window(
+    line: _TexteeLine, name: str, tokens: Sequence[str], annotations: RawAnnotations
+) -> Window:
     if line.token_offsets and len(line.token_offsets) != len(tokens):
         raise LoregymError(f"{len(line.token_offsets)} token_offsets for {len(tokens)} tokens")
     starts = line.sentence_starts or _wikievents_starts(line.sentences)
-    return draft.window(
+    inner_starts = {start for start in starts if 0 < start < len(tokens)}
+    texts = [text for text in (line.text, line.sentence) if isinstance(text, str)]
+    return annotations.window(
         name,
         line.doc_id or article_of(name) or name,
         tokens,
-        sentence_starts=tuple(sorted({0, *(start for start in starts if 0 < start < len(tokens))})),
-        source_text=next(
-            (text for text in (line.text, line.sentence) if isinstance(text, str)), None
-        ),
+        sentence_starts=(0, *sorted(inner_starts)),
+        source_text=texts[0] if texts else None,
         token_offsets=line.token_offsets,
         split=line.loregym and line.loregym.split,
         syntax=line.loregym and line.loregym.syntax,
@@ -186,16 +193,15 @@ def _wikievents_starts(sentences: Any) -> list[int]:
 
 
 def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
-    """A window as a line of TextEE.
+    """Return a window as the fields of one line of TextEE.
 
     Without `gold`, its entities and events are taken for predictions: their character offsets are
     those of their tokens, and nothing else of the gold annotation is written.
     """
+    # `mention` takes these one by one, so spans must be written in the order of `gold_offsets`.
     gold_offsets = iter(window.gold_offsets if gold else ())
-    ids = [f"{window.id}_Ent{i}" for i in range(len(window.entities))]
-    links = {
-        entity.span: {"entity_id": id_} for entity, id_ in zip(window.entities, ids, strict=True)
-    }
+    entities = {f"{window.id}_Ent{i}": entity for i, entity in enumerate(window.entities)}
+    links = {entity.span: {"entity_id": name} for name, entity in entities.items()}
 
     def mention(span: Span) -> dict[str, Any]:
         fields: dict[str, Any] = {"start": span.start, "end": span.end}
@@ -217,15 +223,15 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
             ],
         }
 
-    line = {
+    line: dict[str, Any] = {
         "doc_id": window.doc_id,
         "wnd_id": window.id,
         "text": " ".join(window.tokens) if window.source_text is None else window.source_text,
         "tokens": list(window.tokens),
         "sentence_starts": list(window.sentence_starts),
         "entity_mentions": [
-            {"id": id_, "entity_type": entity.type, **mention(entity.span)}
-            for entity, id_ in zip(window.entities, ids, strict=True)
+            {"id": name, "entity_type": entity.type, **mention(entity.span)}
+            for name, entity in entities.items()
         ],
         "event_mentions": [
             {"id": f"{window.id}_Evt{i}", **event_mention(event)}
@@ -241,17 +247,24 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
             "remarks": dict(window.adjustments),
             "syntax": window.syntax and window.syntax._asdict(),
         }
-        return line | {"loregym": {key: value for key, value in kept.items() if value}}
+        line["loregym"] = {key: value for key, value in kept.items() if value}
     return line
 
 
 def json_line(fields: dict[str, Any]) -> str:
+    """Return the fields as one line of JSON, with its line end."""
     line = json.dumps(fields, ensure_ascii=False)
     return _SEPARATORS.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
 
 
 def write_textee(path: Path, windows: Iterable[Window], gold: bool = False) -> None:
-    """Write predictions, or with `gold` a corpus that reads back unchanged. See `to_textee`."""
+    """Write windows as TextEE's JSON Lines.
+
+    Args:
+        path: The file to write. It is replaced whole or not at all.
+        windows: The windows.
+        gold: Whether they are a corpus, which then reads back unchanged, and not predictions.
+    """
     with (
         atomic(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,

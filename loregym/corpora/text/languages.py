@@ -33,22 +33,30 @@ _NAME_PARTICLES = "al da de del des di du el la le van von"
 
 @dataclass(frozen=True)
 class WordLists:
-    """These are the words of one language that tell where its sentences end."""
+    """These are the words of one language that tell where its sentences end.
 
-    spacy_abbreviations: frozenset[str]  # the last part of each, in its own case: "Chr" of "n.Chr."
-    abbreviations: frozenset[str]  # further ones; these and the words below are in lower case
+    Attributes:
+        spacy_abbreviations: The last part of each of spaCy's, in its own case: "Chr" of "n.Chr.".
+        abbreviations: Further ones. These and the words below are in lower case.
+        function_words: spaCy's stop words.
+        openers: Words that have a capital only where they begin a sentence.
+        connectors: Words with which a sentence seldom ends.
+    """
+
+    spacy_abbreviations: frozenset[str]
+    abbreviations: frozenset[str]
     function_words: frozenset[str]
-    openers: frozenset[str]  # words that have a capital only where they begin a sentence
-    connectors: frozenset[str]  # words with which a sentence seldom ends
+    openers: frozenset[str]
+    connectors: frozenset[str]
 
     def opens_sentence(self, word: str) -> bool:
-        """Whether this is a word such as "The", with its capital."""
+        """Tell whether this is a word such as "The", with its capital."""
         return word.istitle() and word.lower() in self.openers
 
 
 @cache
 def language_codes() -> tuple[str, ...]:
-    """The codes of spaCy's blank pipelines, found without importing spaCy, which takes seconds."""
+    """List the codes of spaCy's languages without importing spaCy, which takes seconds."""
     spec = find_spec("spacy")
     assert spec and spec.origin
     packages = Path(spec.origin).parent.glob("lang/*/__init__.py")
@@ -74,7 +82,7 @@ def checked_language(code: str) -> str:
 
 @cache
 def word_lists(code: str) -> WordLists:
-    """English has lists of its own. Other languages make do with spaCy's stop words."""
+    """Return a language's word lists. All but English make do with spaCy's stop words."""
     from spacy.util import get_lang_class  # spaCy takes seconds to import
 
     rules = get_lang_class(checked_language(code)).Defaults

@@ -54,8 +54,10 @@ class Line:
     ends_open: bool  # whether it ends in a comma or a word such as "of"
 
 
-def mark_lines(tokens: Iterable[Token], words: WordLists) -> Iterator[tuple[list[Token], bool]]:
-    """The tokens of each line, and whether the line end before them ends a sentence."""
+def lines_with_breaks(
+    tokens: Iterable[Token], words: WordLists
+) -> Iterator[tuple[list[Token], bool]]:
+    """Yield the tokens of each line, and whether the line end before them ends a sentence."""
     above: list[Line] = []
     below: list[Line] = []
 
@@ -99,10 +101,12 @@ def _length_points(above: Sequence[Line], below: Sequence[Line]) -> float:
         for other, after in pairwise(near)
         if other is not line and not other.ends_in_stop
     ]
-    points = 1.5 * min(2, sum(other < SHORT for other in other_fills))
+    short_lines = sum(other < SHORT for other in other_fills)
+    full_lines = sum(other > 1 for other in other_fills)
+    points = 1.5 * min(2, short_lines)
     # The items of a list may be of one length by chance, so full lines count only in prose.
     if any(other.has_stop or other.ends_open for other in (*above, *below)):
-        points -= 1.5 * min(3, sum(other > 1 for other in other_fills))
+        points -= 1.5 * min(3, full_lines)
     if fill <= 1:
         points += 3.5
     if fill < SHORT:
@@ -197,6 +201,7 @@ def _lines(tokens: Iterable[Token], words: WordLists) -> Iterator[Line]:
     for token in tokens:
         gap = token.gap
         is_new_line = gap and gap != " " and _LINE_END.search(gap)
+        # A token of white space alone is a line of its own.
         if held and (is_new_line or length >= MAX_LINE or not (token.word and held[0].word)):
             yield _line(held, words)
             held = []

@@ -1,4 +1,8 @@
-"""Tokens fall into sentences here. These come from the text alone, never from its annotation."""
+"""Grouping tokens into sentences, from the text alone and never from its annotation.
+
+A stop is a mark that can end a sentence, such as "." or "?". The rules here decide which stops do,
+and `line_ends.py` decides which line ends do.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -6,13 +10,13 @@ from itertools import pairwise
 import regex
 
 from loregym.corpora.text.languages import WordLists, word_lists
-from loregym.corpora.text.line_ends import mark_lines
+from loregym.corpora.text.line_ends import lines_with_breaks
 from loregym.corpora.text.tokens import STOPS, Token, tokenize
 
 MAX_SENTENCE_TOKENS = 500
 MAX_SENTENCE_CHARACTERS = 10_000
 
-Sentence = list[Token]
+SentenceTokens = list[Token]
 
 _CLOSERS = frozenset("\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09")
 _GERMAN_CLOSERS = frozenset("\u201c\u2018\u00ab")  # Other languages open a quotation with these.
@@ -30,8 +34,10 @@ _LETTERED = regex.compile(
 )
 
 
-def segment(text: str, breaks: Iterable[int] = (), language: str = "en") -> Iterator[Sentence]:
-    """The sentences of a text. No token or sentence crosses an offset in `breaks`."""
+def segment(
+    text: str, breaks: Iterable[int] = (), language: str = "en"
+) -> Iterator[SentenceTokens]:
+    """Yield the sentences of a text. No token or sentence crosses an offset in `breaks`."""
     for first, last in pairwise(sorted({0, *breaks, len(text)})):
         for sentence in split_sentences([text[first:last]], first, language):
             if sentence[0].word:
@@ -40,15 +46,15 @@ def segment(text: str, breaks: Iterable[int] = (), language: str = "en") -> Iter
 
 def split_sentences(
     blocks: Iterable[str], first: int = 0, language: str = "en"
-) -> Iterator[Sentence]:
-    """The sentences of a text of any length, which comes in `blocks` and starts at `first`.
+) -> Iterator[SentenceTokens]:
+    """Yield the sentences of a text of any length, which comes in `blocks` and starts at `first`.
 
     White space at the end of the text, or a long run of it, is a sentence of one empty token.
     """
     words = word_lists(language)
-    sentence: Sentence = []
-    limit = 0
-    for line, is_break in mark_lines(tokenize(blocks, first, language), words):
+    sentence: SentenceTokens = []
+    limit = 0  # A token that starts at this offset or later begins another sentence.
+    for line, is_break in lines_with_breaks(tokenize(blocks, first, language), words):
         if is_break or not sentence[0].word:
             limit = 0
         for token in line:
@@ -66,7 +72,7 @@ def split_sentences(
         yield sentence
 
 
-def _ends_before(following: Token, sentence: Sentence, language: str) -> bool:
+def _ends_before(following: Token, sentence: SentenceTokens, language: str) -> bool:
     """Whether a stop at the end of `sentence` ends it, given the token that follows."""
     if following.is_stop or _closes(following, sentence[-1], language):
         return False

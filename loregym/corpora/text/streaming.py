@@ -1,11 +1,11 @@
-"""Text of any length becomes windows here, in constant memory."""
+"""Cutting plain text of any length into windows, in constant memory."""
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 from loregym.corpora.annotations import MAX_WINDOW_TOKENS, Window
-from loregym.corpora.text.sentences import Sentence, split_sentences
+from loregym.corpora.text.sentences import SentenceTokens, split_sentences
 
 MAX_WINDOW_CHARACTERS = 200_000
 
@@ -25,13 +25,14 @@ class Passage(NamedTuple):
 def passages(
     name: str, blocks: Iterable[str], sentences: int = 1, language: str = "en"
 ) -> Iterator[Passage]:
-    """A document as windows of `sentences` sentences, wherever its text was cut into `blocks`.
+    """Yield a document as windows of `sentences` sentences, wherever it was cut into `blocks`.
 
     The sentences are those of `text_windows`. An empty document is one empty passage.
     """
     count = 0
     is_empty = True
     for group in _grouped(split_sentences(blocks, language=language), sentences):
+        # Working on whole columns keeps the loop over tokens out of Python.
         gaps, written, words, starts, _ = zip(*chain.from_iterable(group), strict=True)
         text = "".join(map(str.__add__, gaps, written))
         window = None
@@ -52,9 +53,9 @@ def passages(
         yield Passage(name, 0, "", None)
 
 
-def _grouped(sentences: Iterable[Sentence], size: int) -> Iterator[list[Sentence]]:
+def _grouped(sentences: Iterable[SentenceTokens], size: int) -> Iterator[list[SentenceTokens]]:
     """Groups of up to `size` sentences, within a window's limits. White space stands alone."""
-    group: list[Sentence] = []
+    group: list[SentenceTokens] = []
     tokens = 0
     for sentence in sentences:
         if group and (

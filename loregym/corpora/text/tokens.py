@@ -1,4 +1,4 @@
-"""Plain text becomes tokens here: spaCy's words, split at any punctuation inside them."""
+"""Cutting plain text into tokens: spaCy's words, split at any punctuation inside them."""
 
 import unicodedata
 from bisect import bisect_left
@@ -51,12 +51,15 @@ class Token(NamedTuple):
 
     @property
     def is_lower(self) -> bool:
-        """Whether this is a word of lower-case letters alone, unlike "p53" or "mRNA"."""
+        """This is true for a word of lower-case letters alone, unlike "p53" or "mRNA"."""
         return self.word.isalpha() and self.word.islower()
 
 
 def tokenize(blocks: Iterable[str], first: int = 0, language: str = "en") -> Iterator[Token]:
-    """The tokens of a text that starts at the offset `first`, wherever it was cut into `blocks`."""
+    """Yield the tokens of a text that starts at the offset `first`.
+
+    The text comes in `blocks`, and where it was cut into those makes no difference.
+    """
     for text in _stretches(blocks):
         normal = composed(text)
         if normal == text:

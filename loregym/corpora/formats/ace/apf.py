@@ -33,7 +33,10 @@ _BLOCKS = {
 
 
 def read_sgm(path: Path) -> tuple[str, Markup]:
-    """The text that offsets count: all but tags, with a line end as one and `&amp;` as five."""
+    """Read the text that ACE's offsets count, and what its markup says about it.
+
+    That text is all but the tags. A line end counts as one character, and `&amp;` as five.
+    """
     source = re.sub(r"\r\n?", "\n", read_text(path, 4 * MAX_DOCUMENT_CHARACTERS))
     if re.search(r"(?i)<DOC[\s>]", source) and not re.search(r"(?i)</DOC\s*>", source):
         line = source.rstrip().count("\n") + 1
@@ -49,7 +52,8 @@ def read_sgm(path: Path) -> tuple[str, Markup]:
         if tag.upper() in _BLOCKS:
             breaks.append(length)
         pieces.append(piece)
-        shown.append(" " * len(piece) if tag.upper() in _METADATA and not closing else piece)
+        is_metadata = tag.upper() in _METADATA and not closing
+        shown.append(" " * len(piece) if is_metadata else piece)
         length += len(piece)
     plain = "".join(shown)
     escapes = dict(escape.span() for escape in _ESCAPE.finditer(plain))
@@ -57,23 +61,29 @@ def read_sgm(path: Path) -> tuple[str, Markup]:
 
 
 def unescaped(text: str) -> str:
-    """With each escape as its character, padded so that no offset moves."""
+    """Replace each escape by its character, padded so that no offset moves."""
     return _ESCAPE.sub(lambda escape: html.unescape(escape[0]).ljust(len(escape[0])), text)
 
 
 class Apf:
-    """An annotation file. No DTD is fetched, and no entity beyond XML's own five is expanded."""
+    """This is a parsed `.apf.xml` file, whose errors name the line and the nearest id.
+
+    No DTD is fetched, and no entity beyond XML's own five is expanded.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._origins: dict[Element, tuple[int, str | None]] = {}  # the line, and the nearest id
-        self._ids: list[str | None] = [None]
+        # Each element has its line and the nearest id.
+        self._origins: dict[Element, tuple[int, str | None]] = {}
+        self._ids: list[str | None] = [None]  # the nearest id of each open element
         self._builder = TreeBuilder()
-        self._parser = parser = expat.ParserCreate()
+        parser = expat.ParserCreate()
+        self._parser = parser
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
         parser.CharacterDataHandler = self._builder.data
-        parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
+        parser.EntityDeclHandler = self._entity
+        parser.SkippedEntityHandler = self._entity
         try:
             parser.Parse(read_text(path, MAX_APF_BYTES), True)
         except expat.ExpatError as error:
@@ -82,9 +92,11 @@ class Apf:
         del self._parser  # It refers back to this object, which would keep the tree in memory.
 
     def error(self, element: Element, message: str) -> LoregymError:
+        """Make an error that says where an element is."""
         return LoregymError(f"{place(self._path, *self._origins[element])}: {message}")
 
     def attribute(self, element: Element, name: str) -> str:
+        """Return an attribute that an element must have."""
         value = element.get(name, "").strip()
         if not value:
             raise self.error(element, f"<{element.tag}> has no {name}")
@@ -94,10 +106,8 @@ class Apf:
         self._ids.append(attributes.get("ID") or attributes.get("DOCID") or self._ids[-1])
         if len(self._ids) > MAX_DEPTH + 1:
             self._refuse(f"elements are nested past the limit of {MAX_DEPTH}")
-        self._origins[self._builder.start(tag, attributes)] = (
-            self._parser.CurrentLineNumber,
-            self._ids[-1],
-        )
+        element = self._builder.start(tag, attributes)
+        self._origins[element] = (self._parser.CurrentLineNumber, self._ids[-1])
 
     def _end(self, tag: str) -> None:
         self._ids.pop()
@@ -107,6 +117,5 @@ class Apf:
         self._refuse(f"the XML entity {quote(name)} is not expanded; write its text in its place")
 
     def _refuse(self, message: str) -> NoReturn:
-        raise LoregymError(
-            f"{place(self._path, self._parser.CurrentLineNumber, self._ids[-1])}: {message}"
-        )
+        where = place(self._path, self._parser.CurrentLineNumber, self._ids[-1])
+        raise LoregymError(f"{where}: {message}")

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from loregym.corpora.adjustments import Adjustment
 from loregym.corpora.annotations import Span, Window
 from loregym.corpora.formats.ace.apf import Apf, read_sgm, unescaped
-from loregym.corpora.formats.ace.release import select
+from loregym.corpora.formats.ace.release import select_documents
 from loregym.corpora.formats.faults import located, misquoted, quote, squeezed
 from loregym.corpora.formats.files import APF, document_name, text_file
 from loregym.corpora.formats.format import AnnotationFile, FileWindows, Format, left_out, note_on
@@ -20,34 +20,34 @@ from loregym.errors import LoregymError
 MAX_WRONG_SHARE = 0.02
 
 
-def read_ace(sources: Sequence[AnnotationFile], options: Options) -> FileWindows:
-    """The documents of an ACE folder, without the few spans that miss the text they quote."""
-    chosen, notes = select(list(sources), options)
-    reading = FileWindows(notes=notes)
+def read_ace(files: Sequence[AnnotationFile], options: Options) -> FileWindows:
+    """Read the documents of an ACE folder, without the few spans that miss their quoted text."""
+    chosen, notes = select_documents(list(files), options)
+    read = FileWindows(notes=notes)
     span_count = 0
     faults: list[str] = []
     mismatched: list[Path] = []
-    for source in chosen:
-        document = _Document(source.path, options)
+    for file in chosen:
+        document = _AceDocument(file.path, options)
         span_count += document.span_count
         faults += document.faults
         # With most of its gold dropped, a document would teach that its events are none.
         if 2 * len(document.faults) > document.span_count:
-            mismatched.append(source.path)
+            mismatched.append(file.path)
         else:
-            reading.windows[source] = document.windows()
+            read.windows[file] = document.windows()
     if len(faults) > MAX_WRONG_SHARE * span_count:
         raise LoregymError(
             f"{faults[0]}; {len(faults):,} of {span_count:,} spans have wrong offsets, past the "
             f"limit of {MAX_WRONG_SHARE:.0%}; were the .sgm files changed after annotation?"
         )
-    reading.notes += note_on(faults, "Dropped for wrong offsets")
-    reading.notes += left_out(mismatched, "as most of the document's offsets are wrong")
-    return reading
+    read.notes += note_on(faults, "Dropped for wrong offsets")
+    read.notes += left_out(mismatched, "as most of the document's offsets are wrong")
+    return read
 
 
-class _Document:
-    """The text and annotations of the document whose `.apf.xml` file is at `path`."""
+class _AceDocument:
+    """This is the text and annotations of the document whose `.apf.xml` file is at `path`."""
 
     def __init__(self, path: Path, options: Options) -> None:
         self.span_count = 0
@@ -62,8 +62,9 @@ class _Document:
             raise self._apf.error(root, "there is no <document>, so this is not an APF file")
         # By a mention's id: its span, or why an argument that refers to it is dropped.
         self._mentions: dict[str, Span | Adjustment] = {}
-        self._draft = RawAnnotations()
-        self._draft.adjustments[Adjustment.RELATION] += len(list(root.iter("relation_mention")))
+        self._annotations = RawAnnotations()
+        relations = list(root.iter("relation_mention"))
+        self._annotations.adjustments[Adjustment.RELATION] += len(relations)
         self._add_entities()
         self._add_events()
 
@@ -72,7 +73,7 @@ class _Document:
             return text_windows(
                 self._name,
                 self._text,
-                self._draft,
+                self._annotations,
                 self._options.window_sentences,
                 self._markup,
                 self._options.language,
@@ -90,14 +91,14 @@ class _Document:
 
     def _add_mention(self, mention: Element, kind: str, label: str) -> Span | Adjustment:
         if kind != "entity" and not self._options.times_and_values:
-            self._draft.adjustments[Adjustment.TIME_MENTION] += 1
+            self._annotations.adjustments[Adjustment.TIME_MENTION] += 1
             return Adjustment.TIME_ARGUMENT
         by_head = self._options.mentions == "head" and mention.find("head") is not None
         span = self._span(mention, "head" if by_head else "extent")
         if span is None:
-            self._draft.adjustments[Adjustment.MISPLACED_ENTITY] += 1
+            self._annotations.adjustments[Adjustment.MISPLACED_ENTITY] += 1
             return Adjustment.MISPLACED_ARGUMENT
-        self._draft.entities.append(Mention(span, label))
+        self._annotations.entities.append(Mention(span, label))
         return span
 
     def _add_events(self) -> None:
@@ -107,9 +108,10 @@ class _Document:
             for mention in event.iter("event_mention"):
                 trigger = self._span(mention, "anchor")
                 if trigger is None:
-                    self._draft.adjustments[Adjustment.MISPLACED_TRIGGER] += 1
+                    self._annotations.adjustments[Adjustment.MISPLACED_TRIGGER] += 1
                 else:
-                    self._draft.events.append([Mention(trigger, label), *self._arguments(mention)])
+                    arguments = self._arguments(mention)
+                    self._annotations.events.append([Mention(trigger, label), *arguments])
 
     def _arguments(self, event_mention: Element) -> list[Mention]:
         arguments = []
@@ -119,16 +121,16 @@ class _Document:
                 raise self._apf.error(argument, f"refers to {quote(name)}, which is not defined")
             target = self._mentions[name]
             if isinstance(target, Adjustment):
-                self._draft.adjustments[target] += 1
+                self._annotations.adjustments[target] += 1
             else:
                 arguments.append(Mention(target, self._apf.attribute(argument, "ROLE")))
         return arguments
 
-    def _span(self, mention: Element, part: str) -> Span | None:
+    def _span(self, mention: Element, child: str) -> Span | None:
         """The span of a mention's head, extent or anchor, or None if its offsets are wrong."""
-        charseq = mention.find(f"{part}/charseq")
+        charseq = mention.find(f"{child}/charseq")
         if charseq is None:
-            raise self._apf.error(mention, f"<{mention.tag}> has no <{part}> with a <charseq>")
+            raise self._apf.error(mention, f"<{mention.tag}> has no <{child}> with a <charseq>")
         first = self._apf.attribute(charseq, "START")
         last = self._apf.attribute(charseq, "END")
         try:

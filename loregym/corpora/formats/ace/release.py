@@ -20,68 +20,71 @@ ACE_LISTS = Download(
     ),
     pins_file=Path(__file__).with_name("pins.json"),
 )
-USUAL = "529/30/40"
+DEFAULT_SPLIT = "529/30/40"
 RELEASE_DOCUMENTS = 599
-_PASSES = ("timex2norm", "adj")  # A release has each document in several stages of annotation.
-_INFORMAL = {"cts", "un"}
+# A release has each document in several stages of annotation. The first of these is the latest.
+_FINAL_STAGES = ("timex2norm", "adj")
+_INFORMAL_GENRES = {"cts", "un"}
 
 
-def select(
-    sources: list[AnnotationFile], options: Options
+def select_documents(
+    files: list[AnnotationFile], options: Options
 ) -> tuple[list[AnnotationFile], list[str]]:
-    """The documents to read, each with its part if a usual split applies, and notes on them."""
+    """Return the files to read, each with its split if a usual one applies, and notes on them."""
     notes: list[str] = []
 
     def keep(kept: list[AnnotationFile], why: str) -> list[AnnotationFile]:
-        paths = {source.path for source in kept}
-        notes.extend(left_out([source.path for source in sources if source.path not in paths], why))
+        kept_paths = {file.path for file in kept}
+        others = [file.path for file in files if file.path not in kept_paths]
+        notes.extend(left_out(others, why))
         return kept
 
-    for stage in _PASSES:
-        final = [source for source in sources if source.path.parent.name == stage]
+    for stage in _FINAL_STAGES:
+        final = [file for file in files if file.path.parent.name == stage]
         if final:
-            sources = keep(final, f"as not in a folder named {stage}")
+            files = keep(final, f"as not in a folder named {stage}")
             break
-    name = options.ace_split or _default_split(sources, notes)
+    name = options.ace_split or _default_split(files, notes)
     if name == "seeded":
-        sources = [replace(source, part=None) for source in sources]
+        files = [replace(file, split=None) for file in files]
     elif name:
-        parts = _usual_split(name)
-        listed = [replace(source, part=parts.get(document_name(source.path))) for source in sources]
-        sources = keep([source for source in listed if source.part], f"as not in the split {name}")
+        splits = _usual_split(name)
+        files = [replace(file, split=splits.get(document_name(file.path))) for file in files]
+        listed = [file for file in files if file.split]
+        files = keep(listed, f"as not in the split {name}")
         notes.append(f"The documents are split by ACE 2005's usual lists of {name}.")
     if not options.informal:
-        sources = keep(
-            [source for source in sources if not _is_informal(source.path)], "as informal"
-        )
-    return sources, notes
+        formal = [file for file in files if not _is_informal(file.path)]
+        files = keep(formal, "as informal")
+    return files, notes
 
 
 def _is_informal(path: Path) -> bool:
-    return not _INFORMAL.isdisjoint(path.parts[-3:-1])
+    return not _INFORMAL_GENRES.isdisjoint(path.parts[-3:-1])
 
 
-def _default_split(sources: list[AnnotationFile], notes: list[str]) -> str | None:
-    """The usual split, for a folder with no parts of its own and mostly ACE 2005's documents."""
-    if any(source.part for source in sources):
+def _default_split(files: list[AnnotationFile], notes: list[str]) -> str | None:
+    """Choose the usual split for a folder with none of its own and mostly ACE 2005's files."""
+    if any(file.split for file in files):
         return None
     # A whole release must never get another split merely because the lists are missing.
-    if len(sources) != RELEASE_DOCUMENTS and not ACE_LISTS.is_intact():
+    if len(files) != RELEASE_DOCUMENTS and not ACE_LISTS.is_intact():
         notes.append(f"For ACE 2005's usual split, run `loregym corpus get {ACE_LISTS.name}`.")
         return None
-    parts = _usual_split(USUAL)
-    listed = sum(document_name(source.path) in parts for source in sources)
-    return USUAL if 2 * listed >= len(sources) else None
+    splits = _usual_split(DEFAULT_SPLIT)
+    listed = sum(document_name(file.path) in splits for file in files)
+    return DEFAULT_SPLIT if 2 * listed >= len(files) else None
 
 
 def _usual_split(name: str) -> dict[str, str]:
-    """The part of each document."""
+    """Return the split of each document, by the published lists that have this name."""
     stem = ACE_LISTS.checked() / f"split-{name.replace('/', '-')}"
-    if name == USUAL:
+    if name == DEFAULT_SPLIT:
         rows = csv.DictReader(read_text(stem.with_suffix(".csv")).splitlines())
-        listed = [(row["path"], row["type"]) for row in rows]
+        by_path = {row["path"]: row["type"] for row in rows}
     else:
-        listed = [
-            (path, part) for part in SPLITS for path in read_text(stem / f"{part}.doc.txt").split()
-        ]
-    return {PurePosixPath(path).name: part for path, part in listed}
+        by_path = {}
+        for split in SPLITS:
+            paths = read_text(stem / f"{split}.doc.txt").split()
+            by_path |= dict.fromkeys(paths, split)
+    return {PurePosixPath(path).name: split for path, split in by_path.items()}

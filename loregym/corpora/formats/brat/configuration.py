@@ -51,14 +51,13 @@ def find_configuration(root: Path) -> Configuration:
         if documents:
             # The files of drafts that joined the corpus are only copies, perhaps old ones.
             originals = [path for path in documents if not _belongs_to_drafts(path)]
-            configuration[name] = max(
-                originals or documents, key=documents.__getitem__
-            ).read_bytes()
+            commonest = max(originals or documents, key=documents.__getitem__)
+            configuration[name] = commonest.read_bytes()
     return configuration
 
 
 def read_configuration(folder: Path) -> Configuration:
-    """The files in this very folder."""
+    """Read the `.conf` files in this very folder."""
     paths = [folder / name for name in FILE_NAMES]
     return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
@@ -75,7 +74,7 @@ def write_configuration(folder: Path, configuration: Configuration) -> None:
 def draft_configuration(
     schema: Schema, corpus: Mapping[str, bytes], present: Mapping[str, bytes]
 ) -> tuple[Configuration, BratNames]:
-    """The files for a folder of drafts, and the name that each of the schema's labels has in them.
+    """Return the files for a folder of drafts, and the name that each label has in them.
 
     They start from the files `present` in that folder, or else from those of the `corpus`, and only
     gain lines and roles.
@@ -140,13 +139,14 @@ class _ConfFile:
     def adopt(self, other: "_ConfFile") -> None:
         """Take over the declarations of another `annotation.conf` whose names this one lacks."""
         for section in _ANNOTATION_SECTIONS:
-            own = self.entries(section)
-            missing = [index for name, index in other.entries(section).items() if name not in own]
+            present = self.entries(section)
+            offered = other.entries(section)
+            missing = [index for name, index in offered.items() if name not in present]
             # An indent would put a type under whichever happens to come before it here.
             self.add(section, *(other.lines[index].lstrip() for index in missing))
 
     def _indices(self, section: str) -> list[int]:
-        """Those of a section's lines, its heading included."""
+        """Return the indices of a section's lines, its heading included."""
         indices = []
         current = None
         for index, line in enumerate(self.lines):
@@ -194,7 +194,8 @@ def _declare_labels(annotation: _ConfFile, schema: Schema, names: BratNames) -> 
         elif missing:
             line = annotation.lines[events[name]].rstrip(", \t")
             has_arguments = len(line.split()) > 1
-            annotation.lines[events[name]] = line + (", " if has_arguments else "\t") + missing
+            separator = ", " if has_arguments else "\t"
+            annotation.lines[events[name]] = line + separator + missing
     annotation.add("events", *new_events)
 
     present = set(annotation.lines)

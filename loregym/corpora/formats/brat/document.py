@@ -23,7 +23,7 @@ Expansion = Callable[[str, str, str], Iterable[tuple[str, str]]]
 
 @dataclass(frozen=True)
 class StandoffDocument:
-    """A text, and annotations whose spans all cover the text that they quote."""
+    """This is a text, with annotations whose spans all cover the text that they quote."""
 
     path: Path  # of the `.ann` or `.a2` file
     text: str  # as the offsets count it
@@ -32,36 +32,38 @@ class StandoffDocument:
 
     @property
     def is_untouched(self) -> bool:
-        """Whether this may be a text that nobody has opened: brat needs an empty `.ann` for it."""
+        """This is true for a text with an empty `.ann`, which nobody may have opened yet."""
         has_annotations = self.annotations.spans or self.annotations.events
         return ending(self.path) == ".ann" and not has_annotations and bool(self.text.strip())
 
     @property
     def has_draft_mark(self) -> bool:
+        """This is true while the mark that `loregym extract` puts on a draft is there."""
         return any(bound.type == MARK_TYPE for bound in self.annotations.spans.values())
 
     @property
     def is_unreviewed(self) -> bool:
-        """Whether this is a draft that has its mark, and no sign of a correction."""
+        """This is true for a draft that has its mark, and no sign of a correction."""
         return self.has_draft_mark and self.annotations.draft_digest in (None, self.digest())
 
     def digest(self) -> str:
+        """Return a digest of the annotations, whatever their order and ids."""
         return annotation_digest(self.annotations.lines())
 
 
 def read_document(path: Path) -> StandoffDocument:
-    """The document whose `.ann` or `.a2` file this is."""
+    """Read the document whose `.ann` or `.a2` file this is."""
     text_path = text_file(path, ".txt")
     text = read_text(text_path, 4 * MAX_DOCUMENT_CHARACTERS)
     entity_path = sibling(path, ".a1") if ending(path) == ".a2" else None
-    found = read_annotations([entity_path, path] if entity_path else [path])
-    attempts = []
+    standoff = read_annotations([entity_path, path] if entity_path else [path])
+    failures = []
     for counted in _countings(text, text_path):
-        wrong = _mismatches(counted, found.spans.values())
+        wrong = _mismatches(counted, standoff.spans.values())
         if not wrong:
-            return StandoffDocument(path, counted, found, recounted=counted != text)
-        attempts.append((counted, wrong))
-    counted, wrong = min(attempts, key=lambda attempt: len(attempt[1]))
+            return StandoffDocument(path, counted, standoff, recounted=counted != text)
+        failures.append((counted, wrong))
+    counted, wrong = min(failures, key=lambda failure: len(failure[1]))
     bound = wrong[0]
     if bound.span.end > len(counted):
         raise bound.origin.error(
@@ -76,11 +78,13 @@ def _countings(text: str, path: Path) -> Iterator[str]:
     """The ways in which annotation tools count a text. The quoted spans tell which one was used."""
     yield text
     with path.open("rb") as file:
+        # A byte-order mark may have been counted as a character.
         marks = ["", " "] if file.read(3) == codecs.BOM_UTF8 else [""]
     for mark in marks:
         for lines in (text, text.replace("\r\n", "\n")):
             yield mark + lines
-            yield mark + _ASTRAL.sub(r"\g<0> ", lines)  # Java and JavaScript count an emoji as two.
+            # Java and JavaScript count an emoji as two.
+            yield mark + _ASTRAL.sub(r"\g<0> ", lines)
 
 
 def _covered(text: str, bound: TextBound) -> str:
@@ -96,37 +100,38 @@ def _mismatches(text: str, bounds: Collection[TextBound]) -> list[TextBound]:
     ]
 
 
-def to_draft(found: Standoff, expand: Expansion) -> RawAnnotations:
-    """The entities and events of some annotations, with counts of all else."""
-    draft = RawAnnotations()
-    draft.adjustments[Adjustment.RELATION] += found.relations
-    draft.adjustments[Adjustment.ATTRIBUTE] += found.attributes
-    draft.adjustments[Adjustment.STRAY_LINE] += len(found.stray_lines)
-    spans = {name: bound.span for name, bound in found.spans.items()}
-    triggers = {event.trigger for event in found.events}
+def raw_annotations(standoff: Standoff, expand: Expansion) -> RawAnnotations:
+    """Collect the entities and events of a document's lines, and count all else."""
+    annotations = RawAnnotations()
+    annotations.adjustments[Adjustment.RELATION] += standoff.relations
+    annotations.adjustments[Adjustment.ATTRIBUTE] += standoff.attributes
+    annotations.adjustments[Adjustment.STRAY_LINE] += len(standoff.stray_lines)
+    spans = {name: bound.span for name, bound in standoff.spans.items()}
+    triggers = {event.trigger for event in standoff.events}
     used = set()
-    for event in found.events:
+    for event in standoff.events:
         if not event.trigger:
-            draft.adjustments[Adjustment.NO_TRIGGER] += 1
+            annotations.adjustments[Adjustment.NO_TRIGGER] += 1
             continue
-        frame = [Mention(spans[event.trigger], event.type)]
+        mentions = [Mention(spans[event.trigger], event.type)]
         for role, target in event.arguments:
             if target not in spans:
-                draft.adjustments[Adjustment.EVENT_ARGUMENT] += 1
+                annotations.adjustments[Adjustment.EVENT_ARGUMENT] += 1
                 continue
             used.add(target)
             arguments = expand(event.type, role, target)
-            frame += [Mention(spans[name], label) for label, name in arguments]
-        draft.events.append(frame)
-    for name, bound in found.spans.items():
+            mentions += [Mention(spans[name], label) for label, name in arguments]
+        annotations.events.append(mentions)
+    for name, bound in standoff.spans.items():
         if bound.type == MARK_TYPE:
             continue
-        draft.adjustments[Adjustment.JOINED] += len(bound.fragments) > 1
+        if len(bound.fragments) > 1:
+            annotations.adjustments[Adjustment.JOINED] += 1
         if name in triggers:
             continue
         # An .a2 file holds the answers, so its spans as entities would tell where arguments are.
         if ending(bound.origin.path) != ".a2":
-            draft.entities.append(Mention(spans[name], bound.type))
+            annotations.entities.append(Mention(spans[name], bound.type))
         elif name not in used:
-            draft.adjustments[Adjustment.ANSWER_SPAN] += 1
-    return draft
+            annotations.adjustments[Adjustment.ANSWER_SPAN] += 1
+    return annotations

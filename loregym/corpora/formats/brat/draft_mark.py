@@ -1,7 +1,8 @@
 """The mark by which a brat draft says that nobody has reviewed it yet.
 
-The mark is a span of the type `Unreviewed` on the document's first token. A note on that span holds
-a digest of the drafted annotations, which tells a corrected draft from an untouched one.
+A draft is an `.ann` file that `loregym extract` wrote for a person to correct. Its mark is a span
+of the type `Unreviewed` on the document's first token. A note on that span holds a digest of the
+drafted annotations, which tells a corrected draft from an untouched one.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ _NOTE = re.compile(r"loregym draft ([0-9a-f]{16})")
 
 
 def mark_lines(span_id: str, note_id: str, start: int, token: str, digest: str) -> list[str]:
-    """The two lines of the mark, without line ends, for a first `token` at the offset `start`."""
+    """Return the mark's two lines, without line ends, for a first `token` at offset `start`."""
     return [
         f"{span_id}\t{MARK_TYPE} {start} {start + len(token)}\t{token}",
         f"{note_id}\tAnnotatorNotes {span_id}\tloregym draft {digest}",
@@ -23,24 +24,24 @@ def mark_lines(span_id: str, note_id: str, start: int, token: str, digest: str) 
 
 
 def noted_digest(note: str) -> str | None:
-    """The digest in the note on a mark, or None for any other note."""
+    """Return the digest in the note on a mark, or None for any other note."""
     match = _NOTE.search(note)
     return match[1] if match else None
 
 
 def annotation_digest(lines: Iterable[str]) -> str:
-    """A digest of the lines of an `.ann` file, whatever their order, ids and line ends.
+    """Return a digest of the lines of an `.ann` file, whatever their order, ids and line ends.
 
-    Notes and the mark itself do not count: a remark on a draft does not correct it.
+    Notes and the mark itself do not count: a comment on a draft does not correct it.
     """
     fields = _fields(lines)
     spans = {name: " ".join(words) for name, words in fields.items() if name.startswith("T")}
-    # An event that another line refers to is known by its trigger.
-    targets = spans | {
-        name: f"event {spans.get(words[0].rpartition(':')[2])}"
-        for name, words in fields.items()
-        if name.startswith("E")
-    }
+    targets = dict(spans)
+    for name, words in fields.items():
+        if name.startswith("E"):
+            # An event that another line refers to is known by its trigger.
+            trigger = words[0].rpartition(":")[2]
+            targets[name] = f"event {spans.get(trigger)}"
     annotations = [[span] for span in spans.values() if span.split()[0] != MARK_TYPE]
     for name, words in fields.items():
         if not name.startswith(("T", "#")):
@@ -50,13 +51,14 @@ def annotation_digest(lines: Iterable[str]) -> str:
 
 def _resolved(words: list[str], targets: dict[str, str]) -> list[str]:
     """A line's words, in order, with each id replaced by what it refers to."""
-    pairs = [word.rpartition(":")[::2] for word in words]
-    roles = {role for role, _ in pairs}
+    partitions = [word.rpartition(":") for word in words]
+    roles = {role for role, _, _ in partitions}
     resolved = []
-    for role, target in pairs:
+    for role, _, target in partitions:
         # brat numbers the repeats of a role, as in Theme2, in an order of its own.
         bare = role.rstrip(digits)
-        resolved.append(f"{bare if bare in roles else role} {targets.get(target, target)}")
+        name = bare if bare in roles else role
+        resolved.append(f"{name} {targets.get(target, target)}")
     return sorted(resolved)
 
 

@@ -1,5 +1,7 @@
 """Which documents of a brat project are gold: not its drafts, its untouched texts or its copies."""
 
+from collections.abc import Iterable
+
 from loregym.corpora.formats.brat.document import StandoffDocument
 from loregym.corpora.formats.brat.draft_mark import MARK_TYPE
 from loregym.corpora.formats.faults import squeezed
@@ -13,59 +15,64 @@ Documents = dict[AnnotationFile, StandoffDocument]
 
 
 def gold_documents(documents: Documents, empty_files: str | None) -> tuple[Documents, list[str]]:
-    """The documents to train and score on, and notes on the others."""
+    """Return the documents to train and score on, and notes on the others."""
     reviewed, about_drafts = _without_drafts(documents)
     distinct, about_copies = _without_copies(reviewed)
     gold, about_empty_files = _without_unlabelled(distinct, empty_files)
     return gold, about_drafts + about_copies + about_empty_files
 
 
+def _without(documents: Documents, files: Iterable[AnnotationFile]) -> Documents:
+    unwanted = set(files)
+    return {file: document for file, document in documents.items() if file not in unwanted}
+
+
 def _without_drafts(documents: Documents) -> tuple[Documents, list[str]]:
-    reviewed = {source: each for source, each in documents.items() if not each.is_unreviewed}
-    drafts = [source.path for source in documents if source not in reviewed]
+    drafts = [file for file, document in documents.items() if document.is_unreviewed]
     why = f"as unreviewed drafts (correct one, or delete its {MARK_TYPE} mark to accept it)"
-    return reviewed, left_out(drafts, why)
+    return _without(documents, drafts), left_out([file.path for file in drafts], why)
 
 
 def _without_copies(documents: Documents) -> tuple[Documents, list[str]]:
-    """Of the documents in one part that have the same text, only the most finished is kept."""
+    """Of the documents in one split that have the same text, only the most finished is kept."""
     by_text: dict[tuple[str | None, str], list[AnnotationFile]] = {}
-    for source, document in documents.items():
-        by_text.setdefault((source.part, squeezed(document.text)), []).append(source)
+    for file, document in documents.items():
+        by_text.setdefault((file.split, squeezed(document.text)), []).append(file)
     copies: set[AnnotationFile] = set()
     plain_copies = []
     conflicts = []
-    for sources in by_text.values():
-        best = max(sources, key=lambda source: _finish(documents[source]))
-        for source in sources:
-            if source is best:
+    for files in by_text.values():
+        best = max(files, key=lambda file: _completeness(documents[file]))
+        for file in files:
+            if file is best:
                 continue
-            copies.add(source)
-            copy = documents[source]
+            copies.add(file)
+            copy = documents[file]
             if not copy.annotations.spans or copy.digest() == documents[best].digest():
-                plain_copies.append(source.path)
+                plain_copies.append(file.path)
             else:
                 conflicts.append(
-                    f"Left out {source.path}, as {best.path} has the same text. Their annotations "
+                    f"Left out {file.path}, as {best.path} has the same text. Their annotations "
                     "differ: merge them, or remove the one that is wrong."
                 )
-    distinct = {source: each for source, each in documents.items() if source not in copies}
-    return distinct, left_out(plain_copies, "as a copy of another text in its split") + conflicts
+    notes = left_out(plain_copies, "as a copy of another text in its split") + conflicts
+    return _without(documents, copies), notes
 
 
-def _finish(document: StandoffDocument) -> tuple[bool, bool, int]:
+def _completeness(document: StandoffDocument) -> tuple[bool, bool, int]:
     """Annotations rank above none, then a draft without its mark above one with it, then size."""
-    found = document.annotations
-    size = len(found.spans) + sum(1 + len(event.arguments) for event in found.events)
+    standoff = document.annotations
+    size = len(standoff.spans) + sum(1 + len(event.arguments) for event in standoff.events)
     return size > 0, not document.has_draft_mark, size
 
 
 def _without_unlabelled(documents: Documents, meaning: str | None) -> tuple[Documents, list[str]]:
     """`meaning` is what the user says that an empty `.ann` means, if they do."""
-    annotated = {source: each for source, each in documents.items() if not each.is_untouched}
-    empty = [source.path for source in documents if source not in annotated]
+    untouched = [file for file, document in documents.items() if document.is_untouched]
+    empty = [file.path for file in untouched]
     if meaning == "unlabelled":
-        return annotated, left_out(empty, "as unlabelled, since the .ann file is empty")
+        notes = left_out(empty, "as unlabelled, since the .ann file is empty")
+        return _without(documents, untouched), notes
     if meaning == "negative":
         return documents, []
     if len(empty) > MAX_EMPTY_SHARE * len(documents):

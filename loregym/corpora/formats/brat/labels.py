@@ -7,7 +7,7 @@ name stands for.
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 from loregym.corpora.annotations import UNTYPED
@@ -25,16 +25,25 @@ _COMMENT = re.compile(r"^# loregym (type|role) ([\w-]+) = ([!-~]+)", re.MULTILIN
 _AMBIGUOUS_ROLE = re.compile(r"(?i)a|arg|.*[-_]")
 
 
+class OriginalLabels(NamedTuple):
+    """These are the labels behind the names that were given for brat's sake, by name."""
+
+    types: dict[str, str]
+    roles: dict[str, str]
+
+
 def brat_names(
     schema: Schema, declared: dict[LabelKind, Collection[str]], configuration: str = ""
 ) -> BratNames:
-    """The name of each label, given the names that the text of an `annotation.conf` has `declared`.
+    """Choose brat's name for each label of a schema.
 
-    A label keeps the name that it has there, and a new name differs from all of those. Entity and
-    event types share one set of names, and roles have another.
+    `configuration` is the text of an `annotation.conf`, and `declared` has the names in it. A label
+    keeps the name that it has there, and a new name differs from all of those. Entity and event
+    types share one set of names, and roles have another.
     """
     type_labels, role_labels = _explained(configuration)
-    types = _reserved("{}_{}", [MARK_TYPE, *declared["entity"], *declared["event"], *type_labels])
+    taken_types = [MARK_TYPE, *declared["entity"], *declared["event"], *type_labels]
+    types = _reserved("{}_{}", taken_types)
     roles = _reserved("{}{}_", [*declared["role"], *role_labels])
     labels: dict[LabelKind, Iterable[str]] = {
         "entity": dict.fromkeys((*schema.entity_roles, UNTYPED)),
@@ -57,7 +66,7 @@ def brat_names(
 
 
 def label_comments(names: BratNames) -> list[str]:
-    """The comments with which `original_labels` reads these names back."""
+    """Return the comments with which `original_labels` reads these names back."""
     comments = []
     for (kind, label), name in names.items():
         if name != label or (kind == "role" and _AMBIGUOUS_ROLE.fullmatch(name)):
@@ -66,23 +75,24 @@ def label_comments(names: BratNames) -> list[str]:
     return comments
 
 
-def original_labels(folder: Path) -> tuple[dict[str, str], dict[str, str]]:
-    """The types and the roles behind the names in a folder's documents."""
+def original_labels(folder: Path) -> OriginalLabels:
+    """Read the types and the roles behind the names in a folder's documents."""
     path = nearest_file(folder, ANNOTATION_CONF)
-    return _explained(path.read_text(encoding="utf-8-sig", errors="replace") if path else "")
+    configuration = path.read_text(encoding="utf-8-sig", errors="replace") if path else ""
+    return _explained(configuration)
 
 
 def nearest_file(folder: Path, name: str) -> Path | None:
-    """The configuration file that holds for a folder: as in brat, the nearest in it or above it."""
+    """Return the file that holds for a folder: as in brat, the nearest in it or above it."""
     candidates = (place / name for place in (folder, *folder.parents))
     return next(filter(Path.is_file, candidates), None)
 
 
-def _explained(configuration: str) -> tuple[dict[str, str], dict[str, str]]:
+def _explained(configuration: str) -> OriginalLabels:
     labels: dict[str, dict[str, str]] = {"type": {}, "role": {}}
     for family, name, label in _COMMENT.findall(configuration):
         labels[family][name] = unquote(label)
-    return labels["type"], labels["role"]
+    return OriginalLabels(types=labels["type"], roles=labels["role"])
 
 
 def _reserved(pattern: str, taken: Iterable[str]) -> DistinctNames:

@@ -5,7 +5,7 @@ whatever is wrong with them.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -29,18 +29,19 @@ _SHAPES = {"T": "TYPE START END, a tab and the text", "E": "TYPE:TRIGGER ROLE:ID
 
 
 class Origin(NamedTuple):
-    """The place of a line."""
+    """This is where a line is: its file, its number and its id."""
 
     path: Path
     line: int
     id: str
 
     def error(self, message: str) -> LoregymError:
+        """Make an error that names this line."""
         return LoregymError(f"{place(*self)}: {message}")
 
 
 class TextBound(NamedTuple):
-    """A span line: a type, the fragments of text that it covers, and their quoted text."""
+    """This is a span line: a type, the fragments of text that it covers, and their quoted text."""
 
     origin: Origin
     type: str
@@ -49,15 +50,17 @@ class TextBound(NamedTuple):
 
     @property
     def span(self) -> Span:
+        """This span runs from the first fragment to the last, over any gaps."""
         return Span(min(self.fragments).start, max(fragment.end for fragment in self.fragments))
 
     @property
     def offsets(self) -> str:
+        """These are the fragments as the line writes them."""
         return ";".join(f"{start} {end}" for start, end in self.fragments)
 
 
 class StandoffEvent(NamedTuple):
-    """An event line, which refers to other lines by their ids."""
+    """This is an event line, which refers to other lines by their ids."""
 
     origin: Origin
     type: str
@@ -67,7 +70,7 @@ class StandoffEvent(NamedTuple):
 
 @dataclass
 class Standoff:
-    """The annotations of one document."""
+    """These are the lines of one document's annotation files, by kind."""
 
     spans: dict[str, TextBound] = field(default_factory=dict)
     events: list[StandoffEvent] = field(default_factory=list)
@@ -79,14 +82,14 @@ class Standoff:
     draft_digest: str | None = None  # from the note on a draft's mark
 
     def lines(self) -> list[str]:
-        """The annotations as brat would write them, without the text that spans quote."""
+        """Return the annotations as brat would write them, without the text that spans quote."""
         spans = [f"{name}\t{bound.type} {bound.offsets}" for name, bound in self.spans.items()]
         return spans + self.other_lines
 
 
 def read_annotations(paths: Iterable[Path]) -> Standoff:
-    """The annotations of one document, which may be spread over several files."""
-    found = Standoff()
+    """Read the annotations of one document, which may be spread over several files."""
+    standoff = Standoff()
     origins: dict[str, Origin] = {}
     for path in paths:
         for number, line in _lines(path):
@@ -95,17 +98,21 @@ def read_annotations(paths: Iterable[Path]) -> Standoff:
             if not _ID.match(line.lstrip()):
                 if _WITHOUT_ID.search(line):
                     raise origin.error("the id of a span or an event must start with T or E")
-                found.stray_lines.append(place(path, number))
+                standoff.stray_lines.append(place(path, number))
                 continue
             first = origins.setdefault(name, origin)
             if first is not origin and name[0] in _SHAPES:
                 raise origin.error(f"this id is already defined at {place(first.path, first.line)}")
-            _add(found, origin, "".join(rest))
-    for event in found.events:
+            _add(standoff, origin, "".join(rest))
+    _check_references(standoff, origins)
+    return standoff
+
+
+def _check_references(standoff: Standoff, defined: Container[str]) -> None:
+    for event in standoff.events:
         for name in (event.trigger, *(target for _, target in event.arguments)):
-            if name and name not in origins:
+            if name and name not in defined:
                 raise event.origin.error(f"refers to {quote(name)}, which is not defined")
-    return found
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -124,25 +131,25 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     return ((number, " ".join(lines)) for number, lines in entries)
 
 
-def _add(found: Standoff, origin: Origin, body: str) -> None:
+def _add(standoff: Standoff, origin: Origin, body: str) -> None:
     """Add one line, whose `body` is what follows its id."""
     kind = origin.id[0]
     if kind == "T":
-        found.spans[origin.id] = _text_bound(origin, body)
+        standoff.spans[origin.id] = _text_bound(origin, body)
         return
-    found.other_lines.append(f"{origin.id}\t{body}")
+    standoff.other_lines.append(f"{origin.id}\t{body}")
     if kind == "E":
-        found.events.append(_event(origin, body))
+        standoff.events.append(_event(origin, body))
     elif kind in "R*":
-        found.relations += 1
+        standoff.relations += 1
         if kind == "*" and body.startswith("Equiv "):
-            found.equivalents.append(body.split()[1:])
+            standoff.equivalents.append(body.split()[1:])
     elif kind != "#":
-        found.attributes += 1
+        standoff.attributes += 1
     elif noted_digest(body):
-        found.draft_digest = noted_digest(body)
+        standoff.draft_digest = noted_digest(body)
     elif origin.id[1:].isdigit():  # A note has a number, and a comment has none.
-        found.attributes += 1
+        standoff.attributes += 1
 
 
 def _text_bound(origin: Origin, body: str) -> TextBound:
@@ -156,10 +163,14 @@ def _text_bound(origin: Origin, body: str) -> TextBound:
 def _event(origin: Origin, body: str) -> StandoffEvent:
     first, *fields = body.split() or [""]
     event_type, trigger = first.rsplit(":", 1) if ":" in first else (first, "")
-    arguments = [(role, name) for role, _, name in (item.rpartition(":") for item in fields)]
-    is_whole = event_type and not first.endswith(":") and all(map(all, arguments))
-    if not is_whole or not (trigger or arguments):
+    if not event_type or first.endswith(":") or not (trigger or fields):
         raise _malformed(origin, body)
+    arguments = []
+    for argument in fields:
+        role, _, target = argument.rpartition(":")
+        if not (role and target):
+            raise _malformed(origin, body)
+        arguments.append((role, target))
     if trigger and not trigger.startswith("T"):
         raise origin.error(f"its trigger {quote(trigger)} is not a T line's id")
     return StandoffEvent(origin, event_type, trigger, arguments)

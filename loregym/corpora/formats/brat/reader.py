@@ -4,12 +4,11 @@ import json
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
 from pathlib import Path
 from string import digits
 
 from loregym.corpora.adjustments import Adjustment
-from loregym.corpora.formats.brat.document import StandoffDocument, read_document, to_draft
+from loregym.corpora.formats.brat.document import StandoffDocument, raw_annotations, read_document
 from loregym.corpora.formats.brat.gold import gold_documents
 from loregym.corpora.formats.brat.labels import original_labels
 from loregym.corpora.formats.brat.lines import Standoff, StandoffEvent
@@ -22,78 +21,77 @@ from loregym.corpora.text.windows import text_windows
 from loregym.errors import LoregymError
 
 
-def read_standoff(sources: Sequence[AnnotationFile], options: Options) -> FileWindows:
-    documents = {source: read_document(source.path) for source in sources}
+def read_standoff(files: Sequence[AnnotationFile], options: Options) -> FileWindows:
+    """Read the documents that are gold, and give their labels as the schema spells them."""
+    documents = {file: read_document(file.path) for file in files}
     gold, notes = gold_documents(documents, options.empty_files)
-    annotations = [document.annotations for document in gold.values()]
-    stray_lines = [line for found in annotations for line in found.stray_lines]
+    standoffs = [document.annotations for document in gold.values()]
+    stray_lines = [line for standoff in standoffs for line in standoff.stray_lines]
     notes += note_on(stray_lines, "Dropped, as no standoff line starts so")
 
-    labels_in = cache(original_labels)
-    for source, document in gold.items():
-        types, _ = labels_in(source.path.parent)
-        _restore_types(document.annotations, types)
-    notes += _spans_as_events(annotations, options.event_types)
-    events = [event for found in annotations for event in found.events]
-    folders = {source.path.parent for source in gold}
-    declared_roles = {role for folder in folders for role in labels_in(folder)[1]}
+    folders = {file.path.parent for file in gold}
+    labels = {folder: original_labels(folder) for folder in folders}
+    for file, document in gold.items():
+        _restore_types(document.annotations, labels[file.path.parent].types)
+    notes += _spans_as_events(standoffs, options.event_types)
+    events = [event for standoff in standoffs for event in standoff.events]
+    declared_roles = {role for folder in folders for role in labels[folder].roles}
     repeats = _repeated_roles(events, declared_roles)
 
     # Documents that are left out count too, so that accepting a draft renames no other document.
-    names = _document_names(sources)
-    reading = FileWindows(notes=notes)
-    for source, document in gold.items():
-        _, roles = labels_in(source.path.parent)
-        draft = _draft(document, repeats, roles)
-        with located(text_file(source.path, ".txt")):
-            reading.windows[source] = text_windows(
-                names[source],
+    names = _document_names(files)
+    windows = {}
+    for file, document in gold.items():
+        annotations = _annotations(document, repeats, labels[file.path.parent].roles)
+        with located(text_file(file.path, ".txt")):
+            windows[file] = text_windows(
+                names[file],
                 document.text,
-                draft,
+                annotations,
                 options.window_sentences,
                 language=options.language,
             )
-    return reading
+    return FileWindows(windows, notes)
 
 
-def _document_names(sources: Sequence[AnnotationFile]) -> dict[AnnotationFile, str]:
-    """Each document's path, without its ending, from the folder that holds all of its part."""
+def _document_names(files: Sequence[AnnotationFile]) -> dict[AnnotationFile, str]:
+    """Each document's path, without its ending, from the folder that holds all of its split."""
     names = {}
-    for part in {source.part for source in sources}:
-        members = [source for source in sources if source.part == part]
-        top = Path(os.path.commonpath([source.path.parent for source in members]))
-        for source in members:
-            names[source] = source.path.relative_to(top).with_suffix("").as_posix()
+    for split in {file.split for file in files}:
+        members = [file for file in files if file.split == split]
+        top = Path(os.path.commonpath([file.path.parent for file in members]))
+        for file in members:
+            names[file] = file.path.relative_to(top).with_suffix("").as_posix()
     return names
 
 
-def _restore_types(found: Standoff, labels: dict[str, str]) -> None:
+def _restore_types(standoff: Standoff, labels: dict[str, str]) -> None:
     """Replace each name that was given to a type for brat's sake by the type itself."""
-    for number, event in enumerate(found.events):
+    for number, event in enumerate(standoff.events):
         if event.type in labels:
-            found.events[number] = event._replace(type=labels[event.type])
-    for name, bound in found.spans.items():
+            standoff.events[number] = event._replace(type=labels[event.type])
+    for name, bound in standoff.spans.items():
         if bound.type in labels:
-            found.spans[name] = bound._replace(type=labels[bound.type])
+            standoff.spans[name] = bound._replace(type=labels[bound.type])
 
 
-def _spans_as_events(annotations: Collection[Standoff], event_types: Sequence[str]) -> list[str]:
+def _spans_as_events(standoffs: Collection[Standoff], event_types: Sequence[str]) -> list[str]:
     """Make each span of these types an event's trigger. Without events, a note says how to."""
-    counts = Counter(bound.type for found in annotations for bound in found.spans.values())
+    counts = Counter(bound.type for standoff in standoffs for bound in standoff.spans.values())
     span_types = [span_type for span_type, _ in counts.most_common()]
     listed = ", ".join(span_types[:20])
     for event_type in event_types:
-        if annotations and event_type not in counts:
+        if standoffs and event_type not in counts:
             raise LoregymError(
                 f"the corpus option event_types names {event_type!r}, and no span has that type; "
                 f"the most frequent types are: {listed or 'none'}"
             )
-    for found in annotations:
-        triggers = {event.trigger for event in found.events}
-        for name, bound in found.spans.items():
+    for standoff in standoffs:
+        triggers = {event.trigger for event in standoff.events}
+        for name, bound in standoff.spans.items():
             if bound.type in event_types and name not in triggers:
-                found.events.append(StandoffEvent(bound.origin, bound.type, name, []))
-    if not span_types or any(found.events for found in annotations):
+                standoff.events.append(StandoffEvent(bound.origin, bound.type, name, []))
+    if not span_types or any(standoff.events for standoff in standoffs):
         return []
     example = json.dumps({"event_types": span_types[:1]}, ensure_ascii=False)
     return [
@@ -122,7 +120,7 @@ def _repeated_roles(
     return repeats
 
 
-def _draft(
+def _annotations(
     document: StandoffDocument, repeats: dict[tuple[str, str], str], labels: dict[str, str]
 ) -> RawAnnotations:
     """`labels` has the role behind each name that was given to one for brat's sake."""
@@ -134,10 +132,10 @@ def _draft(
             merged.append(role)
         return [(labels.get(name, name), target)]
 
-    draft = to_draft(document.annotations, expand)
-    draft.adjustments[Adjustment.ROLE_MERGED] += len(merged)
-    draft.adjustments[Adjustment.RECOUNTED] += document.recounted
-    return draft
+    annotations = raw_annotations(document.annotations, expand)
+    annotations.adjustments[Adjustment.ROLE_MERGED] += len(merged)
+    annotations.adjustments[Adjustment.RECOUNTED] += document.recounted
+    return annotations
 
 
 STANDOFF = Format(
