@@ -149,4 +149,4 @@ if __name__ == "__main__":
     study.run(rows, out, more)
     study.run(short, RUNS / name)
     print_tables(study.results())
-    draw_figures(study.results(), study.path.with_suffix(".png"))
+    draw_figures(study.results(), study.picture)

@@ -46,7 +46,7 @@ def report(study: Study) -> None:
     curves.legend(frameon=False)
     bars.set(title="Held-out monsters (a dot for each seed)")
     bars.axhline(0.5, color="grey", linestyle=":")
-    figure.savefig(study.path.with_suffix(".png"), dpi=100)
+    figure.savefig(study.picture, dpi=100)
 
 
 if __name__ == "__main__":

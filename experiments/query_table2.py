@@ -78,7 +78,7 @@ def report(study: Study) -> None:
         axes.set(xlabel="steps", ylabel=f"{label} on dev (mean and range)")
         axes.locator_params(axis="x", nbins=5)
     axes.legend(frameon=False)
-    figure.savefig(study.path.with_suffix(".png"), dpi=100)
+    figure.savefig(study.picture, dpi=100)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ class Study:
 
     def __init__(self, name: str) -> None:
         self.path = RESULTS / f"{name}.json"
+        self.picture = Path(__file__).parents[1] / "docs" / "pictures" / f"{name}.png"
 
     def results(self) -> dict[str, dict[str, Any]]:
         """By row, then by seed."""
