@@ -1,6 +1,7 @@
-"""Plain SB3 on event extraction, learning from the GAIL reward alone. Copy it and change what you like.
+"""Plain SB3 on event extraction, from the GAIL reward with a live expert. Copy it freely.
 
-For PHEE, run `loregym corpus get phee` and set TASK to {"corpus": "phee", "encoder": "intfloat/e5-small-v2"}.
+For PHEE, run `loregym corpus get phee` and set TASK to
+{"corpus": "phee", "encoder": "intfloat/e5-small-v2"}.
 """
 
 import torch

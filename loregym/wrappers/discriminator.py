@@ -88,7 +88,7 @@ class Discriminator(nn.Module):
 
     def _adopt_full_heads(self, stored: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
         """Before loading stored heads that all score every action, take their shape."""
-        _, actions, heads = self.shape
+        actions, heads = self.shape[1:]
         biases = (stored.get(f"{prefix}heads.{head}.bias", ()) for head in range(heads))
         if not self._head_actions or any(len(bias) != actions for bias in biases):
             return

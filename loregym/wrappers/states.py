@@ -56,11 +56,12 @@ class Transitions(NamedTuple):
     def put(self, rows: NDArray[np.int64], transitions: "Transitions") -> None:
         """Overwrite these rows."""
         for column, values in zip(self, transitions, strict=True):
-            if column is not None:
+            if column is not None and values is not None:
                 column[rows] = values
 
     def _map(self, change: Callable[[Any], Any]) -> "Transitions":
-        return self._make(None if column is None else change(column) for column in self)
+        columns: list[Any] = [None if column is None else change(column) for column in self]
+        return Transitions(*columns)
 
 
 def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
