@@ -1,69 +1,178 @@
-"""The examples in the README and the manual run as written."""
+"""The examples in the README and the manual run as written, and the pages agree with the code."""
 
+import contextlib
 import importlib.util
+import io
 import json
-import os
 import re
 import runpy
+import shlex
+import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import loregym
+from loregym.cli import app
 
 ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+GUIDES = DOCS / "guides"
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.glob("**/*.md"))]
+# A block of code, and the `text` block with its output if one follows.
+BLOCK = re.compile(
+    r"^```(python|sh)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE
+)
 
 
-def examples(page, language="python"):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def examples(page, language):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [code for written_in, code, _ in blocks if written_in == language]
+
+
+def run_python(code, names, output=""):
+    """Run an example. One whose first line is a comment with a file's name is saved there too."""
+    if "MiniHack" in code and not importlib.util.find_spec("minihack"):
+        pytest.skip("needs the nethack extra")
+    saved = re.match(r"# (\w+\.py)\n", code)
+    if saved:
+        Path(saved[1]).write_text(code, encoding="utf-8")
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(code, names)
+    if output:
+        assert printed.getvalue() == output
+
+
+def run_commands(code):
+    """Run each line. Those of loregym run in this process, which has torch imported already."""
+    for line in code.splitlines():
+        if line.startswith("loregym "):
+            result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
+            assert result.exit_code == 0, result.output
+        else:
+            subprocess.run(line, shell=True, check=True)
+
+
+def follow(page, *, commands=True, shortcuts=None):
+    """Run a page's examples in order, and return their variables.
+
+    `shortcuts` maps pieces of the examples to quicker ones.
+    """
+    text = page.read_text(encoding="utf-8")
+    for slow, quick in (shortcuts or {}).items():
+        assert slow in text
+        text = text.replace(slow, quick)
+    names = {"__name__": "example"}
+    for language, code, output in BLOCK.findall(text):
+        if language == "python":
+            run_python(code, names, output)
+        elif commands:
+            run_commands(code)
+    return names
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in sorted(ROOT.glob("docs/**/*.md")) if examples(page)],
-    ids=lambda p: p.name,
+    [page for page in PAGES if page.parent not in (ROOT, GUIDES) and examples(page, "python")],
+    ids=name_of,
 )
-def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
-    for example in examples(page):
-        if "MiniHack" in example and not importlib.util.find_spec("minihack"):
-            pytest.skip("needs the nethack extra")
-        if saved := re.match(r"# (\w+\.py)\n", example):
-            Path(saved[1]).write_text(example, encoding="utf-8")
-        exec(compile(example, page.name, "exec"), names)
+def test_the_references_examples_run(page):
+    follow(page, commands=False)  # Its commands are synopses, or need downloads.
 
 
-def test_the_tutorials_commands_lead_from_brat_to_events(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    page = ROOT / "docs" / "tutorial.md"
-    exec(examples(page)[0], {})
+def test_each_guide_is_followed_by_a_test():
+    source = Path(__file__).read_text(encoding="utf-8")
+    for page in GUIDES.iterdir():
+        assert f'GUIDES / "{page.name}"' in source
+
+
+def test_the_worked_episode_and_its_picture_are_the_envs_own():
+    page = GUIDES / "episode.md"
+    follow(page)
+    script = runpy.run_path(str(DOCS / "pictures" / "episode.py"))
+    assert script["WINDOW"] in page.read_text(encoding="utf-8")
+    assert script["picture"]() == (DOCS / "pictures" / "episode.svg").read_text(encoding="utf-8")
+
+
+def test_the_sb3_guides_agent_learns():
+    # The README's example trains with the GAIL reward, and these settings, at full length.
+    names = follow(GUIDES / "sb3.md", shortcuts={"gail_envs, 200_000": "gail_envs, 1024"})
+    assert names["scores"]["TC"]["f1"] >= 30
+
+
+def test_the_asking_guides_policy_beats_trial_and_error():
+    brief = "--out runs/asking --steps 1024 --set checkpoints=1 --set dev_episodes=2"
+    names = follow(GUIDES / "asking.md", shortcuts={"--out runs/asking": brief})
+    assert names["asking"]["return"] >= names["trying"]["return"] + 3
+    assert Path("asking.gif").exists()
+
+
+def test_the_leaderboard_guides_entries_are_accepted():
+    follow(GUIDES / "leaderboard.md", shortcuts={"learners:ppo": "learners:ppo --seeds 1"})
+    board = Path("board/leaderboard.csv").read_text(encoding="utf-8-sig")
+    for name in ("reader", "ppo", "one-word"):
+        assert name in board
+
+
+def was_trained_on(run, draft):
+    """A run refuses to score, as held out, a text that it was trained on."""
+    corpus = Path(f"only-{draft.stem}")
+    shutil.copytree("notes/dev", corpus / "train", dirs_exist_ok=True)
+    (corpus / "test").mkdir(exist_ok=True)
+    shutil.copy(draft, corpus / "test")
+    annotations = "T1\tHire 5 10\t" + draft.read_text()[5:10] + "\nE1\tHire:T1\n"
+    (corpus / "test" / f"{draft.stem}.ann").write_text(annotations)
+    try:
+        loregym.evaluate(run, corpus=corpus, split="test")
+    except loregym.LoregymError as error:
+        assert "trained on" in str(error)
+        return True
+    return False
+
+
+def test_the_annotations_guide_leads_from_brat_to_events():
+    page = GUIDES / "annotations.md"
+    (made_up_folder,) = examples(page, "python")
+    run_python(made_up_folder, {})
     brief = (
-        "--encoder lexical --epochs 2 --set hidden=32 --set epoch_tokens=4000 --set batch_tokens=50"
+        "loregym train --encoder lexical --epochs 2 "
+        "--set hidden=32 --set epoch_tokens=4000 --set batch_tokens=50"
     )
-    commands = "".join(examples(page, "sh")).replace("loregym train", f"loregym train {brief}")
-    subprocess.run(["sh", "-ec", commands], check=True)
+    *first_round, second_round = [
+        commands.replace("loregym train", brief) for commands in examples(page, "sh")
+    ]
+    run_commands("".join(first_round))
+    with Path("drafts1/post.ann").open("a") as annotations:  # a correction, which keeps the mark
+        annotations.write("T99\tTime 15 20\ttoday\n")
+    run_commands(second_round)
 
-    memo, _ = map(json.loads, Path("found.jsonl").read_text().splitlines())
+    memo = json.loads(Path("found.jsonl").read_text().splitlines()[0])
     (event,) = memo["event_mentions"]
     assert event["event_type"] == "Dismiss"
-    assert {a["role"]: a["text"] for a in event["arguments"]} == {
-        "Employer": "Borg",
-        "Employee": "Eve",
-    }
-    runs = [json.loads(Path(f"runs/notes{n}/run.json").read_text()) for n in (1, 2)]
-    assert [len(run["trained_windows"]) for run in runs] == [48, 49]
+    roles = {argument["role"]: argument["text"] for argument in event["arguments"]}
+    assert roles == {"Employer": "Borg", "Employee": "Eve"}
     assert loregym.evaluate("runs/notes1")["AC"]["f1"] > 90
+
+    accepted, untouched, corrected = sorted(Path("notes/drafts1").glob("*.txt"))
+    assert not was_trained_on("runs/notes1", corrected)
+    assert was_trained_on("runs/notes2", corrected)
+    assert was_trained_on("runs/notes2", accepted)
+    assert not was_trained_on("runs/notes2", untouched)
 
 
 def test_the_readmes_example_learns():
-    names = {}
-    exec(examples(ROOT / "README.md")[0], names)
+    names = follow(ROOT / "README.md", commands=False)
     assert names["scores"]["TC"]["f1"] >= 35
 
 
@@ -73,29 +182,51 @@ def test_the_plain_sb3_script_learns():
     assert scores["AC"]["f1"] >= 15
 
 
-@pytest.mark.parametrize(
-    "page",
-    [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))],
-    ids=lambda page: page.name,
-)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(
-        r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")
-    ):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8"))
+    for target, anchor in links:
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [
-                re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
-            ]
+            assert anchor in anchors(linked), f"{target}#{anchor}"
+
+
+@pytest.mark.parametrize("page", [ROOT / "CONTRIBUTING.md", DOCS / "architecture.md"], ids=name_of)
+def test_paths_exist_and_hold_the_names_that_are_placed_in_them(page):
+    text = page.read_text(encoding="utf-8")
+    paths = re.findall(r"`(\.?\w+/[\w./]*)`", text)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    for name, path in re.findall(r"`(\w+)`\s+(?:in\s+|\()`(\w+/[\w./]+\.py)`", text):
+        source = (ROOT / path).read_text(encoding="utf-8")
+        assert re.search(rf"^(class )?{name}\b", source, re.MULTILINE), f"{name} in {path}"
+
+
+def test_the_architecture_shows_every_package():
+    table = (DOCS / "architecture.md").read_text(encoding="utf-8")
+    diagram = (DOCS / "pictures" / "architecture.svg").read_text(encoding="utf-8")
+    for package in ROOT.glob("loregym/*/__init__.py"):
+        assert f"| `loregym/{package.parent.name}/` |" in table
+        assert f">{package.parent.name}<" in diagram
+
+
+def test_the_api_page_has_every_public_function_and_wrapper():
+    listed = re.findall(r"^::: (.*)", (DOCS / "api.md").read_text(encoding="utf-8"), re.MULTILINE)
+    for module in (loregym, loregym.wrappers):
+        for name in module.__all__:
+            if callable(getattr(module, name)):
+                assert f"{module.__name__}.{name}" in listed
 
 
 def test_each_env_has_a_page_that_is_its_docstring():
-    script = runpy.run_path(str(ROOT / "docs" / "reference" / "envs" / "write.py"))
+    folder = DOCS / "reference" / "envs"
+    script = runpy.run_path(str(folder / "write.py"))
     pages = {name: script["page"](*parts) for name, parts in script["PAGES"].items()}
-    assert pages == {
-        path.name: path.read_text(encoding="utf-8")
-        for path in ROOT.glob("docs/reference/envs/*.md")
-    }
+    assert pages == {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.md")}
     assert all(f"`{env_id}`" in "".join(pages.values()) for env_id in loregym.ENVS)

@@ -58,7 +58,7 @@ def test_a_python_without_wheels_is_refused_before_anything_is_made(run, tmp_pat
 
 def test_another_python_that_fits_is_found_and_no_gpu_means_no_cuda(run):
     pythons = {"python3": "3.14", "python3.12": "3.12"}
-    assert run(pythons)[1] == ["torch==2.13.0+cpu", ".[test,dev,nethack]"]
+    assert run(pythons)[1] == ["torch==2.13.0+cpu", ".[test,dev,docs,nethack]"]
     assert run(pythons) == ("", [])
 
 
@@ -76,9 +76,9 @@ def test_cuda_does_not_stand_in_unasked(run):
 
 
 def test_a_torch_that_is_installed_stays(run):
-    assert run({"python3": "3.11"}, INSTALLED="torch==2.13.0")[1] == [".[test,dev,nethack]"]
+    assert run({"python3": "3.11"}, INSTALLED="torch==2.13.0")[1] == [".[test,dev,docs,nethack]"]
 
 
 def test_a_mac_goes_without_nethack(run):
     assert "no wheel for Darwin x86_64" in run({"python3": "3.14"}, "Darwin x86_64")[0]
-    assert run({}, "Darwin arm64")[1] == ["torch==2.13.0", ".[test,dev]"]
+    assert run({}, "Darwin arm64")[1] == ["torch==2.13.0", ".[test,dev,docs]"]

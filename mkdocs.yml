@@ -1,0 +1,72 @@
+site_name: loregym
+site_description: Gymnasium environments and agents for reinforcement learning on real text
+use_directory_urls: false # so that the built pages also open as files
+exclude_docs: "*.py"
+hooks: [docs/hooks.py]
+watch: [loregym, CONTRIBUTING.md, CHANGELOG.md]
+
+theme:
+  name: material
+  font: false # The theme would fetch its fonts from another host.
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            line_length: 80
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+
+nav:
+  - Start here: index.md
+  - Guides:
+      - guides/episode.md
+      - guides/sb3.md
+      - guides/annotations.md
+      - guides/asking.md
+      - guides/leaderboard.md
+      - glossary.md
+  - Reference:
+      - The envs:
+          - reference/envs/extraction.md
+          - reference/envs/weapon.md
+          - reference/envs/bandit.md
+      - reference/events.md
+      - reference/corpora.md
+      - reference/nethack.md
+      - reference/wiki.md
+      - reference/gail.md
+      - reference/training.md
+      - reference/extractors.md
+      - reference/extract.md
+      - reference/leaderboard.md
+      - reference/formats.md
+      - api.md
+  - Measurements:
+      - results.md
+      - speed.md
+      - The leaderboard: repository/experiments/results/leaderboard/leaderboard.md
+  - The project:
+      - architecture.md
+      - repository/CONTRIBUTING.md
+      - repository/CHANGELOG.md
