@@ -9,7 +9,8 @@ from loregym.corpora.layers import Labelled, Layers, derive_layers
 from loregym.errors import LoregymError
 
 TRIGGER = "<trigger>"  # the label of a trigger, beside the entity types
-ENTITY_SHARE = 0.98  # Arguments are chosen among entities if that can express this share of them.
+# Arguments are chosen among entities if that can express this share of them.
+ENTITY_SHARE = 0.98
 MIN_REACH = 100
 # Without a bound, one far argument would make episodes quadratic in a window's length.
 MAX_REACH = 500
@@ -18,71 +19,102 @@ MAX_LABELS = 2_000
 
 @dataclass(frozen=True)
 class Schema:
-    """The labels of a corpus, and the layout of the decisions that can express them."""
+    """A schema has a corpus's labels, and the form of the decisions that can express them.
 
-    roles: dict[str, tuple[str, ...]]  # of each event type
-    entity_roles: dict[str, tuple[str, ...]]  # that each entity type can fill
-    multi_type: bool  # whether a trigger can have several types
+    Attributes:
+        roles: The roles of each event type.
+        entity_roles: The roles that each entity type can fill.
+        multi_type: Whether a trigger can have several types.
+        strategy: Whether an agent chooses arguments among the `entities`, or finds them by
+            `tagging` tokens.
+        tag_layers: The layers of `TRIGGER` and of the entity types that an agent tags.
+        role_layers: The layers of roles, for the tagging strategy.
+        reach: How many tokens from its trigger an argument can lie.
+    """
+
+    roles: dict[str, tuple[str, ...]]
+    entity_roles: dict[str, tuple[str, ...]]
+    multi_type: bool
     strategy: Literal["entities", "tagging"]
-    tag_layers: Layers  # of TRIGGER and the entity types that an agent tags
-    role_layers: Layers  # for the tagging strategy
-    reach: int  # how many tokens from its trigger an argument can lie
+    tag_layers: Layers
+    role_layers: Layers
+    reach: int
 
     @property
     def role_names(self) -> tuple[str, ...]:
+        """These are the roles of all event types, in alphabetical order."""
         return tuple(sorted({role for roles in self.roles.values() for role in roles}))
 
     @classmethod
     def from_windows(cls, windows: Sequence[Window]) -> "Schema":
-        roles: dict[str, set[str]] = {}
-        entity_roles: dict[str, set[str]] = {
-            e.type: set() for window in windows for e in window.entities
-        }
-        all_events: list[Event] = []
-        multi_type = False
-        reach = MIN_REACH
-        arguments = 0
-        among_entities = 0
+        """Derive the schema from the windows of a training split, which must have events."""
+        usage = _LabelUsage()
         for window in windows:
-            events = merge_events(window.events)
-            all_events += events
-            multi_type |= len({event.trigger for event in events}) < len(events)
-            entity_types = {
-                entity.span: entity.type for entity in distinct_entities(window.entities)
-            }
-            for event in events:
-                roles.setdefault(event.type, set()).update(
-                    argument.role for argument in event.arguments
-                )
-                arguments += len(event.arguments)
-                among_entities += len(
-                    {argument.span for argument in event.arguments} & entity_types.keys()
-                )
-                for span, role in event.arguments:
-                    far = distance(event.trigger, span)
-                    if reach < far <= MAX_REACH:
-                        reach = far
-                    if span in entity_types:
-                        entity_roles[entity_types[span]].add(role)
-        _check_size(roles, entity_roles)
+            usage.add(window)
+        _check_size(usage.roles, usage.entity_roles)
 
-        by_entity = bool(entity_roles) and among_entities >= ENTITY_SHARE * arguments
+        fits_entities = usage.entity_arguments >= ENTITY_SHARE * usage.arguments
+        by_entity = bool(usage.entity_roles) and fits_entities
         # Untyped entities only repeat the arguments' spans, so tagging them is of use to one
         # strategy alone.
-        tags_entities = by_entity or set(entity_roles) != {UNTYPED}
+        tags_entities = by_entity or set(usage.entity_roles) != {UNTYPED}
+        tagged = [
+            tag_labels(window.events, window.entities if tags_entities else ())
+            for window in windows
+        ]
+        arguments = [event.arguments for event in usage.events]
         return cls(
-            roles={name: tuple(sorted(roles[name])) for name in sorted(roles)},
-            entity_roles={name: tuple(sorted(entity_roles[name])) for name in sorted(entity_roles)},
-            multi_type=multi_type,
+            roles=_in_order(usage.roles),
+            entity_roles=_in_order(usage.entity_roles),
+            multi_type=usage.multi_type,
             strategy="entities" if by_entity else "tagging",
-            tag_layers=derive_layers(
-                [tag_labels(w.events, w.entities if tags_entities else ()) for w in windows]
-            ),
-            role_layers=()
-            if by_entity
-            else derive_layers([event.arguments for event in all_events]),
-            reach=reach,
+            tag_layers=derive_layers(tagged),
+            role_layers=() if by_entity else derive_layers(arguments),
+            reach=usage.reach,
         )
+
+
+class _LabelUsage:
+    """This collects how the windows of a training split use their labels."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self.roles: dict[str, set[str]] = {}
+        self.entity_roles: dict[str, set[str]] = {}
+        self.multi_type = False
+        self.reach = MIN_REACH
+        self.arguments = 0
+        self.entity_arguments = 0  # those that a choice of one role for each entity can give
+
+    def add(self, window: Window) -> None:
+        for entity in window.entities:
+            self.entity_roles.setdefault(entity.type, set())
+        entity_types = dict(distinct_entities(window.entities))
+        events = merge_events(window.events)
+        self.events += events
+        triggers = {event.trigger for event in events}
+        if len(triggers) < len(events):
+            self.multi_type = True
+        for event in events:
+            self._add_event(event, entity_types)
+
+    def _add_event(self, event: Event, entity_types: dict[Span, str]) -> None:
+        roles = self.roles.setdefault(event.type, set())
+        entity_spans = set()
+        for span, role in event.arguments:
+            roles.add(role)
+            needed_reach = distance(event.trigger, span)
+            if self.reach < needed_reach <= MAX_REACH:
+                self.reach = needed_reach
+            if span in entity_types:
+                self.entity_roles[entity_types[span]].add(role)
+                entity_spans.add(span)
+        self.arguments += len(event.arguments)
+        self.entity_arguments += len(entity_spans)
+
+
+def _in_order(roles: dict[str, set[str]]) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(sorted(roles[name])) for name in sorted(roles)}
 
 
 def _check_size(roles: dict[str, set[str]], entity_roles: dict[str, set[str]]) -> None:
@@ -96,16 +128,18 @@ def _check_size(roles: dict[str, set[str]], entity_roles: dict[str, set[str]]) -
 
 
 def distance(trigger: Span, argument: Span) -> int:
-    """The reach that this argument needs."""
+    """Return the reach that an argument needs: how far it extends from its trigger."""
     return max(trigger.start - argument.start, argument.end - trigger.end)
 
 
 def distinct_entities(entities: Iterable[Entity]) -> list[Entity]:
-    """One entity for each span, in the text's order."""
-    return sorted({entity.span: entity for entity in sorted(entities, reverse=True)}.values())
+    """Return one entity for each span, in the text's order."""
+    # Of a span's types, the first in alphabetical order is written last, and so is kept.
+    by_span = {entity.span: entity for entity in sorted(entities, reverse=True)}
+    return sorted(by_span.values())
 
 
 def tag_labels(events: Iterable[Event], entities: Iterable[Entity]) -> list[Labelled]:
-    """The spans of the tagging step. Triggers come first, so that they win over entities."""
+    """Return the spans to tag. Triggers come first, so that they win a place over entities."""
     triggers = [(trigger, TRIGGER) for trigger in sorted({event.trigger for event in events})]
     return [*triggers, *distinct_entities(entities)]

@@ -158,7 +158,7 @@ port]]</extent><head>[[port]]</head>
 
 @pytest.fixture
 def ace(write):
-    """An ACE document. Each [[quotation]] of the template becomes a charseq with the LDC's offsets."""
+    """An ACE document. Each [[quotation]] of the template becomes a charseq with its offsets."""
 
     def ace(name="XIN_ENG_20310402.0001", folder="."):
         sgm = SGM.format(name=name)

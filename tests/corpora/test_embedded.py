@@ -23,7 +23,8 @@ def template(window):
 
 
 def test_it_has_aces_shape(corpus):
-    windows, schema = corpus.windows("all"), Schema.from_windows(corpus.windows("train"))
+    windows = corpus.windows("all")
+    schema = Schema.from_windows(corpus.windows("train"))
     assert len({window.tokens for window in windows}) == len(windows) >= 600
     assert len(schema.roles) >= 8 and {"PER", "ORG", "GPE"} <= set(schema.entity_roles)
     assert schema.strategy == "entities"

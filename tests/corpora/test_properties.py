@@ -64,7 +64,8 @@ def test_scores_are_micro_averages_and_a_missing_window_has_no_predictions():
 def test_order_and_duplicates_do_not_matter_and_swapping_sides_swaps_precision_and_recall(
     gold, found
 ):
-    scores, swapped = scored(gold, found), scored(found, gold)
+    scores = scored(gold, found)
+    swapped = scored(found, gold)
     assert scored(gold[::-1], found[::-1] * 2) == scores
     for metric, row in scores.items():
         assert (row["precision"], row["f1"]) == (swapped[metric]["recall"], swapped[metric]["f1"])

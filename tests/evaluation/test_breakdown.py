@@ -82,8 +82,10 @@ events = st.lists(st.builds(Event, spans, st.sampled_from("AB"), arguments), max
 
 @given(events, events)
 def test_labels_and_mistakes_add_up_to_the_score(gold, found):
-    windows, predictions = [Window("w", "d", TOKENS, events=gold)], {"w": found}
-    scores, table = score(windows, predictions), breakdown(windows, predictions)
+    windows = [Window("w", "d", TOKENS, events=gold)]
+    predictions = {"w": found}
+    scores = score(windows, predictions)
+    table = breakdown(windows, predictions)
     for metric, name, part in (("TC", "types", "trigger"), ("AC", "roles", "argument")):
         for count in ("predicted", "gold", "matched"):
             assert sum(row[count] for row in table[name].values()) == scores[metric][count]

@@ -150,7 +150,7 @@ def test_a_span_on_no_word_is_dropped(annotated, read, events, empty):
     lines = f"T4\tFAC {empty}\nT5\tAttack {empty}\nE1\tAttack:T1 Target:T2 Tool:T4\nE2\tAttack:T5"
     (window,) = read(annotated(SPANS + lines))
     assert (events([window]), window.unreachable) == (SHELLED, ())
-    assert [count_adjustments([window])[remark] for remark in EMPTY_SPANS] == [1, 1, 1]
+    assert [count_adjustments([window])[kind] for kind in EMPTY_SPANS] == [1, 1, 1]
 
 
 def test_a_few_empty_files_are_documents_with_no_events(brat, write, tmp_path):

@@ -64,7 +64,9 @@ def packed(files, level=1):
         for name, content in files.items():
             member = tarfile.TarInfo(f"repository-abc/{name}")
             if isinstance(content, str):
-                member.type, member.linkname, content = tarfile.SYMTYPE, content, b""
+                member.type = tarfile.SYMTYPE
+                member.linkname = content
+                content = b""
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
@@ -156,7 +158,8 @@ def test_ctrl_c_while_unpacking_leaves_nothing(serve, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["phee", "genia2013", "cg2013", "ace2005-splits"])
 def test_the_catalogs_own_pins_accept_the_real_files(shared, serve, tmp_path, monkeypatch, name):
     download = download_named(name)
-    real, served = download.folder, []
+    real = download.folder
+    served = []
     for pin in download.pins:
         assert re.match(r"https://[^/]*github[^/]*/.*/[0-9a-f]{40}\b", pin.url)
         if isinstance(pin, PinnedFile):

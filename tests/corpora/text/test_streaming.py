@@ -52,7 +52,8 @@ def test_the_size_of_a_block_changes_nothing(text, size, sentences):
     assert "".join(passage.text for passage in found) == text
     for passage in found:
         assert text.startswith(passage.text, passage.start)
-        if window := passage.window:
+        window = passage.window
+        if window:
             written = [text[start:end] for start, end in window.token_offsets]
             assert tuple(normalize("NFC", token) for token in written) == window.tokens
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from loregym.cli import app
 from loregym.errors import LoregymError
 
-CASE = Path(__file__).with_name("cases") / "dygie-predictions"
+CASE = Path(__file__).parents[1] / "cases" / "dygie-predictions"
 GOLD = CASE / "gold.json"
 OUTPUT = json.loads((CASE / "predicted.json").read_text())
 

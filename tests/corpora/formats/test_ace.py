@@ -181,7 +181,7 @@ def test_wrong_offsets_are_dropped_up_to_a_share(ace, tmp_path, word, dropped):
     first, second, *_ = [ace(f"doc{number}") for number in range(10)]  # each with five spans
     edit(first, f">{word}<", ">other<")
     corpus = load_corpus(tmp_path)
-    assert all(count_adjustments(corpus.windows("all"))[remark] == 1 for remark in dropped)
+    assert all(count_adjustments(corpus.windows("all"))[kind] == 1 for kind in dropped)
     assert any("doc0.apf.xml, line" in note and "not 'other'" in note for note in corpus.notes)
     edit(second, f">{word}<", ">other<")
     with pytest.raises(LoregymError, match="2 of 50 spans have wrong offsets"):
