@@ -20,12 +20,11 @@ from matplotlib.figure import Figure
 
 from loregym.storage import data_dir, write_json
 from loregym.wiki_cache import QUESTIONS, LiveOracle, Oracle, load_oracle
-from loregym.wiki_cache.answer_store import AnswerStore
-from loregym.wiki_cache.imports import read_pages
 from loregym.wiki_cache.methods import WITH_MODEL
-from loregym.wiki_cache.model import QAModel
+from loregym.wiki_cache.model import QAModel, ReplyCache
 from loregym.wiki_cache.pages import PageStore, paper_store
 from loregym.wiki_cache.scoring import monsters_of, score
+from loregym.wiki_cache.user_pages import read_pages
 
 METHODS = ("keyword", "paper-cut", "rules", "focused")
 PAGES_PER_TURN = 4
@@ -49,7 +48,7 @@ def pages_per_second(name: str, store: PageStore, count: int) -> dict[str, float
     sample = random.Random(0).sample(sorted({store.texts[monster] for monster in monsters}), count)
     seconds = {"paper-cut": 0.0, "focused": 0.0}
     with tempfile.TemporaryDirectory() as empty:
-        model.store = AnswerStore(Path(empty))
+        model.cache = ReplyCache(Path(empty))
         oracle_for("paper-cut", model, store).answer(
             monsters_of("dev")[:1], "confers"
         )  # Loads the weights.

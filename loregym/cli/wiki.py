@@ -14,7 +14,7 @@ from loregym.outputs import check_file
 
 if TYPE_CHECKING:
     from loregym.wiki_cache import LiveOracle
-    from loregym.wiki_cache.packaged import StoredOracle
+    from loregym.wiki_cache.oracles import StoredOracle
     from loregym.wiki_cache.pages import PageStore
 
 app = typer.Typer(
@@ -74,7 +74,7 @@ def fetch(
 def import_pages(file: Path, overwrite: Overwrite = False) -> None:
     """Fill the page store from MiniHack's JSON Lines, or a JSON object of names and texts."""
     from loregym.wiki_cache import pages
-    from loregym.wiki_cache.imports import read_pages
+    from loregym.wiki_cache.user_pages import read_pages
 
     check_file(pages.store_path(), overwrite=overwrite, inputs=[file])
     store = read_pages(file)
@@ -161,7 +161,7 @@ def evaluate(
 
 
 def _oracle(method: str | None, model: str | None) -> "LiveOracle | StoredOracle":
-    from loregym.wiki_cache.packaged import StoredOracle
+    from loregym.wiki_cache.oracles import StoredOracle
 
     return StoredOracle() if method is None and model is None else _live_oracle(method, model)
 

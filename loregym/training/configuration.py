@@ -18,7 +18,7 @@ from loregym.envs.registry import env_spec, family_of
 from loregym.errors import LoregymError, validating
 from loregym.runs.config import RunConfig, encoder_hash
 from loregym.runs.versions import versions
-from loregym.wiki_cache.loading import ORACLE_NAMES
+from loregym.wiki_cache.oracles import ORACLE_NAMES
 
 _PATHS = ("demonstrations", "des_file", "oracle", "parser")  # They may name a file or a folder.
 

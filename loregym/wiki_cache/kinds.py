@@ -1,4 +1,7 @@
-"""The questions, the kinds that answer them, and the words by which a text names a kind."""
+"""The questions, the kinds that answer them, and the words by which a text names a kind.
+
+A kind is one sort of resistance or attack, such as "fire" or "theft".
+"""
 
 import re
 
@@ -35,17 +38,16 @@ QUESTIONS = {"resists": RESISTANCES, "confers": RESISTANCES, "attacks": ATTACKS}
 
 
 def kinds_of(question: str) -> tuple[str, ...]:
-    """The kinds that can answer `question`."""
+    """Return the kinds that can answer `question`, which must be one of `QUESTIONS`."""
     if question not in QUESTIONS:
         raise LoregymError(f"unknown question {question!r}; ask one of: {', '.join(QUESTIONS)}")
     return QUESTIONS[question]
 
 
 def kinds_named(text: str, question: str) -> frozenset[str]:
-    """The paper's way to read a prediction out of a text: the kinds whose own name it holds."""
-    return frozenset(
-        kind for kind in kinds_of(question) if re.search(rf"\b{kind}", text, re.IGNORECASE)
-    )
+    """Return the kinds whose names are in a text. This is how the paper reads a prediction."""
+    kinds = kinds_of(question)
+    return frozenset(kind for kind in kinds if re.search(rf"\b{kind}", text, re.I))
 
 
 def kinds_meant(text: str, question: str) -> frozenset[str]:

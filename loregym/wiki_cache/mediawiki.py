@@ -20,9 +20,13 @@ from loregym.wiki_cache.wikitext import is_disambiguation, redirect_target, to_p
 TITLES_PER_REQUEST = 50  # the API's limit for ordinary clients
 MAX_REDIRECTS = 3
 MAX_CONTINUATIONS = 200
+_RETRIED_STATUSES = (429, 500, 502, 503, 504)
 _QUERY = {"action": "query", "format": "json", "formatversion": "2"}
 _REVISIONS = {"prop": "revisions", "rvprop": "ids|timestamp|content", "rvslots": "main"}
 _MOVES = {"list": "logevents", "letype": "move", "leprop": "title|details", "lelimit": "max"}
+
+
+# The parts of the API's replies that are used, under the API's names.
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class _Revision:
 
 
 @dataclass(frozen=True)
-class _Article:
+class _ApiPage:
     title: str
     revisions: list[_Revision] = field(default_factory=list)
 
@@ -62,7 +66,7 @@ class _Move:
 
 @dataclass(frozen=True)
 class _Query:
-    pages: list[_Article] = field(default_factory=list)
+    pages: list[_ApiPage] = field(default_factory=list)
     logevents: list[_Move] = field(default_factory=list)
 
 
@@ -81,29 +85,29 @@ class Wiki:
     interval: float = 1.0  # seconds between requests, and the unit of the wait before a retry
 
     def fetch(self, progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> PageStore:
-        """Return every monster's page."""
+        """Download every monster's page. `progress` wraps the loop over the monsters."""
         monsters = monster_table()
+        titles = [title for monster in monsters.values() for title in page_titles(monster.name)]
         pages = {}
-        with requests.Session() as session:
-            session.headers["User-Agent"] = (
-                f"loregym/{version('loregym')} (research on reading NetHack's wiki)"
-            )
-            retry = Retry(
-                total=4, backoff_factor=self.interval, status_forcelist=(429, 500, 502, 503, 504)
-            )
-            session.mount(self.api, HTTPAdapter(max_retries=retry))
-            history = _History(self, session)
-            history.load_latest(
-                title for monster in monsters.values() for title in page_titles(monster.name)
-            )
+        with self._session() as session:
+            snapshot = _Snapshot(self, session)
+            snapshot.load_latest(titles)
             for key in progress(list(monsters)):
-                page = history.monster_page(monsters[key].name)
+                page = snapshot.monster_page(monsters[key].name)
                 if page:
                     pages[key] = page
         return usable_pages(f"{self.api} as of {_timestamp(self.as_of)}", pages)
 
+    def _session(self) -> requests.Session:
+        session = requests.Session()
+        user_agent = f"loregym/{version('loregym')} (research on reading NetHack's wiki)"
+        session.headers["User-Agent"] = user_agent
+        retry = Retry(total=4, backoff_factor=self.interval, status_forcelist=_RETRIED_STATUSES)
+        session.mount(self.api, HTTPAdapter(max_retries=retry))
+        return session
 
-class _History:
+
+class _Snapshot:
     """The wiki's pages under the titles that they had at the chosen time.
 
     Redirects are followed here, because the server knows only where they point today. A page
@@ -120,6 +124,7 @@ class _History:
         self._moves = [move for reply in log for move in reply.logevents]
 
     def monster_page(self, name: str) -> Page | None:
+        """Return the page of the monster that the game calls `name`, if it had one."""
         page = self._first_page(page_titles(name))
         if page is None:
             return None
@@ -131,20 +136,21 @@ class _History:
 
     def load_latest(self, titles: Iterable[str]) -> None:
         """Ask for the newest revisions, which serve for every page that was not edited since."""
-        moved = dict.fromkeys(self._title_today(_title(title)) for title in titles)
-        wanted = [title for title in moved if title not in self._latest]
+        titles_today = dict.fromkeys(self._title_today(_title(title)) for title in titles)
+        wanted = [title for title in titles_today if title not in self._latest]
         self._latest |= dict.fromkeys(wanted)
         for start in range(0, len(wanted), TITLES_PER_REQUEST):
             batch = "|".join(wanted[start : start + TITLES_PER_REQUEST])
             for reply in self._replies({**_REVISIONS, "titles": batch}):
-                for article in reply.pages:
-                    if article.revisions:
-                        self._latest[article.title] = article.revisions[0]
+                for page in reply.pages:
+                    if page.revisions:
+                        self._latest[page.title] = page.revisions[0]
 
     def _first_page(self, titles: Iterable[str]) -> Page | None:
         return next(filter(None, map(self._page, titles)), None)
 
     def _page(self, title: str) -> Page | None:
+        """Return the page that a title led to, unless it was empty or a disambiguation."""
         for _ in range(MAX_REDIRECTS + 1):
             title = _title(title)
             revision = self._revision(title)
@@ -164,6 +170,7 @@ class _History:
         return title
 
     def _revision(self, title: str) -> _Revision | None:
+        """Return the revision that stood under a title at the chosen time."""
         self.load_latest([title])
         title = self._title_today(title)
         latest = self._latest[title]
@@ -172,10 +179,12 @@ class _History:
         if title not in self._pinned:  # The API takes a date for one title at a time.
             dated = {"titles": title, "rvstart": self._start, "rvdir": "older", "rvlimit": "1"}
             reply = next(self._replies({**_REVISIONS, **dated}))
-            revisions = (old for article in reply.pages for old in article.revisions)
+            revisions = (old for page in reply.pages for old in page.revisions)
             self._pinned[title] = next(revisions, None)
+        if self._pinned[title]:
+            return self._pinned[title]
         # A redirect that was made later still leads to a page of the chosen time.
-        return self._pinned[title] or (latest if redirect_target(latest.wikitext) else None)
+        return latest if redirect_target(latest.wikitext) else None
 
     def _replies(self, parameters: Mapping[str, str | int]) -> Iterator[_Query]:
         """Yield the parts of a query's answer. One that is cut short says how to go on."""
@@ -204,14 +213,14 @@ class _History:
 
 
 def _cause(error: requests.RequestException) -> object:
-    """The error without the address, which holds fifty titles."""
+    """Return what went wrong without the address, which holds fifty titles."""
     if error.response is not None:
         return f"HTTP {error.response.status_code}"
     return getattr(error.args[0], "reason", error)
 
 
 def _title(name: str) -> str:
-    """The title as MediaWiki normalises it."""
+    """Return the title as MediaWiki normalises it."""
     name = " ".join(name.replace("_", " ").split())
     return name[:1].upper() + name[1:]
 

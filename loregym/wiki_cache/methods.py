@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from loregym.wiki_cache.findings import Finding, conclude, find
+from loregym.wiki_cache.claims import Claim, find_claims, supporting_claims
 from loregym.wiki_cache.kinds import kinds_meant, kinds_named
 from loregym.wiki_cache.model import Prompt, QAModel
 from loregym.wiki_cache.sentences import sentences_about, split_sentences
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """An answer is the union of the kinds of its evidence."""
+class Rationale:
+    """A text that supports part of an answer. The answer is the union of its rationales' kinds."""
 
     kinds: frozenset[str]
     basis: str  # how the text bears on the question
@@ -20,7 +20,7 @@ class Evidence:
 
 
 Pages = Mapping[str, str]  # by monster
-Reading = dict[str, list[Evidence]]  # by monster
+Rationales = dict[str, list[Rationale]]  # by monster
 
 # The paper's wordings and spelling. The one for conferred resistances follows its code.
 _PAPER_QUESTIONS = {
@@ -35,75 +35,79 @@ _FOCUSED_QUESTIONS = {
 }
 
 
-def keyword(pages: Pages, question: str) -> Reading:
-    """The paper's baseline: every kind that the page names."""
-    reading: Reading = {monster: [] for monster in pages}
+def keyword(pages: Pages, question: str) -> Rationales:
+    """Apply the paper's baseline, which takes every kind that the page names."""
+    rationales: Rationales = {monster: [] for monster in pages}
     for monster, page in pages.items():
         for paragraph in page.splitlines():
             for sentence in split_sentences(paragraph):
                 kinds = kinds_named(sentence, question)
                 if kinds:
-                    reading[monster].append(Evidence(kinds, "named", sentence))
-    return reading
+                    rationales[monster].append(Rationale(kinds, "named", sentence))
+    return rationales
 
 
-def paper(model: QAModel, pages: Pages, question: str, whole: bool = True) -> Reading:
-    """The paper's protocol: every kind that the model names when it is asked about the page."""
+def paper(model: QAModel, pages: Pages, question: str, whole: bool = True) -> Rationales:
+    """Follow the paper: ask the model about the page, and take every kind that it names.
+
+    Unless `whole`, the page is cut to the model's first window.
+    """
     asked = [
         (monster, Prompt(wording, page, whole))
         for monster, page in pages.items()
         for wording in _PAPER_QUESTIONS[question]
     ]
-    reading: Reading = {monster: [] for monster in pages}
-    for (monster, prompt), reply in zip(
-        asked, model.ask([prompt for _, prompt in asked]), strict=True
-    ):
-        reading[monster].append(Evidence(kinds_named(reply, question), prompt.question, reply))
-    return reading
+    replies = model.ask([prompt for _, prompt in asked])
+    rationales: Rationales = {monster: [] for monster in pages}
+    for (monster, prompt), reply in zip(asked, replies, strict=True):
+        kinds = kinds_named(reply, question)
+        rationales[monster].append(Rationale(kinds, prompt.question, reply))
+    return rationales
 
 
-def rules(pages: Pages, question: str) -> Reading:
-    """What cue words find in the sentences on the monster, and what follows from that."""
-    return {monster: _evidence(found, question) for monster, found in _findings(pages).items()}
+def rules(pages: Pages, question: str) -> Rationales:
+    """Take what cue words find in the sentences on the monster, and what follows from that."""
+    claims_on = _claims_by_monster(pages)
+    return {monster: _rationales(claims, question) for monster, claims in claims_on.items()}
 
 
-def focused(model: QAModel, pages: Pages, question: str) -> Reading:
+def focused(model: QAModel, pages: Pages, question: str) -> Rationales:
     """Apply `rules`, and have the model confirm each sentence that seems to state a resistance."""
-    findings = _findings(pages)
+    claims_on = _claims_by_monster(pages)
     prompts = {
-        (monster, finding): _focused_prompt(monster, finding)
-        for monster, found in findings.items()
-        for finding in found
-        if finding.relation in _FOCUSED_QUESTIONS and question in _FOCUSED_QUESTIONS
+        (monster, claim): _focused_prompt(monster, claim)
+        for monster, claims in claims_on.items()
+        for claim in claims
+        if claim.relation in _FOCUSED_QUESTIONS and question in _FOCUSED_QUESTIONS
     }
     replies = dict(zip(prompts, model.ask(list(prompts.values())), strict=True))
-    return {
-        monster: _evidence(
-            [_confirmed(finding, replies.get((monster, finding))) for finding in found], question
-        )
-        for monster, found in findings.items()
-    }
+    rationales = {}
+    for monster, claims in claims_on.items():
+        confirmed = [_confirmed(claim, replies.get((monster, claim))) for claim in claims]
+        rationales[monster] = _rationales(confirmed, question)
+    return rationales
 
 
-WITHOUT_MODEL: dict[str, Callable[[Pages, str], Reading]] = {"rules": rules, "keyword": keyword}
-WITH_MODEL: dict[str, Callable[[QAModel, Pages, str], Reading]] = {
+WITHOUT_MODEL: dict[str, Callable[[Pages, str], Rationales]] = {"rules": rules, "keyword": keyword}
+WITH_MODEL: dict[str, Callable[[QAModel, Pages, str], Rationales]] = {
     "focused": focused,
     "paper": paper,
     "paper-cut": partial(paper, whole=False),
 }
 
 
-def _findings(pages: Pages) -> dict[str, list[Finding]]:
-    return {monster: find(sentences_about(monster, page)) for monster, page in pages.items()}
+def _claims_by_monster(pages: Pages) -> dict[str, list[Claim]]:
+    return {monster: find_claims(sentences_about(monster, page)) for monster, page in pages.items()}
 
 
-def _focused_prompt(monster: str, finding: Finding) -> Prompt:
+def _focused_prompt(monster: str, claim: Claim) -> Prompt:
     # Without the name, the monsters of a shared page share one reply.
-    subject = monster if len(finding.sentence.subjects) > 1 else "monster"
-    return Prompt(_FOCUSED_QUESTIONS[finding.relation].format(subject), finding.sentence.text)
+    subject = monster if len(claim.sentence.subjects) > 1 else "monster"
+    wording = _FOCUSED_QUESTIONS[claim.relation].format(subject)
+    return Prompt(wording, claim.sentence.text)
 
 
-def _confirmed(finding: Finding, reply: str | None) -> Finding:
+def _confirmed(claim: Claim, reply: str | None) -> Claim:
     """Keep the kinds that the model's reply confirms.
 
     A reply names one item of a list, so it confirms all, unless the sentence is on several
@@ -111,19 +115,17 @@ def _confirmed(finding: Finding, reply: str | None) -> Finding:
     """
     # "Intrinsic" is the wiki's word for a resistance, so it is a yes that names no kind.
     if reply is None or reply == "intrinsic":
-        return finding
-    named = finding.kinds & kinds_meant(reply, finding.relation)
-    return (
-        finding if named and len(finding.sentence.subjects) <= 1 else replace(finding, kinds=named)
-    )
+        return claim
+    named = claim.kinds & kinds_meant(reply, claim.relation)
+    if named and len(claim.sentence.subjects) <= 1:
+        return claim
+    return replace(claim, kinds=named)
 
 
-def _evidence(findings: list[Finding], question: str) -> list[Evidence]:
-    supports = conclude([finding for finding in findings if finding.kinds], question)
-    evidence = (
-        Evidence(
-            found.kinds, "stated" if found.relation == question else "implied", found.sentence.text
-        )
-        for found in supports
-    )
-    return list(dict.fromkeys(evidence))
+def _rationales(claims: list[Claim], question: str) -> list[Rationale]:
+    claims = [claim for claim in claims if claim.kinds]
+    rationales = []
+    for claim in supporting_claims(claims, question):
+        basis = "stated" if claim.relation == question else "implied"
+        rationales.append(Rationale(claim.kinds, basis, claim.sentence.text))
+    return list(dict.fromkeys(rationales))

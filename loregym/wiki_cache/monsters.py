@@ -36,9 +36,18 @@ _DAMAGE_TYPES = {
 
 @dataclass(frozen=True)
 class Monster:
-    name: str  # as the game spells it
+    """What is true of a monster in the game.
+
+    Attributes:
+        name: Its name, as the game spells it.
+        resists: The kinds of harm that it withstands.
+        confers: The resistances that eating its corpse may give, or none if it leaves no corpse.
+        attacks: The kinds of its attacks, apart from plain physical damage.
+    """
+
+    name: str
     resists: frozenset[str]
-    confers: frozenset[str]  # empty if it leaves no corpse
+    confers: frozenset[str]
     attacks: frozenset[str]
 
 
@@ -47,9 +56,8 @@ def monster_table() -> Mapping[str, Monster]:
     """Return the ground truth by lower-case name. A were-creature has its animal form."""
     table: dict[str, Monster] = {}
     for row in json.loads((PACKAGE_DATA / "monster-truth.json").read_bytes()):
-        attacks = frozenset(
-            kind for kind, types in _DAMAGE_TYPES.items() if types & set(row["damage_types"])
-        )
+        dealt = set(row["damage_types"])
+        attacks = frozenset(kind for kind, types in _DAMAGE_TYPES.items() if types & dealt)
         confers = frozenset(() if row["no_corpse"] else row["conveys"])
         monster = Monster(row["name"], frozenset(row["resistances"]), confers, attacks)
         table.setdefault(monster.name.lower(), monster)
@@ -57,19 +65,18 @@ def monster_table() -> Mapping[str, Monster]:
 
 
 def name_key(name: str) -> str:
-    """A name or a page title in the form that keys every table here."""
+    """Return a name or a page title in the form that keys every table here."""
     return " ".join(name.replace("_", " ").lower().split())
 
 
 def monster_key(name: str) -> str:
-    """The key of the monster called `name`, which must exist."""
+    """Return the key of the monster called `name`, which must exist."""
     key = name_key(name)
-    if key not in monster_table():
-        close = difflib.get_close_matches(key, monster_table())
-        advice = (
-            f"did you mean {' or '.join(map(repr, close))}?"
-            if close
-            else "use its name in NetHack 3.6"
-        )
-        raise LoregymError(f"unknown monster {name!r}; {advice}")
-    return key
+    if key in monster_table():
+        return key
+    close_names = difflib.get_close_matches(key, monster_table())
+    if close_names:
+        advice = f"did you mean {' or '.join(map(repr, close_names))}?"
+    else:
+        advice = "use its name in NetHack 3.6"
+    raise LoregymError(f"unknown monster {name!r}; {advice}")

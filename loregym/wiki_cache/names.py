@@ -5,7 +5,8 @@ from functools import cache
 
 from loregym.wiki_cache.monsters import monster_table, name_key
 
-_TITLE_CHARS = 60
+_MAX_TITLE_CHARS = 60
+_PLURAL_ENDINGS = {"y": "ies", "f": "ves", "man": "men", "us": "i", "ex": "ices"}
 _QUALIFIERS = ("monster", "player monster", "quest guardian")
 
 
@@ -18,12 +19,14 @@ def page_titles(name: str) -> list[str]:
 
 
 def mentions(text: str) -> list[tuple[str, int]]:
-    """Find each name, singular or plural, in a lower-case text. The longest name wins."""
-    return [(_forms()[match[0]], match.start()) for match in _names().finditer(text)]
+    """Return each monster that a lower-case text names, with the offset. The longest name wins."""
+    matches = _name_pattern().finditer(text)
+    return [(_name_by_form()[match[0]], match.start()) for match in matches]
 
 
 def mask_names(text: str) -> str:
-    return _names().sub("monster", text)
+    """Put "monster" in place of each name in a lower-case text."""
+    return _name_pattern().sub("monster", text)
 
 
 def is_part(name: str, longer: str) -> bool:
@@ -32,33 +35,37 @@ def is_part(name: str, longer: str) -> bool:
 
 
 def any_form(name: str) -> str:
-    """A regular expression for the singular and the plural."""
-    return f"(?:{'|'.join(map(re.escape, _inflections(name)))})"
+    """Return a regular expression for a name's singular and plural."""
+    alternatives = "|".join(map(re.escape, _inflections(name)))
+    return f"(?:{alternatives})"
 
 
 def split_title(page: str) -> tuple[str, str]:
-    """The key of a page's title, empty if its first line is no title, and the text below."""
-    first_line, _, rest = page.partition("\n")
-    if "\n" not in page or len(first_line) > _TITLE_CHARS or re.search(r"[.{}=]", first_line):
+    """Return the key of a page's title, or "" if its first line is none, and the text below."""
+    first_line, newline, body = page.partition("\n")
+    is_prose = len(first_line) > _MAX_TITLE_CHARS or re.search(r"[.{}=]", first_line)
+    if is_prose or not newline:
         return "", page
-    return name_key(first_line.partition(" (")[0]), rest
+    without_qualifier = first_line.partition(" (")[0]
+    return name_key(without_qualifier), body
 
 
 def _inflections(name: str) -> list[str]:
-    endings = {"y": "ies", "f": "ves", "man": "men", "us": "i", "ex": "ices"}
     irregular = [
-        name.removesuffix(one) + many for one, many in endings.items() if name.endswith(one)
+        name.removesuffix(singular) + plural
+        for singular, plural in _PLURAL_ENDINGS.items()
+        if name.endswith(singular)
     ]
     return [name, f"{name}s", f"{name}es", *irregular]
 
 
 @cache
-def _forms() -> dict[str, str]:
+def _name_by_form() -> dict[str, str]:
     return {form: name for name in monster_table() for form in _inflections(name)}
 
 
 @cache
-def _names() -> re.Pattern[str]:
-    return re.compile(
-        rf"\b(?:{'|'.join(map(re.escape, sorted(_forms(), key=len, reverse=True)))})\b"
-    )
+def _name_pattern() -> re.Pattern[str]:
+    longest_first = sorted(_name_by_form(), key=len, reverse=True)
+    alternatives = "|".join(map(re.escape, longest_first))
+    return re.compile(rf"\b(?:{alternatives})\b")

@@ -25,38 +25,43 @@ PAPER_PAGES = PinnedFile(
 
 @dataclass(frozen=True)
 class Page:
+    """One page of the wiki, as prose. Its first line may be its title."""
+
     text: str  # one paragraph to a line
     revision: int | None = None  # the wiki's revision id, where the source gives one
 
 
 @dataclass(frozen=True)
 class PageStore:
+    """The pages from one source. Several monsters may share a page."""
+
     source: str
     pages: dict[str, Page]  # by monster; only pages that pass `is_about`
     format: Literal[1] = 1
 
     @property
     def texts(self) -> dict[str, str]:
+        """Each monster's prose."""
         return {monster: page.text for monster, page in self.pages.items()}
 
 
 def load_pages() -> Mapping[str, str]:
-    """Lower-case monster name to prose, for the monsters that have a usable page."""
+    """Return the prose on each monster that has a usable page, by the monster's lower-case name."""
     return load_store().texts
 
 
 def load_store() -> PageStore:
-    """The user's own pages if there are any, and otherwise the paper's."""
-    if store_path().exists():
-        advice = (
-            "the store is damaged or from a newer loregym; fetch or import again with --overwrite"
-        )
-        with validating(f"{store_path()}:", advice):
-            return TypeAdapter(PageStore).validate_json(read_text(store_path()))
-    return paper_store()
+    """Return the pages that the user fetched or imported, if any, and otherwise the paper's."""
+    path = store_path()
+    if not path.exists():
+        return paper_store()
+    advice = "the store is damaged or from a newer loregym; fetch or import again with --overwrite"
+    with validating(f"{path}:", advice):
+        return TypeAdapter(PageStore).validate_json(read_text(path))
 
 
 def paper_store() -> PageStore:
+    """Return the pages of 2022 that the paper's authors published."""
     path = data_dir() / PAPER_PAGES.path
     if not path.exists():
         raise LoregymError(f"no wiki pages in {path.parent}; run `loregym wiki fetch`")
@@ -65,43 +70,48 @@ def paper_store() -> PageStore:
             f"{path}: damaged, since it lacks the pinned hash; run `loregym wiki fetch`"
         )
     texts = json.loads(path.read_bytes())
-    return usable_pages(
-        "the paper's 2022 pages", {name: Page(text) for name, text in texts.items()}
-    )
+    pages = {name: Page(text) for name, text in texts.items()}
+    return usable_pages("the paper's 2022 pages", pages)
 
 
 def usable_pages(source: str, pages: Mapping[str, Page]) -> PageStore:
-    """A store of those `pages` that are filed under a monster's key and are about that monster."""
-    usable = [
-        name for name in monster_table() if name in pages and is_about(name, pages[name].text)
-    ]
-    return PageStore(source, {name: pages[name] for name in usable})
+    """Make a store of the pages that are filed under a monster's key and are about that monster."""
+    usable = {
+        name: pages[name]
+        for name in monster_table()
+        if name in pages and is_about(name, pages[name].text)
+    }
+    return PageStore(source, usable)
 
 
 def is_about(monster: str, text: str) -> bool:
     """Tell whether `text` is the monster's page, perhaps a shared one, and no disambiguation."""
     title, body = split_title(text)
-    flagged = _flags()[monster]
-    if title == split_title(flagged["title"] + "\n")[0]:
-        if "disambiguation" in flagged["flags"]:  # The title may have a real page by now.
-            return len(text) > 2 * flagged["chars"]
-        return "wrong_page" not in flagged["flags"]
+    in_2022 = _flags()[monster]
+    title_in_2022, _ = split_title(in_2022["title"] + "\n")
+    if title == title_in_2022:
+        if "disambiguation" in in_2022["flags"]:
+            # A much longer text under that title is a real page, written since.
+            return len(text) > 2 * in_2022["chars"]
+        return "wrong_page" not in in_2022["flags"]
     if title and is_part(title, monster):
         return True
     # Any page may mention a monster in passing, so only a class's page counts beyond its opening.
-    is_class = title and title not in monster_table()
-    named = [
-        name
-        for name, _ in mentions((body if is_class else body.strip().partition("\n")[0]).lower())
-    ]
-    return monster in named or not (title or named)
+    is_class_page = title and title not in monster_table()
+    opening = body.strip().partition("\n")[0]
+    searched = body if is_class_page else opening
+    named = [name for name, _ in mentions(searched.lower())]
+    names_no_subject = not title and not named
+    return monster in named or names_no_subject
 
 
 def page_hash(text: str) -> str:
+    """Return the hash by which a file of answers records the page that it read."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def store_path() -> Path:
+    """Return the file of the pages that the user fetched live or imported."""
     return data_dir() / "wiki" / "pages.json"
 
 
@@ -111,6 +121,7 @@ def page_files() -> list[Path]:
 
 
 def save_store(store: PageStore) -> None:
+    """Make `store` the one that `load_store` returns. An empty one is refused."""
     if not store.pages:
         raise LoregymError(
             f"{store.source}: no page is about a monster of NetHack 3.6, so nothing was stored"
@@ -126,5 +137,5 @@ def save_store(store: PageStore) -> None:
 
 @cache
 def _flags() -> dict[str, dict]:
-    """What is known to be wrong with each of the paper's pages (model-labelled)."""
+    """Return what is known to be wrong with each of the paper's pages (model-labelled)."""
     return json.loads((PACKAGE_DATA / "pages-2022-flags.json").read_bytes())

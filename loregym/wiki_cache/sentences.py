@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import takewhile
 
 from loregym.wiki_cache.monsters import monster_table
 from loregym.wiki_cache.names import any_form, is_part, mask_names, mentions, split_title
@@ -31,6 +30,8 @@ _WHOLE_PAGE: frozenset[str] = frozenset()
 
 @dataclass(frozen=True)
 class Sentence:
+    """A sentence of a page, and the monsters that it is about."""
+
     text: str
     # In lower case, with "monster" for each name, so that "fire" in a name is not read as a kind.
     masked: str
@@ -47,6 +48,7 @@ def sentences_about(monster: str, page: str) -> list[Sentence]:
 
 
 def split_sentences(paragraph: str) -> list[str]:
+    """Cut a paragraph or a list item into sentences."""
     return _SENTENCE_END.split(paragraph.removeprefix("BULLET::::-").strip())
 
 
@@ -54,8 +56,9 @@ def split_sentences(paragraph: str) -> list[str]:
 def _sentences(page: str) -> list[Sentence]:
     title, body = split_title(page)
     # A role's page is about the player. The monster of that name has one of its own.
-    is_monsters_page = page.partition("\n")[0].endswith("(player monster)")
-    if not is_monsters_page and _ROLE.search(body.partition("\n")[0]):
+    is_player_monster = page.partition("\n")[0].endswith("(player monster)")
+    opening = body.partition("\n")[0]
+    if not is_player_monster and _ROLE.search(opening):
         return []
     sentences = []
     sections = {0: _WHOLE_PAGE}  # the subjects of the open sections, by depth
@@ -63,13 +66,17 @@ def _sentences(page: str) -> list[Sentence]:
         heading = _HEADING.fullmatch(paragraph)
         if heading:
             depth = len(heading[1])
-            sections = {outer: subjects for outer, subjects in sections.items() if outer < depth}
-            sections[depth] = _subjects(heading[2].lower(), title, sections[max(sections)])
+            sections = {outer: sections[outer] for outer in sections if outer < depth}
+            enclosing = sections[max(sections)]
+            sections[depth] = _subjects(heading[2].lower(), title, enclosing)
             continue
         subjects = sections[max(sections)]
-        for text in takewhile(lambda text: not VARIANT.search(text), split_sentences(paragraph)):
+        for text in split_sentences(paragraph):
+            if VARIANT.search(text):
+                break
             # The paper's pages run some tables' cells together.
-            plain = _spell_out_members(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower(), title)
+            spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+            plain = _spell_out_members(spaced.lower(), title)
             subjects = _subjects(plain, title, subjects)
             sentences.append(Sentence(text, mask_names(plain), subjects))
     return sentences
@@ -81,8 +88,13 @@ def _join_rows(body: str, title: str) -> list[str]:
     in_row = False
     for line in map(str.strip, body.splitlines()):
         begins_row = line.lower() in _adjectives(title)
-        in_row = begins_row or (in_row and not line.endswith((".", ".)", ":", "=")))
-        paragraphs.append(f"{paragraphs.pop()} | {line}" if in_row and not begins_row else line)
+        is_cell = not line.endswith((".", ".)", ":", "="))
+        continues_row = in_row and is_cell and not begins_row
+        if continues_row:
+            paragraphs[-1] += f" | {line}"
+        else:
+            paragraphs.append(line)
+        in_row = begins_row or continues_row
     return paragraphs
 
 
@@ -98,44 +110,45 @@ def _without_variants(paragraphs: list[str]) -> Iterator[str]:
 
 
 def _subjects(text: str, title: str, previous: frozenset[str]) -> frozenset[str]:
-    found = [
-        (name, at)
-        for name, at in mentions(text)
-        if not _COMPARISON.search(text, max(at - 50, 0), at)
+    """Return the monsters that a text is about. If it names none, they are the `previous` ones."""
+    mentioned = [
+        (name, offset)
+        for name, offset in mentions(text)
+        if not _COMPARISON.search(text, max(offset - 50, 0), offset)
     ]
-    on_class = title and re.search(rf"\b(?:all|any|every) {any_form(title)}\b", text)
-    if on_class or title in dict(found):
+    on_whole_class = title and re.search(rf"\b(?:all|any|every) {any_form(title)}\b", text)
+    if on_whole_class or any(name == title for name, _ in mentioned):
         return _WHOLE_PAGE
-    named = {
+    subjects = {
         name
-        for name, at in found
-        if name in _members(title) or text.count(" ", 0, at) < _SUBJECT_WORDS
+        for name, offset in mentioned
+        if name in _members(title) or text.count(" ", 0, offset) < _SUBJECT_WORDS
     }
     group = title and re.match(rf"(\w+ ){any_form(title)}\b", text)
     if group:  # "Baby X" is every "baby ... X".
-        named |= {name for name in _members(title) if name.startswith(group[1])}
-    return frozenset(named) or previous
+        subjects |= {name for name in _members(title) if name.startswith(group[1])}
+    return frozenset(subjects) or previous
 
 
 def _spell_out_members(text: str, title: str) -> str:
     """Give the class's name to each member in "red and blue X", and at the head of a row."""
     if not _adjectives(title):
         return text
-    one = "|".join(map(re.escape, _adjectives(title)))
+    adjective = "|".join(map(re.escape, _adjectives(title)))
     noun = any_form(title)
-    listed = rf"\b(?:{one})(?=(?:(?:,? and|,? or|,) (?:{one}))+ {noun}\b)"
-    return re.sub(
-        rf"{listed}|^(?:{one})\b(?! {noun}| resist)", lambda match: f"{match[0]} {title}", text
-    )
+    in_list = rf"\b(?:{adjective})(?=(?:(?:,? and|,? or|,) (?:{adjective}))+ {noun}\b)"
+    heading_row = rf"^(?:{adjective})\b(?! {noun}| resist)"
+    return re.sub(f"{in_list}|{heading_row}", lambda match: f"{match[0]} {title}", text)
 
 
 @cache
 def _adjectives(title: str) -> list[str]:
-    return sorted(
-        name.removesuffix(f" {title}") for name in _members(title) if name.endswith(f" {title}")
-    )
+    """Return the words that tell a class's members apart, such as "red" for "dragon"."""
+    suffix = f" {title}"
+    return sorted(name.removesuffix(suffix) for name in _members(title) if name.endswith(suffix))
 
 
 @cache
 def _members(title: str) -> frozenset[str]:
+    """Return the monsters whose names hold a page's title, such as "red dragon" for "dragon"."""
     return frozenset(name for name in monster_table() if name != title and is_part(title, name))

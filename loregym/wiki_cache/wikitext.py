@@ -29,33 +29,34 @@ _OFF_TOPIC = {
     "external links",
 }
 _HIDDEN_TAGS = {"ref", "references", "gallery", "math", "includeonly", "style", "script"}
+_BEHAVIOUR_SWITCH = re.compile(r"__[A-Z]+__")  # such as __TOC__
 _HIDDEN_LINKS = re.compile(r"\s*(?:file|image|category):", re.IGNORECASE)
 
 
 def to_prose(wikitext: str) -> str:
     """Turn wikitext into prose. Templates such as the infobox go, unless they stand for words."""
     parts = []
-    skipped_level = None
+    skipped_level = None  # of the heading whose section is being left out
     for node in _parse(wikitext).nodes:
         if isinstance(node, Heading) and (skipped_level is None or node.level <= skipped_level):
             title = _text(node.title)
-            skipped_level = (
-                node.level if VARIANT.search(title) or name_key(title) in _OFF_TOPIC else None
-            )
+            is_off_topic = VARIANT.search(title) or name_key(title) in _OFF_TOPIC
+            skipped_level = node.level if is_off_topic else None
         if skipped_level is None:
             parts.append(_node_text(node))
-    lines = (
-        " ".join(line.split()) for line in re.sub(r"__[A-Z]+__", "", "".join(parts)).splitlines()
-    )
+    text = _BEHAVIOUR_SWITCH.sub("", "".join(parts))
+    lines = (" ".join(line.split()) for line in text.splitlines())
     return "\n".join(line for line in lines if line)
 
 
 def redirect_target(wikitext: str) -> str | None:
+    """Return the title to which a page redirects, or None if it is no redirect."""
     match = re.match(r"\s*#redirect\s*:?\s*\[\[:?([^\]#|]+)", wikitext, re.IGNORECASE)
     return match[1].strip() if match else None
 
 
 def is_disambiguation(wikitext: str) -> bool:
+    """Tell whether a page only lists the several meanings of its title."""
     templates = _parse(wikitext).ifilter_templates()
     return any(name_key(str(template.name)).startswith("disambig") for template in templates)
 
@@ -89,9 +90,8 @@ def _node_text(node: Node) -> str:
 
 
 def _template_text(template: Template) -> str:
-    words = [
-        _text(parameter.value).strip() for parameter in template.params if not parameter.showkey
-    ]
+    positional = [parameter for parameter in template.params if not parameter.showkey]
+    words = [_text(parameter.value).strip() for parameter in positional]
     match name_key(str(template.name)), words:
         case (("monsymlink" | "monlink"), [name, *_]):
             return name

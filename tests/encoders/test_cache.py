@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from loregym.encoders.cache import cached_features
-from loregym.wiki_cache.answer_store import AnswerStore
+from loregym.wiki_cache.model import ReplyCache
 
 FEATURES = np.arange(600, dtype=np.float16).reshape(200, 3)
 
@@ -36,7 +36,7 @@ def unwritable(cache):
 
 @pytest.mark.parametrize("fault", [filling_up, unwritable])
 def test_a_cache_that_cannot_be_written_costs_only_time(cache, fault, caplog):
-    store = AnswerStore(cache / "answers")
+    store = ReplyCache(cache / "answers")
     with fault(cache):
         for _ in range(2):
             assert np.array_equal(cached_features("key", lambda: FEATURES), FEATURES)

@@ -5,8 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from loregym.wiki_cache.answer_store import AnswerStore
-from loregym.wiki_cache.model import QAModel
+from loregym.wiki_cache.model import QAModel, ReplyCache
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +22,7 @@ def loaded_model():
 @pytest.fixture
 def model(loaded_model, tmp_path):
     """A real model, loaded once, with an empty store."""
-    loaded_model.store = AnswerStore(tmp_path / "cache" / "wiki-answers")
+    loaded_model.cache = ReplyCache(tmp_path / "cache" / "wiki-answers")
     return loaded_model
 
 

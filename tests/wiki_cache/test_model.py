@@ -6,9 +6,8 @@ import pytest
 
 from loregym import LoregymError
 from loregym.wiki_cache import LiveOracle, load_oracle
-from loregym.wiki_cache.answer_store import AnswerStore
 from loregym.wiki_cache.kinds import kinds_named
-from loregym.wiki_cache.model import Prompt, QAModel
+from loregym.wiki_cache.model import Prompt, QAModel, ReplyCache
 from loregym.wiki_cache.pages import Page, PageStore, save_store
 
 QUESTION = "What is it resistant to?"
@@ -47,7 +46,7 @@ def test_bfloat16_answers_alike_and_shares_no_stored_reply(model):
     prompt = Prompt(QUESTION, "It is resistant to fire.")
     for reader in (model, QAModel(model.name, "bfloat16")):
         assert kinds_named(reader.ask([prompt])[0], "resists") == {"fire"}
-    assert len(list(model.store.folder.iterdir())) == 2
+    assert len(list(model.cache.folder.iterdir())) == 2
 
 
 @pytest.mark.parametrize("method", ["focused", "paper", "paper-cut"])
@@ -84,7 +83,7 @@ def test_a_model_that_cannot_load_is_not_replaced(tmp_path):
     "damage", [lambda text: text[:9], lambda text: text.replace("fire", "cold")]
 )
 def test_a_damaged_reply_is_computed_again_and_the_others_stay(tmp_path, damage):
-    store = AnswerStore(tmp_path)
+    store = ReplyCache(tmp_path)
     store.put(["a"], "fire")
     [path] = tmp_path.iterdir()
     store.put(["b"], "acid")
@@ -95,15 +94,15 @@ def test_a_damaged_reply_is_computed_again_and_the_others_stay(tmp_path, damage)
 
 def test_a_cache_that_cannot_be_written_costs_only_time(model, tmp_path, caplog):
     (tmp_path / "file").touch()
-    model.store = AnswerStore(tmp_path / "file" / "wiki-answers")
+    model.cache = ReplyCache(tmp_path / "file" / "wiki-answers")
     assert LiveOracle("paper", model, STORE).answer(["yeti"], "resists")[0].kinds == {"cold"}
     assert caplog.text.count("cannot be cached") == 1
 
 
 WRITER = """
 import itertools, pathlib, sys
-from loregym.wiki_cache.answer_store import AnswerStore
-store = AnswerStore(pathlib.Path(sys.argv[1]))
+from loregym.wiki_cache.model import ReplyCache
+store = ReplyCache(pathlib.Path(sys.argv[1]))
 for count in itertools.count():
     store.put([str(count % 20)], str(count % 20) * 1000)
     if count == 40:
@@ -119,6 +118,6 @@ def test_workers_that_are_killed_while_writing_lose_nothing(tmp_path):
     for worker in workers:
         worker.kill()
         worker.communicate()
-    assert [AnswerStore(tmp_path).get([str(key)]) for key in range(20)] == [
+    assert [ReplyCache(tmp_path).get([str(key)]) for key in range(20)] == [
         str(key) * 1000 for key in range(20)
     ]

@@ -8,10 +8,10 @@ import pytest
 
 from loregym import LoregymError
 from loregym.wiki_cache import QUESTIONS, Answer, LiveOracle, load_oracle, load_pages
+from loregym.wiki_cache.answer_file import PACKAGED_ANSWERS, read_answer_file
 from loregym.wiki_cache.model import QAModel
-from loregym.wiki_cache.packaged import PACKAGED_ANSWERS, read_answer_file
 from loregym.wiki_cache.pages import Page, PageStore, page_hash
-from loregym.wiki_cache.scoring import Scores, monsters_of, score
+from loregym.wiki_cache.scoring import AnswerScores, monsters_of, score
 
 RESULTS = Path(__file__).parents[2] / "experiments" / "results" / "query_table1.json"
 
@@ -60,7 +60,7 @@ def test_scores_of_a_worked_example():
     # In the game a yeti resists cold, and a blue jelly cold and poison. The newt has no page.
     store = PageStore("a test", {"yeti": Page("cold fire acid"), "blue jelly": Page("poison")})
     scores = score(LiveOracle("keyword", store=store), ["yeti", "blue jelly", "newt"], "resists")
-    assert scores == Scores(
+    assert scores == AnswerScores(
         recall=2 / 3, precision=2 / 4, f1=4 / 7, iou=2 / 5, monsters=2, true_pairs=3
     )
 

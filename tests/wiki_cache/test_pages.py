@@ -5,9 +5,9 @@ import pytest
 from loregym import LoregymError
 from loregym.storage import data_dir
 from loregym.wiki_cache import load_pages
-from loregym.wiki_cache.imports import read_pages
 from loregym.wiki_cache.pages import is_about, save_store, store_path
 from loregym.wiki_cache.scoring import monsters_of
+from loregym.wiki_cache.user_pages import read_pages
 
 
 def read(tmp_path, content):

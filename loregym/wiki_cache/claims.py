@@ -1,4 +1,4 @@
-"""What a monster's sentences say, found by cue words, and the answers that follow from it."""
+"""What a monster's sentences claim, found by cue words, and the answers that follow from it."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +12,7 @@ def _words(alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{alternatives})\b")
 
 
+# The patterns read a sentence in lower case, in which "monster" stands for each name.
 _CLAUSE_END = re.compile(
     r"[;—]| - "
     r"|\b(?:but|although|though|however|while|whereas|so|because|despite|since|especially)\b"
@@ -44,7 +45,7 @@ _DONE_TO_IT = _words(r"(?:be|is|are)(?: \w+)? (?:\w+ed|hurt|dealt)|vulnerable|we
 _TOXIC = _words(
     r"(?:is|are|being)(?: \w+)? (?:poisonous|acidic)|(?:poisonous|acidic) (?:to eat|corpses?)"
 )
-_BARREN = _words(
+_CONFERS_NOTHING = _words(
     r"(?:not|never|\w+n't)(?: \w+)? leaves?(?: \w+){0,2} corpses?|no corpses?|no intrinsics"
     r"|(?:not|nor)(?: \w+){0,3} (?:grant|give|convey|confer)(?: any)? intrinsics"
 )
@@ -53,7 +54,7 @@ _THREAT = _words(
     r" (?:fire|cold|shock|poison)[ -]resist\w+"
 )
 
-# For each question, the findings that answer it and the kinds for which they do. A creature
+# For each question, the claims that answer it and the kinds for which they do. A creature
 # withstands what its body holds and the element that it deals out, and these are also what its
 # corpse tends to confer.
 _IMPLIED_BY: dict[str, dict[str, Iterable[str]]] = {
@@ -73,12 +74,15 @@ _IMPLIED_BY: dict[str, dict[str, Iterable[str]]] = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class Claim:
     """What one clause says about some kinds.
 
-    `relation` is a question's name, "not " and that name for a denial, "flesh" for a poisonous or
-    acidic body, "barren" where eating gives nothing, or "confers own" where it gives whatever the
-    monster resists.
+    `relation` is one of:
+
+    - a question's name, or "not " and that name for a denial;
+    - "flesh", for a poisonous or acidic body;
+    - "confers nothing", where eating the monster gives nothing;
+    - "confers resistances", where it gives whatever the monster resists.
     """
 
     relation: str
@@ -86,76 +90,76 @@ class Finding:
     sentence: Sentence
 
 
-def find(sentences: Iterable[Sentence]) -> list[Finding]:
-    return [
-        Finding(relation, kinds, sentence)
-        for sentence in sentences
-        for clause in _CLAUSE_END.split(sentence.masked)
-        for relation, kinds in _read_clause(clause, sentence.masked)
-        if kinds
-    ]
+def find_claims(sentences: Iterable[Sentence]) -> list[Claim]:
+    """Return what each clause of the sentences claims."""
+    claims = []
+    for sentence in sentences:
+        for clause in _CLAUSE_END.split(sentence.masked):
+            for relation, kinds in _read_clause(clause, sentence.masked):
+                if kinds:
+                    claims.append(Claim(relation, kinds, sentence))
+    return claims
 
 
-def conclude(findings: Sequence[Finding], question: str) -> list[Finding]:
-    """The findings that answer `question`, each cut down to the kinds that it supports."""
-    denied = {
-        kind
-        for finding in findings
-        if finding.relation == f"not {question}"
-        for kind in finding.kinds
-    }
-    stated = [finding for finding in findings if finding.relation == question]
+def supporting_claims(claims: Sequence[Claim], question: str) -> list[Claim]:
+    """Return the claims that answer `question`, each cut down to the kinds that it supports."""
+    stated = [claim for claim in claims if claim.relation == question]
     if question == "confers":
-        relations = {finding.relation for finding in findings}
-        if "barren" in relations:
+        relations = {claim.relation for claim in claims}
+        if "confers nothing" in relations:
             return []
-        if "confers own" in relations:
-            return conclude(findings, "resists")
+        if "confers resistances" in relations:
+            return supporting_claims(claims, "resists")
         if stated:  # A page that tells what the corpse gives tells all of it.
             return stated
-    implied = [
-        replace(
-            finding,
-            kinds=finding.kinds.intersection(_IMPLIED_BY[question].get(finding.relation, ()))
-            - denied,
-        )
-        for finding in findings
-        if finding.relation != question
-    ]
-    return stated + [finding for finding in implied if finding.kinds]
+    denials = [claim for claim in claims if claim.relation == f"not {question}"]
+    denied = {kind for claim in denials for kind in claim.kinds}
+    implied = []
+    for claim in claims:
+        implied_kinds = _IMPLIED_BY[question].get(claim.relation, ())
+        kinds = claim.kinds.intersection(implied_kinds) - denied
+        if kinds and claim.relation != question:
+            implied.append(replace(claim, kinds=kinds))
+    return stated + implied
 
 
 def _read_clause(clause: str, sentence: str) -> Iterator[tuple[str, frozenset[str]]]:
+    """Yield the relation and the kinds of each claim in one clause of `sentence`."""
     denial = "not " if _NEGATION.search(clause) else ""
-    if _BARREN.search(clause):
-        yield "barren", frozenset(RESISTANCES)
+    if _CONFERS_NOTHING.search(clause):
+        yield "confers nothing", frozenset(RESISTANCES)
     toxic = _TOXIC.search(clause)
     if toxic and not denial:
         yield "flesh", kinds_meant(toxic[0], "resists")
     if _SAME.search(clause) and _EATING.search(clause) and not denial:
-        yield "confers own", frozenset(RESISTANCES)
+        yield "confers resistances", frozenset(RESISTANCES)
     threat = _THREAT.search(clause)  # "Dangerous if you lack cold resistance."
     if threat:
         yield "attacks", kinds_meant(threat[0], "attacks")
     elif _RESISTANCE.search(clause):
         relation = _whose_resistance(clause, sentence)
         if relation and not _CONDITION.search(clause):
-            yield denial + relation, kinds_meant(re.sub(r"poisonous|acidic", "", clause), "resists")
+            # These words describe the monster's body, and name no resistance.
+            without_flesh = re.sub(r"poisonous|acidic", "", clause)
+            yield denial + relation, kinds_meant(without_flesh, "resists")
     elif not denial and _describes_attack(clause):
         yield "attacks", kinds_meant(clause, "attacks")
 
 
 def _whose_resistance(clause: str, sentence: str) -> str | None:
-    """The eater's ("confers"), the monster's ("resists"), or none of the two."""
+    """Tell whose a resistance is: the eater's ("confers"), the monster's ("resists") or None."""
     if _ITEM.search(clause) and not _EATING.search(clause):
         return None
     if _CONVEYING.search(clause) or (_EATING.search(sentence) and _GIVING.search(clause)):
         return "confers"
     owning = _OWNING.search(clause)
-    return "resists" if owning and not _PLAYER.search(clause[: owning.end()]) else None
+    if owning and not _PLAYER.search(clause[: owning.end()]):
+        return "resists"
+    return None
 
 
 def _describes_attack(clause: str) -> bool:
+    """Tell whether the clause is on what the monster does, and not on what is done to it."""
     cue = _ATTACKING.search(clause)
     if not cue or _PLAYER.search(clause[: cue.start()]):
         return False

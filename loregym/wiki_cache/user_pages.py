@@ -24,25 +24,31 @@ _ADVICE = (
 
 @dataclass(frozen=True)
 class _Anchor:
+    """A link in an article."""
+
     href: str = ""
     title: str | None = None  # differs from `href` where the link goes through a redirect
 
 
 @dataclass(frozen=True)
 class _Article:
+    """One line of MiniHack's file."""
+
     wikipedia_title: str
     text: list[str]
     anchors: list[_Anchor] = field(default_factory=list)
 
 
 def read_pages(path: Path) -> PageStore:
-    """The usable pages of the file. Their text may be prose or wikitext."""
+    """Return the usable pages of a file. Their text may be prose or wikitext."""
     content = read_text(path, MAX_FILE_BYTES)
-    is_lines = '"wikipedia_title"' in content.lstrip().partition("\n")[0]
-    texts = _read_lines(path, content) if is_lines else _read_object(path, content)
+    first_line = content.lstrip().partition("\n")[0]
+    read = _read_lines if '"wikipedia_title"' in first_line else _read_object
+    texts = read(path, content)
     pages = {}
     for monster in monster_table():
-        text = next(filter(None, map(texts.get, page_titles(monster))), "")
+        candidates = (texts[title] for title in page_titles(monster) if texts.get(title))
+        text = next(candidates, "")
         if len(text) > MAX_PAGE_CHARS:
             raise LoregymError(
                 f"{path}, at {monster!r}: longer than the limit of {MAX_PAGE_CHARS:,} characters"
@@ -57,25 +63,28 @@ def _read_object(path: Path, content: str) -> dict[str, str]:
     with validating(f"{path}:", _ADVICE):
         TypeAdapter(dict[str, str]).validate_json(content)
     texts: dict[str, str] = {}
+    # As a list of pairs, so that a name that is given twice is seen twice.
     for name, text in json.loads(content, object_pairs_hook=list):
         _add(texts, name, text, str(path))
     return texts
 
 
 def _read_lines(path: Path, content: str) -> dict[str, str]:
-    shape = TypeAdapter(_Article)
+    adapter = TypeAdapter(_Article)
     texts: dict[str, str] = {}
-    anchors = []
+    redirects = {}
     for number, line in enumerate(content.split("\n"), start=1):
-        if line.strip():
-            with validating(f"{path}, line {number}:", _ADVICE):
-                article = shape.validate_json(line)
-            _add(texts, article.wikipedia_title, _join(article), f"{path}, line {number}")
-            anchors += article.anchors
-    targets = {
-        _link_key(anchor.href): _link_key(anchor.title) for anchor in anchors if anchor.title
-    }
-    return {name: texts[target] for name, target in targets.items() if target in texts} | texts
+        if not line.strip():
+            continue
+        where = f"{path}, line {number}"
+        with validating(f"{where}:", _ADVICE):
+            article = adapter.validate_json(line)
+        _add(texts, article.wikipedia_title, _article_text(article), where)
+        for anchor in article.anchors:
+            if anchor.title:
+                redirects[_link_key(anchor.href)] = _link_key(anchor.title)
+    redirected = {name: texts[target] for name, target in redirects.items() if target in texts}
+    return redirected | texts
 
 
 def _add(texts: dict[str, str], name: str, text: str, where: str) -> None:
@@ -84,14 +93,17 @@ def _add(texts: dict[str, str], name: str, text: str, where: str) -> None:
         raise LoregymError(f"{where}: a second, different page for {name!r}; keep one")
 
 
-def _join(article: _Article) -> str:
-    lines = [_heading(paragraph.strip()) for paragraph in article.text]
+def _article_text(article: _Article) -> str:
+    """Return an article's paragraphs, one to a line, below its title."""
+    lines = [_with_wikitext_heading(paragraph.strip()) for paragraph in article.text]
     title = article.wikipedia_title.strip()
-    return "\n".join(lines if lines[:1] == [title] else [title, *lines])
+    if lines[:1] != [title]:
+        lines.insert(0, title)
+    return "\n".join(lines)
 
 
-def _heading(line: str) -> str:
-    """This layout writes a heading as `Section::::Outer.:Inner.`"""
+def _with_wikitext_heading(line: str) -> str:
+    """Turn MiniHack's `Section::::Outer.:Inner.` into `=== Inner ===`, and leave other lines."""
     if not line.startswith("Section::::"):
         return line
     *outer, title = line.removeprefix("Section::::").rstrip(".").split(".:")
