@@ -1,4 +1,7 @@
-"""Gymnasium environments for reinforcement learning on real text. Importing this package registers them."""
+"""Gymnasium environments for reinforcement learning on real text.
+
+Importing this package registers them.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -26,16 +26,20 @@ def _retrieve(url: str, sha256: str | None, target: Path) -> None:
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
-    pooch.retrieve(url, sha256 and f"sha256:{sha256}", fname=target.name, path=target.parent)
+    known_hash = f"sha256:{sha256}" if sha256 else None
+    pooch.retrieve(url, known_hash, fname=target.name, path=target.parent)
 
 
 @dataclass(frozen=True)
 class PinnedFile:
+    """A file at an address, with the hash that it must have."""
+
     path: str  # where it goes, below a data folder
     url: str
     sha256: str
 
     def is_intact(self, folder: Path) -> bool:
+        """Tell whether the file is in `folder`, with the pinned hash."""
         return _has_hash(folder / self.path, self.sha256)
 
     def fetch(self, folder: Path) -> Path:
@@ -72,14 +76,14 @@ class PinnedArchive:
     licence: str  # the hash of a file named LICENSE, wherever in the archive it lies
 
     def is_intact(self, folder: Path) -> bool:
-        return _has_hash(folder / "LICENSE", self.licence) and all(
-            self._digest(folder / name) == pinned for name, pinned in self.folders.items()
-        )
+        """Tell whether `folder` holds the licence and every folder, with the pinned hashes."""
+        if not _has_hash(folder / "LICENSE", self.licence):
+            return False
+        return all(self._digest(folder / name) == pinned for name, pinned in self.folders.items())
 
     def _digest(self, folder: Path) -> str:
-        return digest(
-            {path.name: path.read_bytes() for path in folder.glob("*") if self._takes(path.name)}
-        )
+        paths = [path for path in folder.glob("*") if self._takes(path.name)]
+        return digest({path.name: path.read_bytes() for path in paths})
 
     def _takes(self, name: str) -> bool:
         return name.endswith(tuple(self.suffixes)) and not name.startswith(".")
@@ -100,7 +104,10 @@ class PinnedArchive:
             raise LoregymError(f"cannot download {self.url} to {folder}: {error}") from error
 
     def _unpack(self, scratch: Path) -> None:
-        """No name from the archive reaches the disk before the digests have vouched for it."""
+        """Write the wanted files beside the archive.
+
+        No name from the archive reaches the disk before the digests have vouched for it.
+        """
         contents: dict[str, dict[str, bytes]] = {name: {} for name in self.folders}
         licence = None
         size = 0
@@ -121,9 +128,8 @@ class PinnedArchive:
                             licence = content
                     case (_, self.inside, part, name) if part in contents and self._takes(name):
                         contents[part][name] = file.read()
-        if licence is None or any(
-            digest(contents[part]) != pinned for part, pinned in self.folders.items()
-        ):
+        digests = {part: digest(files) for part, files in contents.items()}
+        if licence is None or digests != dict(self.folders):
             raise LoregymError(
                 f"the files in {self.url} do not have the pinned hashes, so none was kept"
             )

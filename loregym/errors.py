@@ -13,14 +13,14 @@ class LoregymError(ValueError):
 
 
 def printable(text: str) -> str:
-    """Text from a user's file on one line, with no control character that a terminal would obey."""
+    """Return a user's text on one line, with no control character that a terminal would obey."""
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def describe_invalid(error: "ValidationError") -> str:
-    """The first fault that pydantic found, on one line."""
+    """Describe the first fault that pydantic found, on one line."""
     fault = error.errors()[0]
     field = ".".join(map(str, fault["loc"]))
     given = f", not {fault['input']!r}" if fault["type"] == "literal_error" else ""
@@ -29,12 +29,16 @@ def describe_invalid(error: "ValidationError") -> str:
 
 @contextmanager
 def validating(prefix: str, advice: str = "") -> Iterator[None]:
-    """Report a fault that pydantic finds in the block as a `LoregymError`, between `prefix` and `advice`."""
+    """Report a fault that pydantic finds in the block as a `LoregymError`.
+
+    The message is `prefix`, then the fault, then any `advice`.
+    """
     from pydantic import ValidationError
 
     try:
         yield
     except ValidationError as error:
-        raise LoregymError(
-            f"{prefix} {describe_invalid(error)}{advice and f'; {advice}'}"
-        ) from error
+        message = f"{prefix} {describe_invalid(error)}"
+        if advice:
+            message += f"; {advice}"
+        raise LoregymError(message) from error

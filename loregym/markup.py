@@ -11,7 +11,7 @@ _FORMULA_START = re.compile(r'(^|[;\t\r\n])(?=(?:"|[^\S\t\r\n])*[=+\-@])')
 
 
 def spreadsheet_text(text: str) -> str:
-    """The text with an apostrophe before whatever a spreadsheet would run as a formula.
+    """Put an apostrophe before whatever a spreadsheet would run as a formula.
 
     Quotes around a cell do not stop that.
     """
@@ -19,12 +19,12 @@ def spreadsheet_text(text: str) -> str:
 
 
 def _hue(label: str) -> int:
-    """An angle on the colour wheel that is the same for a label on every page."""
+    """Return an angle on the colour wheel that is the same for a label on every page."""
     return zlib.crc32(label.encode()) % 360
 
 
 def _inline(image: bytes, kind: str) -> str:
-    """An address that holds the image itself, so that a page needs no other file."""
+    """Return an address that holds the image itself, so that a page needs no other file."""
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 

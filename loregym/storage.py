@@ -102,7 +102,10 @@ def clear_leftovers(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path, refusal: str) -> Iterator[None]:
-    """Hold a folder against other writers, and clear what a killed one left."""
+    """Hold a folder against other writers, and clear what a killed one left.
+
+    If another writer holds it, the error's message is `refusal` followed by the folder.
+    """
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -116,6 +119,7 @@ def locked(folder: Path, refusal: str) -> Iterator[None]:
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write a value as indented UTF-8 JSON, whole or not at all."""
     text = json.dumps(value, indent=1, ensure_ascii=False)
     with atomic(path) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")
@@ -131,6 +135,5 @@ def read_text(path: Path, max_bytes: int = 2**30) -> str:
         raise LoregymError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise LoregymError(
-            f"{path}, line {line}: not UTF-8 text; save the file as UTF-8"
-        ) from error
+        message = f"{path}, line {line}: not UTF-8 text; save the file as UTF-8"
+        raise LoregymError(message) from error

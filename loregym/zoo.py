@@ -16,8 +16,10 @@ _EXTRACTION = {
     "n_steps": 8,
     "batch_size": 256,
     "n_epochs": 2,
-    "policy_kwargs": "dict(net_arch=dict(pi=[256, 128], vf=[32]), activation_fn=nn.ReLU, ortho_init=False, "
-    "optimizer_kwargs=dict(eps=1e-8, fused=True))",
+    "policy_kwargs": (
+        "dict(net_arch=dict(pi=[256, 128], vf=[32]), activation_fn=nn.ReLU, "
+        "ortho_init=False, optimizer_kwargs=dict(eps=1e-8, fused=True))"
+    ),
 }
 _WEAPON = {
     "n_envs": 16,

@@ -38,55 +38,64 @@ def shared(monkeypatch):
 
 @pytest.fixture
 def browse():
-    """Opens a file in a real browser. The page must load without an error, and ask for nothing else."""
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+    """A function that opens a file in a real browser.
+
+    The page must load without an error, and ask for nothing else.
+    """
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not program:
         pytest.skip("needs chromium or google-chrome on the PATH")
     from playwright.sync_api import sync_playwright
 
+    faults = []
+
+    def note_request(request):
+        if not request.is_navigation_request():
+            faults.append(request.url)
+
+    def open_file(path):
+        page.goto(path.as_uri())
+        return page
+
     with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=program).new_page(), []
+        page = playwright.chromium.launch(executable_path=program).new_page()
         page.on("console", lambda message: faults.append(message.text))
-        page.on(
-            "request", lambda request: request.is_navigation_request() or faults.append(request.url)
-        )
-        yield lambda path: page.goto(path.as_uri()) and page
+        page.on("request", note_request)
+        yield open_file
         assert not faults
+
+
+# Each verb's event type, and the roles of its subject and object.
+TOY_VERBS = {
+    "attacked": ("Attack", "Attacker", "Target"),
+    "hired": ("Hire", "Employer", "Employee"),
+    "saw": None,
+}
+
+
+def toy_window(name, opening, people, verb):
+    at = len(opening)
+    tokens = (*opening, people[0], verb, people[1], ".")
+    spans = (Span(at, at + 1), Span(at + 2, at + 3))
+    entities = tuple(Entity(span, "PER") for span in spans)
+    events = ()
+    if TOY_VERBS[verb]:
+        event_type, *roles = TOY_VERBS[verb]
+        arguments = tuple(map(Argument, spans, roles))
+        events = (Event(Span(at + 1, at + 2), event_type, arguments),)
+    return Window(name, name, tokens, entities, events)
 
 
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
-    """A folder with a corpus that a small agent learns in seconds: "<person> <verb> <person> <time>"."""
-    folder, rng = tmp_path_factory.mktemp("toy"), random.Random(0)
-    verbs = {
-        "attacked": ("Attack", "Attacker", "Target"),
-        "hired": ("Hire", "Employer", "Employee"),
-        "saw": None,
-    }
+    """A folder with a corpus that a small agent learns in seconds, such as "today Ada hired Bo"."""
+    folder = tmp_path_factory.mktemp("toy")
     openings = ([], ["today"], ["and", "then"])
     pairs = itertools.permutations(["Ada", "Bo", "Cy", "Di", "Ed", "Flo"], 2)
-    sentences = iter(rng.sample(list(itertools.product(openings, pairs, verbs)), 180))
+    possible = list(itertools.product(openings, pairs, TOY_VERBS))
+    sentences = iter(random.Random(0).sample(possible, 180))
     for split, size in (("train", 120), ("dev", 30), ("test", 30)):
-        windows = []
-        for i in range(size):
-            before, (first, second), verb = next(sentences)
-            at = len(before)
-            people = Span(at, at + 1), Span(at + 2, at + 3)
-            events = ()
-            if verbs[verb]:
-                event_type, *roles = verbs[verb]
-                events = (
-                    Event(Span(at + 1, at + 2), event_type, tuple(map(Argument, people, roles))),
-                )
-            entities = tuple(Entity(span, "PER") for span in people)
-            windows.append(
-                Window(
-                    f"{split}{i}",
-                    f"{split}{i}",
-                    (*before, first, verb, second, "."),
-                    entities,
-                    events,
-                )
-            )
+        windows = [toy_window(f"{split}{i}", *next(sentences)) for i in range(size)]
         write_textee(folder / f"{split}.jsonl", windows)
     return str(folder)
 
@@ -100,4 +109,5 @@ def quick():
         "checkpoints": 3,
         "net_arch": [64],
         "learning_rate": [3e-3, 1e-3],
-    } | {"gail": {"hidden": [64], "learning_rate": 3e-3, "batch_size": 128}}
+        "gail": {"hidden": [64], "learning_rate": 3e-3, "batch_size": 128},
+    }

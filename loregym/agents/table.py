@@ -2,10 +2,12 @@
 
 import pkgutil
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from loregym.envs.family import Family
 from loregym.plugins import load_plugins
+
+if TYPE_CHECKING:  # `loregym --help` reads the table, and must stay quick.
+    from loregym.envs.family import Family
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class AgentSpec:
     def load(self) -> Any:
         return pkgutil.resolve_name(self.entry_point)
 
-    def plays(self, family: Family) -> bool:
+    def plays(self, family: "Family") -> bool:
         return not self.families or family.name in self.families
 
 

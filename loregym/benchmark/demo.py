@@ -18,7 +18,7 @@ from loregym.inference.highlighting import STYLE, highlight
 from loregym.markup import TEMPLATES
 from loregym.outputs import check_folder
 from loregym.storage import FilePath, atomic, scratch_folder
-from loregym.training.curves import compared
+from loregym.training.curves import comparison_svg
 
 PAGE = "demo.html"
 FILM = "demo.gif"
@@ -98,7 +98,7 @@ def _half(title: str, about: str, figures: Sequence[str], entries: Sequence[Entr
     }
     curves = {entry.job.entrant.name: [entry.trained.curve] for entry in entries if entry.trained}
     names = ["kills" if name == "return" else name.replace("_", " ") for name in figures]
-    return Half(title, about, names, scores, compared(curves, entries[0].job.task.score))
+    return Half(title, about, names, scores, comparison_svg(curves, entries[0].job.task.score))
 
 
 def _examples(job: Job, entry: Entry) -> list[Markup]:

@@ -41,6 +41,7 @@ def _version(
 
 
 def main() -> None:
+    """Run the command, and report a user's mistake as one line without a traceback."""
     try:
         app()
     except (LoregymError, OSError) as error:

@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from loregym.cli.options import EnvArguments, Settings, assignments
+from loregym.agents.table import AGENTS
+from loregym.cli.options import EnvArguments, Settings, parse_assignments
 from loregym.cli.output import AsJson, messages, print_scores, progress_bar, results
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
     from loregym.runs.history import Checkpoint
 
-Corpus = Annotated[
+# Plugins are not loaded for the help, since one may be slow to import.
+_LEARNING_AGENTS = ", ".join(name for name, spec in AGENTS.items() if spec.rewards)
+
+CorpusOption = Annotated[
     str | None, typer.Option(help="embedded, a catalog name such as phee or phee:2, or a path.")
 ]
-Encoder = Annotated[
+EncoderOption = Annotated[
     str | None, typer.Option(help="lexical, or a Hugging Face encoder's name or folder.")
 ]
 
@@ -28,14 +32,15 @@ def train(
     agent: Annotated[
         str | None,
         typer.Option(
-            help="transformer (the default on extraction), paper, ppo (elsewhere) or dqn."
+            help=f"{_LEARNING_AGENTS}, or a plugin's. "
+            "The default is transformer on extraction, and ppo elsewhere."
         ),
     ] = None,
     reward: Annotated[
         str | None, typer.Option(help="gail (the default on extraction), env or supervised.")
     ] = None,
-    corpus: Corpus = None,
-    encoder: Encoder = None,
+    corpus: CorpusOption = None,
+    encoder: EncoderOption = None,
     seed: Annotated[int | None, typer.Option(help="The default is 0.")] = None,
     steps: Annotated[int | None, typer.Option(help="For ppo and dqn: --set steps=N.")] = None,
     epochs: Annotated[int | None, typer.Option(help="For the extractors: --set epochs=N.")] = None,
@@ -48,10 +53,10 @@ def train(
     """Train an agent, keeping the checkpoint that scores best on dev."""
     from loregym.training import loop
 
-    def show(done: int, total: int, point: "Checkpoint | None") -> None:
+    def show(done: int, total: int, checkpoint: "Checkpoint | None") -> None:
         advance(done, total)
-        if point:
-            messages.print(_describe(point))
+        if checkpoint:
+            messages.print(_describe(checkpoint))
 
     try:
         with progress_bar() as advance:
@@ -61,8 +66,8 @@ def train(
                 agent=agent,
                 reward=reward,
                 seed=seed,
-                env_arguments=assignments(env_arguments, corpus=corpus, encoder=encoder),
-                settings=assignments(settings, steps=steps, epochs=epochs),
+                env_arguments=parse_assignments(env_arguments, corpus=corpus, encoder=encoder),
+                settings=parse_assignments(settings, steps=steps, epochs=epochs),
                 resume=resume,
                 progress=show,
             )
@@ -71,9 +76,9 @@ def train(
             "Stopped. To go on from the last checkpoint, run the same command with --resume."
         )
         raise typer.Exit(130) from None
-    results.print(
-        f"Best: {_describe(max(reversed(history), key=lambda point: point.score))}\nThe run is in {out}"
-    )
+    # Of checkpoints that score the same, the run keeps the latest.
+    best = max(reversed(history), key=lambda checkpoint: checkpoint.score)
+    results.print(f"Best: {_describe(best)}\nThe run is in {out}")
 
 
 def evaluate(
@@ -83,7 +88,7 @@ def evaluate(
     env: Annotated[
         str | None, typer.Option(help="An env id. By default the run's, or EventExtraction-v0.")
     ] = None,
-    corpus: Corpus = None,
+    corpus: CorpusOption = None,
     split: Annotated[str, typer.Option(help="train, dev, test or all.")] = "dev",
     episodes: Annotated[
         int | None, typer.Option(help="On extraction, only the first N windows.")
@@ -108,17 +113,25 @@ def evaluate(
     """Score a run or an agent."""
     from loregym.evaluation.scores import evaluate as evaluate_policy
 
-    options: dict[str, Any] = {"split": split, "episodes": episodes, "seed": seed}
-    options |= {"by_label": by_label, "errors": errors}
-    options |= {"predictions": predictions, "gif": gif, "overwrite": overwrite}
-    arguments = assignments(env_arguments, corpus=corpus)
-    if clash := arguments.keys() & {*options, "policy", "env_id"}:
-        raise LoregymError(f"{min(clash)} is an option of evaluate, not an --env-arg")
+    options: dict[str, Any] = {
+        "split": split,
+        "episodes": episodes,
+        "seed": seed,
+        "by_label": by_label,
+        "errors": errors,
+        "predictions": predictions,
+        "gif": gif,
+        "overwrite": overwrite,
+    }
+    arguments = parse_assignments(env_arguments, corpus=corpus)
+    misplaced = arguments.keys() & {*options, "policy", "env_id"}
+    if misplaced:
+        raise LoregymError(f"{min(misplaced)} is an option of evaluate, not an --env-arg")
     with redirect_stdout(sys.stderr):  # A user's agent may print.
         scores = evaluate_policy(agent, env, **options, **arguments)
     print_scores(scores, as_json)
 
 
-def _describe(point: "Checkpoint") -> str:
-    figures = ", ".join(f"{name} {value:.2f}" for name, value in point.dev.items())
-    return f"step {point.steps:,} ({point.seconds:.0f} s), dev {figures}"
+def _describe(checkpoint: "Checkpoint") -> str:
+    figures = ", ".join(f"{name} {value:.2f}" for name, value in checkpoint.dev.items())
+    return f"step {checkpoint.steps:,} ({checkpoint.seconds:.0f} s), dev {figures}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from loregym.cli.options import EnvArguments, Overwrite, Settings, assignments
+from loregym.cli.options import EnvArguments, Overwrite, Settings, parse_assignments
 from loregym.cli.output import messages, print_table, progress_bar, results
 from loregym.errors import LoregymError
 
@@ -56,13 +56,13 @@ def benchmark(
     from loregym.benchmark.runner import run_suite
 
     with _job_progress() as progress:
-        done = run_suite(
+        job_results = run_suite(
             suite,
             out,
             agents=agents or (),
             name=name,
-            settings=assignments(settings),
-            env_arguments=assignments(env_arguments),
+            settings=parse_assignments(settings),
+            env_arguments=parse_assignments(env_arguments),
             seeds=seeds,
             subset=subset,
             workers=workers,
@@ -70,16 +70,13 @@ def benchmark(
             overwrite=overwrite,
             progress=progress,
         )
-    kept = sum(result.was_there for result in done)
-    failed = [result for result in done if result.error]
-    new = len(done) - kept - len(failed)
+    kept = sum(result.was_there for result in job_results)
+    failed = [result for result in job_results if result.error]
+    new = len(job_results) - kept - len(failed)
     results.print(f"Entries in {out}: {new} new, and {kept} already there.")
     if failed:
-        by_cause: dict[str | None, list[str]] = {}
-        for result in failed:
-            by_cause.setdefault(result.error, []).append(str(result.job))
-        causes = "".join(f"\n  {'; '.join(jobs)}: {cause}" for cause, jobs in by_cause.items())
-        raise LoregymError(f"{len(failed)} of {len(done)} runs failed:{causes}")
+        causes = _describe_failures(failed)
+        raise LoregymError(f"{len(failed)} of {len(job_results)} runs failed:\n{causes}")
 
 
 def leaderboard(
@@ -102,6 +99,7 @@ def leaderboard(
         for group, rows in table.groups.items():
             results.print(f"{table.task.name}: {group}")
             lines = [formats.header(table), *(formats.cells(table, row) for row in rows)]
+            # A terminal has room for only the first columns and the last.
             header, *body = ([*line[:4], line[-1]] for line in lines)
             print_table(header, body)
             results.print()
@@ -130,17 +128,12 @@ def demo(
 
 @contextmanager
 def _job_progress() -> Iterator["Progress"]:
+    """Yield a callback that reports each finished job. After Ctrl-C, say how to go on."""
+
     def show(result: "JobResult", done: int, total: int) -> None:
         advance(done, total)
         if not result.was_there:
-            score = result.job.task.score
-            value = result.entry and result.entry.scores[score]
-            outcome = (
-                f"failed: {result.error}"
-                if result.error
-                else f"{score} {value and round(value, 2)}"
-            )
-            messages.print(f"[{done}/{total}] {result.job}: {outcome}")
+            messages.print(f"[{done}/{total}] {result.job}: {_describe_result(result)}")
 
     try:
         with progress_bar() as advance:
@@ -148,3 +141,20 @@ def _job_progress() -> Iterator["Progress"]:
     except KeyboardInterrupt:
         messages.print("Stopped. To go on, run the same command again.")
         raise typer.Exit(130) from None
+
+
+def _describe_result(result: "JobResult") -> str:
+    if result.error:
+        return f"failed: {result.error}"
+    score = result.job.task.score
+    value = result.entry.scores[score] if result.entry else None
+    rounded = None if value is None else round(value, 2)
+    return f"{score} {rounded}"
+
+
+def _describe_failures(failed: list["JobResult"]) -> str:
+    """Return a line for each cause, with the jobs that it stopped."""
+    jobs_by_cause: dict[str | None, list[str]] = {}
+    for result in failed:
+        jobs_by_cause.setdefault(result.error, []).append(str(result.job))
+    return "\n".join(f"  {'; '.join(jobs)}: {cause}" for cause, jobs in jobs_by_cause.items())

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from loregym.cli.options import Overwrite
 from loregym.cli.output import messages
 from loregym.errors import LoregymError
 
@@ -53,9 +54,7 @@ def extract(
         str | None,
         typer.Option(help="Of the input, as a code such as de.", show_default="the run's"),
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace output that exists.")
-    ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Find the events in plain text."""
     if not files and sys.stdin.isatty():

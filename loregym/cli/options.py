@@ -20,8 +20,11 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output tha
 _PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
-def assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
-    """Read NAME=VALUE pairs. A value is JSON where it reads as such, and otherwise text."""
+def parse_assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
+    """Read NAME=VALUE pairs, and add those of the `options` that were given.
+
+    A value is JSON where it reads as such, and otherwise text. A pair overrides an option.
+    """
     values = {name: value for name, value in options.items() if value is not None}
     for pair in pairs or ():
         name, equals, text = pair.partition("=")

@@ -19,7 +19,10 @@ messages = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, s
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """A function of the work done and the work in all. The bar shows only on a terminal."""
+    """Yield a function that takes the work done and the work in all, and moves a bar.
+
+    The bar shows only on a terminal.
+    """
     from rich import progress as bars
 
     columns = (bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
@@ -31,45 +34,53 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 
 def print_json(value: object) -> None:
+    """Print a value as the command's result, in JSON."""
     print(json.dumps(value, indent=1))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows in aligned columns, with floats to two decimals."""
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(
-            *(f"{cell:.2f}" if isinstance(cell, float) else printable(str(cell)) for cell in row)
-        )
+        table.add_row(*map(_cell_text, row))
     results.print(table)
 
 
 def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
-    """Extraction's scores, with a row for each metric, or another env's figures."""
+    """Print extraction's scores, with a row for each metric, or another env's figures."""
     if as_json:
         print_json(scores)
     elif "TC" in scores:
-        from loregym.corpora.scoring import METRICS
-
-        metrics = {name: scores[name] for name in METRICS}
-        tables = {"": metrics, "type (TC)": scores.get("types"), "role (AC)": scores.get("roles")}
-        for title, rows in tables.items():
-            if rows:
-                results.print(end="\n" if title else "")
-                print_table(
-                    [title, *scores["TC"]], ([name, *row.values()] for name, row in rows.items())
-                )
-        for mistake in scores.get("errors", ()):
-            results.print(_describe_mistake(**mistake))
-        if "unverified" in scores:
-            results.print(f"\nNot verified as held out: {scores['unverified']}")
+        _print_extraction_scores(scores)
     else:
         print_table(["figure", "value"], scores.items())
 
 
-def _describe_mistake(
+def _print_extraction_scores(scores: Mapping[str, Any]) -> None:
+    from loregym.corpora.scoring import METRICS
+
+    columns = list(scores["TC"])
+    print_table(["", *columns], ([name, *scores[name].values()] for name in METRICS))
+    for key, title in (("types", "type (TC)"), ("roles", "role (AC)")):
+        if scores.get(key):
+            rows = ([label, *row.values()] for label, row in scores[key].items())
+            results.print()
+            print_table([title, *columns], rows)
+    for mistake in scores.get("errors", ()):
+        _print_mistake(**mistake)
+    if "unverified" in scores:
+        results.print(f"\nNot verified as held out: {scores['unverified']}")
+
+
+def _print_mistake(
     window: str, kind: str, gold: str | None, predicted: str | None, context: str
-) -> str:
-    sides = "; ".join(
-        f"{side} {what}" for side, what in (("gold", gold), ("predicted", predicted)) if what
-    )
-    return "\n".join(map(printable, ("", f"{window}: {kind}: {sides}", f"  {context}")))
+) -> None:
+    sides = {"gold": gold, "predicted": predicted}
+    comparison = "; ".join(f"{side} {label}" for side, label in sides.items() if label)
+    results.print()
+    results.print(printable(f"{window}: {kind}: {comparison}"))
+    results.print(printable(f"  {context}"))
+
+
+def _cell_text(cell: object) -> str:
+    return f"{cell:.2f}" if isinstance(cell, float) else printable(str(cell))

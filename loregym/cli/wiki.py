@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,8 +14,7 @@ from loregym.errors import LoregymError
 from loregym.outputs import check_file
 
 if TYPE_CHECKING:
-    from loregym.wiki_cache import LiveOracle
-    from loregym.wiki_cache.oracles import StoredOracle
+    from loregym.wiki_cache.oracles import LiveOracle, StoredOracle
     from loregym.wiki_cache.pages import PageStore
 
 app = typer.Typer(
@@ -22,7 +22,8 @@ app = typer.Typer(
 )
 
 NETHACK_WIKI = "https://nethackwiki.com/api.php"
-BEFORE_NETHACK_5 = datetime(2026, 5, 2)  # From then on the wiki describes a later game than NLE's.
+# From then on, the wiki describes a later game than NLE's.
+BEFORE_NETHACK_5 = datetime(2026, 5, 2)
 
 Method = Annotated[
     str | None, typer.Option(help="focused, paper or paper-cut; with no model, rules or keyword.")
@@ -60,9 +61,8 @@ def fetch(
         check_file(pages.store_path(), overwrite=overwrite)
     if live:
         wiki = Wiki(api, as_of.replace(tzinfo=UTC), interval)
-        pages.save_store(
-            wiki.fetch(lambda names: track(names, "pages", console=messages, transient=True))
-        )
+        progress = partial(track, description="pages", console=messages, transient=True)
+        pages.save_store(wiki.fetch(progress))
     else:
         pages.PAPER_PAGES.fetch(data_dir())
         if pages.store_path().exists():
@@ -97,19 +97,22 @@ def ask(
     [answer] = oracle.answer([monster], question)
     kinds = [kind for kind in QUESTIONS[question] if kind in answer.kinds]
     try:
-        evidence = oracle.explain(monster, question)
+        rationales = oracle.explain(monster, question)
     except LoregymError as error:  # The packaged answers stand without the pages.
         messages.print(f"cannot show the sentences: {error}")
-        evidence = []
+        rationales = []
     if as_json:
-        shown = [{**asdict(item), "kinds": sorted(item.kinds)} for item in evidence]
-        print_json(
-            {"kinds": kinds, "known": answer.known, "evidence": shown, "oracle": oracle.provenance}
-        )
+        evidence = [asdict(item) | {"kinds": sorted(item.kinds)} for item in rationales]
+        reply = {"kinds": kinds, "known": answer.known, "evidence": evidence}
+        print_json(reply | {"oracle": oracle.provenance})
         return
-    results.print((", ".join(kinds) or "none found") if answer.known else "unknown: no usable page")
-    for item in evidence:
-        results.print(f"  {', '.join(sorted(item.kinds)) or 'none'} ({item.basis}): {item.text}")
+    if answer.known:
+        results.print(", ".join(kinds) or "none found")
+    else:
+        results.print("unknown: no usable page")
+    for rationale in rationales:
+        supported = ", ".join(sorted(rationale.kinds)) or "none"
+        results.print(f"  {supported} ({rationale.basis}): {rationale.text}")
     messages.print(oracle.provenance)
 
 
@@ -148,22 +151,23 @@ def evaluate(
     oracle = _oracle(method, model)
     scores = {question: asdict(score(oracle, monsters, question)) for question in QUESTIONS}
     messages.print(
-        "The rules have seen both halves of the paper's pages; docs/results.md has held-out figures."
+        "The rules have seen both halves of the paper's pages; "
+        "docs/results.md has held-out figures."
     )
     if as_json:
         print_json({**scores, "split": split, "oracle": oracle.provenance})
         return
-    print_table(
-        ["question", *scores["resists"]],
-        ([question, *row.values()] for question, row in scores.items()),
-    )
+    rows = ([question, *row.values()] for question, row in scores.items())
+    print_table(["question", *scores["resists"]], rows)
     messages.print(f"split {split}; {oracle.provenance}")
 
 
 def _oracle(method: str | None, model: str | None) -> "LiveOracle | StoredOracle":
     from loregym.wiki_cache.oracles import StoredOracle
 
-    return StoredOracle() if method is None and model is None else _live_oracle(method, model)
+    if method is None and model is None:
+        return StoredOracle()
+    return _live_oracle(method, model)
 
 
 def _live_oracle(method: str | None, model: str | None) -> "LiveOracle":

@@ -21,28 +21,11 @@ def call(*arguments, **options):
 
 def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, tmp_path):
     shutil.copytree(toy, tmp_path / "corpus")
-    settings = [
-        f"--set={name}={json.dumps(value)}" for name, value in (quick | {"checkpoints": 6}).items()
-    ]
-    command = [
-        "train",
-        "EventExtraction-v0",
-        "--agent",
-        "ppo",
-        "--reward",
-        "gail",
-        "--encoder",
-        "lexical",
-        *settings,
-    ]
-    whole = call(
-        *command,
-        "--corpus",
-        toy,
-        "--out",
-        tmp_path / "whole",
-        env=os.environ | {"PYTHONHASHSEED": "1"},
-    )
+    command = ["train", "EventExtraction-v0", "--agent=ppo", "--reward=gail", "--encoder=lexical"]
+    settings = quick | {"checkpoints": 6}
+    command += [f"--set={name}={json.dumps(value)}" for name, value in settings.items()]
+    variables = os.environ | {"PYTHONHASHSEED": "1"}
+    whole = call(*command, "--corpus", toy, "--out", tmp_path / "whole", env=variables)
     assert whole.returncode == 0, whole.stderr
 
     for stop, code in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
@@ -58,12 +41,10 @@ def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, 
             process.send_signal(stop)
             assert "Traceback" not in process.stderr.read()
         assert process.returncode == code
-    assert (
-        call("train", "EventExtraction-v0", "--out", tmp_path / "run", "--resume").returncode == 0
-    )
-    assert (tmp_path / "run/best.safetensors").read_bytes() == (
-        tmp_path / "whole/best.safetensors"
-    ).read_bytes()
+    resumed = call("train", "EventExtraction-v0", "--out", tmp_path / "run", "--resume")
+    assert resumed.returncode == 0
+    weights = (tmp_path / "run/best.safetensors").read_bytes()
+    assert weights == (tmp_path / "whole/best.safetensors").read_bytes()
 
     scores = json.loads(call("evaluate", tmp_path / "run", "--split", "test", "--json").stdout)
     assert scores["AC+"]["f1"] >= 95
@@ -73,17 +54,17 @@ def test_an_agent_in_the_working_folder_is_found(toy, tmp_path):
     (tmp_path / "idle.py").write_text(
         "def make(env):\n    print('loading')\n    return lambda observation: 0\n"
     )
-    result = call(
-        "evaluate",
-        "idle:make",
-        "--corpus",
-        toy,
-        "--env-arg",
-        "gold_entities=True",
-        "--json",
-        cwd=tmp_path,
-    )
+    options = ["--corpus", toy, "--env-arg", "gold_entities=True", "--json"]
+    result = call("evaluate", "idle:make", *options, cwd=tmp_path)
     assert json.loads(result.stdout)["TC"]["predicted"] == 0
+
+
+def test_the_help_lists_the_learning_agents_without_a_slow_import():
+    result = call("train", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "ppo, dqn, transformer, paper, or a plugin's" in " ".join(result.stdout.split())
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "loregym.agents.table" in imported
+    assert not imported & {"torch", "pydantic", "loregym.corpora"}
 
 
 @pytest.mark.parametrize(

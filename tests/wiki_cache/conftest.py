@@ -9,7 +9,7 @@ from loregym.wiki_cache.model import QAModel, ReplyCache
 
 
 @pytest.fixture(autouse=True)
-def own_folders(tmp_path, monkeypatch):
+def empty_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("LOREGYM_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("LOREGYM_CACHE", str(tmp_path / "cache"))
 
@@ -21,14 +21,17 @@ def loaded_model():
 
 @pytest.fixture
 def model(loaded_model, tmp_path):
-    """A real model, loaded once, with an empty store."""
+    """A real model, loaded once, with an empty cache."""
     loaded_model.cache = ReplyCache(tmp_path / "cache" / "wiki-answers")
     return loaded_model
 
 
 @pytest.fixture
 def serve(monkeypatch):
-    """Start a loopback server and give its address. `respond(query, headers)` gives a status and a body."""
+    """A function that starts a loopback server and returns its address.
+
+    It takes `respond(query, headers)`, which returns a status and a body.
+    """
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     servers = []
@@ -36,7 +39,8 @@ def serve(monkeypatch):
     def start(respond):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                status, body = respond(dict(parse_qsl(urlsplit(self.path).query)), self.headers)
+                query = dict(parse_qsl(urlsplit(self.path).query))
+                status, body = respond(query, self.headers)
                 self.send_response(status)
                 self.end_headers()
                 self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
@@ -44,9 +48,10 @@ def serve(monkeypatch):
             def log_message(self, *args):
                 pass
 
-        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
-        return f"http://127.0.0.1:{servers[-1].server_port}/api.php"
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        servers.append(server)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}/api.php"
 
     yield start
     for server in servers:

@@ -8,7 +8,8 @@ from loregym import LoregymError
 from loregym.wiki_cache.mediawiki import Wiki
 
 AS_OF = datetime(2026, 5, 2, tzinfo=UTC)
-OLD, NEW = "2025-01-01T00:00:00Z", "2026-08-01T00:00:00Z"
+OLD = "2025-01-01T00:00:00Z"
+NEW = "2026-08-01T00:00:00Z"
 
 # Title to revisions, newest first.
 HISTORY = {
@@ -53,10 +54,13 @@ def move_log(query):
     """The logevents module, with one event to a reply."""
     assert (query["letype"], query["ledir"]) == ("move", "newer")
     place = int(query.get("lecontinue", 0))
-    (_, title, target), *rest = [move for move in MOVES if move[0] >= query["lestart"]][place:]
+    moves = [(title, target) for stamp, title, target in MOVES if stamp >= query["lestart"]]
+    title, target = moves[place]
     event = {"title": title, "params": {"target_ns": 0, "target_title": target}}
     reply = {"query": {"logevents": [event if title else {"actionhidden": True}]}}
-    return reply | ({"continue": {"lecontinue": str(place + 1), "continue": "-||"}} if rest else {})
+    if place + 1 < len(moves):
+        reply["continue"] = {"lecontinue": str(place + 1), "continue": "-||"}
+    return reply
 
 
 def mediawiki(query, headers):
@@ -71,16 +75,20 @@ def mediawiki(query, headers):
         title: {"title": title} if title in HISTORY else {"title": title, "missing": True}
         for title in titles
     }
-    waiting = [title for title in titles if title in HISTORY][int(query.get("rvcontinue", 0)) :]
+    place = int(query.get("rvcontinue", 0))
+    waiting = [title for title in titles if title in HISTORY][place:]
     for title in waiting[:1]:
         revisions = [
             {"revid": revid, "timestamp": stamp, "slots": {"main": {"content": text}}}
             for revid, stamp, text in HISTORY[title]
             if stamp <= query.get("rvstart", "9")
         ]
-        pages[title] |= {"revisions": revisions[:1]} if revisions else {}
-    more = {"continue": {"rvcontinue": str(int(query.get("rvcontinue", 0)) + 1), "continue": "||"}}
-    return 200, {"query": {"pages": list(pages.values())}, **(more if waiting[1:] else {})}
+        if revisions:
+            pages[title]["revisions"] = revisions[:1]
+    reply = {"query": {"pages": list(pages.values())}}
+    if len(waiting) > 1:
+        reply["continue"] = {"rvcontinue": str(place + 1), "continue": "||"}
+    return 200, reply
 
 
 def test_pages_as_they_stood(serve):
@@ -102,7 +110,8 @@ def test_pages_as_they_stood(serve):
 
 
 def test_requests_are_spaced_and_retried(serve):
-    failures, times = [503, 429], []
+    failures = [503, 429]
+    times = []
 
     def flaky(query, headers):
         if failures:

@@ -28,7 +28,7 @@ def test_a_long_page_is_read_to_its_end(model):
     assert max(map(len, model.windows(Prompt(QUESTION, page)))) == 512
 
 
-def test_a_batch_keeps_its_order_and_is_then_read_from_the_store(model):
+def test_a_batch_keeps_its_order_and_is_then_read_from_the_cache(model):
     texts = [
         "It is resistant to fire.",
         "The large yeti is resistant to cold.",
@@ -118,6 +118,5 @@ def test_workers_that_are_killed_while_writing_lose_nothing(tmp_path):
     for worker in workers:
         worker.kill()
         worker.communicate()
-    assert [ReplyCache(tmp_path).get([str(key)]) for key in range(20)] == [
-        str(key) * 1000 for key in range(20)
-    ]
+    for key in map(str, range(20)):
+        assert ReplyCache(tmp_path).get([key]) == key * 1000

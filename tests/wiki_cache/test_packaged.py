@@ -41,19 +41,17 @@ def test_a_sample_is_recomputed_by_the_recorded_model(shared):
 
 def test_every_answer_is_from_the_current_page_and_rules(shared):
     facts = read_answer_file(PACKAGED_ANSWERS).monsters
-    assert {name: row.page for name, row in facts.items()} == {
-        name: page_hash(text) for name, text in load_pages().items()
-    }
-    assert load_oracle().answer(list(facts), "attacks") == load_oracle("rules").answer(
-        list(facts), "attacks"
-    )
+    hashes = {name: page_hash(text) for name, text in load_pages().items()}
+    assert {name: row.page for name, row in facts.items()} == hashes
+    by_rules = load_oracle("rules").answer(list(facts), "attacks")
+    assert load_oracle().answer(list(facts), "attacks") == by_rules
 
 
 def test_the_stored_table_describes_the_packaged_answers(shared):
     stored = json.loads(RESULTS.read_text())["test"]["focused"]
-    assert {
-        name: asdict(score(load_oracle(), monsters_of("test"), name)) for name in QUESTIONS
-    } == stored
+    monsters = monsters_of("test")
+    scores = {name: asdict(score(load_oracle(), monsters, name)) for name in QUESTIONS}
+    assert scores == stored
 
 
 def test_scores_of_a_worked_example():

@@ -57,7 +57,7 @@ They are immune to shock."""
 
 
 @pytest.mark.parametrize(
-    ("monster", "own"),
+    ("monster", "kind"),
     [
         ("red naga", "fire"),
         ("red naga hatchling", "fire"),
@@ -66,8 +66,8 @@ They are immune to shock."""
         ("guardian naga", "sleep"),
     ],
 )
-def test_a_shared_page_gives_each_member_its_own_facts(monster, own):
-    assert kinds(monster, CLASS_PAGE, "resists") == {"poison", "shock", own}
+def test_a_shared_page_gives_each_member_its_own_facts(monster, kind):
+    assert kinds(monster, CLASS_PAGE, "resists") == {"poison", "shock", kind}
 
 
 def test_a_table_with_one_cell_to_a_line():
@@ -82,10 +82,8 @@ def test_a_table_with_one_cell_to_a_line():
 
 
 def test_the_keyword_baseline_takes_any_mention():
-    assert kinds("newt", "Newt\nNot Poisonous. Bring fire.", "resists", "keyword") == {
-        "poison",
-        "fire",
-    }
+    page = "Newt\nNot Poisonous. Bring fire."
+    assert kinds("newt", page, "resists", "keyword") == {"poison", "fire"}
 
 
 @pytest.mark.parametrize(

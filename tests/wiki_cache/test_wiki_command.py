@@ -24,17 +24,14 @@ def imported(tmp_path):
 
 
 def test_ask_shows_the_sentence_as_it_is(imported):
-    assert (
-        run("ask", "Yeti", "confers", "--method", "rules").stdout
-        == f"cold\n  cold (stated): {SENTENCE}\n"
-    )
+    result = run("ask", "Yeti", "confers", "--method", "rules")
+    assert result.stdout == f"cold\n  cold (stated): {SENTENCE}\n"
     assert run("ask", "newt", "confers", "--method", "rules").stdout == "unknown: no usable page\n"
 
 
 def test_ask_with_a_model(imported):
-    reply = json.loads(
-        run("ask", "yeti", "confers", "--model", "google/flan-t5-small", "--json").stdout
-    )
+    result = run("ask", "yeti", "confers", "--model", "google/flan-t5-small", "--json")
+    reply = json.loads(result.stdout)
     assert (reply["kinds"], reply["evidence"][0]["text"]) == (["cold"], SENTENCE)
     assert "flan-t5-small" in reply["oracle"]
 
@@ -108,16 +105,10 @@ def test_fetch_live(serve):
         "timestamp": "2020-01-01T00:00:00Z",
         "slots": {"main": {"content": "''Cold.''"}},
     }
-    api = serve(
-        lambda query, headers: (
-            200,
-            {"query": {"pages": [{"title": "Yeti", "revisions": [revision]}]}},
-        )
-    )
-    assert (
-        "as of 2024-03-01T00:00:00Z"
-        in run("fetch", "--live", "--api", api, "--as-of", "2024-03-01", "--interval", 0).stdout
-    )
+    reply = {"query": {"pages": [{"title": "Yeti", "revisions": [revision]}]}}
+    api = serve(lambda query, headers: (200, reply))
+    result = run("fetch", "--live", "--api", api, "--as-of", "2024-03-01", "--interval", 0)
+    assert "as of 2024-03-01T00:00:00Z" in result.stdout
     assert load_pages() == {"yeti": "Yeti\nCold."}
 
 

@@ -7,7 +7,8 @@ ARTICLE = """{{monster
  |resistances conveyed={{frac|1|3}} cold
 }}
 [[File:Yeti.png|thumb|A [[yeti]] that resists fire]]
-The '''yeti''', {{monsym|yeti}}, is kin to the {{monsymlink|ape}} and [[monkey]]s.<ref>acid</ref><!-- acid -->
+The '''yeti''', {{monsym|yeti}}, is kin to the {{monsymlink|ape}} and [[monkey]]s.\
+<ref>acid</ref><!-- acid -->
 {{upcoming|It resists shock.}}__TOC__
 ==Strategy==
 * Bring a [[wand of fire|hot wand]] &amp; win {{frac|2|3}} of [https://example.org fights].

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from loregym.benchmark.leaderboard.standings import TRAINED, Row, Table
 from loregym.benchmark.suites import Task
 from loregym.markup import TEMPLATES, spreadsheet_text
-from loregym.training.curves import compared
+from loregym.training.curves import comparison_svg
 
 METHOD = (
     "Every entry was scored again from its predictions, or replayed from its actions. A score is "
@@ -54,7 +54,9 @@ def _figures(table: Table) -> list[str]:
 
 def page(tables: Sequence[Table], rejected: Sequence[str]) -> str:
     curves = [
-        compared({row.name: row.curves for row in table.groups.get(TRAINED, ())}, table.task.score)
+        comparison_svg(
+            {row.name: row.curves for row in table.groups.get(TRAINED, ())}, table.task.score
+        )
         for table in tables
     ]
     parts = {"describe": describe, "header": header, "cells": cells, "method": METHOD}
