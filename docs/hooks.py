@@ -1,7 +1,7 @@
 """MkDocs hooks for links that leave docs/, so that one text serves the site and the repository.
 
-The pages and pictures of `INCLUDED` join the site under repository/. A link to any other file of
-the repository becomes its text, followed by the file's path.
+The pages of `INCLUDED` join the site under repository/. A link to any other file of the
+repository becomes its text, followed by the file's path.
 """
 
 import re
@@ -14,12 +14,7 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import get_relative_url
 
 ROOT = Path(__file__).resolve().parents[1]
-INCLUDED = (
-    "CHANGELOG.md",
-    "CONTRIBUTING.md",
-    "experiments/results/*.png",
-    "experiments/results/leaderboard/leaderboard.md",
-)
+INCLUDED = ("CHANGELOG.md", "CONTRIBUTING.md", "experiments/results/leaderboard/leaderboard.md")
 # A block of code matches first, so that nothing inside one is taken for a link.
 CODE_OR_LINK = re.compile(
     r"^```.*?^```|\[(?P<text>[^\[\]]*)\]\((?P<path>[^():#]+)(?P<anchor>#[^()]*)?\)",
@@ -28,10 +23,8 @@ CODE_OR_LINK = re.compile(
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    for pattern in INCLUDED:
-        for path in sorted(ROOT.glob(pattern)):
-            uri = f"repository/{path.relative_to(ROOT).as_posix()}"
-            files.append(File.generated(config, uri, abs_src_path=str(path)))
+    for path in INCLUDED:
+        files.append(File.generated(config, f"repository/{path}", abs_src_path=str(ROOT / path)))
     return files
 
 

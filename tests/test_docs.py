@@ -1,6 +1,7 @@
 """The examples in the README and the manual run as written, and the pages agree with the code."""
 
 import contextlib
+import csv
 import importlib.util
 import io
 import json
@@ -118,11 +119,19 @@ def test_the_asking_guides_policy_beats_trial_and_error():
     assert Path("asking.gif").exists()
 
 
+def test_the_readmes_film_can_be_made_and_is_small():
+    pytest.importorskip("minihack", reason="needs the nethack extra")
+    runpy.run_path(str(DOCS / "pictures" / "weapon.py"))["film"](Path("weapon.gif"))
+    for film in (Path("weapon.gif"), DOCS / "pictures" / "weapon.gif"):
+        assert 50_000 < film.stat().st_size < 400_000
+
+
 def test_the_leaderboard_guides_entries_are_accepted():
     follow(GUIDES / "leaderboard.md", shortcuts={"learners:ppo": "learners:ppo --seeds 1"})
-    board = Path("board/leaderboard.csv").read_text(encoding="utf-8-sig")
-    for name in ("reader", "ppo", "one-word"):
-        assert name in board
+    with Path("board/leaderboard.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = {row["agent"]: row for row in csv.DictReader(file)}
+    assert rows.keys() == {"rules:reader", "learners:ppo", "one-word.jsonl"}
+    assert float(rows["rules:reader"]["score"]) > 0.75  # Guessing earns 0.5.
 
 
 def was_trained_on(run, draft):
