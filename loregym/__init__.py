@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from loregym.training.loop import train
     from loregym.wrappers.sb3_adapter import make_vec_env
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "ENVS",
     "LoregymError",

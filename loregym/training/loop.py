@@ -1,6 +1,7 @@
 """The one training loop: learn for a while, score on dev, save a checkpoint, and repeat."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import VectorEnv
 from stable_baselines3.common.logger import Logger, configure
 
 from loregym.agents.interfaces import Learner, load_agent
@@ -97,10 +99,9 @@ def train(
         with locked(folder.path, "another process is training in"):
             if not resuming:
                 folder.create(current)
-            history = _start(folder, learner, data)
-            best_score = _best_score(folder, learner, history, envs, score)
-            _learn(folder, current, learner, history, best_score, score, progress, cpu_start)
-            return history
+            loop = TrainingLoop(folder, current, learner, score)
+            loop.start(data, envs)
+            return loop.run(progress, cpu_start)
 
 
 def _training_data(family: Family, env: Any) -> TrainingData | None:
@@ -133,71 +134,77 @@ def _check_same_data(folder: RunFolder, stored: RunConfig, current: RunConfig) -
     )
 
 
-def _start(folder: RunFolder, learner: Learner, data: TrainingData | None) -> list[Checkpoint]:
-    """Restore the last checkpoint and return the history so far, or store what a new run needs."""
-    state, history = folder.checkpoint()
-    if state:
-        learner.restore(state)
-        return history
-    if data:
-        folder.save_trained_text(TrainedText.of(data.train, data.dev, data.test))
-    frozen = learner.frozen_parts()
-    if frozen:
-        folder.save_frozen_parts(frozen)
-    return history
+class TrainingLoop:
+    """Trains a learner into a run's folder, and keeps the checkpoint that scores best on dev."""
 
+    def __init__(
+        self, folder: RunFolder, config: RunConfig, learner: Learner, score: DevScorer
+    ) -> None:
+        self._folder = folder
+        self._config = config
+        self._learner = learner
+        self._score = score
+        self._history: list[Checkpoint] = []
+        self._best_score = -math.inf
 
-def _best_score(
-    folder: RunFolder, learner: Learner, history: list[Checkpoint], envs: Any, score: DevScorer
-) -> float:
-    """The dev score to beat. It is measured, since the history need not be that of the file."""
-    if history and not folder.has(BEST):
-        logging.getLogger("loregym").warning(
-            "%s was missing, so the last checkpoint takes its place.", folder.path / BEST
-        )
-        folder.save_best(learner.weights())
-    if not folder.has(BEST):
-        return -np.inf
-    return score(TrainedAgent(folder.path).policy(envs))[1]
-
-
-def _learn(
-    folder: RunFolder,
-    config: RunConfig,
-    learner: Learner,
-    history: list[Checkpoint],
-    best_score: float,
-    score: DevScorer,
-    progress: Progress,
-    cpu_start: float,
-) -> None:
-    """Train to the end, adding each checkpoint to `history`."""
-    clock = _Clock(history, cpu_start)
-    title = f"{config.env}, {config.agent}, {config.reward} reward"
-    with closing(configure(str(folder.path / "tensorboard"), ["tensorboard"])) as logger:
-        learner.log_to(logger)
-        while learner.done < learner.total:
-            train_return = learner.train_to_checkpoint(
-                _seed(config.seed, learner.done),
-                lambda: progress(learner.done, learner.total, None),
+    def start(self, data: TrainingData | None, envs: VectorEnv) -> None:
+        """Go back to the last checkpoint. If there is none, store what never changes in a run."""
+        folder = self._folder
+        state, self._history = folder.checkpoint()
+        if state:
+            self._learner.restore(state)
+        else:
+            self._save_constants(data)
+        if state and not folder.has(BEST):
+            logging.getLogger("loregym").warning(
+                "%s was missing, so the last checkpoint takes its place.", folder.path / BEST
             )
-            figures, headline = score(learner.policy)
-            point = Checkpoint(
-                steps=learner.steps,
-                seconds=clock.seconds(),
-                cpu_seconds=clock.cpu_seconds(),
-                train_return=train_return,
-                dev=figures,
-                score=headline,
-            )
-            if point.score >= best_score:
-                best_score = point.score
-                folder.save_best(learner.weights())
-            history.append(point)
-            _log(logger, point)
-            draw_curve(folder.path / "curve.png", title, history)
-            folder.save_checkpoint(learner.state(), history)
-            progress(learner.done, learner.total, point)
+            folder.save_best(self._learner.weights())
+        if folder.has(BEST):
+            # The score to beat is measured, since the history need not be that of this file.
+            _, self._best_score = self._score(TrainedAgent(folder.path).policy(envs))
+
+    def run(self, progress: Progress, cpu_start: float) -> list[Checkpoint]:
+        """Train to the end, and return the whole learning curve."""
+        learner = self._learner
+        clock = _Clock(self._history, cpu_start)
+        with closing(configure(str(self._folder.path / "tensorboard"), ["tensorboard"])) as logger:
+            learner.log_to(logger)
+            while learner.done < learner.total:
+                train_return = learner.train_to_checkpoint(
+                    _seed(self._config.seed, learner.done),
+                    lambda: progress(learner.done, learner.total, None),
+                )
+                figures, score = self._score(learner.policy)
+                point = Checkpoint(
+                    steps=learner.steps,
+                    seconds=clock.seconds(),
+                    cpu_seconds=clock.cpu_seconds(),
+                    train_return=train_return,
+                    dev=figures,
+                    score=score,
+                )
+                _log(logger, point)
+                self._save(point)
+                progress(learner.done, learner.total, point)
+        return self._history
+
+    def _save_constants(self, data: TrainingData | None) -> None:
+        if data:
+            self._folder.save_trained_text(TrainedText.of(data.train, data.dev, data.test))
+        frozen = self._learner.frozen_parts()
+        if frozen:
+            self._folder.save_frozen_parts(frozen)
+
+    def _save(self, point: Checkpoint) -> None:
+        if point.score >= self._best_score:
+            self._best_score = point.score
+            self._folder.save_best(self._learner.weights())
+        self._history.append(point)
+        config = self._config
+        title = f"{config.env}, {config.agent}, {config.reward} reward"
+        draw_curve(self._folder.path / "curve.png", title, self._history)
+        self._folder.save_checkpoint(self._learner.state(), self._history)
 
 
 def _seed(run_seed: int, done: int) -> int:
