@@ -90,7 +90,7 @@ def env_attribute(env: Any, name: str) -> Any:
 
 
 def tasks_of(env: Any) -> list[Any]:
-    """The `Task` of each extraction env inside a single, batched or synchronous vector env."""
+    """The `ExtractionTask` of each extraction env inside a single, batched or synchronous vector env."""
     members = [member.unwrapped for member in member_envs(env)]
     return [member.task for member in members if hasattr(member, "task")]
 

@@ -14,7 +14,7 @@ from loregym.errors import LoregymError, validating
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.discriminator import Discriminator
 from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, Objective
-from loregym.wrappers.states import Advice, StateReader, States, Transitions
+from loregym.wrappers.states import EnvStates, ExpertLabels, LabelledStates, StateReader
 
 
 class GAILSettings(BaseModel):
@@ -71,9 +71,9 @@ class Adversary:
         self._has_dropout = any(
             isinstance(layer, torch.nn.Dropout) and layer.p for layer in self.discriminator.trunk
         )
-        self._states: States | None = None
-        self._advice: Advice | None = None
-        self._memory: Transitions | None = None
+        self._states: EnvStates | None = None
+        self._advice: ExpertLabels | None = None
+        self._memory: LabelledStates | None = None
         self.restart(settings.seed)
 
     @property
@@ -124,13 +124,13 @@ class Adversary:
             info["true_reward"] = true_reward
             info["gail_state"] = gail_state
         if self._advice:
-            labelled = Transitions(*self._states, self._advice.actions, actions)
+            labelled = LabelledStates(*self._states, self._advice.actions, actions)
             self._learn(labelled.select(self._advice.teaching))
         elif self.training and self._demonstrations:
-            self._learn(Transitions(*self._states, None, actions))
+            self._learn(LabelledStates(*self._states, None, actions))
         return rewards
 
-    def _learn(self, transitions: Transitions) -> None:
+    def _learn(self, transitions: LabelledStates) -> None:
         settings = self.settings
         if self._memory is None:
             self._memory = transitions.blank(max(settings.memory, self.reader.env_count))
@@ -144,7 +144,7 @@ class Adversary:
         for _ in range(settings.gradient_steps):
             self._train(self._sample(self._memory, min(self._seen, capacity)))
 
-    def _train(self, played: Transitions) -> None:
+    def _train(self, played: LabelledStates) -> None:
         samples = [played]
         if self._demonstrations:
             samples.append(self._sample(self._demonstrations, self._demonstrations.size))
@@ -156,12 +156,12 @@ class Adversary:
         if self._has_dropout:
             self.discriminator.eval()
 
-    def _sample(self, transitions: Transitions, filled: int) -> Transitions:
+    def _sample(self, transitions: LabelledStates, filled: int) -> LabelledStates:
         """A batch from the first `filled` transitions, in the order of its heads."""
         rows = self._rng.integers(filled, size=self.settings.batch_size)
         return transitions.select(rows[transitions.heads[rows].argsort(kind="stable")])
 
-    def _batch(self, sample: Transitions) -> DiscriminatorBatch:
+    def _batch(self, sample: LabelledStates) -> DiscriminatorBatch:
         device = self.discriminator.scale.device
         observations = to_device(sample.observations, device)
         if sample.agent_actions is not None:

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 from loregym.errors import LoregymError
 from loregym.storage import FilePath, atomic
-from loregym.wrappers.states import StateReader, Transitions
+from loregym.wrappers.states import LabelledStates, StateReader
 
 FORMAT = "loregym demonstrations 1"
 
@@ -70,7 +70,7 @@ class Demonstrations:
         except (OSError, SafetensorError) as error:
             raise LoregymError(f"cannot read the demonstrations {path}: {error}") from error
 
-    def checked(self, reader: StateReader) -> Transitions:
+    def checked(self, reader: StateReader) -> LabelledStates:
         """These demonstrations as a discriminator reads them, if they fit the env of `reader`."""
         if self.heads is None and reader.head_count > 1:
             raise LoregymError(
@@ -97,4 +97,4 @@ class Demonstrations:
                 "the demonstrations hold an action or a head that the env does not have"
             )
         observations = np.asarray(self.observations, np.float32)
-        return Transitions(observations, np.asarray(masks, bool), heads, actions, None)
+        return LabelledStates(observations, np.asarray(masks, bool), heads, actions, None)

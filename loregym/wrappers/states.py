@@ -14,7 +14,7 @@ from loregym.errors import LoregymError
 EnvMethod = Callable[[], Sequence[Any]]  # gives an answer for each env
 
 
-class States(NamedTuple):
+class EnvStates(NamedTuple):
     """What the agent itself can know of the current state of each env."""
 
     observations: NDArray[np.float32]  # (envs, width)
@@ -22,7 +22,7 @@ class States(NamedTuple):
     heads: NDArray[np.int64]
 
 
-class Advice(NamedTuple):
+class ExpertLabels(NamedTuple):
     """What the live expert says of the current state of each env. It comes from the gold."""
 
     actions: NDArray[np.int64]
@@ -30,7 +30,7 @@ class Advice(NamedTuple):
     teaching: NDArray[np.bool_]  # whether the discriminator should learn from it
 
 
-class Transitions(NamedTuple):
+class LabelledStates(NamedTuple):
     """States, with the expert's action in each, the agent's, or both. Actions count from 0."""
 
     observations: NDArray[np.float32]  # (transitions, width)
@@ -43,25 +43,25 @@ class Transitions(NamedTuple):
     def size(self) -> int:
         return len(self.heads)
 
-    def select(self, rows: NDArray[Any]) -> "Transitions":
+    def select(self, rows: NDArray[Any]) -> "LabelledStates":
         """The transitions that an array of indices or of flags picks."""
         if rows.dtype == bool and rows.all():
             return self
         return self._map(lambda column: column[rows])
 
-    def blank(self, size: int) -> "Transitions":
+    def blank(self, size: int) -> "LabelledStates":
         """Room for `size` transitions like these."""
         return self._map(lambda column: np.zeros((size, *column.shape[1:]), column.dtype))
 
-    def put(self, rows: NDArray[np.int64], transitions: "Transitions") -> None:
+    def put(self, rows: NDArray[np.int64], transitions: "LabelledStates") -> None:
         """Overwrite these rows."""
         for column, values in zip(self, transitions, strict=True):
             if column is not None and values is not None:
                 column[rows] = values
 
-    def _map(self, change: Callable[[Any], Any]) -> "Transitions":
+    def _map(self, change: Callable[[Any], Any]) -> "LabelledStates":
         columns: list[Any] = [None if column is None else change(column) for column in self]
-        return Transitions(*columns)
+        return LabelledStates(*columns)
 
 
 def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
@@ -100,15 +100,15 @@ class StateReader:
             raise LoregymError("an env with discriminator_head() needs discriminator_heads too")
         self.head_actions = self._attribute("discriminator_actions") if self._heads else None
 
-    def read(self, observations: Any) -> States:
+    def read(self, observations: Any) -> EnvStates:
         """The current states, of which these are the observations."""
         count = self.env_count
         masks = self._masks() if self._masks else np.ones((count, self.action_count), bool)
         heads = self._heads() if self._heads else [0] * count
         flat = flatten(self.space, observations)
-        return States(flat, np.array(masks, bool), np.array(heads, np.int64))
+        return EnvStates(flat, np.array(masks, bool), np.array(heads, np.int64))
 
-    def advice(self, with_flags: bool) -> Advice:
+    def advice(self, with_flags: bool) -> ExpertLabels:
         """The live expert's actions. Flags that are not wanted, or that the env lacks, are true."""
         assert self._expert is not None
         actions = np.array(self._expert(), np.int64) - self.first_action
@@ -116,7 +116,7 @@ class StateReader:
             np.array(method(), bool) if method and with_flags else np.ones(len(actions), bool)
             for method in (self._on_path, self._teaching)
         )
-        return Advice(actions, on_path, teaching)
+        return ExpertLabels(actions, on_path, teaching)
 
     def _attribute(self, name: str) -> Any:
         """The attribute of the first env, or None if it has none."""

@@ -13,7 +13,7 @@ from loregym.agents.dqn import MaskedDQN
 from loregym.agents.extractors.layers import Transitions
 from loregym.corpora import Schema
 from loregym.corpora.schema import TRIGGER
-from loregym.envs.events import feedback, masks
+from loregym.envs.events import feedback
 from loregym.envs.events.process import Process
 from loregym.wrappers import discriminator
 
@@ -54,7 +54,7 @@ def test_twice_the_labels_take_about_twice_the_memory(strategy):
 
 def test_masks_that_are_built_on_demand_are_the_same_and_lie_within_their_head(monkeypatch):
     whole = gym.make_vec(ENV, 8)
-    monkeypatch.setattr(masks, "MAX_TABLE", 0)
+    monkeypatch.setattr("loregym.envs.events.actions.MAX_TABLE", 0)
     on_demand = gym.make_vec(ENV, 8)
     whole.reset(seed=0)
     on_demand.reset(seed=0)

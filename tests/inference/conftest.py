@@ -5,9 +5,8 @@ from loregym.agents.extractors.rollouts import Move, Rollout
 from loregym.corpora import Schema, Span, text_windows
 from loregym.corpora.text.mentions import Mention, RawAnnotations
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.episode import Episode
 from loregym.envs.events.expert import Expert
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import Episode, Process
 from loregym.inference.extractor import TextExtractor
 
 CONFIDENCES = {Kind.TAG: 0.9, Kind.TYPE: 0.5, Kind.ROLE: 0.8}

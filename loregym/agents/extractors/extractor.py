@@ -18,8 +18,7 @@ from loregym.devices import choose_device
 from loregym.encoders.batching import by_length
 from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.episode import Episode
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import Episode, Process
 from loregym.envs.family import EpisodeResult
 from loregym.envs.registry import tasks_of
 from loregym.errors import LoregymError

@@ -8,8 +8,7 @@ import numpy as np
 from loregym.agents.extractors.decisions import Decisions, Ints
 from loregym.corpora.annotations import Window
 from loregym.envs.events.decisions import Kind, Pass
-from loregym.envs.events.episode import Episode
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import Episode, Process
 
 
 class Move(NamedTuple):

@@ -15,9 +15,9 @@ from loregym.agents.interfaces import TrainingConfig
 from loregym.agents.sb3.settings import value_at
 from loregym.corpora.annotations import Window
 from loregym.encoders.features import load_featurizer
-from loregym.envs.events.batch import Batch
-from loregym.envs.events.episode import Episode
+from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.observation import Observer
+from loregym.envs.events.process import Episode
 
 ENVS = 128
 
@@ -40,7 +40,7 @@ class SB3Player:
         if not windows:
             return []
         size = min(ENVS, len(windows))
-        batch = Batch(self.process, windows, size, sparse=False)
+        batch = EpisodeBatch(self.process, windows, size, sparse=False)
         observer = Observer(self.process, windows, self._featurizer, size)
         # The longest go first, so that few envs are idle at the end.
         waiting = iter(sorted(range(len(windows)), key=lambda i: -len(windows[i].tokens)))

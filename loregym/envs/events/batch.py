@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from loregym.corpora.annotations import Window
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Pass
-from loregym.envs.events.episode import Episode
 from loregym.envs.events.expert import Expert
-from loregym.envs.events.process import Process
-from loregym.envs.events.sparse import SparseReward
+from loregym.envs.events.feedback import SparseReward
+from loregym.envs.events.process import Episode, Process
 
-# Columns of `Batch.now`. The first seven change with each decision, and the rest with each pass.
+# Columns of `EpisodeBatch.now`. The first seven change with each decision, and the rest with each pass.
 START, END, MENU, MARK, EARLIER, TARGET, GOLD, KIND, LAYER, TRIGGER, EVENT_TYPE, WINDOW, LENGTH = (
     range(13)
 )
@@ -30,7 +29,7 @@ _Packed = tuple[bytes, bytearray]
 _OVER = (bytes(_HEADER.size), bytearray(_DECISION.size))
 
 
-class Batch:
+class EpisodeBatch:
     def __init__(
         self, process: Process, windows: Sequence[Window], size: int, sparse: bool
     ) -> None:

@@ -9,8 +9,7 @@ from loregym.corpora.layers import assign
 from loregym.corpora.schema import TRIGGER, distinct_entities, tag_labels
 from loregym.envs.events.actions import write_tags
 from loregym.envs.events.decisions import Advice, Kind, Pass
-from loregym.envs.events.episode import Episode
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import Episode, Process
 
 
 class Expert:

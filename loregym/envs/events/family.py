@@ -11,7 +11,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from loregym.corpora import scoring
-from loregym.envs.events.task import Arguments, Task
+from loregym.envs.events.task import EnvArguments, ExtractionTask
 from loregym.envs.family import Annotations, EpisodeResult, Family, TrainingData
 from loregym.errors import LoregymError
 
@@ -102,7 +102,7 @@ def _chosen_by_env(spec: EnvSpec, arguments: Mapping[str, Any]) -> dict[str, Any
     if "corpus" not in chosen and "corpus" not in arguments:
         with closing(gym.make(spec)) as env:
             chosen = vars(_task(env).arguments)
-    defaults = vars(Arguments()) | {"corpus": None}
+    defaults = vars(EnvArguments()) | {"corpus": None}
     return {
         name: chosen[name]
         for name in _STORED_ARGUMENTS
@@ -110,7 +110,7 @@ def _chosen_by_env(spec: EnvSpec, arguments: Mapping[str, Any]) -> dict[str, Any
     }
 
 
-def _task(env: Any) -> Task:
+def _task(env: Any) -> ExtractionTask:
     return env.unwrapped.task
 
 

@@ -1,13 +1,16 @@
 """What the expert's advice comes to, for an array of decisions. Envs and extractors share it."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.corpora.annotations import Event
+from loregym.corpora.scoring import keys
 from loregym.envs.events.actions import with_inside_tags
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import Episode, Process
 
 # numpy is slow to compare with an enum.
 _TYPE = int(Kind.TYPE)
@@ -53,3 +56,34 @@ def teaches(
     if process.schema.strategy == "tagging":
         right_role &= after_expert
     return right_role | (kinds != _ROLE)
+
+
+DISCOUNT = 0.99  # SB3's default
+_METRICS = {"events": ("TC", "AC+"), "triggers": ("TC",), "arguments": ("AC+",)}
+
+
+class SparseReward:
+    """Pays the episodes on the window of `expert`, the expert's finished episode."""
+
+    def __init__(self, expert: Episode) -> None:
+        self._metrics = _METRICS[expert.process.goal]
+        self._gold = self._pooled(expert.window.events)
+        self._expert_f1 = self._f1(expert)
+        self._expert_steps = expert.steps
+
+    def __call__(self, episode: Episode) -> float:
+        """F1 from 0 to 1, capped so that ending sooner than the expert never beats it."""
+        f1 = self._f1(episode)
+        return f1 and min(
+            f1, self._expert_f1 * DISCOUNT ** max(0, self._expert_steps - episode.steps)
+        )
+
+    def _f1(self, episode: Episode) -> float:
+        gold = self._gold
+        predicted = self._pooled(episode.found.events)
+        return (
+            2 * len(gold & predicted) / (len(gold) + len(predicted)) if gold or predicted else 1.0
+        )
+
+    def _pooled(self, events: Sequence[Event]) -> set[Hashable]:
+        return set().union(*map(keys(events).__getitem__, self._metrics)) if events else set()

@@ -11,7 +11,7 @@ from loregym.corpora.annotations import Window
 from loregym.corpora.layers import MAX_LAYERS
 from loregym.encoders.features import Featurizer, Texts, load_featurizer
 from loregym.envs.events import batch as column
-from loregym.envs.events.batch import Batch
+from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.process import Process
 from loregym.errors import LoregymError
@@ -72,7 +72,7 @@ class Observer:
         high = np.where(in_text, FEATURE_LIMIT, 1)
         self.space = Box(low.astype(np.float32), high.astype(np.float32))
 
-    def observe(self, batch: Batch) -> NDArray[np.float32]:  # (envs, width)
+    def observe(self, batch: EpisodeBatch) -> NDArray[np.float32]:  # (envs, width)
         now = batch.now
         rows = now.take(_ROWS, 1) + self._rows.take(now[:, column.WINDOW], 0)
         text = self._table.take(rows, 0).reshape(len(now), -1)

@@ -5,14 +5,20 @@ Nothing here sees a gold label beyond what `given` hands over.
 
 from collections.abc import Sequence
 from itertools import repeat
-from typing import Literal
+from typing import Any, Literal
 
 from loregym.corpora.annotations import Entity, Event, Span, Window, merge_events
 from loregym.corpora.schema import TRIGGER, Schema, distinct_entities
-from loregym.envs.events.actions import Actions, Marks, with_inside_tags, write_tags
-from loregym.envs.events.arguments import STRATEGIES
+from loregym.envs.events.actions import (
+    Actions,
+    Marks,
+    MaskTable,
+    Menus,
+    with_inside_tags,
+    write_tags,
+)
 from loregym.envs.events.decisions import Extraction, Kind, Pass, Passes
-from loregym.envs.events.masks import MaskTable, Menus
+from loregym.envs.events.strategies import STRATEGIES
 from loregym.errors import LoregymError
 
 Goal = Literal["events", "triggers", "arguments"]
@@ -110,3 +116,45 @@ class Process:
         """The entity or trigger that is known to stand at each token."""
         marks = write_tags([0] * length, found.entities, self.marks)
         return write_tags(marks, zip(found.triggers, repeat(TRIGGER)), self.marks)
+
+
+# An episode needs a step, even where there is nothing to decide.
+_NOTHING = Pass(Kind.NOTHING, (-1,), (0,), (0,), (0,), (0,))
+
+
+class Episode:
+    def __init__(
+        self, process: Process, window: Window, answers: Sequence[Sequence[int]] = ()
+    ) -> None:
+        self.process = process
+        self.window = window
+        self.found = process.given(window)
+        self.answers: list[Sequence[int]] = []
+        self._passes = process.play(len(window.tokens), self.found)
+        self.asked: Pass | None = next(self._passes, _NOTHING)  # None once the episode is over
+        for actions in answers:
+            self.answer(actions)
+
+    def answer(self, actions: Sequence[int]) -> None:
+        """Take one legal action for each decision of the pass `asked`."""
+        self.answers.append(actions)
+        try:
+            self.asked = self._passes.send(actions)
+        except StopIteration:
+            self.asked = None
+
+    @property
+    def steps(self) -> int:
+        return sum(map(len, self.answers))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A generator cannot be copied or pickled, but replaying the answers brings it back.
+        return Episode, (self.process, self.window, self.answers)
+
+    def outcome(self) -> dict[str, Any]:
+        """What the env's `info` gains at the episode's end."""
+        return {
+            "window_id": self.window.id,
+            "events": tuple(self.found.events),
+            "entities": tuple(self.found.entities),
+        }

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from loregym.corpora.annotations import Span
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.episode import Episode
+from loregym.envs.events.process import Episode
 from loregym.errors import printable
 
 CONTEXT = 120  # tokens shown on each side of the current decision

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from loregym.envs.checks import ResetNeeded, checked_action
 from loregym.envs.events.batch import GOLD
 from loregym.envs.events.family import EXTRACTION
-from loregym.envs.events.task import METADATA, Task
+from loregym.envs.events.task import METADATA, ExtractionTask
 
 
 class ExtractionEnv(gym.Env):
@@ -76,7 +76,7 @@ class ExtractionEnv(gym.Env):
     family = EXTRACTION
 
     def __init__(self, **arguments: Any) -> None:
-        self.task = task = Task(1, **arguments)
+        self.task = task = ExtractionTask(1, **arguments)
         self.observation_space = task.observer.space
         self.action_space = task.action_space
         self.action_names = task.action_names

@@ -15,7 +15,7 @@ from loregym.corpora.schema import Schema
 from loregym.encoders.features import Featurizer
 from loregym.envs.checks import ResetNeeded
 from loregym.envs.events import feedback, rendering
-from loregym.envs.events.batch import Batch
+from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import Goal, Process
 from loregym.errors import LoregymError, validating
@@ -24,7 +24,7 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps":
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid", arbitrary_types_allowed=True))
-class Arguments:
+class EnvArguments:
     """See `ExtractionEnv`."""
 
     goal: Goal = "events"
@@ -51,12 +51,12 @@ def _tell_once(corpus: str, note: str) -> None:
     logging.getLogger("loregym").warning("%s: %s", corpus, note)
 
 
-class Task:
+class ExtractionTask:
     """`size` episodes side by side on one split of a corpus."""
 
     def __init__(self, size: int, **arguments: Any) -> None:
         with validating("wrong env argument"):
-            self.arguments = given = Arguments(**arguments)
+            self.arguments = given = EnvArguments(**arguments)
         self.corpus = load_corpus(given.corpus, given.format, given.corpus_options)
         for note in self.corpus.notes:
             _tell_once(self.corpus.name, note)
@@ -65,7 +65,7 @@ class Task:
             self.corpus.windows("all" if given.split == "all" else "train")
         )
         process = Process(self.schema, given.goal, given.gold_entities)
-        self.batch = Batch(process, self.windows, size, sparse=given.reward == "sparse")
+        self.batch = EpisodeBatch(process, self.windows, size, sparse=given.reward == "sparse")
         self.observer = Observer(process, self.windows, given.encoder, size)
         self.action_names = tuple(process.actions.names)
         self.action_space = Discrete(len(self.action_names))
@@ -73,7 +73,7 @@ class Task:
         self._next = list(range(size))  # each env's next window, without shuffling
         self._numbers = {window.id: i for i, window in enumerate(self.windows)}
 
-    def started(self) -> Batch:
+    def started(self) -> EpisodeBatch:
         """The batch, for a question about the current decisions."""
         if not self.batch.episodes:
             raise ResetNeeded

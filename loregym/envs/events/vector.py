@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from loregym.envs.checks import ResetNeeded, checked_action, checked_count
 from loregym.envs.events.batch import GOLD
 from loregym.envs.events.family import EXTRACTION
-from loregym.envs.events.task import METADATA, Task
+from loregym.envs.events.task import METADATA, ExtractionTask
 from loregym.errors import LoregymError
 
 
@@ -34,7 +34,7 @@ class ExtractionVectorEnv(VectorEnv):
         self.num_envs = checked_count("num_envs", num_envs)
         self._mode = AutoresetMode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self._mode}
-        self.task = task = Task(num_envs, **arguments)
+        self.task = task = ExtractionTask(num_envs, **arguments)
         self.single_observation_space = task.observer.space
         self.single_action_space = task.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)

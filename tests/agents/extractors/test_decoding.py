@@ -20,8 +20,7 @@ from loregym.agents.extractors.decoding import (
     stepwise,
 )
 from loregym.corpora import Entity, Event, Schema, Span, Window
-from loregym.envs.events.episode import Episode
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import Episode, Process
 
 WINDOW = Window(
     "w", "d", tuple("abc"), (Entity(Span(0, 1), "PER"),), (Event(Span(1, 2), "Attack"),)

@@ -8,8 +8,7 @@ from loregym.agents.extractors.batches import TrainingBatch
 from loregym.agents.extractors.decisions import Decisions
 from loregym.agents.extractors.losses import loss
 from loregym.corpora import Event, Schema, Span, Window
-from loregym.envs.events.episode import Episode
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import Episode, Process
 
 WINDOW = Window("w", "d", ("a", "b"), (), (Event(Span(1, 2), "Attack"),))
 

@@ -9,9 +9,8 @@ from typing import Any
 from loregym.corpora.annotations import Argument, Event, Span
 from loregym.corpora.layers import Labelled, assign
 from loregym.corpora.schema import Schema
-from loregym.envs.events.actions import Actions, Marks, with_inside_tags, write_tags
+from loregym.envs.events.actions import Actions, Marks, Menus, with_inside_tags, write_tags
 from loregym.envs.events.decisions import Advice, Extraction, Kind, Pass, Passes
-from loregym.envs.events.masks import Menus
 
 
 class Strategy(ABC):
