@@ -1,11 +1,11 @@
-"""Tables 3, 4 and 5 and Figures 6 and 7 of Zhang and Ji (2018), and the departures of `--agent paper`.
+"""Tables 3 to 5 and Figures 6 and 7 of Zhang and Ji (2018), and where `--agent paper` departs.
 
 loregym corpus get cg2013
 OMP_NUM_THREADS=1 python experiments/events_paper.py [--corpus PATH_OF_ACE_2005] [ROW ...]
 """
 
 import argparse
-import statistics
+import math
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from reward_margins import keep_epoch, reward_margins
-from study import ENTRIES, RUNS, Study, print_row, row_of, spread
+from study import ENTRIES, RUNS, Study, plot_mean_and_range, print_row, row_of, spread
 
 from loregym.benchmark.entries import Entry
 from loregym.benchmark.jobs import Job
@@ -24,17 +24,19 @@ from loregym.corpora import score
 
 METRICS = ("TI", "TC", "AI", "AC")
 TABLE_3 = ("gail", "env", "supervised")
-DEPARTURES = {
+# The reward and the settings of each row.
+DEPARTURES: dict[str, tuple[str, dict[str, Any]]] = {
     "equation 18": ("env", {"choice_rule": "paper"}),
     "bounded": ("env", {"choice_rule": "bounded"}),
     "printed objective": ("gail", {"gail.objective": "paper"}),
     "no head start": ("gail", {"gail.head_start": 0}),
 }
-SHORT = 2  # epochs. The learning rate is constant, so a short run compares with a long one's start.
+# The learning rate is constant, so a short run compares with a long one's start.
+SHORT_EPOCHS = 2
 
 
 def tasks_on(corpus: Path | None) -> list[Task]:
-    """With the entities given, and without."""
+    """Return the task with the entities given, and the one without."""
     tasks = [*load_suite("cg"), *load_suite("cg-text")]
     if corpus is None:
         return tasks
@@ -47,74 +49,118 @@ def tasks_on(corpus: Path | None) -> list[Task]:
     ]
 
 
-def tables(given: Task, from_text: Task) -> dict[str, list[Job]]:
-    return {reward: row_of(given, f"paper-{reward}", 3) for reward in TABLE_3} | {
-        "no gold entities": row_of(from_text, "paper-gail", 1),
-        "no entity labels": row_of(given, "paper-gail", 1, "no-entity-labels", entity_labels=False),
-    }
+def table_rows(with_entities: Task, from_text: Task) -> dict[str, list[Job]]:
+    """Return the jobs of Tables 3 to 5, by row."""
+    rows = {reward: row_of(with_entities, f"paper-{reward}", 3) for reward in TABLE_3}
+    rows["no gold entities"] = row_of(from_text, "paper-gail", 1)
+    rows["no entity labels"] = row_of(
+        with_entities, "paper-gail", 1, "no-entity-labels", entity_labels=False
+    )
+    return rows
 
 
-def departures(task: Task) -> dict[str, list[Job]]:
-    """Each undoes one."""
-    return {
-        row: row_of(task, f"paper-{reward}", 1, row.replace(" ", "-"), epochs=SHORT, **settings)
-        for row, (reward, settings) in DEPARTURES.items()
-    }
+def departure_rows(task: Task) -> dict[str, list[Job]]:
+    """Return short runs, each of which undoes one departure from the paper."""
+    rows = {}
+    for row, (reward, settings) in DEPARTURES.items():
+        variant = row.replace(" ", "-")
+        rows[row] = row_of(task, f"paper-{reward}", 1, variant, epochs=SHORT_EPOCHS, **settings)
+    return rows
 
 
 def on_rare_types(job: Job, entry: Entry) -> dict[str, Any]:
-    """The test scores on the quarter of the event types that are rarest in training."""
+    """Add the test scores on the quarter of the event types that are rarest in training."""
     corpus = job.task.corpus(job.seed)
-    gold, found = corpus.windows("test"), entry.evidence.predictions
     counts = Counter(event.type for window in corpus.windows("train") for event in window.events)
-    rare = sorted(counts, key=lambda name: (counts[name], name))[: -(-len(counts) // 4)]
+    rarest_first = sorted(counts, key=lambda name: (counts[name], name))
+    rare_types = rarest_first[: math.ceil(len(counts) / 4)]
 
-    def kept(events: Any) -> tuple:
-        return tuple(event for event in events if event.type in rare)
+    def rare(events: Any) -> tuple:
+        return tuple(event for event in events if event.type in rare_types)
 
-    rare_gold = [replace(w, events=kept(w.events), unreachable=kept(w.unreachable)) for w in gold]
-    on_rare = score(rare_gold, {window: kept(events) for window, events in found.items()})
-    figures = {f"rare {metric}": on_rare[metric]["f1"] for metric in ("TC", "AC")}
-    return {"test": entry.scores | figures, "rare_events": on_rare["TC"]["gold"]}
+    gold = [
+        replace(window, events=rare(window.events), unreachable=rare(window.unreachable))
+        for window in corpus.windows("test")
+    ]
+    found = {window: rare(events) for window, events in entry.evidence.predictions.items()}
+    scores = score(gold, found)
+    figures = {f"rare {metric}": scores[metric]["f1"] for metric in ("TC", "AC")}
+    return {"test": entry.scores | figures, "rare_events": scores["TC"]["gold"]}
 
 
 def print_tables(results: dict[str, Any]) -> None:
+    """Print the test scores, and then the departures' early dev scores."""
     names = (*METRICS, "rare TC", "rare AC")
     print_row("row", "seeds", *names, "CPU minutes")
-    for row in (row for row in results if row not in DEPARTURES):
-        runs = results[row].values()
-        figures = (spread((run["test"][name] for run in runs), 1) for name in names)
-        print_row(row, len(runs), *figures, spread((run["cpu_seconds"] / 60 for run in runs), 1))
-    print_row(f"on dev after {SHORT} epochs", "reward", "TC", "AC")
-    for row in filter(results.__contains__, (*TABLE_3, *DEPARTURES)):
-        curves = [run["curve"] for run in results[row].values()]
-        figures = (spread((curve[name][SHORT - 1] for curve in curves), 1) for name in ("TC", "AC"))
-        print_row(row, DEPARTURES.get(row, [row])[0], *figures)
+    for row in results:
+        if row not in DEPARTURES:
+            runs = results[row].values()
+            cells = [spread((run["test"][name] for run in runs), 1) for name in names]
+            minutes = spread((run["cpu_seconds"] / 60 for run in runs), 1)
+            print_row(row, len(runs), *cells, minutes)
+
+    print_row(f"on dev after {SHORT_EPOCHS} epochs", "reward", "TC", "AC")
+    for row in (*TABLE_3, *DEPARTURES):
+        if row in results:
+            reward = DEPARTURES[row][0] if row in DEPARTURES else row
+            runs = results[row].values()
+            cells = [
+                spread((run["curve"][name][SHORT_EPOCHS - 1] for run in runs), 1)
+                for name in ("TC", "AC")
+            ]
+            print_row(row, reward, *cells)
 
 
 def draw_figures(results: dict[str, Any], path: Path) -> None:
+    """Save Figure 6, for TC and for AC, beside Figure 7."""
     figure = Figure(figsize=(11, 3.4), layout="constrained")
-    *curves, rewards = figure.subplots(1, 3)
-    for axes, name in zip(curves, ("TC", "AC"), strict=True):
-        for row in filter(results.__contains__, TABLE_3):
-            points = list(zip(*(run["curve"][name] for run in results[row].values()), strict=True))
-            epochs = range(1, len(points) + 1)
-            axes.plot(epochs, [*map(statistics.fmean, points)], label=row)
-            axes.fill_between(epochs, [*map(min, points)], [*map(max, points)], alpha=0.15)
+    *curve_axes, reward_axes = figure.subplots(1, 3)
+    for axes, name in zip(curve_axes, ("TC", "AC"), strict=True):
+        for row in TABLE_3:
+            if row in results:
+                curves = [run["curve"][name] for run in results[row].values()]
+                plot_mean_and_range(axes, range(1, len(curves[0]) + 1), curves, row)
         axes.set(xlabel="epoch", ylabel=f"{name} F1 on dev (mean and range)", title="Figure 6")
         axes.legend(frameon=False)
+
     margins = results.get("gail", {}).get("0", {}).get("margins", {})
-    for (group, own), colour in zip(margins.items(), ("C3", "C7"), strict=False):
+    for (group, rewards), colour in zip(margins.items(), ("C3", "C7"), strict=False):
         for action, style in (("right", "-"), ("wrong", "--")):
-            label = f"{group} ({own['count']}), {action} type"
-            rewards.plot(
-                range(1, len(own[action]) + 1), own[action], style, color=colour, label=label
-            )
-        rewards.legend(frameon=False, fontsize=8)
-    rewards.set(
-        xlabel="epoch", ylabel="GAIL reward on training triggers", title="Figure 7", ylim=(-1.05, 1)
-    )
+            label = f"{group} ({rewards['count']}), {action} type"
+            epochs = range(1, len(rewards[action]) + 1)
+            reward_axes.plot(epochs, rewards[action], style, color=colour, label=label)
+        reward_axes.legend(frameon=False, fontsize=8)
+    reward_axes.set(title="Figure 7", xlabel="epoch")
+    reward_axes.set(ylabel="GAIL reward on training triggers", ylim=(-1.05, 1))
     figure.savefig(path, dpi=100)
+
+
+def main(corpus: Path | None, wanted_rows: list[str]) -> None:
+    """Run the rows that are wanted, or all, and report every row that has results."""
+    name = f"events_paper_{corpus.resolve().name}" if corpus else "events_paper"
+    out = RUNS / name if corpus else ENTRIES
+    study = Study(name)
+    with_entities, from_text = tasks_on(corpus)
+
+    def wanted(rows: dict[str, list[Job]]) -> dict[str, list[Job]]:
+        return {row: jobs for row, jobs in rows.items() if not wanted_rows or row in wanted_rows}
+
+    rows = wanted(table_rows(with_entities, from_text))
+    # Figure 7 needs the weights that one run had after each epoch.
+    watched = rows["gail"][0] if "gail" in rows else None
+    if watched and "0" not in study.results().get("gail", {}):
+        train_built_in(watched, out, partial(keep_epoch, watched.run_folder(out)))
+
+    def extra_figures(job: Job, entry: Entry) -> dict[str, Any]:
+        figures = on_rare_types(job, entry)
+        if job == watched:
+            figures["margins"] = reward_margins(job.run_folder(out))
+        return figures
+
+    study.run(rows, out, extra_figures)
+    study.run(wanted(departure_rows(with_entities)), RUNS / name)
+    print_tables(study.results())
+    draw_figures(study.results(), study.path.with_suffix(".png"))
 
 
 if __name__ == "__main__":
@@ -125,28 +171,5 @@ if __name__ == "__main__":
         "--corpus", type=Path, help="a corpus with typed entities, in place of CG 2013"
     )
     parser.add_argument("rows", nargs="*", metavar="ROW")
-    given = parser.parse_args()
-    name = "events_paper" + (f"_{given.corpus.resolve().name}" if given.corpus else "")
-    study, tasks, out = (
-        Study(name),
-        tasks_on(given.corpus),
-        RUNS / name if given.corpus else ENTRIES,
-    )
-    rows, short = (
-        {row: jobs for row, jobs in own.items() if row in (given.rows or own)}
-        for own in (tables(*tasks), departures(tasks[0]))
-    )
-    watched = rows["gail"][0] if "gail" in rows else None
-    if watched and "0" not in study.results().get(
-        "gail", {}
-    ):  # Figure 7 needs each epoch's weights.
-        train_built_in(watched, out, partial(keep_epoch, watched.run_folder(out)))
-
-    def more(job: Job, entry: Entry) -> dict[str, Any]:
-        margins = {"margins": reward_margins(job.run_folder(out))} if job == watched else {}
-        return on_rare_types(job, entry) | margins
-
-    study.run(rows, out, more)
-    study.run(short, RUNS / name)
-    print_tables(study.results())
-    draw_figures(study.results(), study.picture)
+    arguments = parser.parse_args()
+    main(arguments.corpus, arguments.rows)

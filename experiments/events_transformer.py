@@ -12,7 +12,7 @@ from study import Study, print_row, row_of, spread
 
 from loregym.benchmark.entries import Entry
 from loregym.benchmark.jobs import Job
-from loregym.corpora import Argument, score
+from loregym.corpora import Event, score
 from loregym.corpora.scoring import METRICS
 
 ROWS = {
@@ -26,28 +26,32 @@ ONE_ROLE = "AC, one role a span"
 
 
 def one_role(job: Job, entry: Entry) -> dict[str, Any]:
-    """AC when a span keeps only the one of its roles that is commonest in training."""
+    """Add AC when a span keeps only the one of its roles that is commonest in training."""
     corpus = job.task.corpus(job.seed)
-    counts = Counter(
-        a.role for window in corpus.windows("train") for e in window.events for a in e.arguments
-    )
+    training_events = [event for window in corpus.windows("train") for event in window.events]
+    counts = Counter(argument.role for event in training_events for argument in event.arguments)
 
-    def limited(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
-        return tuple({a.span: a for a in sorted(arguments, key=lambda a: counts[a.role])}.values())
+    def with_one_role(event: Event) -> Event:
+        commonest_last = sorted(event.arguments, key=lambda argument: counts[argument.role])
+        by_span = {argument.span: argument for argument in commonest_last}
+        return event._replace(arguments=tuple(by_span.values()))
 
     found = {
-        window: [event._replace(arguments=limited(event.arguments)) for event in events]
+        window: [with_one_role(event) for event in events]
         for window, events in entry.evidence.predictions.items()
     }
-    return {"test": entry.scores | {ONE_ROLE: score(corpus.windows("test"), found)["AC"]["f1"]}}
+    f1 = score(corpus.windows("test"), found)["AC"]["f1"]
+    return {"test": entry.scores | {ONE_ROLE: f1}}
 
 
 if __name__ == "__main__":
     study = Study("events_transformer")
-    study.run({row: ROWS[row] for row in sys.argv[1:] or ROWS}, more=one_role)
+    study.run({row: ROWS[row] for row in sys.argv[1:] or ROWS}, extra_figures=one_role)
     results = study.results()
     print_row("run", *METRICS, ONE_ROLE, "CPU minutes")
-    for row in filter(results.__contains__, ROWS):
+    for row in ROWS:
+        if row not in results:
+            continue
         runs = results[row].values()
         figures = (spread((run["test"][name] for run in runs), 1) for name in (*METRICS, ONE_ROLE))
         print_row(row, *figures, spread((run["cpu_seconds"] / 60 for run in runs), 1))

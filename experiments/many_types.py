@@ -28,7 +28,7 @@ SHORT_RUNS = {
 
 
 def label_counts(mix: str, labels: int) -> tuple[int, int, int]:
-    """How many event types, entity types and roles there are."""
+    """Return how many event types, entity types and roles there are."""
     most = labels - 8
     third = labels // 3
     return {
@@ -40,7 +40,7 @@ def label_counts(mix: str, labels: int) -> tuple[int, int, int]:
 
 
 def window(number: int, name: str, mix: str, labels: int) -> Window:
-    """A window with one trigger and two arguments. Windows take the labels in turn."""
+    """Make a window with one trigger and two arguments. Windows take the labels in turn."""
     events, entities, roles = label_counts(mix, labels)
     rng = random.Random(name)
     tokens = [f"w{rng.randrange(500)}" for _ in range(TOKENS)]
@@ -58,6 +58,7 @@ def window(number: int, name: str, mix: str, labels: int) -> Window:
 
 
 def main(agent: str, mix: str, count: str = "2000") -> None:
+    """Train the agent on a corpus with `count` labels, and print what that cost."""
     labels = int(count)
     with tempfile.TemporaryDirectory() as corpus, tempfile.TemporaryDirectory() as run:
         for split, size in (("train", labels), ("dev", 200), ("test", 1)):

@@ -10,7 +10,8 @@ from sb3_contrib import MaskablePPO
 import loregym
 from loregym.wrappers import VecGAILReward
 
-ENV, TASK = "EventExtraction-v0", {"corpus": "embedded"}
+ENV = "EventExtraction-v0"
+TASK = {"corpus": "embedded"}
 
 venv = VecGAILReward(loregym.make_vec_env(ENV, n_envs=128, **TASK), learning_rate=3e-3)
 model = MaskablePPO(

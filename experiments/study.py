@@ -1,4 +1,4 @@
-"""What the scripts for tables share: rows of jobs for the one runner, and the figures kept of each."""
+"""What the scripts for tables share: rows of benchmark jobs, and the figures kept of each."""
 
 import json
 import statistics
@@ -6,79 +6,88 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from matplotlib.axes import Axes
+
 from loregym.benchmark.entries import Entry
 from loregym.benchmark.jobs import Job, jobs_for, make_entrant
 from loregym.benchmark.runner import JobResult, run_jobs
 from loregym.benchmark.suites import Task, load_suite
 from loregym.storage import write_json
 
-RESULTS, RUNS = Path(__file__).with_name("results"), Path("runs")
+RESULTS = Path(__file__).with_name("results")
+RUNS = Path("runs")
 ENTRIES = RESULTS / "entries"  # the project's own, on the leaderboard
 
 
 def row_of(
     task: str | Task, agent: str, seeds: int, variant: str = "", **settings: Any
 ) -> list[Job]:
+    """Return the jobs behind one row of a table. A `variant` is added to the agent's name."""
     tasks = load_suite(task) if isinstance(task, str) else [task]
-    return jobs_for(
-        tasks,
-        [make_entrant(agent, f"{agent}-{variant}" if variant else agent, settings=settings)],
-        seeds,
-    )
+    name = f"{agent}-{variant}" if variant else agent
+    return jobs_for(tasks, [make_entrant(agent, name, settings=settings)], seeds)
 
 
 class Study:
-    """Run again, a study does only what `results/NAME.json` lacks."""
+    """One script's results, in `results/NAME.json`. Run again, it does only what the file lacks."""
 
     def __init__(self, name: str) -> None:
         self.path = RESULTS / f"{name}.json"
         self.picture = Path(__file__).parents[1] / "docs" / "pictures" / f"{name}.png"
 
     def results(self) -> dict[str, dict[str, Any]]:
-        """By row, then by seed."""
+        """Return the stored figures by row, then by seed."""
         return json.loads(self.path.read_bytes()) if self.path.exists() else {}
 
     def run(
         self,
         rows: Mapping[str, Sequence[Job]],
         out: Path = ENTRIES,
-        more: Callable[[Job, Entry], dict[str, Any]] = lambda *_: {},
+        extra_figures: Callable[[Job, Entry], dict[str, Any]] = lambda *_: {},
     ) -> None:
-        """Keep each job's test scores, curve and cost, and whatever `more` makes of its entry."""
+        """Run the missing jobs. Keep each one's test scores, curve, cost and `extra_figures`."""
         results = self.results()
         missing = [
-            (row, j)
+            (row, job)
             for row, jobs in rows.items()
-            for j in jobs
-            if str(j.seed) not in results.get(row, {})
+            for job in jobs
+            if str(job.seed) not in results.get(row, {})
         ]
 
         def keep(result: JobResult, *_: int) -> None:
-            job, entry = result.job, result.entry
+            job = result.job
             print(f"{job}: {result.error or 'done'}", flush=True)
-            if entry and entry.trained:
-                points = entry.trained.curve
-                curve = {name: [point.dev.get(name) for point in points] for name in points[-1].dev}
-                kept = {
-                    "seconds": points[-1].seconds,
-                    "cpu_seconds": entry.trained.cpu_seconds,
-                    "curve": curve | {"steps": [point.steps for point in points]},
-                    "test": entry.scores,
-                }
-                row = next(row for row, own in missing if own == job)
-                results.setdefault(row, {})[str(job.seed)] = _rounded(kept | more(job, entry))
+            if result.entry and result.entry.trained:
+                figures = _figures(result.entry) | extra_figures(job, result.entry)
+                row = next(row for row, candidate in missing if candidate == job)
+                results.setdefault(row, {})[str(job.seed)] = _rounded(figures)
                 write_json(self.path, results)
 
         if missing:
             run_jobs([job for _, job in missing], out, progress=keep)
 
 
+def _figures(entry: Entry) -> dict[str, Any]:
+    assert entry.trained
+    points = entry.trained.curve
+    curve = {name: [point.dev.get(name) for point in points] for name in points[-1].dev}
+    curve["steps"] = [point.steps for point in points]
+    return {
+        "seconds": points[-1].seconds,
+        "cpu_seconds": entry.trained.cpu_seconds,
+        "curve": curve,
+        "test": entry.scores,
+    }
+
+
 def _rounded(value: Any) -> Any:
+    """Round every float in a nested value to four decimals."""
     return json.loads(json.dumps(value), parse_float=lambda text: round(float(text), 4))
 
 
 def spread(values: Iterable[float | None], digits: int = 2) -> str:
-    """The mean and the sample standard deviation over seeds."""
+    """Return the mean and the sample standard deviation over seeds, as a table's cell."""
     known = [value for value in values if value is not None]
     if len(known) < 2:
         return f"{known[0]:.{digits}f}" if known else ""
@@ -86,4 +95,14 @@ def spread(values: Iterable[float | None], digits: int = 2) -> str:
 
 
 def print_row(*cells: object) -> None:
+    """Print one row of a Markdown table."""
     print("|", " | ".join(map(str, cells)), "|")
+
+
+def plot_mean_and_range(
+    axes: Axes, positions: Sequence[int], curves: Sequence[Sequence[float]], label: str
+) -> None:
+    """Draw the mean of the seeds' curves, with a band from the lowest to the highest."""
+    values = np.array(curves)  # (seeds, positions)
+    axes.plot(positions, values.mean(0), label=label)
+    axes.fill_between(positions, values.min(0), values.max(0), alpha=0.15)

@@ -15,6 +15,11 @@ STARTS = {
         "import gymnasium; gymnasium.make('loregym:EventExtraction-v0').reset()",
     ),
 }
+SHORT_TRAINING = (
+    "train EventExtraction-v0 --corpus phee --agent {agent} --steps 65536 --set checkpoints=1 "
+    "--out TMP/{agent}"
+)
+# TMP stands for a scratch folder, and ENTRIES for the project's entries.
 COMMANDS = (
     "corpus stats embedded",
     "corpus stats genia2013",
@@ -28,23 +33,26 @@ COMMANDS = (
     "wiki answers --method rules --out TMP/answers.json",
     "train CorpseBandit-v0 --out TMP/bandit",
     "evaluate TMP/bandit",
-    "train EventExtraction-v0 --corpus phee --agent ppo --steps 65536 --set checkpoints=1 --out TMP/ppo",
-    "train EventExtraction-v0 --corpus phee --agent dqn --steps 65536 --set checkpoints=1 --out TMP/dqn",
+    SHORT_TRAINING.format(agent="ppo"),
+    SHORT_TRAINING.format(agent="dqn"),
     "leaderboard ENTRIES/embedded --out TMP/small",
     "leaderboard ENTRIES/phee --out TMP/large",
     "demo --out TMP/demo",
 )
 
-results = {
-    name: {"seconds": spread(command(*own)["seconds"] for _ in range(7))}
-    for name, own in STARTS.items()
-}
-with tempfile.TemporaryDirectory() as folder:
-    places = {"TMP": Path(folder), "ENTRIES": RESULTS.with_name("entries")}
+
+def expand(word: str, scratch: Path) -> str | Path:
+    """Put the real folder in a word that begins with TMP/ or ENTRIES/."""
+    folders = {"TMP": scratch, "ENTRIES": RESULTS.with_name("entries")}
+    placeholder, slash, name = word.partition("/")
+    return folders[placeholder] / name if slash else word
+
+
+results: dict[str, object] = {}
+for name, arguments in STARTS.items():
+    results[name] = {"seconds": spread(command(*arguments)["seconds"] for _ in range(7))}
+with tempfile.TemporaryDirectory() as scratch:
     for line in COMMANDS:
-        words = (
-            places[word.split("/")[0]] / word.split("/")[1] if "/" in word else word
-            for word in line.split()
-        )
+        words = [expand(word, Path(scratch)) for word in line.split()]
         results[line] = command(LOREGYM, *words)
 keep("commands", results)

@@ -23,48 +23,49 @@ def probe(corpus: str, imports: str) -> None:
         from loregym.corpora import text_windows
 
         text_windows("warm-up", "A word.")
-    started, before = time.process_time(), peak_megabytes()
+    started = time.process_time()
+    before = peak_megabytes()
     from loregym.corpora import load_corpus
 
     load_corpus(corpus)
-    print(
-        json.dumps(
-            {"seconds": time.process_time() - started, "megabytes": peak_megabytes() - before}
-        )
-    )
+    cost = {"seconds": time.process_time() - started, "megabytes": peak_megabytes() - before}
+    print(json.dumps(cost))
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    """Return the most memory that this process has held."""
+    units_per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_megabyte
 
 
 def measured(corpus: object, imports: str, rounds: int = ROUNDS) -> dict[str, float]:
+    """Return the median cost of `probe` over several fresh interpreters."""
     command = [sys.executable, __file__, str(corpus), imports]
     runs = [json.loads(subprocess.check_output(command)) for _ in range(rounds)]
     return {name: round(statistics.median(run[name] for run in runs), 2) for name in runs[0]}
 
 
 def ten_times() -> dict[str, dict[str, float]]:
-    """CG 2013 against a folder with ten copies of each of its documents."""
+    """Compare CG 2013 with a folder that has ten copies of each of its documents."""
     from loregym.corpora.catalog.cg import CG
 
     with tempfile.TemporaryDirectory() as folder:
         for path in CG.download.checked().glob("*/*"):
-            (part := Path(folder, path.parent.name)).mkdir(exist_ok=True)
+            part = Path(folder, path.parent.name)
+            part.mkdir(exist_ok=True)
             for copy in range(10):
                 shutil.copyfile(path, part / f"{copy}-{path.name}")
-        once, tenfold = (
-            measured(CG.download.folder, "without"),
-            measured(folder, "without", rounds=1),
-        )
+        once = measured(CG.download.folder, "without")
+        tenfold = measured(folder, "without", rounds=1)
     ratio = {name: round(tenfold[name] / once[name], 1) for name in once}
     return {"once": once, "ten times": tenfold, "ratio": ratio}
 
 
 def episode_lengths() -> list[dict[str, object]]:
-    """The expert's steps on one window with an event every ten tokens, and one argument at its far end."""
+    """Count the expert's steps on one long window.
+
+    It has an event every ten tokens, and one whose argument is at its far end.
+    """
     from loregym.corpora import Argument, Entity, Event, Schema, Span, Window
     from loregym.envs.events.expert import Expert
     from loregym.envs.events.process import Process
@@ -72,6 +73,7 @@ def episode_lengths() -> list[dict[str, object]]:
     rows: list[dict[str, object]] = []
     for with_entities in (True, False):
         for length in LENGTHS:
+            # The positions of each event's trigger and argument.
             pairs = [(0, length - 8), *((at, at + 2) for at in range(0, length, 10))]
             events = tuple(
                 Event(Span(i, i + 1), "A", (Argument(Span(j, j + 1), "R"),)) for i, j in pairs
@@ -87,6 +89,7 @@ def episode_lengths() -> list[dict[str, object]]:
 
 
 def main() -> None:
+    """Measure everything, and keep the result."""
     from timing import keep
 
     result = {
@@ -100,4 +103,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    probe(*sys.argv[1:]) if sys.argv[1:] else main()
+    if sys.argv[1:]:
+        probe(*sys.argv[1:])
+    else:
+        main()

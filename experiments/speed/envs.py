@@ -1,4 +1,4 @@
-"""Steps per CPU second through each interface and wrapper, with resets, under the expert's actions."""
+"""Steps per CPU second through each interface and wrapper, with resets, as the expert plays."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,30 +21,35 @@ TASKS = {
 
 
 def single(env: gym.Env, steps: int) -> tuple[Callable[[], None], int]:
+    """Return a function that steps one env, and the number of steps that it takes."""
     env.reset(seed=0)
     expert = env.get_wrapper_attr("expert_action")
 
     def work() -> None:
         for _ in range(steps):
-            if any(env.step(expert())[2:4]):
+            _, _, terminated, truncated, _ = env.step(expert())
+            if terminated or truncated:
                 env.reset()
 
     return work, steps
 
 
-def batched(envs: Any, ask: Callable[[str], Any], steps: int) -> tuple[Callable[[], None], int]:
+def batched(envs: Any, call: Callable[[str], Any], steps: int) -> tuple[Callable[[], None], int]:
+    """Do as `single` does for a batch of envs, on each of which `call` calls a method."""
     envs.reset()
 
     def work() -> None:
         for _ in range(steps):
-            envs.step(np.asarray(ask("expert_action")))
+            envs.step(np.asarray(call("expert_action")))
 
     return work, steps * envs.num_envs
 
 
 def interfaces(env_id: str, arguments: dict[str, Any], count: int, steps: int) -> dict[str, Any]:
+    """Return the work to time for each way of using an env."""
     envs = gym.make_vec(env_id, count, **arguments)
-    plain, inner = (loregym.make_vec_env(env_id, count, 0, **arguments) for _ in range(2))
+    plain = loregym.make_vec_env(env_id, count, 0, **arguments)
+    inner = loregym.make_vec_env(env_id, count, 0, **arguments)
     return {
         "gym.make": single(gym.make(env_id, **arguments), 1000),
         "text=True": single(gym.make(env_id, text=True, **arguments), 500),

@@ -8,12 +8,14 @@ from timing import keep, rates
 
 import loregym
 
-LAYERS, ROUNDS = (3, 5, 6), 5  # By default, `train` keeps 5 of this encoder's 6 layers.
+LAYERS = (3, 5, 6)  # By default, `train` keeps 5 of this encoder's 6 layers.
+ROUNDS = 5
 
 
 def compare(layers: int) -> dict[str, object]:
     """Both models are loaded beforehand, and have the same layers of the same encoder."""
-    extractor, text = loregym.load_extractor(trained(layers)), "\n\n".join(SENTENCES)
+    extractor = loregym.load_extractor(trained(layers))
+    text = "\n\n".join(SENTENCES)
     model = transformers.AutoModelForTokenClassification.from_pretrained(
         ENCODER, num_hidden_layers=layers
     )
@@ -27,11 +29,9 @@ def compare(layers: int) -> dict[str, object]:
         "extract": (lambda: list(loregym.extract(extractor, text=text)), len(SENTENCES)),
         "pipeline": (lambda: pipeline(SENTENCES), len(SENTENCES)),
     }
-    found = rates(works, ROUNDS, time.perf_counter)
-    return found | {
-        "times": round(found["extract"]["median"] / found["pipeline"]["median"], 2),
-        "events": events,
-    }
+    measured = rates(works, ROUNDS, time.perf_counter)
+    speedup = measured["extract"]["median"] / measured["pipeline"]["median"]
+    return {**measured, "times": round(speedup, 2), "events": events}
 
 
 transformers.logging.set_verbosity_error()

@@ -1,22 +1,27 @@
-"""Training steps per CPU second against imitation's GAIL, with equal networks, batches and updates.
+"""Training steps per CPU second against imitation's GAIL, with equal networks and updates.
 
-All learn from the same recorded episodes. For each rollout, the discriminator takes 8 steps on 256 expert
-and 256 agent transitions.
+All learn from the same recorded episodes. For each rollout, the discriminator takes 8 steps on 256
+expert and 256 agent transitions.
 """
 
 from collections.abc import Callable
 
 import gymnasium as gym
 import torch
-from learners import expert_transitions, imitation_gail, ours
+from learners import PeerDiscriminator, expert_transitions, imitation_gail, ours
 from stable_baselines3 import PPO
-from timing import RUNS, keep, rates
+from timing import RUNS, keep, rates, with_speedups
 
 import loregym
 from loregym.linear import quickened
 from loregym.wrappers import Demonstrations, VecGAILReward
 
-ENV, ROUNDS, STEPS, EPISODES, N_ENVS, HIDDEN = "EventDetection-v0", 9, 8192, 200, 256, [256, 128]
+ENV = "EventDetection-v0"
+ROUNDS = 9
+STEPS = 8192  # in a round
+EPISODES = 200  # of the expert
+N_ENVS = 256
+HIDDEN = [256, 128]
 SHARED = {
     "gamma": 0.01,
     "n_steps": 8,
@@ -30,6 +35,7 @@ STOCK = SHARED | {
 
 
 def stock(task: dict[str, str], recorded: Demonstrations, quick: bool) -> Callable[[], object]:
+    """Return a function that trains SB3's PPO for a round, under loregym's GAIL wrapper."""
     wrapped = VecGAILReward(loregym.make_vec_env(ENV, N_ENVS, 0, **task), recorded, hidden=HIDDEN)
     model = PPO("MlpPolicy", wrapped, seed=0, **STOCK)
     if quick:
@@ -37,30 +43,31 @@ def stock(task: dict[str, str], recorded: Demonstrations, quick: bool) -> Callab
     return lambda: model.learn(STEPS, reset_num_timesteps=False)
 
 
-def compare(task: dict[str, str]) -> dict[str, object]:
+def compare(task: dict[str, str]) -> dict[str, dict[str, float]]:
+    """Return each learner's steps per CPU second on one task."""
+    path = RUNS / "expert.safetensors"
     recorded = Demonstrations.record(gym.make(ENV, shuffle=False, **task), EPISODES)
-    recorded.save(path := RUNS / "expert.safetensors")
+    recorded.save(path)
     settings = SHARED | {
         "steps": ROUNDS * STEPS,
         "checkpoints": ROUNDS,
         "n_envs": N_ENVS,
         "net_arch": HIDDEN,
+        "demonstrations": path,
+        "gail": {"hidden": HIDDEN, "gradient_steps": 1},
     }
-    settings |= {"demonstrations": path, "gail": {"hidden": HIDDEN, "gradient_steps": 1}}
-    peer = STOCK | {"n_envs": N_ENVS, "discriminator": (HIDDEN, 256, 8, 1e-3, False)}
+    discriminator = PeerDiscriminator(HIDDEN, batch_size=256, updates=8, learning_rate=1e-3)
+    peer = STOCK | {"n_envs": N_ENVS, "discriminator": discriminator}
     transitions = expert_transitions(ENV, EPISODES, **task)
     works = {
-        "imitation": imitation_gail(ENV, task, transitions, STEPS, 0, **peer)[1],
-        "loregym train": ours(ENV, "ppo", 0, task, settings)[1],
-        "loregym train, fp32": ours(ENV, "ppo", 0, task, settings | {"precision": "fp32"})[1],
-        "stock PPO under VecGAILReward": stock(task, recorded, False),
-        "the same, quickened": stock(task, recorded, True),
+        "imitation": imitation_gail(ENV, task, transitions, STEPS, 0, **peer).train,
+        "loregym train": ours(ENV, "ppo", 0, task, settings).train,
+        "loregym train, fp32": ours(ENV, "ppo", 0, task, settings | {"precision": "fp32"}).train,
+        "stock PPO under VecGAILReward": stock(task, recorded, quick=False),
+        "the same, quickened": stock(task, recorded, quick=True),
     }
-    found = rates({name: (work, STEPS) for name, work in works.items()}, ROUNDS)
-    return {
-        name: own | {"times": round(own["median"] / found["imitation"]["median"], 1)}
-        for name, own in found.items()
-    }
+    measured = rates({name: (work, STEPS) for name, work in works.items()}, ROUNDS)
+    return with_speedups(measured, "imitation")
 
 
 tasks = (

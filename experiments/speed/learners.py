@@ -1,7 +1,7 @@
 """The learners that race, and the race: CPU seconds of training until a dev score is reached."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -14,15 +14,28 @@ from loregym.agents.interfaces import load_agent
 from loregym.envs.registry import make_envs
 from loregym.training.configuration import Request, new_config
 
-Learner = tuple[
-    Any, Callable[[], object]
-]  # a policy, and a function that trains it a little further
+
+class Contestant(NamedTuple):
+    """A policy, and a function that trains it a little further."""
+
+    policy: Any
+    train: Callable[[], object]
+
+
+class PeerDiscriminator(NamedTuple):
+    """The settings of imitation's discriminator."""
+
+    hidden: list[int]
+    batch_size: int
+    updates: int  # for each rollout
+    learning_rate: float
+    scales_input: bool = False
 
 
 def ours(
     env_id: str, agent: str, seed: int, arguments: dict[str, Any], settings: dict[str, Any]
-) -> Learner:
-    """The learner inside `loregym train`, a checkpoint at a time."""
+) -> Contestant:
+    """Return the learner inside `loregym train`, which trains a checkpoint at a time."""
     config = new_config(Request(env_id, agent, None, seed, arguments, settings))
     envs = make_envs(env_id, config.settings.n_envs, **config.env_arguments)
     learner = load_agent(agent).learner(config, envs)
@@ -30,7 +43,7 @@ def ours(
     def train() -> None:
         learner.train_to_checkpoint(1000 * seed + learner.done, lambda: None)
 
-    return learner.policy, train
+    return Contestant(learner.policy, train)
 
 
 def imitation_gail(
@@ -39,56 +52,65 @@ def imitation_gail(
     demonstrations: Any,
     steps: int,
     seed: int,
-    **settings: Any,
-) -> Learner:
-    """`settings` are PPO's, beside those taken out here."""
+    *,
+    n_envs: int,
+    discriminator: PeerDiscriminator,
+    **ppo_settings: Any,
+) -> Contestant:
+    """Return imitation's GAIL with PPO, which trains `steps` at a time."""
     from imitation.algorithms.adversarial.gail import GAIL
     from imitation.rewards.reward_nets import BasicRewardNet
     from imitation.util.logger import configure
     from imitation.util.networks import RunningNorm
 
-    venv = loregym.make_vec_env(env_id, settings.pop("n_envs"), seed, **arguments)
-    hidden, batch, updates, rate, normed = settings.pop("discriminator")
+    venv = loregym.make_vec_env(env_id, n_envs, seed, **arguments)
     torch.manual_seed(seed)
-    norm = {"normalize_input_layer": RunningNorm} if normed else {}
-    network = BasicRewardNet(venv.observation_space, venv.action_space, hid_sizes=hidden, **norm)
+    scaling = {"normalize_input_layer": RunningNorm} if discriminator.scales_input else {}
+    network = BasicRewardNet(
+        venv.observation_space, venv.action_space, hid_sizes=discriminator.hidden, **scaling
+    )
+    model = PPO("MlpPolicy", venv, seed=seed, **ppo_settings)
     trainer = GAIL(
         demonstrations=demonstrations,
-        demo_batch_size=batch,
+        demo_batch_size=discriminator.batch_size,
         venv=venv,
-        gen_algo=(model := PPO("MlpPolicy", venv, seed=seed, **settings)),
+        gen_algo=model,
         reward_net=network,
-        n_disc_updates_per_round=updates,
-        disc_opt_kwargs={"lr": rate},
+        n_disc_updates_per_round=discriminator.updates,
+        disc_opt_kwargs={"lr": discriminator.learning_rate},
         allow_variable_horizon=True,
         custom_logger=configure(format_strs=[]),
     )
-    return model, lambda: trainer.train(steps)
+    return Contestant(model, lambda: trainer.train(steps))
 
 
 def expert_transitions(env_id: str, episodes: int | None = None, **arguments: Any) -> Any:
-    """For imitation: the expert on the first training windows, or on all."""
+    """Return, in imitation's form, the expert's steps on the first training windows or on all."""
     from imitation.data.types import Transitions
 
     env = gym.make(env_id, shuffle=False, **arguments)
 
     def steps() -> Iterator[tuple]:
         for _ in env.unwrapped.task.windows[:episodes]:
-            observation, done = env.reset()[0], False
+            observation, _ = env.reset()
+            done = False
             while not done:
-                following, _, done, _, _ = env.step(action := env.unwrapped.expert_action())
+                action = env.unwrapped.expert_action()
+                following, _, done, _, _ = env.step(action)
                 yield observation, action, {}, following, done
                 observation = following
 
-    return Transitions(*map(np.array, zip(*steps(), strict=True)))
+    columns = zip(*steps(), strict=True)
+    return Transitions(*map(np.array, columns))
 
 
 def race(
-    learner: Learner, score: Callable[[Any], float], goal: float, limit: float
+    contestant: Contestant, score: Callable[[Any], float], goal: float, limit: float
 ) -> dict[str, Any]:
-    """Scoring is not timed. It gives up after `limit` seconds."""
-    (policy, train), spent, best = learner, 0.0, 0.0
+    """Train until the score reaches `goal`, or for `limit` seconds. Scoring is not timed."""
+    spent = 0.0
+    best = 0.0
     while best < goal and spent < limit:
-        spent += seconds(train)
-        best = max(best, score(policy))
+        spent += seconds(contestant.train)
+        best = max(best, score(contestant.policy))
     return {"seconds": round(spent, 1), "best": round(best, 3), "reached": best >= goal}

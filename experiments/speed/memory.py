@@ -1,13 +1,11 @@
-"""`loregym extract` on 1 MB and on 10 MB of text, writing JSON Lines and the page, with one encoder layer."""
+"""`loregym extract` with one encoder layer, from 1 and 10 MB of text to JSON Lines and a page."""
 
 from samples import SENTENCES, trained
 from timing import LOREGYM, RUNS, command, keep
 
-run, text, results = (
-    trained(1, "--set", "hidden=32"),
-    ("\n\n".join(SENTENCES) + "\n\n").encode(),
-    {},
-)
+run = trained(1, "--set", "hidden=32")
+text = ("\n\n".join(SENTENCES) + "\n\n").encode()
+results = {}
 outputs = ("--out", RUNS / "events.jsonl", "--html", RUNS / "events.html", "--overwrite")
 for megabytes in (1, 10):
     copies = round(megabytes * 1e6 / len(text))

@@ -1,7 +1,8 @@
 """Time the weapon level against stock MiniHack on the same games, and time a cached query.
 
-Both sides go through `gym.make` and pay for their resets. Stock MiniHack has its default observations and is
-sent the keys that the weapon level sent for the querying expert's actions; it skips --More-- by itself.
+Both sides go through `gym.make` and pay for their resets. Stock MiniHack has its default
+observations and is sent the keys that the weapon level sent for the querying expert's actions; it
+skips --More-- by itself.
 """
 
 import statistics
@@ -15,11 +16,15 @@ from timing import keep, seconds
 
 from loregym.wrappers import QueryAction
 
-EPISODES, ROUNDS, QUERIES = 40, 9, 5000
+EPISODES = 40
+ROUNDS = 9
+QUERIES = 5000
 
 
 @dataclass(frozen=True)
 class Episode:
+    """One game of the expert, as the level's actions and as NetHack's keys."""
+
     seed: int
     game_seed: int
     actions: list[int]
@@ -28,20 +33,32 @@ class Episode:
 
 
 def record(seed: int) -> Episode:
+    """Let the expert play an episode, and note the keys that reach the game."""
     env = gym.make("MiniHack-WeaponQuery-v0")
-    game, commands, actions = env.get_wrapper_attr("game"), [], []
+    game = env.get_wrapper_attr("game")
     send = game.command
-    game.command = lambda keys: commands.append(keys) or send(keys)
+    commands = []
+
+    def note_and_send(keys: str) -> str:
+        commands.append(keys)
+        return send(keys)
+
+    game.command = note_and_send
     env.reset(seed=seed)
-    game_seed, done = game.get_seeds()[0], False
+    game_seed = game.get_seeds()[0]
+    actions = []
+    done = False
     while not done:
         actions.append(env.get_wrapper_attr("expert_action")())
-        done = any(env.step(actions[-1])[2:4])
+        _, _, terminated, truncated, _ = env.step(actions[-1])
+        done = terminated or truncated
     env.close()
-    return Episode(seed, game_seed, actions, "".join(commands), None if game.over else game.glyphs)
+    last_map = None if game.over else game.glyphs
+    return Episode(seed, game_seed, actions, "".join(commands), last_map)
 
 
 def play_ours(env: gym.Env, episodes: list[Episode]) -> None:
+    """Replay the episodes on the weapon level."""
     for episode in episodes:
         env.reset(seed=episode.seed)
         for action in episode.actions:
@@ -49,17 +66,18 @@ def play_ours(env: gym.Env, episodes: list[Episode]) -> None:
 
 
 def play_stock(env: gym.Env, episodes: list[Episode]) -> None:
+    """Replay the episodes on stock MiniHack, and check that each ends the same."""
     action_of = {chr(key): action for action, key in enumerate(env.unwrapped.actions)}
     for episode in episodes:
         env.unwrapped.seed(episode.game_seed, episode.game_seed, reseed=False)
         env.reset()
         for key in episode.keys:
             observation, _, died, _, _ = env.step(action_of[key])
-        if not (
-            died
-            if episode.last_map is None
-            else np.array_equal(observation["glyphs"], episode.last_map)
-        ):
+        if episode.last_map is None:
+            ends_the_same = died
+        else:
+            ends_the_same = np.array_equal(observation["glyphs"], episode.last_map)
+        if not ends_the_same:
             raise RuntimeError(f"stock MiniHack played another game for seed {episode.seed}")
 
 
@@ -77,6 +95,7 @@ class Frozen(gym.Wrapper):
 
 
 def ask(env: gym.Env) -> None:
+    """Make the same query many times."""
     (query,) = env.get_wrapper_attr("query_actions")
     for _ in range(QUERIES):
         env._replies.clear()  # Each is then the first of its episode, which is the dearer kind.
@@ -84,6 +103,7 @@ def ask(env: gym.Env) -> None:
 
 
 def main() -> None:
+    """Time the three in turns, and keep the result."""
     ours = gym.make("MiniHack-WeaponQuery-v0")
     stock = gym.make(
         "MiniHack-Navigation-Custom-v0",
@@ -101,13 +121,13 @@ def main() -> None:
         partial(play_stock, stock, episodes),
         partial(ask, frozen),
     )
-    our_times, stock_times, query_times = np.array(
-        [[*map(seconds, works)] for _ in range(ROUNDS)]
-    ).T
+    times = np.array([[seconds(work) for work in works] for _ in range(ROUNDS)])  # (rounds, works)
+    our_times, stock_times, query_times = times.T
     for env in (ours, stock, frozen):
         env.close()
 
-    steps, speedups = sum(len(episode.actions) for episode in episodes), stock_times / our_times
+    steps = sum(len(episode.actions) for episode in episodes)
+    speedups = stock_times / our_times
     result = {
         "episodes": EPISODES,
         "rounds": ROUNDS,

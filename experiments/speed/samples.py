@@ -11,9 +11,14 @@ SENTENCES = [" ".join(window.tokens) for window in load_corpus("phee").windows("
 
 
 def trained(layers: int, *options: str) -> Path:
-    """One epoch is enough to find about as many events as a finished run, and so to cost the same."""
+    """Return the folder of an extractor that keeps so many of the encoder's layers.
+
+    After one epoch it finds about as many events as a finished run, and so costs the same.
+    """
     folder = RUNS / f"extract-{layers}"
-    given = f"--corpus phee --reward supervised --encoder {ENCODER} --epochs 1 --set tuned_layers=0 --resume"
-    options = (*given.split(), "--set", f"encoder_layers={layers}", *options)
-    command(LOREGYM, "train", "EventExtraction-v0", "--out", folder, *options)
+    training = (
+        f"train EventExtraction-v0 --corpus phee --reward supervised --encoder {ENCODER} "
+        f"--epochs 1 --set tuned_layers=0 --set encoder_layers={layers} --resume"
+    )
+    command(LOREGYM, *training.split(), "--out", folder, *options)
     return folder

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from loregym.storage import write_json
 
-RESULTS, RUNS = Path(__file__).parents[1] / "results" / "speed", Path("runs/speed")
+RESULTS = Path(__file__).parents[1] / "results" / "speed"
+RUNS = Path("runs/speed")
 LOREGYM = str(Path(sys.executable).with_name("loregym"))
 
 
 def seconds(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
+    """Return how long one call takes, by default in CPU time."""
     started = clock()
     work()
     return clock() - started
@@ -27,24 +29,38 @@ def rates(
     rounds: int,
     clock: Callable[[], float] = time.process_time,
 ) -> dict[str, dict[str, float]]:
-    """For each work and the number of things that it does: things a second, with the works taking turns."""
-    measured = [
-        [count / seconds(work, clock) for work, count in works.values()] for _ in range(rounds)
-    ]
+    """Return how many things each work does in a second. The works take turns.
+
+    A work is a function, and the number of things that one call of it does.
+    """
+    measured: dict[str, list[float]] = {name: [] for name in works}
+    for _ in range(rounds):
+        for name, (work, count) in works.items():
+            measured[name].append(count / seconds(work, clock))
+    return {name: spread(values, None) for name, values in measured.items()}
+
+
+def with_speedups(measured: dict[str, dict[str, float]], peer: str) -> dict[str, dict[str, float]]:
+    """Add to each rate how many times the peer's it is."""
+    baseline = measured[peer]["median"]
     return {
-        name: spread(own, None)
-        for name, own in zip(works, zip(*measured, strict=True), strict=True)
+        name: rate | {"times": round(rate["median"] / baseline, 1)}
+        for name, rate in measured.items()
     }
 
 
 def spread(values: Iterable[float], digits: int | None = 2) -> dict[str, float]:
+    """Return the median and the range."""
     values = list(values)
     figures = {"median": statistics.median(values), "lowest": min(values), "highest": max(values)}
     return {name: round(value, digits) for name, value in figures.items()}
 
 
 def command(*arguments: object) -> dict[str, float]:
-    """What a whole command costs. Its peak memory is never below the caller's, so call it without torch."""
+    """Return what a whole command costs.
+
+    Its peak memory is never below the caller's, so call this from a process without torch.
+    """
     started = time.perf_counter()
     with subprocess.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
@@ -58,6 +74,7 @@ def command(*arguments: object) -> dict[str, float]:
 
 
 def keep(part: str, result: Mapping[str, object]) -> None:
+    """Write a part's result to its file, and print it."""
     machine = f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     write_json(RESULTS / f"{part}.json", {"machine": machine, **result})
     for name, value in result.items():

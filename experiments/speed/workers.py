@@ -6,9 +6,9 @@ from timing import LOREGYM, RUNS, command, keep
 
 results = {}
 for workers in (1, 2):
-    shutil.rmtree(folder := RUNS / f"quick-{workers}", ignore_errors=True)
-    results[f"{workers} at a time"] = command(
-        LOREGYM, "benchmark", "quick", "--out", folder, "--workers", workers
-    )
-one, two = (own["seconds"] for own in results.values())
+    folder = RUNS / f"quick-{workers}"
+    shutil.rmtree(folder, ignore_errors=True)
+    cost = command(LOREGYM, "benchmark", "quick", "--out", folder, "--workers", workers)
+    results[f"{workers} at a time"] = cost
+one, two = (cost["seconds"] for cost in results.values())
 keep("workers", results | {"times": round(one / two, 2)})
