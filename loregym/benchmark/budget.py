@@ -36,6 +36,7 @@ class Training:
         self._made = 0
 
     def make_env(self) -> gym.Env:
+        """Return a seeded training env, whose steps count against the budget."""
         env = _StepCounter(gym.make(self.env_id, **self._arguments), self)
         env.reset(seed=self._next_seed(1))
         env.action_space.seed(self._next_seed(1))
@@ -67,6 +68,7 @@ class Training:
         return score
 
     def spend(self, steps: int) -> None:
+        """Count steps against the budget, and refuse any that would pass it."""
         if os.getpid() != self._process:
             raise LoregymError(
                 "steps in another process cannot be counted; use training.make_vec_env"

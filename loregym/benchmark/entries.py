@@ -29,6 +29,7 @@ class Evidence(StrictModel, frozen=True):
     returns: list[float] = []
 
     def checksum(self) -> str:
+        """Return a hash of everything that it holds."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
 
@@ -75,10 +76,12 @@ class Entry(StrictModel, frozen=True):
     evidence: Evidence
 
     def packed(self) -> bytes:
+        """Return the bytes of its file, which is gzipped JSON."""
         return gzip.compress(self.model_dump_json(exclude_defaults=True).encode(), mtime=0)
 
 
 def read_entry(path: Path) -> Entry:
+    """Read an entry's file. This checks its form, and not its scores."""
     try:
         with gzip.open(path) as file:
             text = file.read(MAX_BYTES + 1)

@@ -61,14 +61,15 @@ class Entrant(StrictModel, frozen=True):
 
     @property
     def kind(self) -> Literal["learner", "baseline", "factory", "predictions"]:
+        """What sort of thing `agent` names."""
         if self.agent in learners():
             return "learner"
         if self.agent in baselines():
             return "baseline"
         is_file = self.agent.lower().endswith((".json", ".jsonl"))
-        return (
-            "factory" if not is_file and re.fullmatch(r"[\w.]+:\w+", self.agent) else "predictions"
-        )
+        if not is_file and re.fullmatch(r"[\w.]+:\w+", self.agent):
+            return "factory"
+        return "predictions"
 
     def matches(self, other: "Entrant") -> bool:
         """Tell whether two entrants, as entries show them, are one agent with the same settings."""
@@ -90,14 +91,17 @@ class Job(StrictModel, frozen=True):
 
     @property
     def episodes(self) -> int | None:
+        """How many test episodes it plays. None means every test window."""
         return self.task.subset if self.subset else self.task.episodes
 
     @property
     def env_arguments(self) -> dict[str, Any]:
+        """The entrant's env arguments, with the task's on top."""
         return self.entrant.env_arguments | self.task.arguments(self.seed)
 
     @property
     def predictions(self) -> Path:
+        """The entrant's file of predictions for this seed."""
         path = self.entrant.agent.replace("{seed}", str(self.seed))
         return Path(os.path.expanduser(path))  # noqa: PTH111
 
@@ -116,7 +120,9 @@ class Job(StrictModel, frozen=True):
         return self.model_copy(update={"task": task, "entrant": entrant.model_copy(update=shown)})
 
     def entry_path(self, out: Path) -> Path:
-        return out / self.task.name / f"{self._stem}{'-subset' * self.subset}.json.gz"
+        """Return where its entry goes, below the folder of entries."""
+        stem = f"{self._stem}-subset" if self.subset else self._stem
+        return out / self.task.name / f"{stem}.json.gz"
 
     def run_folder(self, out: Path) -> Path:
         """Its name covers the whole request, so that a changed job cannot resume another's run."""

@@ -25,6 +25,7 @@ class Outcome(NamedTuple):
 def of_predictions(
     task: TaskSpec, gold: Sequence[Window], found: Mapping[str, Sequence[Event]]
 ) -> Outcome:
+    """Score the events that were found in each test window."""
     missing = [window.id for window in gold if window.id not in found]
     if missing:
         raise LoregymError(
@@ -44,6 +45,7 @@ def of_predictions(
 
 
 def of_episodes(task: TaskSpec, evaluator: Evaluator, played: list[EpisodeResult]) -> Outcome:
+    """Score the episodes that were played."""
     rankable = ["return", *played[0].info.get("rates", {})]
     if task.score not in rankable:
         raise LoregymError(f"{task.env} has no score {task.score!r}; it has {', '.join(rankable)}")
@@ -56,4 +58,5 @@ def of_episodes(task: TaskSpec, evaluator: Evaluator, played: list[EpisodeResult
 
 
 def data_hashes(corpus: Corpus) -> dict[str, str]:
+    """Return a hash of each split of a corpus."""
     return {split: digest(windows) for split, windows in corpus.splits.items()}

@@ -18,6 +18,7 @@ _HASH_ROUNDS = 200_000  # The hash is slow, so that guessing a password from it 
 
 
 def short_hash(text: str) -> str:
+    """Return eight hexadecimal digits that stand for a text."""
     return hashlib.shake_128(text.encode()).hexdigest(4)
 
 

@@ -39,10 +39,12 @@ class TaskSpec(StrictModel, frozen=True):
     score: str
 
     def arguments(self, seed: int) -> dict[str, Any]:
+        """Return the env arguments for one seed."""
         return self.env_arguments | self.by_seed[seed % len(self.by_seed)]
 
     @property
     def family(self) -> Family:
+        """The family of the task's env."""
         return family_of(self.env, **self.arguments(0))
 
     def has_own_corpus(self, seed: int) -> bool:
@@ -50,6 +52,7 @@ class TaskSpec(StrictModel, frozen=True):
         return not is_named(self.arguments(seed).get("corpus", EMBEDDED))
 
     def corpus(self, seed: int) -> Corpus:
+        """Load the corpus that this seed uses."""
         return corpus_of(env_spec(self.env).kwargs | self.arguments(seed))
 
 
@@ -85,6 +88,7 @@ class Task(TaskSpec, frozen=True):
 
     @property
     def spec(self) -> TaskSpec:
+        """The part of the task that an entry records."""
         return TaskSpec(**self.model_dump(include=set(TaskSpec.model_fields)))
 
 
@@ -103,6 +107,7 @@ def load_suite(suite: FilePath) -> list[Task]:
 
 
 def known_tasks(files: Iterable[FilePath] = ()) -> dict[str, Task]:
+    """Return the built-in tasks and those of the user's files, by name."""
     tasks = _read(BUILT_IN)[0]
     for file in files:
         for task in load_suite(file):
@@ -126,7 +131,8 @@ def _read(path: Path) -> tuple[dict[str, Task], dict[str, Any]]:
     tasks = {}
     for name, fields in tables.items():
         with validating(f"{path}, task {name!r}:"):
-            tasks[name] = task = Task.model_validate(fields | {"name": name})
+            task = Task.model_validate(fields | {"name": name})
+        tasks[name] = task
         for arguments in (task.env_arguments, *task.by_seed):
             corpus = arguments.get("corpus")
             if isinstance(corpus, str) and not is_named(corpus):

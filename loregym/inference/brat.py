@@ -47,6 +47,7 @@ class BratFolder:
         self._part_tokens = 0
 
     def add(self, finding: Finding) -> None:
+        """Take the next passage. A new document, or a full part of one, starts a new file."""
         passage = finding.passage
         tokens = len(passage.window.tokens) if passage.window else 0
         if passage.start == 0:

@@ -27,6 +27,7 @@ class Confidences:
 
     @classmethod
     def of(cls, rollout: Rollout) -> "Confidences":
+        """Work out the confidence of everything that an episode found."""
         process = rollout.episode.process
         event_types = ("", *process.schema.roles)
         entity_types = dict(rollout.episode.found.entities)
@@ -52,15 +53,19 @@ class Confidences:
         return cls(values)
 
     def entity(self, entity: Entity) -> float:
+        """Return the confidence in an entity's span and type."""
         return self._values[Kind.TAG, entity.span, entity.type]
 
     def trigger(self, event: Event) -> float:
+        """Return the confidence that the event's span is a trigger, of whatever type."""
         return self._values[Kind.TAG, event.trigger, TRIGGER]
 
     def event(self, event: Event) -> float:
+        """Return the confidence in the event's trigger and type together."""
         return self._values[Kind.TYPE, event.trigger, event.type]
 
     def argument(self, event: Event, argument: Argument) -> float:
+        """Return the confidence in an argument's span and role, given its event."""
         return self._values[(event.trigger, event.type), argument.span, argument.role]
 
 

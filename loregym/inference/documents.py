@@ -14,12 +14,14 @@ from loregym.inference.sources import RECORD_ENDINGS, TEXT_ENDINGS, Source
 Texts = str | Iterable[str] | Mapping[Any, str]
 
 
-class Document(NamedTuple):
+class InputDocument(NamedTuple):
+    """A plain text to extract from, which is read a block at a time."""
+
     id: str
     blocks: Iterable[str]  # its text, cut anywhere
 
 
-def file_documents(sources: Sequence[Source], fields: Fields) -> Iterator[Document]:
+def file_documents(sources: Sequence[Source], fields: Fields) -> Iterator[InputDocument]:
     """The documents of the sources. All but pipes are read through at the call, to find faults."""
     if fields.given and not any(_holds_records(source, fields) for source in sources):
         raise LoregymError(
@@ -32,7 +34,7 @@ def file_documents(sources: Sequence[Source], fields: Fields) -> Iterator[Docume
     return _read(sources, fields)
 
 
-def text_documents(texts: Texts) -> Iterator[Document]:
+def text_documents(texts: Texts) -> Iterator[InputDocument]:
     """A document for each string. All but those of an iterator are checked at the call."""
     if isinstance(texts, Collection):
         _read_through(_strings(_named(texts)))
@@ -70,20 +72,20 @@ def _holds_records(source: Source, fields: Fields) -> bool:
     return fields.given and source.ending not in TEXT_ENDINGS
 
 
-def _read(sources: Iterable[Source], fields: Fields) -> Iterator[Document]:
+def _read(sources: Iterable[Source], fields: Fields) -> Iterator[InputDocument]:
     ids = _Ids()
     for source in sources:
         yield from _documents(source, fields, ids)
 
 
-def _documents(source: Source, fields: Fields, ids: _Ids) -> Iterator[Document]:
+def _documents(source: Source, fields: Fields, ids: _Ids) -> Iterator[InputDocument]:
     if _holds_records(source, fields):
         for record in read_records(source, fields):
             ids.claim(record.id, source, record.line)
-            yield Document(record.id, _without_byte_order_mark([record.text]))
+            yield InputDocument(record.id, _without_byte_order_mark([record.text]))
     else:
         ids.claim(source.name, source)
-        yield Document(source.name, _without_byte_order_mark(source.blocks()))
+        yield InputDocument(source.name, _without_byte_order_mark(source.blocks()))
 
 
 def _check(source: Source, fields: Fields, ids: _Ids) -> None:
@@ -106,7 +108,7 @@ def _check(source: Source, fields: Fields, ids: _Ids) -> None:
         origin.seek(position)
 
 
-def _read_through(documents: Iterable[Document]) -> None:
+def _read_through(documents: Iterable[InputDocument]) -> None:
     for document in documents:
         deque(document.blocks, maxlen=0)
 
@@ -117,12 +119,12 @@ def _without_byte_order_mark(blocks: Iterable[str]) -> Iterator[str]:
         yield " " + block[1:] if number == 0 and block.startswith("\ufeff") else block
 
 
-def _strings(texts: Iterable[tuple[str, Any]]) -> Iterator[Document]:
+def _strings(texts: Iterable[tuple[str, Any]]) -> Iterator[InputDocument]:
     for name, text in texts:
         if not isinstance(text, str):
             raise LoregymError(f"text= takes strings, and {quote(name)} is {quote(text)}")
         source = Source(name, io.StringIO(text, newline=""), ending="")
-        yield Document(name, _without_byte_order_mark(source.blocks()))
+        yield InputDocument(name, _without_byte_order_mark(source.blocks()))
 
 
 def _named(texts: Texts) -> Iterable[tuple[str, Any]]:

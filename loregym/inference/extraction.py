@@ -10,13 +10,11 @@ from typing import IO, Any, Protocol
 from loregym.corpora.text.languages import checked_language
 from loregym.errors import LoregymError
 from loregym.inference.brat import BratFolder
-from loregym.inference.documents import Document, Texts, file_documents, text_documents
+from loregym.inference.documents import InputDocument, Texts, file_documents, text_documents
 from loregym.inference.extractor import Finding, TextExtractor, load_extractor
-from loregym.inference.lines import JsonLines, to_line
-from loregym.inference.page import Page
 from loregym.inference.records import Fields
 from loregym.inference.sources import UTF8, File, Source, file_sources
-from loregym.inference.table import Table
+from loregym.inference.writers import JsonLinesWriter, PageWriter, TableWriter, to_line
 from loregym.outputs import Place, check_distinct, check_file, check_folder
 from loregym.storage import FilePath, atomic
 
@@ -29,7 +27,8 @@ _WORKBOOK_ENDINGS = ("xlsx", "xls", "ods")
 class Writer(Protocol):
     """An output, which is given every passage of every document in order."""
 
-    def add(self, finding: Finding) -> None: ...
+    def add(self, finding: Finding) -> None:
+        """Write what was found in the next passage."""
 
 
 def extract(
@@ -99,7 +98,7 @@ def write_events(
         if target is not None:
             writers.append(stack.enter_context(_writer(target, format, extractor)))
         if page_path:
-            page = Page(stack.enter_context(_opened(page_path, "utf-8")))
+            page = PageWriter(stack.enter_context(_opened(page_path, "utf-8")))
             writers.append(page)
         for finding in extractor.find(documents):
             _count(finding, counts)
@@ -118,7 +117,9 @@ def _sources(
     return file_sources(files, encoding, wants_records=fields.given)
 
 
-def _documents(sources: list[Source], text: Texts | None, fields: Fields) -> Iterator[Document]:
+def _documents(
+    sources: list[Source], text: Texts | None, fields: Fields
+) -> Iterator[InputDocument]:
     if text is None:
         return file_documents(sources, fields)
     if fields.given:
@@ -171,10 +172,10 @@ def _writer(target: Place, format: str, extractor: TextExtractor) -> Iterator[Wr
     elif format in _DELIMITERS:
         # Excel reads a table as UTF-8 only after a byte-order mark.
         with _opened(target, "utf-8-sig") as file:
-            yield Table(file, _DELIMITERS[format])
+            yield TableWriter(file, _DELIMITERS[format])
     else:
         with _opened(target, "utf-8") as file:
-            yield JsonLines(file)
+            yield JsonLinesWriter(file)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from loregym.devices import limit_kernel_caches
 from loregym.envs.events.process import Process
 from loregym.errors import LoregymError
 from loregym.inference.confidence import Confidences
-from loregym.inference.documents import Document
+from loregym.inference.documents import InputDocument
 from loregym.storage import FilePath
 
 # An agent is handed a batch of windows once it reaches one of these sizes.
@@ -26,7 +26,8 @@ class Player(Protocol):
     """An agent that can play any windows, with no env around it."""
 
     @property
-    def process(self) -> Process: ...
+    def process(self) -> Process:
+        """The decision process that it was trained on."""
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
         """One rollout for each window, in their order."""
@@ -48,7 +49,7 @@ class TextExtractor:
     language: str = "en"
     brat_configuration: Callable[[], Configuration] = dict  # gives the corpus's .conf files
 
-    def find(self, documents: Iterable[Document]) -> Iterator[Finding]:
+    def find(self, documents: Iterable[InputDocument]) -> Iterator[Finding]:
         """Every passage of every document, in order. Short documents share a batch."""
         for batch in _batches(self._passages(documents)):
             windows = [passage.window for passage in batch if passage.window]
@@ -64,7 +65,7 @@ class TextExtractor:
                 )
                 yield Finding(passage._replace(window=window), Confidences.of(rollout))
 
-    def _passages(self, documents: Iterable[Document]) -> Iterator[Passage]:
+    def _passages(self, documents: Iterable[InputDocument]) -> Iterator[Passage]:
         for document in documents:
             yield from passages(document.id, document.blocks, self.window_sentences, self.language)
 

@@ -34,6 +34,7 @@ class Fields:
 
     @property
     def given(self) -> bool:
+        """Whether the user named either field."""
         return self.text is not None or bool(self.id)
 
     def among(self, names: Collection[str], place: str) -> tuple[str, str | None]:
@@ -51,6 +52,8 @@ class Fields:
 
 
 class Record(NamedTuple):
+    """One row of a table or one line of JSON Lines, and the line on which the file has it."""
+
     id: str
     text: str
     line: int

@@ -81,7 +81,8 @@ def elsewhere(training, counted=0):
 
 def ppo(training):
     from stable_baselines3 import PPO
-    model = PPO("MlpPolicy", training.make_vec_env(16), n_steps=16, batch_size=128, learning_rate=0.01)
+    envs = training.make_vec_env(16)
+    model = PPO("MlpPolicy", envs, n_steps=16, batch_size=128, learning_rate=0.01)
     return model.learn(training.steps)
 '''
 SUITE = """
@@ -152,10 +153,12 @@ class Desk:
     @staticmethod
     def wait_for(condition, seconds=120):
         deadline = time.monotonic() + seconds
-        while not (found := condition()):
+        while True:
+            found = condition()
+            if found:
+                return found
             assert time.monotonic() < deadline
             time.sleep(0.02)
-        return found
 
     @staticmethod
     def is_gone(pid):

@@ -14,10 +14,10 @@ cluster_utils = pytest.importorskip("ray.cluster_utils", reason="needs the ray e
 @pytest.fixture
 def address(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv(
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
-    )  # Ray then listens on loopback alone.
-    # Even with both off, this process would ask cloud metadata addresses, and tell Ray that reporting is off.
+    # Ray then listens on loopback alone.
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    # Even with both off, this process would ask cloud metadata addresses, and tell Ray that
+    # reporting is off.
     monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
     monkeypatch.chdir(tmp_path)  # The nodes cannot see the user's agents.

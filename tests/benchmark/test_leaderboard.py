@@ -186,7 +186,8 @@ def test_an_edited_entry_is_rejected_by_name(desk, entries, tmp_path, task, edit
 
 def test_the_command_names_a_cut_off_entry_and_ranks_the_rest(desk, entries, tmp_path):
     shutil.copytree(entries / "toy", tmp_path / "in")
-    cut, bomb = tmp_path / "in" / "random-0.json.gz", tmp_path / "in" / "bomb.json.gz"
+    cut = tmp_path / "in" / "random-0.json.gz"
+    bomb = tmp_path / "in" / "bomb.json.gz"
     cut.write_bytes(cut.read_bytes()[:-20])
     bomb.write_bytes(gzip.compress(bytes(MAX_BYTES + 1), 1))
     status, output = desk.command(
@@ -260,8 +261,8 @@ def test_a_row_names_its_encoder(desk, entries, tmp_path, agent, arguments, reco
 def test_seeds_share_a_row_across_a_new_setting_but_not_a_changed_one(desk, entries, tmp_path):
     settings = ({"gamma": 0.9}, {"gamma": 0.9, "new": 1}, {"gamma": 0.5})
     paths = [
-        edited(path, tmp_path / path.name, at("trained", "settings", to=own))
-        for path, own in zip(sorted(entries.glob("bandit/script*")), settings, strict=True)
+        edited(path, tmp_path / path.name, at("trained", "settings", to=values))
+        for path, values in zip(sorted(entries.glob("bandit/script*")), settings, strict=True)
     ]
     assert list(desk.board(tmp_path, tmp_path).rejected) == paths[2:]
     assert rows(tmp_path)[0]["seeds"] == "2"
@@ -316,7 +317,8 @@ def test_an_agent_that_trains_on_other_envs_was_not_trained_here(desk, tmp_path,
             "paper-gail",
             {"tag_rule": "q", "choice_rule": "weighted"},
             "0.4.0",
-            "the GAIL reward for every legal action, from a live expert and flags taken from the gold",
+            "the GAIL reward for every legal action, from a live expert "
+            "and flags taken from the gold",
         ),
         (
             "ppo-gail",

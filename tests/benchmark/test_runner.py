@@ -19,7 +19,8 @@ from loregym.corpora import load_corpus, write_textee
 def test_a_text_agent_enters_and_a_second_run_does_only_what_is_missing(desk, tmp_path):
     first = desk.run("bandit", tmp_path, "mine:reader", seeds=1)
     assert (first[0].entry.scores, first[0].entry.trained) == ({"return": 1.0}, None)
-    written = (path := first[0].job.entry_path(tmp_path)).stat().st_mtime_ns
+    path = first[0].job.entry_path(tmp_path)
+    written = path.stat().st_mtime_ns
     assert [
         result.was_there for result in desk.run("bandit", tmp_path, "mine:reader", seeds=2)
     ] == [
@@ -53,14 +54,11 @@ def test_failed_runs_are_reported_and_the_rest_finish(desk, tmp_path):
 
 
 def test_a_policy_needs_no_factory(desk, tmp_path):
-    right, wrong = (
-        desk.run("bandit", tmp_path, "mine:plain", name=str(own), settings={"wrong": own}, seeds=1)[
-            0
-        ]
-        for own in (False, True)
-    )
+    run = partial(desk.run, "bandit", tmp_path, "mine:plain", seeds=1)
+    (right,) = run(name="right", settings={"wrong": False})
+    (wrong,) = run(name="wrong", settings={"wrong": True})
     assert (right.entry.scores["return"], wrong.entry.scores["return"]) == (1, 0)
-    (misspelt,) = desk.run("bandit", tmp_path, "mine:plain", settings={"rong": True}, seeds=1)
+    (misspelt,) = run(settings={"rong": True})
     assert (
         misspelt.error == "wrong setting for mine:plain: got an unexpected keyword argument 'rong'"
     )
@@ -86,9 +84,8 @@ def test_an_agent_cannot_train_on_the_test_env_or_past_the_budget(desk, tmp_path
 
 
 def test_a_misspelt_score_is_refused_before_any_training(desk, tmp_path):
-    (suite := tmp_path / "own.toml").write_text(
-        desk.suites["bandit"].read_text().replace("return", "retrun")
-    )
+    suite = tmp_path / "own.toml"
+    suite.write_text(desk.suites["bandit"].read_text().replace("return", "retrun"))
     results = desk.run(suite, tmp_path, "ppo-env", seeds=1)
     # If it trained, it would fail on the budget.
     results += desk.run(suite, tmp_path, "mine:counter", settings={"steps": 4097}, seeds=1)
@@ -101,9 +98,8 @@ def test_a_misspelt_score_is_refused_before_any_training(desk, tmp_path):
 def test_a_task_can_rank_by_a_rate(desk, tmp_path):
     pytest.importorskip("minihack")
     task = 'version = 1, env = "MiniHack-Weapon-v0", steps = 1, episodes = 2, subset = 1'
-    (suite := tmp_path / "own.toml").write_text(
-        f'tasks.own = {{ {task}, score = "weapon_choice" }}'
-    )
+    suite = tmp_path / "own.toml"
+    suite.write_text(f'tasks.own = {{ {task}, score = "weapon_choice" }}')
     (result,) = desk.run(suite, tmp_path, "mine:dice", seeds=1)
     assert set(result.entry.scores) == {"return", "weapon_choice", "first_attack_choice"}
 
@@ -111,9 +107,8 @@ def test_a_task_can_rank_by_a_rate(desk, tmp_path):
 def test_a_changed_corpus_is_not_taken_for_done(toy, tmp_path):
     shutil.copytree(toy, tmp_path / "notes")
     task = 'version = 1, env = "EventDetection-v0", steps = 1, subset = 1, score = "TC"'
-    (suite := tmp_path / "own.toml").write_text(
-        f'tasks.own = {{ {task}, env_arguments.corpus = "notes" }}'
-    )
+    suite = tmp_path / "own.toml"
+    suite.write_text(f'tasks.own = {{ {task}, env_arguments.corpus = "notes" }}')
     assert loregym.run_suite(suite, tmp_path / "out", agents="expert")[0].entry
     write_textee(tmp_path / "notes" / "test.jsonl", load_corpus(toy).windows("test")[1:])
     assert (
@@ -208,7 +203,8 @@ def test_predictions_enter_and_must_cover_the_test_windows(desk, toy, tmp_path):
 
 
 def test_after_a_kill_at_a_random_moment_the_scores_are_the_same(desk, tmp_path):
-    calm, killed = tmp_path / "calm", tmp_path / "killed"
+    calm = tmp_path / "calm"
+    killed = tmp_path / "killed"
     command = ("benchmark", "bandit.toml", "--seeds", 1, "--out")
     assert desk.command(*command, calm)[0] == 0
     rng = random.Random(0)
@@ -244,7 +240,8 @@ def test_jobs_end_with_the_command_which_holds_its_folder_until_then(desk, tmp_p
 
 def test_a_disk_that_fills_up_loses_no_finished_run(desk, tmp_path):
     """On a real disk of 3 MB, which another program fills while a job is running."""
-    (disk := tmp_path / "disk").mkdir()
+    disk = tmp_path / "disk"
+    disk.mkdir()
     if os.system(f"mount -t tmpfs -o size=3m none '{disk}' 2> /dev/null"):
         pytest.skip("needs the right to mount a small tmpfs")
     try:

@@ -4,7 +4,9 @@ from loregym.benchmark.source_hash import source_hash
 
 FILES = {
     "robot/__init__.py": "raise SystemExit('nothing is imported')\n",
-    "robot/agent.py": "import json, outputs\nfrom . import brain\ndef make(env):\n    import beside\n",
+    "robot/agent.py": (
+        "import json, outputs\nfrom . import brain\ndef make(env):\n    import beside\n"
+    ),
     "robot/brain.py": "from .parts.eye import see\n",
     "robot/parts/eye.py": "from .. import agent\n",
     "beside.py": "",

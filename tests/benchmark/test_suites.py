@@ -89,6 +89,7 @@ def test_a_suite_saved_on_windows_finds_its_corpus_beside_it(tmp_path):
     ],
 )
 def test_a_faulty_suite_is_refused_with_its_place(tmp_path, text, message):
-    (path := tmp_path / "mine.toml").write_text(text)
+    path = tmp_path / "mine.toml"
+    path.write_text(text)
     with pytest.raises(LoregymError, match=rf"mine\.toml.*({message})"):
         known_tasks([path])

@@ -89,9 +89,7 @@ def test_labels_and_mistakes_add_up_to_the_score(gold, found):
     for metric, name, part in (("TC", "types", "trigger"), ("AC", "roles", "argument")):
         for count in ("predicted", "gold", "matched"):
             assert sum(row[count] for row in table[name].values()) == scores[metric][count]
-        own = [mistake for mistake in mistakes(windows, predictions) if mistake.kind.endswith(part)]
-        assert sum(bool(m.gold) for m in own) == scores[metric]["gold"] - scores[metric]["matched"]
-        assert (
-            sum(bool(m.predicted) for m in own)
-            == scores[metric]["predicted"] - scores[metric]["matched"]
-        )
+        listed = [item for item in mistakes(windows, predictions) if item.kind.endswith(part)]
+        for side in ("gold", "predicted"):
+            unmatched = scores[metric][side] - scores[metric]["matched"]
+            assert sum(bool(getattr(mistake, side)) for mistake in listed) == unmatched

@@ -16,7 +16,8 @@ ENV = "EventDetection-v0"
 
 def reader(observation, info):
     """Knows one of the toy corpus's two verbs, from the text alone."""
-    names, text = info["action_names"], info["text"]
+    names = info["action_names"]
+    text = info["text"]
     if "[[hired]]" not in text:
         return 0
     return names.index("B-trigger" if "Which tag" in text else "type:Hire")
@@ -24,7 +25,8 @@ def reader(observation, info):
 
 def test_a_function_of_the_text_gets_the_official_scores(toy, tmp_path):
     windows = load_corpus(toy).windows("test")
-    hires, events = sum("hired" in w.tokens for w in windows), sum(len(w.events) for w in windows)
+    hires = sum("hired" in window.tokens for window in windows)
+    events = sum(len(window.events) for window in windows)
     scores = loregym.evaluate(
         reader, ENV, corpus=toy, split="test", text=True, predictions=tmp_path / "out.jsonl"
     )
@@ -79,7 +81,8 @@ def test_info_goes_to_the_parameter_of_that_name(toy):
 
 
 def test_an_output_replaces_no_file_unasked_and_never_the_corpus(toy, tmp_path):
-    corpus, notes = shutil.copytree(toy, tmp_path / "corpus"), tmp_path / "notes"
+    corpus = shutil.copytree(toy, tmp_path / "corpus")
+    notes = tmp_path / "notes"
     notes.write_text("mine")
     for outputs, named in (
         ({"predictions": notes}, "--overwrite"),
@@ -96,13 +99,11 @@ def test_an_output_replaces_no_file_unasked_and_never_the_corpus(toy, tmp_path):
 
 
 def test_a_result_names_what_was_revealed():
-    assert loregym.evaluate("random", "CorpseBandit-v0", episodes=1, representation="truth")[
-        "reveals"
-    ] == ["truth"]
+    result = loregym.evaluate("random", "CorpseBandit-v0", episodes=1, representation="truth")
+    assert result["reveals"] == ["truth"]
     pytest.importorskip("minihack", reason="needs the nethack extra")
-    assert loregym.evaluate("random", "MiniHack-Weapon-v0", episodes=1, hint=True)["reveals"] == [
-        "hint"
-    ]
+    result = loregym.evaluate("random", "MiniHack-Weapon-v0", episodes=1, hint=True)
+    assert result["reveals"] == ["hint"]
     with pytest.raises(loregym.LoregymError, match="hint must be True or False"):
         loregym.evaluate("random", "MiniHack-Weapon-v0", hint="no")
 

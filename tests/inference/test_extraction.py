@@ -90,7 +90,8 @@ def test_it_finds_what_evaluate_finds(run, extractor, toy, tmp_path):
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
 def test_a_decisions_confidence_is_the_policys_probability(run, toy, tmp_path, agent):
     if agent == "dqn":
-        run, arguments = tmp_path / "dqn", {"corpus": toy, "encoder": "lexical"}
+        run = tmp_path / "dqn"
+        arguments = {"corpus": toy, "encoder": "lexical"}
         settings = {
             "steps": 64,
             "n_envs": 8,
@@ -107,7 +108,8 @@ def test_a_decisions_confidence_is_the_policys_probability(run, toy, tmp_path, a
             settings=settings,
         )
     envs = gym.make_vec("EventExtraction-v0", 1, corpus=toy, shuffle=False)
-    policy, (observations, info) = TrainedAgent(run).policy(envs), envs.reset()
+    policy = TrainedAgent(run).policy(envs)
+    observations, info = envs.reset()
     (rollout,) = loregym.load_extractor(run).player.play(envs.task.windows[:1])
     for move in rollout.moves:
         for action, confidence in zip(move.actions, move.confidences, strict=True):
@@ -135,7 +137,8 @@ def test_a_decisions_confidence_is_the_policys_probability(run, toy, tmp_path, a
     [([], [0.8**3, 0.8]), ([("Ada von Li", "PER"), ("Bo", "PER")], [0.9**3 * 0.8, 0.72])],
 )
 def test_confidences_multiply_over_a_spans_decisions(reciter, entities, expected):
-    text, arguments = "Ada von Li took on Bo.", [("Ada von Li", "Agent"), ("Bo", "Theme")]
+    text = "Ada von Li took on Bo."
+    arguments = [("Ada von Li", "Agent"), ("Bo", "Theme")]
     agent = reciter(text, [[("took on", kind), *arguments] for kind in ("Fight", "Hire")], entities)
     (line,) = loregym.extract(agent, text=text)
     assert [entity["confidence"] for entity in line["entity_mentions"]] == (
@@ -253,7 +256,8 @@ def test_a_run_that_cannot_read_plain_text_says_why(run, tmp_path, changes, mess
     ids=["latin-1", "utf-16", "utf-16-le", "binary", "truncated"],
 )
 def test_what_is_not_text_is_located_and_leaves_no_output(reciter, tmp_path, content, message):
-    (file := tmp_path / "a.txt").write_bytes(content)
+    file = tmp_path / "a.txt"
+    file.write_bytes(content)
     agent = reciter("Go.", [[("Go", "Move")]])
     with pytest.raises(LoregymError, match=message):
         loregym.write_events(agent, file, out=tmp_path / "out.jsonl", html=tmp_path / "out.html")
@@ -304,7 +308,8 @@ def test_mistakes_are_refused_before_the_run_is_loaded(
 
 
 def test_an_input_is_known_through_an_open_stream(tmp_path):
-    (file := tmp_path / "a.txt").write_text(TEXT)
+    file = tmp_path / "a.txt"
+    file.write_text(TEXT)
     with file.open("rb") as reading, file.open("a") as appending:
         for source, out in ((reading, file), (file, appending)):
             with pytest.raises(LoregymError, match="would change the input"):

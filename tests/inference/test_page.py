@@ -10,7 +10,11 @@ class Parsed(HTMLParser):
 
     def __init__(self, html):
         super().__init__()
-        self.tags, self.text, self.marks, self.open, self.in_label = set(), "", [], [], False
+        self.tags = set()
+        self.text = ""
+        self.marks = []
+        self.open = []
+        self.in_label = False
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
@@ -38,8 +42,10 @@ class Parsed(HTMLParser):
 def test_markup_in_the_text_the_labels_and_a_files_name_is_shown_as_text(reciter, tmp_path):
     text = 'Ada <script>alert("x")</script> hit <img src=x onerror=y> &amp; {{ 7*7 }} Bo'
     agent = reciter(text, [[("hit", "<i>Hit"), ("<img src=x onerror=y>", '"><u>')]])
-    (file := tmp_path / "<em>.txt").write_text(text)
-    (empty := tmp_path / "empty.txt").touch()
+    file = tmp_path / "<em>.txt"
+    file.write_text(text)
+    empty = tmp_path / "empty.txt"
+    empty.touch()
     loregym.write_events(agent, file, empty, html=tmp_path / "page.html")
     page = Parsed((tmp_path / "page.html").read_text(encoding="utf-8"))
     assert not page.tags & {"script", "img", "i", "u", "em", "link", "a"}

@@ -22,11 +22,9 @@ ENV = "EventExtraction-v0"
 def train(toy, quick):
     def run(folder, settings=(), **choices):
         arguments = {"corpus": toy, "encoder": "lexical"} | choices.pop("env_arguments", {})
-        base = {
-            name: value
-            for name, value in quick.items()
-            if name != "gail" or choices.get("reward") != "env"
-        }
+        base = dict(quick)
+        if choices.get("reward") == "env":
+            del base["gail"]
         choices.setdefault("agent", "ppo")
         return loregym.train(
             ENV, folder, env_arguments=arguments, settings=base | dict(settings), **choices
@@ -43,10 +41,11 @@ def finished(train, tmp_path_factory):
 
 
 def same_weights(one, other, name="checkpoint.safetensors"):
-    first, second = load_file(one / name), load_file(other / name)
-    return first.keys() == second.keys() and all(
-        np.array_equal(first[key], second[key]) for key in first
-    )
+    first = load_file(one / name)
+    second = load_file(other / name)
+    if first.keys() != second.keys():
+        return False
+    return all(np.array_equal(first[key], second[key]) for key in first)
 
 
 @pytest.mark.parametrize("reward", ["gail", "env"])
@@ -91,7 +90,8 @@ def test_a_run_is_plain_versioned_and_has_its_curves(finished):
 
 
 def test_the_best_checkpoint_is_chosen_on_dev_by_the_scorer(train, tmp_path, monkeypatch):
-    splits, scores = [], iter([0, 10, 30, 20])
+    splits = []
+    scores = iter([0, 10, 30, 20])
 
     def dev_score(policy, env_id, env_arguments, episodes):
         splits.append(env_arguments["split"])
@@ -128,7 +128,7 @@ def test_a_resumed_run_ends_as_an_undisturbed_one(train, tmp_path, agent):
 def test_nothing_is_overwritten(train, finished, tmp_path):
     before = (finished / "checkpoint.safetensors").read_bytes()
     (tmp_path / "thesis.tex").write_text("mine")
-    for attempt, named in (
+    for call, named in (
         (lambda: train(finished), "already holds a run"),
         (lambda: train(tmp_path, resume=True), "not empty"),
         (lambda: train(finished, resume=True, agent="dqn"), "agent='dqn'"),
@@ -139,7 +139,7 @@ def test_nothing_is_overwritten(train, finished, tmp_path):
         ),
     ):
         with pytest.raises(loregym.LoregymError, match=named):
-            attempt()
+            call()
     busy = tmp_path / "busy"
     with locked(busy, ""), pytest.raises(loregym.LoregymError, match="another process"):
         train(busy)
@@ -152,8 +152,8 @@ def test_a_folder_does_not_stand_in_for_the_oracle_of_its_name(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()
     stored = [
-        new_config(Request("CorpseBandit-v0", env_arguments={"oracle": own}))
-        for own in (name, f"./{name}")
+        new_config(Request("CorpseBandit-v0", env_arguments={"oracle": oracle}))
+        for oracle in (name, f"./{name}")
     ]
     assert [config.env_arguments["oracle"] for config in stored] == [name, str(tmp_path / name)]
 
@@ -239,43 +239,39 @@ def test_a_run_is_not_scored_as_held_out_on_what_it_was_trained_on(finished, toy
 
 
 def test_a_run_acts_in_the_users_own_loop(finished, toy):
-    env = gym.make(ENV, corpus=toy, split="test")
-    envs = gym.make_vec(ENV, 8, corpus=toy, split="test")
-    for own, expert in ((env, env.unwrapped.expert_action), (envs, envs.expert_action)):
-        policy, (observation, _) = loregym.load_policy(finished, own), own.reset(seed=0)
+    single = gym.make(ENV, corpus=toy, split="test")
+    batched = gym.make_vec(ENV, 8, corpus=toy, split="test")
+    for env in (single, batched):
+        policy = loregym.load_policy(finished, env)
+        observation, _ = env.reset(seed=0)
         for _ in range(4):
             action = policy(observation)
-            assert np.array_equal(action, expert())
-            observation = own.step(action)[0]
+            assert np.array_equal(action, env.unwrapped.expert_action())
+            observation = env.step(action)[0]
 
 
 def test_a_trained_document_is_not_held_out_by_moving_it(train, tmp_path):
-    for i, folder in enumerate(("dev", "a", "a", "b", "b")):
-        (own := tmp_path / "notes" / folder).mkdir(parents=True, exist_ok=True)
-        (own / f"{i}.txt").write_text(f"They attacked {i} ports.")
-        (own / f"{i}.ann").write_text("T1\tAttack 5 13\tattacked\nE1\tAttack:T1\n")
-    train(
-        tmp_path / "run",
-        {"steps": 1024},
-        env_arguments={"corpus": tmp_path / "notes", "encoder": "lexical"},
-    )
-    for old, new in (("a", "test"), ("b", "train")):
-        (tmp_path / "notes" / old).rename(tmp_path / "notes" / new)
-    with pytest.raises(
-        loregym.LoregymError, match=r"was trained on [12] of the 2 windows in the test split"
-    ):
+    notes = tmp_path / "notes"
+    for i, name in enumerate(("dev", "a", "a", "b", "b")):
+        folder = notes / name
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{i}.txt").write_text(f"They attacked {i} ports.")
+        (folder / f"{i}.ann").write_text("T1\tAttack 5 13\tattacked\nE1\tAttack:T1\n")
+    train(tmp_path / "run", {"steps": 1024}, env_arguments={"corpus": notes})
+    (notes / "a").rename(notes / "test")
+    (notes / "b").rename(notes / "train")
+    leaked = r"was trained on [12] of the 2 windows in the test split"
+    with pytest.raises(loregym.LoregymError, match=leaked):
         loregym.evaluate(tmp_path / "run", split="test")
-    (tmp_path / "notes").rename(tmp_path / "moved")
-    with pytest.raises(
-        loregym.LoregymError, match="notes is gone; say where it is now with --corpus"
-    ):
+    notes.rename(tmp_path / "moved")
+    gone = "notes is gone; say where it is now with --corpus"
+    with pytest.raises(loregym.LoregymError, match=gone):
         loregym.evaluate(tmp_path / "run")
 
 
 def test_a_new_file_with_no_split_is_scored_whole(finished, toy):
-    assert loregym.evaluate(finished, corpus=f"{toy}/test.jsonl") == loregym.evaluate(
-        finished, split="test"
-    )
+    on_file = loregym.evaluate(finished, corpus=f"{toy}/test.jsonl")
+    assert on_file == loregym.evaluate(finished, split="test")
 
 
 def test_a_corpus_too_small_for_dev_trains_on_everything_when_asked(train, toy, tmp_path):
@@ -284,12 +280,8 @@ def test_a_corpus_too_small_for_dev_trains_on_everything_when_asked(train, toy, 
     arguments = {"corpus": tmp_path / "two.jsonl", "format": "textee"}
     with pytest.raises(loregym.LoregymError, match="split=all"):
         train(tmp_path / "run", env_arguments=arguments)
-    assert (
-        train(tmp_path / "run", {"steps": 8192}, env_arguments=arguments | {"split": "all"})[
-            -1
-        ].score
-        == 100
-    )
+    history = train(tmp_path / "run", {"steps": 8192}, env_arguments=arguments | {"split": "all"})
+    assert history[-1].score == 100
     assert loregym.evaluate(tmp_path / "run", corpus="embedded", episodes=3)["TC"]["gold"] > 0
 
 

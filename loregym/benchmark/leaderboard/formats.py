@@ -24,17 +24,21 @@ _FIRST_COLUMNS = (
 
 
 def describe(task: Task) -> str:
+    """Return the sentences that stand above a task's table."""
     rules = f"{task.env}, task version {task.version}, at most {task.steps:,} training steps."
     return f"{task.title} {rules}".strip()
 
 
 def header(table: Table) -> list[str]:
+    """Return the names of a table's columns."""
     score, *others = _figures(table)
     names = (name.replace("_", " ") for name in others)
     return ["rank", "agent", score, "95% interval", *names, "seeds", "steps", "CPU s", "note"]
 
 
 def cells(table: Table, row: Row) -> list[str]:
+    """Return a row as text, in the order of `header`."""
+
     def shown(value: float | None, digits: int = table.task.family.digits) -> str:
         return "" if value is None else f"{value:,.{digits}f}"
 
@@ -53,6 +57,7 @@ def _figures(table: Table) -> list[str]:
 
 
 def page(tables: Sequence[Table], rejected: Sequence[str]) -> str:
+    """Return the leaderboard as one web page, with the learning curves."""
     curves = [
         comparison_svg(
             {row.name: row.curves for row in table.groups.get(TRAINED, ())}, table.task.score
@@ -66,6 +71,8 @@ def page(tables: Sequence[Table], rejected: Sequence[str]) -> str:
 
 
 def markdown(tables: Sequence[Table], rejected: Sequence[str]) -> str:
+    """Return the leaderboard as Markdown."""
+
     def line(values: Sequence[str]) -> str:
         return f"| {' | '.join(map(_escaped, values))} |"
 
@@ -73,13 +80,9 @@ def markdown(tables: Sequence[Table], rejected: Sequence[str]) -> str:
     for table in tables:
         lines += ["", f"## {table.task.name}", "", _escaped(describe(table.task))]
         for group, rows in table.groups.items():
-            lines += [
-                "",
-                f"**{group}**",
-                "",
-                line(header(table)),
-                "|---" * len(header(table)) + "|",
-            ]
+            columns = header(table)
+            lines += ["", f"**{group}**", ""]
+            lines += [line(columns), "|---" * len(columns) + "|"]
             lines += (line(cells(table, row)) for row in rows)
     if rejected:
         lines += ["", "## Rejected entries", "", *(f"- {_escaped(reason)}" for reason in rejected)]
@@ -92,6 +95,7 @@ def _escaped(text: str) -> str:
 
 
 def spreadsheet(tables: Sequence[Table]) -> str:
+    """Return the rows of all tables as one CSV."""
     figures = list(dict.fromkeys(name for table in tables for name in _figures(table)))
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a name.

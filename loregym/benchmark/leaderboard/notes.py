@@ -21,6 +21,7 @@ def describe_agent(entry: Entry) -> str:
 
 
 def describe_encoder(entry: Entry) -> str:
+    """Name the encoder that an entry used, or return "" if none is known."""
     kind = entry.job.entrant.kind
     name = entry.job.env_arguments.get("encoder")
     if kind == "learner" and entry.trained:

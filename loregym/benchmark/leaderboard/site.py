@@ -73,6 +73,7 @@ def build_leaderboard(
 
 
 def describe_rejected(rejected: dict[Path, str]) -> str:
+    """Return a message with a line for each rejected entry and its reason."""
     lines = [f"  {printable(str(path))}: {reason}" for path, reason in rejected.items()]
     return "\n".join(["these entries were rejected:", *lines])
 

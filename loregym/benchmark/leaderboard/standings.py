@@ -47,6 +47,7 @@ class Table(NamedTuple):
 
 
 def table_of(task: Task, verified: Iterable[VerifiedEntry]) -> Table:
+    """Rank the verified entries on one task, with the task's published results beside them."""
     full: dict[str, list[VerifiedEntry]] = {}
     partial: dict[str, list[VerifiedEntry]] = {}
     for run in sorted(verified, key=lambda run: run.entry.job.seed):

@@ -13,6 +13,7 @@ MIN_SEEDS = 3
 
 
 def iqm(values: Any, axis: int = 0) -> Any:
+    """Return the interquartile mean: the mean without the lowest and the highest quarter."""
     return stats.trim_mean(values, 0.25, axis)
 
 
