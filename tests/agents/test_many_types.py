@@ -10,7 +10,7 @@ import torch
 import loregym
 from loregym.agents import buffers
 from loregym.agents.dqn import MaskedDQN
-from loregym.agents.extractors.layers import Transitions
+from loregym.agents.extractors.layers import TagTransitions
 from loregym.corpora import Schema
 from loregym.corpora.schema import TRIGGER
 from loregym.envs.events import feedback
@@ -45,7 +45,7 @@ def test_twice_the_labels_take_about_twice_the_memory(strategy):
         heads = feedback.head_actions(process)
         actions = len(process.actions.names)
         judge = discriminator.Discriminator(1, actions, len(heads), [8], 0, head_actions=heads)
-        networks = (judge, Transitions(process.actions))
+        networks = (judge, TagTransitions(process.actions))
         weights = [sum(map(torch.numel, network.parameters())) for network in networks]
         return np.array([process_bytes, *weights])
 

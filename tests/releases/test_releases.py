@@ -96,7 +96,7 @@ def test_full_tables_of_weights_are_kept_where_a_new_run_would_have_smaller_ones
     usual = shutil.copytree(run, "usual")
     loregym.train(env, usual, resume=True)
     monkeypatch.setattr("loregym.wrappers.discriminator.MAX_OUTPUTS", 0)
-    monkeypatch.setattr("loregym.agents.extractors.layers.Transitions.MAX_ROWS", 0)
+    monkeypatch.setattr("loregym.agents.extractors.layers.TagTransitions.MAX_ROWS", 0)
     assert loregym.evaluate(run, split="test", episodes=50) == SCORES[agent]
     loregym.train(env, run, resume=True)
     expected = load_file(Path(usual, "checkpoint.safetensors"))

@@ -71,7 +71,7 @@ def spans(states: Tensor, rows: Ints, starts: Ints, ends: Ints) -> Tensor:
     return (tokens_at(states, rows, starts) + tokens_at(states, rows, ends - 1)) / 2
 
 
-class Transitions(Module):
+class TagTransitions(Module):
     """What an action adds to the scores of the next in its pass.
 
     Up to `MAX_ROWS` actions, each has a row of scores. Beyond, there is one row for "none", one for
@@ -90,7 +90,7 @@ class Transitions(Module):
             self._rows = np.minimum(self._rows, 1)
             self._rows[actions.inside] = 2
         self.weight = nn.Parameter(torch.zeros(self._rows.max() + 1, count))
-        self.register_load_state_dict_pre_hook(Transitions._adopt_full_table)
+        self.register_load_state_dict_pre_hook(TagTransitions._adopt_full_table)
 
     def forward(self, previous: Ints) -> Tensor:  # (decisions, actions)
         return nn.functional.embedding(self.tensor(self._rows[previous]), self.RATE * self.weight)

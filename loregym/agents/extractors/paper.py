@@ -14,7 +14,7 @@ from loregym.agents.extractors.encoders import LexicalEncoder
 from loregym.agents.extractors.layers import (
     BiLSTM,
     SequenceDropout,
-    Transitions,
+    TagTransitions,
     embedding,
     padded,
     spans,
@@ -70,7 +70,7 @@ class PaperNetwork(Network[Environment]):
             nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, actions))
             for width in widths
         )
-        self.transitions = Transitions(process.actions)  # for roles that are found by tagging
+        self.transitions = TagTransitions(process.actions)  # for roles that are found by tagging
         self._remembered: dict[Sequence[str], Syntax] = {}
 
     @staticmethod

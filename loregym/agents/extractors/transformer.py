@@ -8,18 +8,18 @@ from loregym.agents.extractors.competition import LabelCompetition
 from loregym.agents.extractors.decisions import Decisions, Ints
 from loregym.agents.extractors.decoding import Chain, Floats, greedy, likely_spans
 from loregym.agents.extractors.encoders import LexicalEncoder, PretrainedEncoder, fetch_encoder
-from loregym.agents.extractors.layers import Transitions
+from loregym.agents.extractors.layers import TagTransitions
 from loregym.agents.extractors.network import Network, Text
 from loregym.agents.extractors.rollouts import Answers
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.spec import NetworkSpec, network_spec
-from loregym.agents.extractors.trunk import Shape, States, Trunk
+from loregym.agents.extractors.trunk import Shape, Trunk, TrunkStates
 from loregym.corpora.annotations import Window
 from loregym.envs.events.decisions import Extraction, Kind
 from loregym.envs.events.process import Process
 
 
-class TransformerNetwork(Network[States]):
+class TransformerNetwork(Network[TrunkStates]):
     def __init__(self, process: Process, settings: TransformerSettings, spec: NetworkSpec) -> None:
         super().__init__()
         self.threshold = settings.threshold
@@ -33,7 +33,7 @@ class TransformerNetwork(Network[States]):
         self.outputs = nn.ModuleList(
             nn.Linear(self.trunk.width, actions) for _ in range(Kind.NOTHING)
         )
-        self.transitions = Transitions(process.actions)
+        self.transitions = TagTransitions(process.actions)
         self.rivalry = LabelCompetition(process)  # Stored tensors have this name.
 
     @staticmethod
@@ -49,27 +49,27 @@ class TransformerNetwork(Network[States]):
     def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
         return self.encoder([text.tokens for text in texts], frozen_only=True)
 
-    def read(self, texts: Sequence[Text]) -> States:
+    def read(self, texts: Sequence[Text]) -> TrunkStates:
         return self.trunk.read(texts, self.encoder([text.tokens for text in texts]))
 
-    def focus(self, reading: States, found: Sequence[Extraction]) -> States:
+    def focus(self, reading: TrunkStates, found: Sequence[Extraction]) -> TrunkStates:
         return self.trunk.focus(reading, found)
 
-    def scores(self, reading: States, decisions: Decisions, previous: Ints) -> Tensor:
+    def scores(self, reading: TrunkStates, decisions: Decisions, previous: Ints) -> Tensor:
         return self._emissions(reading, decisions) + self.transitions(previous)
 
-    def choose(self, reading: States, decisions: Decisions, noise: Floats) -> Ints:
+    def choose(self, reading: TrunkStates, decisions: Decisions, noise: Floats) -> Ints:
         emissions, transitions = self._chain(reading, decisions)
         return greedy(decisions, Chain(emissions + noise, transitions))
 
-    def answer(self, reading: States, decisions: Decisions) -> Answers:
+    def answer(self, reading: TrunkStates, decisions: Decisions) -> Answers:
         return likely_spans(decisions, self._chain(reading, decisions), self.threshold)
 
-    def _emissions(self, reading: States, decisions: Decisions) -> Tensor:
+    def _emissions(self, reading: TrunkStates, decisions: Decisions) -> Tensor:
         logits = self.outputs[decisions.kind](self.trunk(reading, decisions))
         return self.rivalry(logits, decisions, self.trunk.rivals(reading, decisions))
 
-    def _chain(self, reading: States, decisions: Decisions) -> Chain:
+    def _chain(self, reading: TrunkStates, decisions: Decisions) -> Chain:
         return Chain(
             self._emissions(reading, decisions).numpy(force=True), self.transitions.table()
         )

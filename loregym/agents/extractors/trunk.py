@@ -42,7 +42,7 @@ class Focus(NamedTuple):
     events: dict[EventKey, tuple[int, int, int]]  # first token, end, and first row of `states`
 
 
-class States(NamedTuple):
+class TrunkStates(NamedTuple):
     """A batch of windows, as the trunk has read them."""
 
     tokens: Tensor  # (windows, tokens, width)
@@ -99,7 +99,7 @@ class Trunk(Module):
         self.around = BiLSTM(width, shape.hidden)
         self.beyond = embedding(1, width)
 
-    def read(self, texts: Sequence[Text], features: Sequence[Tensor]) -> States:
+    def read(self, texts: Sequence[Text], features: Sequence[Tensor]) -> TrunkStates:
         """Encode the windows. `features` has a (tokens, features) tensor for each."""
         lengths = np.array([len(text.tokens) for text in texts])
         inputs = self.dropout(self._embed(texts, features))
@@ -109,7 +109,7 @@ class Trunk(Module):
         index = self.tensor(sentences.ravel())[:, None].expand(-1, self.width)
         lowest = tokens.new_full((sentences.max() + 1, self.width), -torch.inf)
         peaks = lowest.scatter_reduce(0, index, tokens.flatten(0, 1), "amax")
-        return States(tokens, sentences, peaks, lengths)
+        return TrunkStates(tokens, sentences, peaks, lengths)
 
     def _embed(self, texts: Sequence[Text], features: Sequence[Tensor]) -> Tensor:
         """Each token's features and its word's embedding: (windows, tokens, features + word)."""
@@ -125,7 +125,7 @@ class Trunk(Module):
             inputs = inputs * (draws[1, ..., None] >= self.shape.word_dropout / 2)
         return torch.cat((inputs, self.words(words) + self.given(marks)), 2)
 
-    def rivals(self, states: States, decisions: Decisions) -> Ints:
+    def rivals(self, states: TrunkStates, decisions: Decisions) -> Ints:
         """The group in which each decision competes: its pass, or for a tag its sentence in it."""
         if decisions.kind is not Kind.TAG:
             return decisions.in_pass
@@ -133,7 +133,7 @@ class Trunk(Module):
         begins_group = (decisions.place == 0) | (sentences != np.roll(sentences, 1))
         return begins_group.cumsum() - 1
 
-    def focus(self, states: States, found: Sequence[Extraction]) -> States:
+    def focus(self, states: TrunkStates, found: Sequence[Extraction]) -> TrunkStates:
         """Read the tokens around each trigger that was found, once for each of its events."""
         strategy = self.process.strategy
         events = [
@@ -173,7 +173,7 @@ class Trunk(Module):
         extents = zip(firsts.tolist(), stops.tolist(), first_rows, strict=True)
         return states._replace(focus=Focus(table, dict(zip(events, extents, strict=True))))
 
-    def _found_marks(self, states: States, found: Sequence[Extraction]) -> Ints:
+    def _found_marks(self, states: TrunkStates, found: Sequence[Extraction]) -> Ints:
         """What has been tagged on each token: (windows, tokens)."""
         marks = [
             self.process.token_marks(length, extraction)
@@ -181,7 +181,7 @@ class Trunk(Module):
         ]
         return padded(marks, states.tokens.shape[1])
 
-    def forward(self, states: States, decisions: Decisions) -> Tensor:
+    def forward(self, states: TrunkStates, decisions: Decisions) -> Tensor:
         """A vector for each decision: (decisions, width)."""
         layers = self.layer(self.tensor(decisions.layer))
         if decisions.kind is Kind.TAG:
@@ -190,18 +190,18 @@ class Trunk(Module):
             return self._type_states(states, decisions)
         return self._role_states(states, decisions) * (1 + layers)
 
-    def _tag_states(self, states: States, decisions: Decisions, layers: Tensor) -> Tensor:
+    def _tag_states(self, states: TrunkStates, decisions: Decisions, layers: Tensor) -> Tensor:
         marks = self.tag_mark(self.tensor(decisions.mark * self.shape.entity_labels))
         tokens = tokens_at(states.tokens, decisions.row, decisions.start)
         return gelu(self.tag(tokens) + marks + layers)
 
-    def _type_states(self, states: States, decisions: Decisions) -> Tensor:
+    def _type_states(self, states: TrunkStates, decisions: Decisions) -> Tensor:
         triggers = spans(states.tokens, decisions.row, decisions.start, decisions.end)
         sentences = self.tensor(states.sentences[decisions.row, decisions.start])
         inputs = torch.cat((triggers, states.peaks.index_select(0, sentences)), 1)
         return gelu(self.event_type(inputs) + self.earlier_type(self.tensor(decisions.earlier)))
 
-    def _role_states(self, states: States, decisions: Decisions) -> Tensor:
+    def _role_states(self, states: TrunkStates, decisions: Decisions) -> Tensor:
         """The mean of each candidate's first and last token, as read for its event."""
         assert states.focus is not None
         table, events = states.focus
@@ -215,7 +215,7 @@ class Trunk(Module):
 
 
 def _sentence_numbers(texts: Sequence[Text], lengths: Ints) -> Ints:
-    """See `States.sentences`."""
+    """See `TrunkStates.sentences`."""
     longest = lengths.max()
     starts = [np.isin(range(len(text.tokens)), text.sentence_starts) for text in texts]
     numbers = padded(starts, longest).cumsum().reshape(len(texts), longest)

@@ -148,7 +148,7 @@ def test_a_wrong_request_is_refused_before_anything_is_written(tmp_path, env, re
 
 def test_the_smaller_tables_of_a_large_schema_learn_too(fit, tmp_path, monkeypatch):
     monkeypatch.setattr("loregym.wrappers.discriminator.MAX_OUTPUTS", 0)
-    monkeypatch.setattr("loregym.agents.extractors.layers.Transitions.MAX_ROWS", 0)
+    monkeypatch.setattr("loregym.agents.extractors.layers.TagTransitions.MAX_ROWS", 0)
     fit(tmp_path, "transformer")
     assert len(load_file(tmp_path / "best.safetensors")["network.transitions.weight"]) == 3
     assert loregym.evaluate(tmp_path, split="test")["AC+"]["f1"] >= 95
