@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from loregym.plugins import load_plugins
 
-if TYPE_CHECKING:  # `loregym --help` reads the table, and must stay quick.
+if TYPE_CHECKING:  # `loregym train --help` reads the table, and must stay quick.
     from loregym.envs.family import Family
 
 

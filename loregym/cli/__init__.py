@@ -21,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(benchmark.demo)
-app.command()(agents.train)
+app.command(cls=agents.TrainCommand)(agents.train)
 app.command()(agents.evaluate)
 app.command()(extract.extract)
 app.command()(corpus.score)

@@ -6,17 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from loregym.agents.table import AGENTS
 from loregym.cli.options import EnvArguments, Settings, parse_assignments
 from loregym.cli.output import AsJson, messages, print_scores, progress_bar, results
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
     from loregym.runs.history import Checkpoint
-
-# Plugins are not loaded for the help, since one may be slow to import.
-_LEARNING_AGENTS = ", ".join(name for name, spec in AGENTS.items() if spec.rewards)
 
 CorpusOption = Annotated[
     str | None, typer.Option(help="embedded, a catalog name such as phee or phee:2, or a path.")
@@ -26,14 +23,24 @@ EncoderOption = Annotated[
 ]
 
 
+class TrainCommand(TyperCommand):
+    """The `train` command, which reads the table of agents only when its help is shown."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """End the help with the agents that can be trained, those of plugins among them."""
+        from loregym.agents.table import learning_agents
+
+        self.epilog = f"Agents: {', '.join(learning_agents())}."
+        super().format_help(ctx, formatter)
+
+
 def train(
     env: Annotated[str, typer.Argument(help="An env id, such as EventExtraction-v0.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder for the run.")],
     agent: Annotated[
         str | None,
         typer.Option(
-            help=f"{_LEARNING_AGENTS}, or a plugin's. "
-            "The default is transformer on extraction, and ppo elsewhere."
+            help="One of those below. The default is transformer on extraction, and ppo elsewhere."
         ),
     ] = None,
     reward: Annotated[
