@@ -160,7 +160,7 @@ def main(corpus: Path | None, wanted_rows: list[str]) -> None:
     study.run(rows, out, extra_figures)
     study.run(wanted(departure_rows(with_entities)), RUNS / name)
     print_tables(study.results())
-    draw_figures(study.results(), study.path.with_suffix(".png"))
+    draw_figures(study.results(), study.picture)
 
 
 if __name__ == "__main__":

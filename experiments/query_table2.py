@@ -84,4 +84,4 @@ if __name__ == "__main__":
         Demonstrations.record(gym.make(QUERY_ENV), episodes=100).save(RECORDED)
     study.run({row: ROWS[row] for row in sys.argv[1:] or ROWS})
     print_table(study.results())
-    draw_curves(study.results(), study.path.with_suffix(".png"))
+    draw_curves(study.results(), study.picture)
