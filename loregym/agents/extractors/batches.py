@@ -22,7 +22,7 @@ class TrainingBatch(NamedTuple):
     legal: NDArray[np.bool_]  # (decisions, actions)
 
 
-class ExpertLabels(NamedTuple):
+class DecisionLabels(NamedTuple):
     """What the expert says of a batch's decisions. It serves rewards, and no learning rule."""
 
     actions: Ints
@@ -36,7 +36,7 @@ class ExpertLabels(NamedTuple):
         return paid.astype(np.float32)
 
 
-LabelledBatch = tuple[TrainingBatch, ExpertLabels]
+LabelledBatch = tuple[TrainingBatch, DecisionLabels]
 
 
 def labelled_batches(rollouts: Sequence[Rollout], experts: Sequence[Expert]) -> list[LabelledBatch]:
@@ -61,7 +61,7 @@ def labelled_batches(rollouts: Sequence[Rollout], experts: Sequence[Expert]) -> 
     return batches
 
 
-def _expert_labels(batch: TrainingBatch, experts: Sequence[Expert]) -> ExpertLabels:
+def _expert_labels(batch: TrainingBatch, experts: Sequence[Expert]) -> DecisionLabels:
     decisions = batch.decisions
     passes = zip(decisions.rows, decisions.passes, strict=True)
     advice = [experts[row].advise(asked) for row, asked in passes]
@@ -69,4 +69,4 @@ def _expert_labels(batch: TrainingBatch, experts: Sequence[Expert]) -> ExpertLab
     actions = feedback.expert_actions(targets, batch.legal[np.arange(decisions.count), targets])
     after_expert = batch.previous == decisions.previous(targets)
     teaching = feedback.teaches(decisions.process, decisions.kind, on_path, after_expert)
-    return ExpertLabels(actions, on_path, teaching)
+    return DecisionLabels(actions, on_path, teaching)
