@@ -154,17 +154,14 @@ def test_the_annotations_guide_leads_from_brat_to_events():
     page = GUIDES / "annotations.md"
     (made_up_folder,) = examples(page, "python")
     run_python(made_up_folder, {})
-    brief = (
-        "loregym train --encoder lexical --epochs 2 "
-        "--set hidden=32 --set epoch_tokens=4000 --set batch_tokens=50"
-    )
-    *first_round, second_round = [
-        commands.replace("loregym train", brief) for commands in examples(page, "sh")
-    ]
-    run_commands("".join(first_round))
+    *first_round, second_round = examples(page, "sh")
+    train = "loregym train --encoder lexical --set hidden=32"
+    until_learned = f"{train} --epochs 2 --set epoch_tokens=4000 --set batch_tokens=50"
+    one_epoch = f"{train} --epochs 1 --set epoch_tokens=1"
+    run_commands("".join(first_round).replace("loregym train", until_learned))
     with Path("drafts1/post.ann").open("a") as annotations:  # a correction, which keeps the mark
         annotations.write("T99\tTime 15 20\ttoday\n")
-    run_commands(second_round)
+    run_commands(second_round.replace("loregym train", one_epoch))
 
     memo = json.loads(Path("found.jsonl").read_text().splitlines()[0])
     (event,) = memo["event_mentions"]
