@@ -71,8 +71,8 @@ def _probe(trainer: Trainer, indices: list[int]) -> np.ndarray:
     labelled = trainer.label(indices, rollouts)
     [types] = [batch for batch, _ in labelled if batch.decisions.kind is Kind.TYPE]
 
-    reading = network.read([trainer.texts[index] for index in indices])
-    all_scores = network.scores(reading, types.decisions, types.previous).cpu()
+    encoding = network.encode([trainer.texts[index] for index in indices])
+    all_scores = network.scores(encoding, types.decisions, types.previous).cpu()
     scores = np.where(types.legal, all_scores, -np.inf)  # (decisions, actions)
     [logits] = trainer.discriminator_logits(indices, rollouts, [types])
     rewards = gail_reward(logits).cpu().numpy()  # (decisions, actions)

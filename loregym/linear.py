@@ -7,14 +7,14 @@ from torch import Tensor, nn
 
 from loregym.devices import Precision, in_bf16
 
-Network = TypeVar("Network", bound=nn.Module)
+Model = TypeVar("Model", bound=nn.Module)
 
-# In multiplications. Below these sizes, converting the input costs what oneDNN saves.
+# These count multiplications. Below them, converting the input costs what oneDNN saves.
 _LARGE = 2**24
 _LARGE_IN_BF16 = 2**22
 
 
-def quickened(network: Network, precision: Precision = "fp32") -> Network:
+def quickened(network: Model, precision: Precision = "fp32") -> Model:
     """Send the network's large products to oneDNN, and return the network.
 
     Torch's default, MKL, leaves AMD's AVX-512 unused. Each `nn.Linear` in the network is replaced
@@ -26,7 +26,7 @@ def quickened(network: Network, precision: Precision = "fp32") -> Network:
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     if not (has_avx512 and torch.backends.mkldnn.is_available()):
         return network
-    return cast(Network, _with_quick_layers(network, in_bf16(precision, "cpu")))
+    return cast(Model, _with_quick_layers(network, in_bf16(precision, "cpu")))
 
 
 def _with_quick_layers(module: nn.Module, trains_in_bf16: bool) -> nn.Module:

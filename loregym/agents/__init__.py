@@ -1,1 +1,1 @@
-"""SB3 agents, their tuned settings, and scripted baselines."""
+"""The agents: SB3 models, extractors and scripted baselines. `table.py` lists them all."""

@@ -8,6 +8,7 @@ from gymnasium.spaces import Box, Space, flatdim
 from numpy.typing import NDArray
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
+from stable_baselines3.common.vec_env import VecNormalize
 
 from loregym.devices import to_device
 from loregym.errors import LoregymError
@@ -18,18 +19,20 @@ MANY_FLAGS = 2048  # From this many flags in an observation, only those that are
 
 
 class MaskedSamples(NamedTuple):
-    """Sampled transitions, and the legal actions in the states that they lead to."""
+    """Holds sampled transitions, and the legal actions in the states that they lead to."""
 
     transitions: ReplayBufferSamples
     next_masks: torch.Tensor  # (batch, actions)
 
 
 class FreshReplayBuffer(ReplayBuffer):
-    """With `discriminator`, a sampled transition is paid by that discriminator as it is by then.
+    """A replay buffer that keeps action masks, and can pay a learned reward afresh.
 
-    It serves stock `DQN` too, as `replay_buffer_class`.
+    Given a `discriminator`, it pays each transition when it is sampled, by the discriminator's
+    weights at that time. It serves stock `DQN` too, as `replay_buffer_class`.
     """
 
+    # Each is an array, or a `SparseObservations` in its place.
     observations: Any
     next_observations: Any
 
@@ -44,7 +47,8 @@ class FreshReplayBuffer(ReplayBuffer):
         flags = _flag_count(observation_space)
         sparse = flags >= MANY_FLAGS
         # SB3 sets aside room for whole observations, so it is shown a small space.
-        super().__init__(buffer_size, Box(0, 1) if sparse else observation_space, *args, **kwargs)
+        shown_space = Box(0, 1) if sparse else observation_space
+        super().__init__(buffer_size, shown_space, *args, **kwargs)
         if self.optimize_memory_usage:
             raise LoregymError("FreshReplayBuffer does not support optimize_memory_usage")
         shape = (self.buffer_size, self.n_envs)
@@ -59,24 +63,26 @@ class FreshReplayBuffer(ReplayBuffer):
 
     def add(
         self,
-        obs: Any,
-        next_obs: Any,
-        action: Any,
-        reward: Any,
-        done: Any,
+        obs: np.ndarray,
+        next_obs: np.ndarray,
+        action: np.ndarray,
+        reward: np.ndarray,
+        done: np.ndarray,
         infos: list[dict[str, Any]],
     ) -> None:
+        """Store a step of each env, with the mask and the GAIL state from its `info`."""
         if "action_mask" in infos[0]:
             self.next_masks[self.pos] = [info["action_mask"] for info in infos]
         if self.discriminator:
             self.gail_states[self.pos] = [info["gail_state"] for info in infos]
         super().add(obs, next_obs, action, reward, done, infos)
 
-    def sample(self, batch_size: int, env: Any = None) -> ReplayBufferSamples:
+    def sample(self, batch_size: int, env: VecNormalize | None = None) -> ReplayBufferSamples:
+        """Draw transitions uniformly, with replacement."""
         return self.sample_masked(batch_size, env).transitions
 
-    def sample_masked(self, batch_size: int, env: Any = None) -> MaskedSamples:
-        """As `sample`, with the masks. `env` is the `VecNormalize` wrapper, if there is one."""
+    def sample_masked(self, batch_size: int, env: VecNormalize | None = None) -> MaskedSamples:
+        """Draw as `sample` does, with the masks. `env` is the `VecNormalize` wrapper, if any."""
         drawn = torch.randint(self.size() * self.n_envs, (batch_size,)).numpy()
         places = np.unravel_index(drawn, self.dones.shape)
         observations = self.observations[places]

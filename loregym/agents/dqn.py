@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN
+from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor
@@ -15,6 +16,9 @@ from loregym.agents.buffers import FreshReplayBuffer
 from loregym.agents.forced_queries import ForcedQueries
 from loregym.errors import LoregymError
 from loregym.wrappers.discriminator import Discriminator
+
+Observation = np.ndarray | dict[str, np.ndarray]
+HiddenState = tuple[np.ndarray, ...] | None  # SB3 passes it on for recurrent policies.
 
 
 class MaskedDQNPolicy(DQNPolicy):
@@ -32,12 +36,13 @@ class MaskedDQNPolicy(DQNPolicy):
 
     def predict(
         self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
+        observation: Observation,
+        state: HiddenState = None,
+        episode_start: np.ndarray | None = None,
         deterministic: bool = True,
         action_masks: np.ndarray | None = None,
-    ) -> tuple[np.ndarray, Any]:
+    ) -> tuple[np.ndarray, HiddenState]:
+        """Choose a legal action: the best one if `deterministic`, and else an exploring one."""
         self.set_training_mode(False)
         observations, batched = self.obs_to_tensor(observation)
         with torch.no_grad():
@@ -47,7 +52,9 @@ class MaskedDQNPolicy(DQNPolicy):
             legal = torch.as_tensor(action_masks, dtype=torch.bool).reshape(values.shape)
         values = values.masked_fill(~legal, -torch.inf)
         actions = values.argmax(1) if deterministic else self._explore(values, legal)
-        return (actions if batched else actions.squeeze(0)).numpy(), state
+        if not batched:
+            actions = actions.squeeze(0)
+        return actions.numpy(), state
 
     def _explore(self, values: Tensor, legal: Tensor) -> Tensor:
         if self.temperature:
@@ -89,26 +96,29 @@ class MaskedDQN(DQN):
 
     def predict(
         self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
+        observation: Observation,
+        state: HiddenState = None,
+        episode_start: np.ndarray | None = None,
         deterministic: bool = False,
         action_masks: np.ndarray | None = None,
-    ) -> tuple[np.ndarray, Any]:
+    ) -> tuple[np.ndarray, HiddenState]:
+        """Choose an action among those that `action_masks` allows."""
         self.policy.epsilon = self.exploration_rate
         return self.policy.predict(observation, state, episode_start, deterministic, action_masks)
 
     def _sample_action(
-        self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
-    ) -> tuple[Any, Any]:
+        self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
         assert self.env is not None
         masks = get_action_masks(self.env) if self._masked else None
         warming_up = self.num_timesteps < learning_starts
         self.policy.epsilon = 1.0 if warming_up else self.exploration_rate
+        assert self._last_obs is not None
         actions, _ = self.policy.predict(self._last_obs, deterministic=False, action_masks=masks)
         return actions, actions
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        """Take gradient steps towards targets that count only the legal next actions."""
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
         normalizer = self.get_vec_normalize_env()

@@ -9,6 +9,7 @@ import gymnasium as gym
 from gymnasium.vector import VectorEnv
 from pydantic import BaseModel, NonNegativeInt, ValidationInfo, field_validator
 
+from loregym.agents.rollouts import Player
 from loregym.agents.table import learning_agents
 from loregym.corpora.schema import Schema
 from loregym.envs.events.process import Goal, Process
@@ -53,7 +54,8 @@ class TrainingConfig(BaseModel, frozen=True):
     def _of_the_agent(cls, settings: Any, info: ValidationInfo) -> Any:
         if "agent" not in info.data:  # Its own error is reported.
             return settings
-        return load_agent(info.data["agent"]).settings_class.model_validate(settings)
+        agent = load_agent(info.data["agent"])
+        return agent.settings_class.model_validate(settings)
 
 
 class TrainingPlan(NamedTuple):
@@ -153,8 +155,8 @@ class Agent(ABC):
     ) -> Any:
         """A run's policy: an `EpisodePolicy`, or an object with SB3's `predict` for batches."""
 
-    def text_player(self, config: TrainingConfig, stored: StoredWeights) -> Any:
-        """A run's policy as a `Player` of any windows, with which `extract` reads plain text."""
+    def text_player(self, config: TrainingConfig, stored: StoredWeights) -> Player:
+        """Load a run's policy as a player of any windows, with which `extract` reads text."""
         raise LoregymError(f"the {config.agent} agent cannot extract events from plain text")
 
 

@@ -1,4 +1,4 @@
-"""Baselines that follow a rule. A policy maps (observation, info) to an action and keeps no state."""
+"""Baselines that follow a rule. Each maps (observation, info) to an action, and keeps no state."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,10 @@ Policy = Callable[[Any, dict[str, Any]], int]
 
 
 def try_and_see(env: gym.Env) -> Policy:
-    """Never queries. It drops a wand that has failed on a type, and knows that one type resists each wand."""
+    """Return a policy for the weapon level that learns by attacking, and never queries.
+
+    It drops a wand that has failed on a type of monster, and knows that one type resists each wand.
+    """
     level = env.unwrapped
     if not isinstance(level, WeaponEnv) or level.action_space != gym.spaces.Discrete(APPROACH + 1):
         name = env.spec.id if env.spec else type(level).__name__
@@ -22,27 +25,28 @@ def try_and_see(env: gym.Env) -> Policy:
         )
 
     def policy(observation: Any, info: dict[str, Any]) -> int:
-        now = Situation.read(
-            observation["situation"] if isinstance(observation, dict) else observation
-        )
-        if not now.adjacent:
+        if isinstance(observation, dict):
+            observation = observation["situation"]
+        situation = Situation.read(observation)
+        if not situation.adjacent:
             return APPROACH if info["action_mask"][APPROACH] else WAIT
-        fire = _risk(
-            now.fire_hurt,
-            now.fire_failed,
-            now.cold_failed,
-            now.fire_hurt_others,
-            now.fire_failed_on_other,
+        fire_risk = _risk(
+            hurt=situation.fire_hurt,
+            failed=situation.fire_failed,
+            spare_failed=situation.cold_failed,
+            hurt_others=situation.fire_hurt_others,
+            failed_on_other=situation.fire_failed_on_other,
         )
-        cold = _risk(
-            now.cold_hurt,
-            now.cold_failed,
-            now.fire_failed,
-            now.cold_hurt_others,
-            now.cold_failed_on_other,
+        cold_risk = _risk(
+            hurt=situation.cold_hurt,
+            failed=situation.cold_failed,
+            spare_failed=situation.fire_failed,
+            hurt_others=situation.cold_hurt_others,
+            failed_on_other=situation.cold_failed_on_other,
         )
-        wielded, spare = (fire, cold) if now.wielding_fire else (cold, fire)
-        return SWITCH if wielded > spare else ATTACK
+        if situation.wielding_fire:
+            return SWITCH if fire_risk > cold_risk else ATTACK
+        return SWITCH if cold_risk > fire_risk else ATTACK
 
     return policy
 

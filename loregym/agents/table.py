@@ -24,9 +24,11 @@ class AgentSpec:
     families: tuple[str, ...] = ()
 
     def load(self) -> Any:
+        """Import and return what `entry_point` names."""
         return pkgutil.resolve_name(self.entry_point)
 
     def plays(self, family: "Family") -> bool:
+        """Tell whether the agent can play envs of this family."""
         return not self.families or family.name in self.families
 
 

@@ -9,54 +9,63 @@ from loregym.errors import LoregymError
 
 
 def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Put the prefix and a dot before each name."""
     return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
 
 
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def unprefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Return the tensors whose names have the prefix, under their names without it."""
+    start = f"{prefix}."
     return {
-        name[len(prefix) + 1 :]: tensor
+        name.removeprefix(start): tensor
         for name, tensor in tensors.items()
-        if name.startswith(f"{prefix}.")
+        if name.startswith(start)
     }
 
 
 def state_of(
     network: nn.Module, optimizer: Optimizer | None = None, trained_only: bool = False
 ) -> dict[str, Tensor]:
+    """Copy the network's weights, and any optimiser's moments, to the CPU."""
     state = prefixed("network", network.state_dict())
-    for name in frozen_state(network) if trained_only else ():
-        del state[name]
-    for index, moments in optimizer.state_dict()["state"].items() if optimizer else ():
-        state |= prefixed(f"optimizer.{index}", moments)
-    # Copies, because safetensors refuses tensors that share memory, as a shared features extractor's do.
+    if trained_only:
+        for name in frozen_state(network):
+            del state[name]
+    if optimizer:
+        for index, moments in optimizer.state_dict()["state"].items():
+            state |= prefixed(f"optimizer.{index}", moments)
+    # safetensors refuses tensors that share memory, as those of a shared features extractor do.
     return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in state.items()}
 
 
 def frozen_state(network: nn.Module) -> dict[str, Tensor]:
-    """The weights that training never changes, under the names that `state_of` gives them."""
+    """Return the weights that training never changes, named as `state_of` names them."""
     weights = network.named_parameters(remove_duplicate=False)
-    return prefixed(
-        "network", {name: weight.detach() for name, weight in weights if not weight.requires_grad}
-    )
+    frozen = {name: weight.detach() for name, weight in weights if not weight.requires_grad}
+    return prefixed("network", frozen)
 
 
 def load_state(
     network: nn.Module, optimizer: Optimizer | None, state: Mapping[str, Tensor]
 ) -> None:
+    """Load what `state_of` gave into a network, and into its optimiser if there is one."""
     try:
-        network.load_state_dict(under("network", state))
+        network.load_state_dict(unprefixed("network", state))
     except RuntimeError as error:
         cause = str(error).splitlines()[1].strip()
         raise LoregymError(
             f"the stored weights do not fit this env's observations and actions: {cause}"
         ) from error
     if optimizer:
-        groups = optimizer.state_dict()["param_groups"]
-        moments = {
-            index: under(f"optimizer.{index}", state)
-            for group in groups
-            for index in group["params"]
-        }
-        optimizer.load_state_dict(
-            {"param_groups": groups, "state": {i: m for i, m in moments.items() if m}}
-        )
+        _load_moments(optimizer, state)
+
+
+def _load_moments(optimizer: Optimizer, state: Mapping[str, Tensor]) -> None:
+    groups = optimizer.state_dict()["param_groups"]
+    moments = {}
+    for group in groups:
+        for index in group["params"]:
+            stored = unprefixed(f"optimizer.{index}", state)
+            if stored:  # A weight that never had a gradient has no moments.
+                moments[index] = stored
+    optimizer.load_state_dict({"param_groups": groups, "state": moments})

@@ -10,10 +10,12 @@ def by_length(
 
     A batch holds at most `tokens` when padded, or else a single text.
     """
-    order = sorted((i for i, length in enumerate(lengths) if length), key=lambda i: -lengths[i])
+    nonempty = [i for i, length in enumerate(lengths) if length]
+    order = sorted(nonempty, key=lambda i: -lengths[i])
     done = 0
     while done < len(order):
-        size = max(1, int(tokens // lengths[order[done]]))
+        longest = lengths[order[done]]
+        size = max(1, int(tokens // longest))
         size = min(size, max_texts or size)
         yield order[done : done + size]
         done += size

@@ -21,7 +21,7 @@ _log = logging.getLogger("loregym")
 
 
 def cached_features(key: object, compute: Callable[[], Features]) -> Features:
-    """The features stored under `key`, which must be JSON. `compute` gives them the first time."""
+    """Return the features stored under `key`, a JSON value. `compute` gives them if none are."""
     name = hashlib.sha256(json.dumps(key).encode()).hexdigest()
     path = cache_dir() / "features" / f"{name}.safetensors"
     features = _read(path)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,24 +15,27 @@ from loregym.encoders.cache import cached_features
 from loregym.encoders.pretrained import fingerprint, load_pretrained
 from loregym.errors import LoregymError
 
+if TYPE_CHECKING:  # transformers is slow to import.
+    from transformers import PreTrainedModel, PreTrainedTokenizerFast
+
 Texts = Sequence[Sequence[str]]
 
-RECIPE = 1  # Part of the cache key: raise it when `_compute` gives other values.
+FEATURES_VERSION = 1  # Part of the cache key: raise it when `_compute` gives other values.
 BATCH_PIECES = 4096
 LEXICAL_WIDTH = 128
 
 
 @runtime_checkable
 class Featurizer(Protocol):
-    """Anything that turns tokens into the vectors that an env shows."""
+    """A featurizer turns tokens into the vectors that an env shows."""
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
-        """One row for each token of each text, in order: (tokens, width)."""
+        """Return a row for each token of each text, in order: (tokens, width)."""
 
 
 @dataclass(frozen=True)
 class LexicalFeaturizer:
-    """Fixed random codes for a token's word, stem, ending and shape. It needs no vocabulary."""
+    """Hashes a token's word, stem, ending and shape into fixed codes. It needs no vocabulary."""
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
         vocabulary: dict[str, int] = {}
@@ -45,8 +48,11 @@ class LexicalFeaturizer:
 @lru_cache(maxsize=2**16)
 def _code(token: str) -> bytes:
     word = token.lower()
-    shape = f"{token[:1].isupper()}{token.isupper()}{token.isalpha()}{any(map(str.isdigit, token))}"
-    parts = ((word, 6), (word[:4], 6), (word[-3:], 2), (shape, 2))  # each with its size in bytes
+    has_digit = any(map(str.isdigit, token))
+    shape = f"{token[:1].isupper()}{token.isupper()}{token.isalpha()}{has_digit}"
+    stem = word[:4]
+    ending = word[-3:]
+    parts = ((word, 6), (stem, 6), (ending, 2), (shape, 2))  # each with its size in bytes
     return b"".join(
         hashlib.shake_128(json.dumps([i, part]).encode()).digest(size)
         for i, (part, size) in enumerate(parts)
@@ -55,17 +61,17 @@ def _code(token: str) -> bytes:
 
 @dataclass(frozen=True)
 class EncoderFeaturizer:
-    """A frozen encoder's `token_states`, computed once and cached on disk."""
+    """Computes a frozen encoder's `token_states` once, and caches them on disk."""
 
     name: str
     weights: str  # the model's fingerprint
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
-        key = [RECIPE, self.weights, [list(text) for text in texts]]
+        key = [FEATURES_VERSION, self.weights, [list(text) for text in texts]]
         features = cached_features(key, lambda: _compute(*self._load(), texts))
         return features.astype(np.float32)
 
-    def _load(self) -> tuple[Any, Any]:
+    def _load(self) -> tuple["PreTrainedTokenizerFast", "PreTrainedModel"]:
         from loregym.encoders import pieces  # Lexical features must not wait for torch to load.
         from loregym.linear import quickened
 
@@ -75,17 +81,19 @@ class EncoderFeaturizer:
 
 
 class ResidentFeaturizer(EncoderFeaturizer):
-    """The same features for text that is seen once: the model stays in memory, not on disk."""
+    """Keeps the encoder in memory and caches nothing, which suits text that is seen once."""
 
     @cached_property
-    def _pretrained(self) -> tuple[Any, Any]:
+    def _pretrained(self) -> tuple["PreTrainedTokenizerFast", "PreTrainedModel"]:
         return self._load()
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
         return _compute(*self._pretrained, texts).astype(np.float32)
 
 
-def _compute(tokenizer: Any, model: Any, texts: Texts) -> NDArray[np.float16]:
+def _compute(
+    tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel", texts: Texts
+) -> NDArray[np.float16]:
     import torch
 
     from loregym.encoders import pieces
@@ -96,9 +104,11 @@ def _compute(tokenizer: Any, model: Any, texts: Texts) -> NDArray[np.float16]:
 
 
 def load_featurizer(encoder: str | Featurizer, resident: bool = False) -> Featurizer:
-    """`"lexical"`, a Hugging Face encoder's name or folder, or a `Featurizer` of your own.
+    """Return the featurizer that an env's `encoder` argument names.
 
-    A `resident` encoder keeps its model in memory between calls, and caches no features on disk.
+    Args:
+        encoder: `"lexical"`, a Hugging Face encoder's name or folder, or a `Featurizer` of yours.
+        resident: Whether to keep the model in memory between calls, and cache nothing on disk.
     """
     if encoder == "lexical":
         return LexicalFeaturizer()

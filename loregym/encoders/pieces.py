@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -13,11 +13,14 @@ from loregym.encoders.batching import by_length
 from loregym.encoders.pretrained import first_line
 from loregym.errors import LoregymError
 
+if TYPE_CHECKING:  # transformers is slow to import.
+    from transformers import PreTrainedModel, PreTrainedTokenizerFast
+
 MAX_CHUNK_PIECES = 512
 PROBE_SHAPE = (1, 8)  # (chunks, pieces)
 
 # From padded piece ids (chunks, pieces) and each chunk's length to states (chunks, pieces, width).
-Read = Callable[[NDArray[np.int64], list[int]], Tensor]
+PieceEncoder = Callable[[NDArray[np.int64], list[int]], Tensor]
 
 
 class _Chunk(NamedTuple):
@@ -27,7 +30,9 @@ class _Chunk(NamedTuple):
     tokens: NDArray[np.int64]  # each piece's token, counted through all texts; -1 if it is special
 
 
-def check_tokenizer(tokenizer: Any, model: Any, name: str) -> None:
+def check_tokenizer(
+    tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel", name: str
+) -> None:
     """Refuse a tokenizer whose pieces cannot be traced to tokens, or that is another model's."""
     if not tokenizer.is_fast:
         raise LoregymError(
@@ -41,7 +46,9 @@ def check_tokenizer(tokenizer: Any, model: Any, name: str) -> None:
         )
 
 
-def check_encoder(tokenizer: Any, model: Any, name: str) -> None:
+def check_encoder(
+    tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel", name: str
+) -> None:
     """Refuse a model that does not give a state of one width for each piece in each layer."""
     check_tokenizer(tokenizer, model, name)
     refusal = f"{name!r}, a {model.config.model_type} model, cannot serve as an encoder"
@@ -56,31 +63,33 @@ def check_encoder(tokenizer: Any, model: Any, name: str) -> None:
 
 
 @torch.no_grad()
-def probe(model: Any) -> Sequence[Tensor]:
-    """The `hidden_states` of a short made-up input, which show how a model behaves."""
+def probe(model: "PreTrainedModel") -> Sequence[Tensor]:
+    """Return the `hidden_states` of a short made-up input, which show how a model behaves."""
     return hidden_states(model, np.zeros(PROBE_SHAPE, np.int64), [PROBE_SHAPE[1]])
 
 
-def encoder_of(model: Any) -> Any:
-    """The model without its decoder, if it has both parts."""
+def encoder_of(model: "PreTrainedModel") -> "PreTrainedModel":
+    """Return the model without its decoder, if it has both parts."""
     return model.get_encoder() if model.config.is_encoder_decoder else model
 
 
 def normalized(states: Tensor) -> Tensor:
-    """Each state at zero mean and unit variance, in fp32."""
+    """Scale each state to zero mean and unit variance, in fp32."""
     return torch.layer_norm(states.float(), states.shape[-1:])
 
 
 def layer_sum(layers: Sequence[Tensor]) -> Tensor:
-    """The sum of the normalised layers.
+    """Return the sum of the normalised layers.
 
     The low ones keep the word's identity, which decides most triggers. The high ones add context.
     """
     return torch.stack([normalized(layer) for layer in layers]).sum(0)
 
 
-def hidden_states(model: Any, ids: NDArray[np.int64], lengths: Sequence[int]) -> Sequence[Tensor]:
-    """The embeddings and each layer's output, each (chunks, pieces, width)."""
+def hidden_states(
+    model: "PreTrainedModel", ids: NDArray[np.int64], lengths: Sequence[int]
+) -> Sequence[Tensor]:
+    """Return the embeddings and each layer's output, each (chunks, pieces, width)."""
     attended = np.arange(ids.shape[1]) < np.array(lengths)[:, None]  # (chunks, pieces)
     return model(
         input_ids=torch.tensor(ids, device=model.device),
@@ -90,15 +99,15 @@ def hidden_states(model: Any, ids: NDArray[np.int64], lengths: Sequence[int]) ->
 
 
 def token_states(
-    tokenizer: Any,
-    model: Any,
+    tokenizer: "PreTrainedTokenizerFast",
+    model: "PreTrainedModel",
     texts: Sequence[Sequence[str]],
     batch_pieces: int,
-    read: Read | None = None,
+    encode: PieceEncoder | None = None,
 ) -> Tensor:
-    """A row for each token of each text: (tokens, width).
+    """Return a row for each token of each text: (tokens, width).
 
-    A token is the mean of its pieces, scaled to unit variance, or zeros if it has none. `read`
+    A token is the mean of its pieces, scaled to unit variance, or zeros if it has none. `encode`
     gives the pieces' states, by default the mean of the encoder's layers. Text that is too long
     for the encoder is read in overlapping chunks.
     """
@@ -114,19 +123,19 @@ def token_states(
         for row, chunk in enumerate(batch):
             ids[row, : lengths[row]] = chunk.ids
             tokens[row, : lengths[row]] = chunk.tokens
-        states = read(ids, lengths) if read else layer_sum(hidden_states(model, ids, lengths))
+        states = encode(ids, lengths) if encode else layer_sum(hidden_states(model, ids, lengths))
         rows = torch.tensor(tokens.ravel() % len(sums), device=sums.device)
         sums.index_add_(0, rows, states.flatten(0, 1))
     return normalized(sums[:-1])
 
 
-def _padded_lengths(model: Any, chunks: Sequence[_Chunk]) -> list[int]:
+def _padded_lengths(model: "PreTrainedModel", chunks: Sequence[_Chunk]) -> list[int]:
     """Longformer pads even the shortest chunk to its attention window, and memory follows that."""
     multiple = int(np.max(getattr(model.config, "attention_window", 1)))
     return [math.ceil(len(chunk.ids) / multiple) * multiple for chunk in chunks]
 
 
-def _chunk_size(tokenizer: Any, model: Any) -> int:
+def _chunk_size(tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel") -> int:
     limits = [MAX_CHUNK_PIECES, tokenizer.model_max_length]
     positions = getattr(model.config, "max_position_embeddings", -1)
     if positions > 0:  # XLNet's -1 means that there is no limit.
@@ -134,7 +143,9 @@ def _chunk_size(tokenizer: Any, model: Any) -> int:
     return min(limits)
 
 
-def _chunks(tokenizer: Any, model: Any, texts: Sequence[Sequence[str]]) -> Iterator[_Chunk]:
+def _chunks(
+    tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel", texts: Sequence[Sequence[str]]
+) -> Iterator[_Chunk]:
     size = _chunk_size(tokenizer, model)
     encoded = tokenizer(
         [" ".join(text) for text in texts],
@@ -146,10 +157,12 @@ def _chunks(tokenizer: Any, model: Any, texts: Sequence[Sequence[str]]) -> Itera
         split_special_tokens=True,  # "[SEP]" in a user's text is text
     )
     first_tokens = np.cumsum([0, *map(len, texts)])
-    token_ends = [np.cumsum([len(token) + 1 for token in text]) for text in texts]  # in characters
+    # These count characters, with the space after each token.
+    token_ends = [np.cumsum([len(token) + 1 for token in text]) for text in texts]
     for chunk, text in enumerate(encoded["overflow_to_sample_mapping"]):
-        starts, ends = np.array(encoded["offset_mapping"][chunk], np.int64).reshape(-1, 2).T
-        in_text = ends > starts
+        offsets = np.array(encoded["offset_mapping"][chunk], np.int64).reshape(-1, 2)
+        starts, ends = offsets.T
+        in_text = ends > starts  # A special piece covers no character.
         if in_text.any():
             tokens = first_tokens[text] + np.searchsorted(token_ends[text], ends, "right")
             yield _Chunk(encoded["input_ids"][chunk], np.where(in_text, tokens, -1))

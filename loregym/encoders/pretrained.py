@@ -6,9 +6,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from loregym.errors import LoregymError
+
+if TYPE_CHECKING:  # transformers is slow to import.
+    from transformers import PreTrainedTokenizerBase
 
 _NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
@@ -22,7 +25,10 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
     import transformers
 
     # Load the commit that `fingerprint` names, so that a cache key matches the weights.
-    path, revision = (name, None) if Path(name).is_dir() else _commit(name)
+    path = name
+    revision = None
+    if not Path(name).is_dir():
+        path, revision = _commit(name)
     source = {"trust_remote_code": False, "revision": revision}
     with _loading(name):
         config, tokenizer = _config_and_tokenizer(path, source)
@@ -89,14 +95,12 @@ def _is_original_bert(config: dict[str, Any]) -> bool:
     )
 
 
-def _ordinary_pieces(tokenizer: Any) -> set[str]:
-    return set(tokenizer.get_vocab()) - {
-        *tokenizer.get_added_vocab(),
-        *tokenizer.all_special_tokens,
-    }
+def _ordinary_pieces(tokenizer: "PreTrainedTokenizerBase") -> set[str]:
+    special = {*tokenizer.get_added_vocab(), *tokenizer.all_special_tokens}
+    return set(tokenizer.get_vocab()) - special
 
 
-def _check_vocabulary(tokenizer: Any) -> None:
+def _check_vocabulary(tokenizer: "PreTrainedTokenizerBase") -> None:
     """Given no tokenizer files, transformers makes a tokenizer that knows no word."""
     if len(_ordinary_pieces(tokenizer)) <= 1:  # T5's empty tokenizer has a piece for the space.
         raise ValueError(
@@ -106,23 +110,24 @@ def _check_vocabulary(tokenizer: Any) -> None:
 
 
 def fingerprint(name: str) -> str:
-    """A cache key for the model: the Hub's commit, or a hash of its files. It loads no weights."""
+    """Return a cache key for the model: the Hub's commit, or a hash of its files."""
     source = Path(name)
     if not source.exists():
         return "@".join(_commit(name))
     digest = hashlib.sha256()
     try:
-        for path in sorted(source.iterdir()) if source.is_dir() else [source]:
-            if path.is_file():
-                with path.open("rb") as file:
-                    digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+        paths = sorted(source.iterdir()) if source.is_dir() else [source]
+        for path in filter(Path.is_file, paths):
+            with path.open("rb") as file:
+                content_digest = hashlib.file_digest(file, "sha256").digest()
+            digest.update(path.name.encode() + content_digest)
     except OSError as error:
         raise _unavailable(name, error) from error
     return digest.hexdigest()
 
 
 def pinned(name: str) -> str:
-    """A name that means the same model later and from another working folder."""
+    """Return a name that means the same model later and from another working folder."""
     return str(Path(name).resolve()) if Path(name).exists() else fingerprint(name)
 
 
@@ -148,5 +153,5 @@ def _unavailable(name: str, error: Exception) -> LoregymError:
 
 
 def first_line(error: Exception) -> str:
-    """The cause alone, without the advice that Hugging Face's libraries add below it."""
+    """Return the cause alone, without the advice that Hugging Face's libraries add below it."""
     return str(error).strip().partition("\n")[0]

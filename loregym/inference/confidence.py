@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from math import prod
 
-from loregym.agents.extractors.rollouts import Move, Rollout
+from loregym.agents.rollouts import Move, Rollout
 from loregym.corpora.annotations import Argument, Entity, Event, Span
 from loregym.corpora.schema import TRIGGER
 from loregym.envs.events.decisions import Kind

@@ -1,16 +1,14 @@
 """A trained run, loaded once and played on a stream of text."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from loregym.agents.extractors.rollouts import Rollout
-from loregym.corpora.annotations import Window
+from loregym.agents.rollouts import Player
 from loregym.corpora.formats.brat.configuration import Configuration
 from loregym.corpora.options import Options
 from loregym.corpora.text.streaming import Passage, passages
 from loregym.devices import limit_kernel_caches
-from loregym.envs.events.process import Process
 from loregym.errors import LoregymError
 from loregym.inference.confidence import Confidences
 from loregym.inference.documents import InputDocument
@@ -20,17 +18,6 @@ from loregym.storage import FilePath
 BATCH_PASSAGES = 512
 BATCH_TOKENS = 16_384
 BATCH_CHARACTERS = 200_000
-
-
-class Player(Protocol):
-    """An agent that can play any windows, with no env around it."""
-
-    @property
-    def process(self) -> Process:
-        """The decision process that it was trained on."""
-
-    def play(self, windows: Sequence[Window]) -> list[Rollout]:
-        """One rollout for each window, in their order."""
 
 
 class Finding(NamedTuple):

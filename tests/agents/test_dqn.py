@@ -14,7 +14,8 @@ from loregym.wrappers import GAILReward, VecGAILReward
 class Trap(gym.Env):
     """Action 0 pays 1 for ever. The other is never legal."""
 
-    observation_space, action_space = gym.spaces.Box(0, 1, (1,)), gym.spaces.Discrete(2)
+    observation_space = gym.spaces.Box(0, 1, (1,))
+    action_space = gym.spaces.Discrete(2)
 
     def action_masks(self):
         return np.array([True, False])

@@ -7,7 +7,8 @@ from loregym.agents.dqn import MaskedDQNPolicy
 from loregym.agents.forced_queries import ForcedQueryPolicy
 
 OBSERVATIONS = torch.zeros(4000, 1)
-LEGAL, NO_QUERY = np.ones((4000, 3), bool), np.tile([True, True, False], (4000, 1))
+LEGAL = np.ones((4000, 3), bool)
+NO_QUERY = np.tile([True, True, False], (4000, 1))
 
 
 def make(policy_class):
@@ -18,7 +19,8 @@ def make(policy_class):
     )
     output = policy.action_net if policy_class is ForcedQueryPolicy else policy.q_net.q_net[0]
     output.bias.data[:] = torch.tensor([30.0, 0, 0])
-    policy.forced.query_actions, policy.forced.rate = [2], 0.25
+    policy.forced.query_actions = [2]
+    policy.forced.rate = 0.25
     return policy
 
 

@@ -35,7 +35,8 @@ def page_by_page(extractor, batch):
 
 
 def test_values_and_gradients_are_those_of_reading_every_page(extractor, batch):
-    fast, slow = extractor(batch), page_by_page(extractor, batch)
+    fast = extractor(batch)
+    slow = page_by_page(extractor, batch)
     torch.testing.assert_close(fast, slow)
     gradients = [
         torch.autograd.grad(output.square().mean(), [*extractor.parameters()])

@@ -35,7 +35,9 @@ def test_try_and_see_eliminates(level, evidence, action):
 
 
 def test_try_and_see_learns_only_after_a_first_guess(level):
-    policy, kills, rates = try_and_see(level), 0, {}
+    policy = try_and_see(level)
+    kills = 0
+    rates = {}
     for seed in range(300):
         observation, info = level.reset(seed=seed)
         while "rates" not in info:

@@ -49,7 +49,8 @@ def test_features_are_cached_by_text_and_weights_and_a_damaged_cache_is_mended(
     monkeypatch.setenv("LOREGYM_CACHE", str(tmp_path / "cache"))
     tokenizer, model = load_pretrained(MINILM, "AutoModel")
     folder = str(tmp_path / "model")
-    tokenizer.save_pretrained(folder), model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    model.save_pretrained(folder)
     first = load_featurizer(folder).encode([["a", "cat"]])
     with monkeypatch.context() as patch:
         patch.delattr("loregym.encoders.features.load_pretrained")

@@ -16,10 +16,10 @@ import transformers
 
 from loregym import LoregymError
 from loregym.agents.extractors.encoders import PretrainedEncoder, fetch_encoder
+from loregym.agents.extractors.network import NetworkSpec
+from loregym.agents.extractors.paper_inputs import fetch_vectors
 from loregym.agents.extractors.settings import TransformerSettings
-from loregym.agents.extractors.spec import NetworkSpec
-from loregym.agents.extractors.vectors import fetch_vectors
-from loregym.agents.weights import under
+from loregym.agents.weights import unprefixed
 from loregym.encoders import pieces
 from loregym.encoders.features import load_featurizer
 from loregym.encoders.pretrained import load_pretrained
@@ -70,10 +70,10 @@ def save_biobert(folder):
 
 def agents_encoder(folder, **settings):
     settings = TransformerSettings(encoder=str(folder), **settings)
-    described, weights = fetch_encoder(settings)
-    stored = json.dumps({"words": [], "radius": 1, **described})
+    spec_fields, weights = fetch_encoder(settings)
+    stored = json.dumps({"words": [], "radius": 1, **spec_fields})
     encoder = PretrainedEncoder(settings, NetworkSpec.model_validate_json(stored))
-    assert not encoder.load_state_dict(under("encoder", weights), strict=False).missing_keys
+    assert not encoder.load_state_dict(unprefixed("encoder", weights), strict=False).missing_keys
     return encoder.eval()
 
 
@@ -97,7 +97,7 @@ def test_an_envs_features_are_the_mean_of_the_models_layers(model, tmp_path):
 def test_the_transformer_agent_tunes_the_model_when_asked_for_bf16(model, tmp_path):
     encoder = agents_encoder(tmp_path, precision="bf16")
     afresh = torch.cat(encoder(TEXTS))
-    encoder.remember(TEXTS)
+    encoder.precompute(TEXTS)
     torch.testing.assert_close(torch.cat(encoder(TEXTS)), afresh)
     states = torch.cat(encoder.train()(TEXTS))
     (states * torch.rand_like(states)).sum().backward()

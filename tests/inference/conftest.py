@@ -1,7 +1,7 @@
 import pytest
 
 import loregym
-from loregym.agents.extractors.rollouts import Move, Rollout
+from loregym.agents.rollouts import Move, Rollout
 from loregym.corpora import Schema, Span, text_windows
 from loregym.corpora.text.mentions import Mention, RawAnnotations
 from loregym.envs.events.decisions import Kind

@@ -1,4 +1,4 @@
-"""The rows `transformer` and `paper` of the table of agents."""
+"""The agents `transformer` and `paper`, as the table of agents knows them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +10,9 @@ import torch
 from gymnasium.vector import VectorEnv
 
 from loregym.agents.extractors.extractor import Extractor
-from loregym.agents.extractors.network import texts_of
+from loregym.agents.extractors.network import Network, NetworkSpec, texts_of
 from loregym.agents.extractors.paper import PaperNetwork
 from loregym.agents.extractors.settings import ExtractorSettings, PaperSettings, TransformerSettings
-from loregym.agents.extractors.spec import NetworkSpec
 from loregym.agents.extractors.trainer import Trainer
 from loregym.agents.extractors.transformer import TransformerNetwork
 from loregym.agents.interfaces import Agent, StoredWeights, TrainingConfig, TrainingPlan
@@ -26,14 +25,15 @@ _REWARD_SETTINGS = ("tag_rule", "choice_rule", "epsilon", "gamma")
 
 @dataclass(frozen=True)
 class ExtractorAgent(Agent):
-    """A network that reads a whole window once and then makes all of its decisions."""
+    """An agent whose network encodes a whole window once and then makes all of its decisions."""
 
-    network_class: Any
+    network_class: type[Network]
     settings_class: type[ExtractorSettings]
 
     counts_steps = False  # It counts windows, whose steps depend on what it finds.
 
     def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:
+        """Refuse a sparse reward, and any override that this run would ignore."""
         if config.env_arguments.get("reward") == "sparse":
             raise LoregymError(
                 f"the {config.agent} agent needs a reward for each decision; add --agent ppo or dqn"
@@ -54,15 +54,17 @@ class ExtractorAgent(Agent):
                 )
 
     def plan(self, settings: ExtractorSettings) -> TrainingPlan:
+        """Score on dev after each epoch."""
         return TrainingPlan(checkpoints=settings.epochs)
 
     def learner(self, config: TrainingConfig, envs: VectorEnv) -> Trainer:
+        """Build an untrained extractor and its trainer. The env only supplies the windows."""
         (task,) = tasks_of(envs)
         process = task.batch.process
         torch.manual_seed(config.seed)
         extractor = Extractor.untrained(self.network_class, process, config.settings, task.windows)
         read_often = dict.fromkeys((*task.windows, *task.corpus.splits.get("dev", ())))
-        extractor.network.remember(texts_of(process, list(read_often)))
+        extractor.network.precompute(texts_of(process, list(read_often)))
         return Trainer(extractor, config.settings, task.windows, config.reward)
 
     def load(
@@ -72,9 +74,11 @@ class ExtractorAgent(Agent):
         observation_space: gym.Space,
         action_space: gym.Space,
     ) -> Extractor:
+        """Load a run's extractor, which has no use for the env's spaces."""
         return self.text_player(config, stored)
 
     def text_player(self, config: TrainingConfig, stored: StoredWeights) -> Extractor:
+        """Load a run's extractor from the run's own files, with no Hugging Face model."""
         description, frozen = stored.frozen()
         process = config.process()
         # The device of training says nothing about this machine.

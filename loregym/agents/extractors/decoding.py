@@ -4,27 +4,26 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from loregym.agents.extractors.decisions import Decisions, Ints
+from loregym.agents.extractors.batches import Decisions, Floats, Ints
 
-Floats = NDArray[np.floating]
-_OVERRULES = 1e6  # beyond any score
-_LEAST_LOG_ODDS = -600  # A legal action's odds stay above 0.
+_BEYOND_ANY_SCORE = 1e6
+_MIN_LOG_ODDS = -600  # A legal action's odds stay above 0.
 
 
 class TransitionTable(NamedTuple):
-    """What an action adds to the scores of the next. Several actions may share a row."""
+    """Holds what an action adds to the scores of the next. Several actions may share a row."""
 
     scores: Floats  # (rows, actions)
     rows: Ints  # (actions,)
 
     def after(self, previous: Ints | int) -> Floats:  # (decisions, actions)
+        """Return what each previous action adds to the scores of the next."""
         return self.scores[self.rows[previous]]
 
 
-class Chain(NamedTuple):
-    """Scores that depend on a pass's earlier actions only through the last."""
+class ChainScores(NamedTuple):
+    """Holds scores that depend on a pass's earlier actions only through the last, as in a CRF."""
 
     emissions: Floats  # (decisions, actions)
     transitions: TransitionTable
@@ -33,61 +32,71 @@ class Chain(NamedTuple):
 def exploring_noise(
     shape: tuple[int, int], epsilon: float, sample: bool, rng: np.random.Generator
 ) -> Floats:
-    """Noise that makes the best action uniform at rate `epsilon`, and else greedy or a sample."""
+    """Draw noise to add to (decisions, actions) scores before the best action is taken.
+
+    The action is then uniform at the rate `epsilon`. Otherwise it is the greedy one or, with
+    `sample`, a sample from the softmax.
+    """
     noise = np.zeros(shape, np.float32)
     if sample:  # Gumbel noise, several times faster than from numpy's sampler for it.
         noise -= np.log(rng.standard_exponential(shape, np.float32) + 1e-20)
     uniform = (rng.random(shape[0]) < epsilon).nonzero()[0]
-    noise[uniform] = _OVERRULES * rng.random((len(uniform), shape[1]))
+    noise[uniform] = _BEYOND_ANY_SCORE * rng.random((len(uniform), shape[1]))
     return noise
 
 
-def greedy(decisions: Decisions, chain: Chain) -> Ints:
-    """The best legal action after the one before, at each decision.
+def greedy(decisions: Decisions, chain: ChainScores) -> Ints:
+    """Choose the best legal action at each decision, given the action before it.
 
-    All are first chosen as if after "none". Then only those behind a changed action are redone.
+    All are first chosen as if after "none". Then only those after a changed action are redone.
     """
     emissions = np.where(decisions.offered, chain.emissions, -np.inf)
 
     def best(scores: Floats, previous: Ints | int) -> Ints:
         allowed = decisions.process.follows[previous]
-        return np.where(allowed, scores + chain.transitions.after(previous), -np.inf).argmax(1)
+        totals = scores + chain.transitions.after(previous)
+        return np.where(allowed, totals, -np.inf).argmax(1)
 
     actions = best(emissions, 0)
     changed = actions.nonzero()[0]
     while len(changed):
-        behind = changed[decisions.has_next[changed]] + 1
-        redone = best(emissions[behind], actions[behind - 1])
-        changed = behind[redone != actions[behind]]
-        actions[behind] = redone
+        following = changed[decisions.has_next[changed]] + 1
+        redone = best(emissions[following], actions[following - 1])
+        changed = following[redone != actions[following]]
+        actions[following] = redone
     return actions
 
 
 def stepwise(decisions: Decisions, score: Callable[[Ints, Ints], Floats]) -> Ints:
-    """As `greedy`, for scores with a memory. `score(which, previous)` steps every running pass."""
+    """Choose as `greedy` does, for scores that depend on all of a pass's earlier actions.
+
+    `score(indices, previous)` is called once for each place, with that place's decision in every
+    pass that is still running.
+    """
     actions = np.zeros(decisions.count, np.int64)
     for place in range(decisions.lengths.max()):
-        which = decisions.at(place)
-        previous = actions[which - 1] * (place > 0)
-        legal = decisions.offered[which] & decisions.process.follows[previous]
-        actions[which] = np.where(legal, score(which, previous), -np.inf).argmax(1)
+        indices = decisions.at(place)
+        previous = actions[indices - 1] * (place > 0)
+        legal = decisions.offered[indices] & decisions.process.follows[previous]
+        actions[indices] = np.where(legal, score(indices, previous), -np.inf).argmax(1)
     return actions
 
 
-def likely_spans(decisions: Decisions, chain: Chain, threshold: float) -> tuple[Ints, Floats]:
-    """Actions that mark each span whose probability is over `threshold`, likeliest first.
+def likely_spans(decisions: Decisions, chain: ChainScores, threshold: float) -> tuple[Ints, Floats]:
+    """Mark each span whose probability is over `threshold`, likeliest first, without overlaps.
 
     Only exact spans score, so this beats a greedy walk, which gives fragments where the policy is
-    unsure. A span's probability is the confidence of its first decision. A choice is a span of one
-    decision.
+    unsure. A choice of type or role counts as a span of one decision. Returns the actions and their
+    confidences: a span's probability at its first decision, and 1 elsewhere.
     """
     actions = np.zeros(decisions.count, np.int64)
     confidences = np.ones(decisions.count)
-    for negated, start, end, action in sorted(_MarkovPolicy(decisions, chain).spans(threshold)):
+    spans = _MarkovPolicy(decisions, chain).spans(threshold)
+    for negated_probability, start, end, action in sorted(spans):
         if not actions[start:end].any():
             actions[start] = action
-            actions[start + 1 : end] = action + 1
-            confidences[start] = -negated
+            actions[start + 1 : end] = action + 1  # Each I tag comes right after its B tag.
+            confidences[start] = -negated_probability
     return actions, confidences
 
 
@@ -99,19 +108,22 @@ class _MarkovPolicy:
     that no array has a row and a column for every action.
     """
 
-    def __init__(self, decisions: Decisions, chain: Chain) -> None:
+    def __init__(self, decisions: Decisions, chain: ChainScores) -> None:
         self._decisions = decisions
-        self._actions = actions = np.flatnonzero(decisions.offered.any(0))
+        actions = np.flatnonzero(decisions.offered.any(0))
+        self._actions = actions
         offered = decisions.offered[:, actions]
         scores = np.where(offered, chain.emissions[:, actions].astype(np.float64), -np.inf)
         scores -= scores.max(1, keepdims=True)
-        self._odds = np.exp(np.maximum(scores, _LEAST_LOG_ODDS)) * offered  # (decisions, actions)
+        self._odds = np.exp(np.maximum(scores, _MIN_LOG_ODDS)) * offered  # (decisions, actions)
 
         self._is_inside = np.isin(actions, decisions.process.actions.inside)
         self._is_begin = np.append(self._is_inside[1:], False)
+        # The column of the I tag that can follow each B or I tag.
         inside_tags = np.arange(len(actions)) + self._is_begin
         rows, self._rows = np.unique(chain.transitions.rows[actions], return_inverse=True)
-        factors = np.exp(chain.transitions.scores[np.ix_(rows, actions)].astype(np.float64))
+        transition_scores = chain.transitions.scores[np.ix_(rows, actions)]
+        factors = np.exp(transition_scores.astype(np.float64))
         self._to_others = factors * ~self._is_inside  # (rows, actions)
         self._to_inside = factors[self._rows, inside_tags] * (self._is_inside | self._is_begin)
 
@@ -132,11 +144,11 @@ class _MarkovPolicy:
         after_none = self._to_others[self._rows[0]]
         marginals[firsts] = odds[firsts] * after_none / self._totals[firsts, :1]
         for place in range(1, decisions.lengths.max()):
-            which = decisions.at(place)
-            shares = marginals[which - 1] / self._totals[which]
+            indices = decisions.at(place)
+            shares = marginals[indices - 1] / self._totals[indices]
             reached = shares @ in_row @ self._to_others + shares * from_inside
             reached[:, 1:] += shares[:, :-1] * from_begin
-            marginals[which] = reached * odds[which]
+            marginals[indices] = reached * odds[indices]
         return marginals
 
     def spans(self, threshold: float) -> list[tuple[float, int, int, int]]:
@@ -160,7 +172,9 @@ class _MarkovPolicy:
             columns = (longer - reached, starts, lasts + 1, self._actions[labels])
             spans += zip(*(column[ends_here].tolist() for column in columns), strict=True)
             grows = longer > threshold
-            starts, labels, reached, lasts, previous = (
-                column[grows] for column in (starts, labels, longer, nexts, tags)
-            )
+            starts = starts[grows]
+            labels = labels[grows]
+            reached = longer[grows]
+            lasts = nexts[grows]
+            previous = tags[grows]
         return spans

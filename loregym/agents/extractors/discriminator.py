@@ -1,15 +1,14 @@
-"""A discriminator for whole windows: the wrappers' heads, over BiLSTMs."""
+"""GAIL's discriminator for whole windows: the reward wrappers' heads, on top of a trunk."""
 
 from collections.abc import Sequence
 
 from torch import Tensor
 
 from loregym.agents.extractors.batches import TrainingBatch
-from loregym.agents.extractors.competition import LabelCompetition
-from loregym.agents.extractors.layers import Module, embedding
+from loregym.agents.extractors.layers import DeviceModule, LabelCompetition, embedding
 from loregym.agents.extractors.network import Text
-from loregym.agents.extractors.settings import DiscriminatorSettings
-from loregym.agents.extractors.trunk import Shape, Trunk
+from loregym.agents.extractors.settings import WindowDiscriminatorSettings
+from loregym.agents.extractors.trunk import Trunk, TrunkConfig, TrunkStates
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Extraction
 from loregym.envs.events.process import Process
@@ -17,26 +16,33 @@ from loregym.linear import quickened
 from loregym.wrappers.discriminator import Discriminator
 
 
-class WindowDiscriminator(Module):
+class WindowDiscriminator(DeviceModule):
     """Judges all the decisions of a window at once. It shares no weight with the agent."""
 
     def __init__(
         self,
         process: Process,
-        settings: DiscriminatorSettings,
+        settings: WindowDiscriminatorSettings,
         words: Sequence[str],
-        features: int,
+        feature_width: int,
         radius: int,
     ) -> None:
         super().__init__()
-        shape = Shape(features, settings.hidden, radius, settings.dropout, settings.dropout / 3)
-        self.trunk = quickened(Trunk(process, words, shape))
-        actions = len(process.actions.names)
+        config = TrunkConfig(
+            feature_width=feature_width,
+            hidden=settings.hidden,
+            radius=radius,
+            dropout=settings.dropout,
+            word_dropout=settings.dropout / 3,
+        )
+        self.trunk = quickened(Trunk(process, words, config))
+        width = self.trunk.width
+        action_count = len(process.actions.names)
         heads = feedback.head_actions(process)
         self.rivalry = LabelCompetition(process)  # Stored tensors have this name.
-        self.previous = embedding(actions, self.trunk.width)
+        self.previous = embedding(action_count, width)
         self.discriminator = Discriminator(
-            self.trunk.width, actions, len(heads), (settings.hidden,), 0.0, head_actions=heads
+            width, action_count, len(heads), (settings.hidden,), 0.0, head_actions=heads
         )
 
     def forward(
@@ -46,15 +52,20 @@ class WindowDiscriminator(Module):
         found: Sequence[Extraction],
         batches: Sequence[TrainingBatch],
     ) -> list[Tensor]:
-        """For each batch, the logit of D for each action: (decisions, actions)."""
-        states = self.trunk.focus(self.trunk.read(texts, features), found)
-        all_logits = []
-        for decisions, _, previous, _ in batches:
-            heads = feedback.discriminator_heads(decisions.kind, decisions.event_type)
-            order = heads.argsort(kind="stable")
-            inputs = self.trunk(states, decisions) + self.previous(self.tensor(previous))
-            by_head = self.discriminator(inputs.index_select(0, self.tensor(order)), heads[order])
-            logits = by_head.index_select(0, self.tensor(order.argsort()))
-            groups = self.trunk.rivals(states, decisions)
-            all_logits.append(self.rivalry(logits, decisions, groups))
-        return all_logits
+        """Return, for each batch, the logit of D for each action: (decisions, actions)."""
+        states = self.trunk.encode(texts, features)
+        states = self.trunk.encode_triggers(states, found)
+        return [self._logits(states, batch) for batch in batches]
+
+    def _logits(self, states: TrunkStates, batch: TrainingBatch) -> Tensor:
+        decisions = batch.decisions
+        inputs = self.trunk(states, decisions) + self.previous(self.tensor(batch.previous))
+
+        # The heads take their inputs sorted by head.
+        heads = feedback.discriminator_heads(decisions.kind, decisions.event_type)
+        order = heads.argsort(kind="stable")
+        by_head = self.discriminator(inputs.index_select(0, self.tensor(order)), heads[order])
+        logits = by_head.index_select(0, self.tensor(order.argsort()))
+
+        groups = self.trunk.competition_groups(states, decisions)
+        return self.rivalry(logits, decisions, groups)

@@ -6,21 +6,24 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from loregym.agents.extractors.decisions import Ints
+from loregym.agents.extractors.batches import Ints
+from loregym.agents.extractors.network import NetworkSpec, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.settings import TransformerSettings
-from loregym.agents.extractors.spec import NetworkSpec, describe_tokenizer, restore_tokenizer
 from loregym.devices import choose_device, in_bf16
 from loregym.encoders import pieces
 from loregym.encoders.features import LEXICAL_WIDTH, LexicalFeaturizer, Texts
 from loregym.encoders.pieces import normalized
 from loregym.encoders.pretrained import load_pretrained
 from loregym.errors import LoregymError
+
+if TYPE_CHECKING:  # transformers is slow to import, and lexical features do not need it.
+    from transformers import PreTrainedConfig
 
 # On a CPU, small batches waste less on padding and stay in the cache. A GPU wants large ones.
 CPU_BATCH_PIECES = 768
@@ -33,15 +36,15 @@ _CODE_FIELDS = re.compile("_implementation|^auto_map$|^_name_or_path$")
 
 
 class LexicalEncoder(nn.Module):
-    """The lexical codes, behind the interface of `PretrainedEncoder`."""
+    """Gives the lexical features, which need no model, as `PretrainedEncoder` gives its own."""
 
     width = LEXICAL_WIDTH
 
-    def remember(self, texts: Texts) -> None:
+    def precompute(self, texts: Texts) -> None:
         """Do nothing, as the codes are quick to make."""
 
     def forward(self, texts: Texts, frozen_only: bool = False) -> Sequence[Tensor]:
-        """A (tokens, width) tensor for each text."""
+        """Return a (tokens, width) tensor for each text."""
         codes = torch.as_tensor(LexicalFeaturizer().encode(texts))
         return codes.split([len(text) for text in texts])
 
@@ -49,8 +52,9 @@ class LexicalEncoder(nn.Module):
 class PretrainedEncoder(nn.Module):
     """A Hugging Face encoder whose lower layers are frozen, and whose upper ones are tuned.
 
-    A piece is the mean of the frozen layers plus the output of the tuned ones. `remember` runs the
-    frozen layers once for each training text, so that an epoch runs only the tuned ones.
+    A word piece's state is the mean of the frozen layers plus the output of the tuned ones.
+    `precompute` runs the frozen layers once for each training text, so that an epoch runs only the
+    tuned ones.
     """
 
     def __init__(self, settings: TransformerSettings, spec: NetworkSpec) -> None:
@@ -70,65 +74,67 @@ class PretrainedEncoder(nn.Module):
 
         layers = _layers(self.model)
         first_tuned = len(layers) - _tuned_count(settings, len(layers))
-        self._frozen = layers[:first_tuned]
-        self._tuned = layers[first_tuned:]
-        for layer in self._tuned:
+        self._frozen_layers = layers[:first_tuned]
+        self._tuned_layers = layers[first_tuned:]
+        for layer in self._tuned_layers:
             layer.requires_grad_(True)
         # By chunk, the frozen layers' mean and any tuned layers' input: (pieces, 1 or 2, width).
-        self._remembered: dict[bytes, Tensor] = {}
+        self._precomputed: dict[bytes, Tensor] = {}
         self._layers_give_tuples = False
 
     @torch.no_grad()
-    def remember(self, texts: Texts) -> None:
+    def precompute(self, texts: Texts) -> None:
         """Keep what the frozen layers give for these texts, if this model can skip layers."""
         self.model.eval()
         if self._can_skip_layers():
-            with _replaced(self._tuned, self._layer_output):
-                self._token_states(texts, self._read_and_remember)
+            with _replace_forward(self._tuned_layers, self._layer_output):
+                self._token_states(texts, self._precompute_pieces)
 
     def forward(self, texts: Texts, frozen_only: bool = False) -> Sequence[Tensor]:
-        """A (tokens, width) tensor for each text."""
+        """Return a (tokens, width) tensor for each text. `frozen_only` omits the tuned layers."""
         self.model.eval()
-        tuned = bool(self._tuned) and not frozen_only
+        tuned = bool(self._tuned_layers) and not frozen_only
         # Scoring stays in fp32: in bf16 a sentence's events would depend on the rest of its batch.
         bf16 = tuned and self.training and self._trains_in_bf16
-        for layer in self._tuned:
+        for layer in self._tuned_layers:
             layer.train(self.training)
-        return self._token_states(texts, partial(self._read, tuned=tuned, bf16=bf16))
+        return self._token_states(texts, partial(self._piece_states, tuned=tuned, bf16=bf16))
 
-    def _token_states(self, texts: Texts, read: pieces.Read) -> Sequence[Tensor]:
-        size = CPU_BATCH_PIECES if self.model.device.type == "cpu" else GPU_BATCH_PIECES
-        states = pieces.token_states(self.tokenizer, self.model, texts, size, read)
+    def _token_states(self, texts: Texts, encode: pieces.PieceEncoder) -> Sequence[Tensor]:
+        on_cpu = self.model.device.type == "cpu"
+        batch_pieces = CPU_BATCH_PIECES if on_cpu else GPU_BATCH_PIECES
+        states = pieces.token_states(self.tokenizer, self.model, texts, batch_pieces, encode)
         return states.split([len(text) for text in texts])
 
-    def _read_and_remember(self, ids: Ints, lengths: list[int]) -> Tensor:
+    def _precompute_pieces(self, ids: Ints, lengths: list[int]) -> Tensor:
         frozen = self._frozen_part(pieces.hidden_states(self.model, ids, lengths))
         mean = normalized(pieces.layer_sum(frozen))
-        kept = torch.stack((mean, frozen[-1]) if self._tuned else (mean,), 2)
+        parts = (mean, frozen[-1]) if self._tuned_layers else (mean,)
+        kept = torch.stack(parts, 2)  # (chunks, pieces, 1 or 2, width)
         for key, states, length in zip(_chunk_keys(ids, lengths), kept, lengths, strict=True):
-            self._remembered[key] = states[:length].clone()
+            self._precomputed[key] = states[:length].clone()
         return mean
 
-    def _read(self, ids: Ints, lengths: list[int], tuned: bool, bf16: bool) -> Tensor:
+    def _piece_states(self, ids: Ints, lengths: list[int], tuned: bool, bf16: bool) -> Tensor:
         """The state of each piece: (chunks, pieces, width)."""
         keys = _chunk_keys(ids, lengths)
-        if not all(key in self._remembered for key in keys):
+        if not all(key in self._precomputed for key in keys):
             with self._autocast(bf16):
                 hidden = pieces.hidden_states(self.model, ids, lengths)
             mean = normalized(pieces.layer_sum(self._frozen_part(hidden)))
             return mean + normalized(hidden[-1]) if tuned else mean
 
-        kept = pad_sequence([self._remembered[key] for key in keys], batch_first=True)
+        kept = pad_sequence([self._precomputed[key] for key in keys], batch_first=True)
         mean = kept[:, :, 0]
         if not tuned:
             return mean
         frozen_output = self._layer_output(kept[:, :, 1])
-        with self._autocast(bf16), _replaced(self._frozen, lambda _: frozen_output):
+        with self._autocast(bf16), _replace_forward(self._frozen_layers, lambda _: frozen_output):
             hidden = pieces.hidden_states(self.model, ids, lengths)
         return mean + normalized(hidden[-1])
 
     def _frozen_part(self, hidden: Sequence[Tensor]) -> Sequence[Tensor]:
-        return hidden[: len(hidden) - len(self._tuned)]
+        return hidden[: len(hidden) - len(self._tuned_layers)]
 
     def _autocast(self, bf16: bool) -> torch.autocast:
         return torch.autocast(self.model.device.type, torch.bfloat16, enabled=bf16)
@@ -153,7 +159,7 @@ class PretrainedEncoder(nn.Module):
 
         T5's also hand on their position bias, XLNet's are transposed, and Longformer's are padded.
         """
-        layers = self._frozen + self._tuned
+        layers = self._frozen_layers + self._tuned_layers
         if not layers:
             return True
         outputs: list[Any] = []
@@ -171,7 +177,7 @@ class PretrainedEncoder(nn.Module):
 
 
 def _without_code(config: Any) -> Any:
-    """A config can name a kernel or a class on the Hub, which transformers would import."""
+    """Drop the fields that can name a kernel or a class on the Hub, which would be imported."""
     if not isinstance(config, dict):
         return config
     return {
@@ -202,7 +208,9 @@ def _tuned_count(settings: TransformerSettings, layers: int) -> int:
 
 
 @contextmanager
-def _replaced(layers: Sequence[nn.Module], forward: Callable[[Tensor], Any]) -> Iterator[None]:
+def _replace_forward(
+    layers: Sequence[nn.Module], forward: Callable[[Tensor], Any]
+) -> Iterator[None]:
     """Run `forward` in place of these layers. Transformers has no way to run part of a model."""
     for layer in layers:
         layer.forward = lambda hidden_states, *_, **__: forward(hidden_states)
@@ -218,7 +226,7 @@ def _chunk_keys(ids: Ints, lengths: Sequence[int]) -> list[bytes]:
 
 
 def fetch_encoder(settings: TransformerSettings) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """What the spec holds of the encoder, and its weights under their names in the network."""
+    """Return the encoder's fields of the spec, and its weights as the network names them."""
     if settings.encoder == "lexical":
         return {}, {}
     tokenizer, model = load_pretrained(settings.encoder, "AutoModel")
@@ -232,7 +240,7 @@ def fetch_encoder(settings: TransformerSettings) -> tuple[dict[str, Any], dict[s
     return {"tokenizer": describe_tokenizer(tokenizer), "encoder": config}, weights
 
 
-def _keep_lowest_layers(config: Any, settings: TransformerSettings) -> None:
+def _keep_lowest_layers(config: "PreTrainedConfig", settings: TransformerSettings) -> None:
     total = config.num_hidden_layers
     kept = settings.encoder_layers or math.ceil(total * 3 / 4)
     if kept > total:

@@ -5,20 +5,22 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 import torch
+from gymnasium.vector import VectorEnv
 
-from loregym.agents.extractors.decisions import Decisions
-from loregym.agents.extractors.network import Network, texts_of
-from loregym.agents.extractors.rollouts import Answers, Rollout, advance, begin
+from loregym.agents.extractors.batches import KINDS, Answers, Decisions, advance
+from loregym.agents.extractors.network import Network, NetworkSpec, texts_of
 from loregym.agents.extractors.settings import ExtractorSettings
-from loregym.agents.extractors.spec import NetworkSpec
+from loregym.agents.rollouts import Rollout, new_rollouts
 from loregym.corpora.annotations import Window
 from loregym.devices import choose_device
 from loregym.encoders.batching import by_length
 from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.task import ExtractionTask
 from loregym.envs.family import EpisodeResult
 from loregym.envs.registry import tasks_of
 from loregym.errors import LoregymError
@@ -29,11 +31,11 @@ _PROCESS_FIELDS = ("goal", "gold_entities", "schema")
 
 
 class Extractor:
-    """A network, and the decision process that it plays."""
+    """An extractor is a network together with the decision process that it plays."""
 
     def __init__(
         self,
-        network_class: Any,
+        network_class: type[Network],
         process: Process,
         settings: ExtractorSettings,
         spec: NetworkSpec,
@@ -46,29 +48,30 @@ class Extractor:
     @classmethod
     def untrained(
         cls,
-        network_class: Any,
+        network_class: type[Network],
         process: Process,
         settings: ExtractorSettings,
         windows: Sequence[Window],
     ) -> "Extractor":
-        """An extractor with the settings' pretrained weights, and the rest from torch's seed."""
-        spec, pretrained = network_class.plan(settings, windows)
+        """Build an extractor with the settings' pretrained weights, and others at random."""
+        spec, pretrained = network_class.prepare(settings, windows)
         extractor = cls(network_class, process, settings, spec)
         extractor.network.load_state_dict(pretrained, strict=False)
         return extractor
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
-        """A finished episode for each window, in their order."""
-        rollouts = begin(self.process, windows)
+        """Return a finished rollout for each window, in their order."""
+        rollouts = new_rollouts(self.process, windows)
+        lengths = [len(window.tokens) for window in windows]
         self.network.eval()
         with torch.no_grad():
-            for batch in by_length([len(window.tokens) for window in windows], BATCH_TOKENS):
-                self.roll_out([rollouts[i] for i in batch], self.network.answer)
-        advance(rollouts, Kind.NOTHING, _nothing)
+            for indices in by_length(lengths, BATCH_TOKENS):
+                self.roll_out([rollouts[i] for i in indices], self.network.decode)
+        advance(rollouts, Kind.NOTHING, _do_nothing)
         return rollouts
 
-    def play_episodes(self, env: Any, count: int) -> list[EpisodeResult]:
-        """The env's first `count` windows, with what was found in each but with no return."""
+    def play_episodes(self, env: gym.Env | VectorEnv, count: int) -> list[EpisodeResult]:
+        """Play the env's first `count` windows. A result has what was found, but no return."""
         task = self._tasks_of(env)[0]
         outcomes = [rollout.episode.outcome() for rollout in self.play(task.windows[:count])]
         return [EpisodeResult(actions=[], total=math.nan, info=outcome) for outcome in outcomes]
@@ -76,19 +79,19 @@ class Extractor:
     def roll_out(
         self, rollouts: Sequence[Rollout], decide: Callable[[Any, Decisions], Answers]
     ) -> Any:
-        """Encode the windows once, make all their decisions, and return the reading."""
+        """Encode the windows once, make all their decisions, and return the encoding."""
         episodes = [rollout.episode for rollout in rollouts]
-        reading = self.network.read(
-            texts_of(self.process, [episode.window for episode in episodes])
-        )
-        for kind in (Kind.TAG, Kind.TYPE, Kind.ROLE):
+        windows = [episode.window for episode in episodes]
+        encoding = self.network.encode(texts_of(self.process, windows))
+        for kind in KINDS:
             if kind is Kind.ROLE:
-                reading = self.network.focus(reading, [episode.found for episode in episodes])
+                found = [episode.found for episode in episodes]
+                encoding = self.network.encode_triggers(encoding, found)
             with torch.no_grad():
-                advance(rollouts, kind, partial(decide, reading))
-        return reading
+                advance(rollouts, kind, partial(decide, encoding))
+        return encoding
 
-    def _tasks_of(self, env: Any) -> list[Any]:
+    def _tasks_of(self, env: gym.Env | VectorEnv) -> list[ExtractionTask]:
         """The tasks inside an env, which must ask for the decisions that this extractor learned."""
         tasks = tasks_of(env)
         if not tasks:
@@ -103,58 +106,60 @@ class Extractor:
             )
         return tasks
 
-    def policy(self, env: Any) -> Callable[[Any], Any]:
-        """A function from observations to actions in this env, single or batched.
+    def policy(self, env: gym.Env | VectorEnv) -> Callable[[np.ndarray], np.ndarray | int]:
+        """Return a function from observations to actions in this env, single or batched.
 
         It takes the text and the pending decision from the env, as the flat observation does not
         hold them.
         """
         tasks = self._tasks_of(env)
-        places = [(task.batch, i) for task in tasks for i in range(len(task.batch.now))]
-        players: list[_Player | None] = [None] * len(places)
+        slots = [(task.batch, i) for task in tasks for i in range(len(task.batch.now))]
+        planners: list[_EpisodePlanner | None] = [None] * len(slots)
 
-        def act(observation: Any) -> Any:
-            actions = np.zeros(len(places), np.int64)
-            for number, (batch, i) in enumerate(places):
-                player = players[number]
-                if player is None or player.episode is not batch.episodes[i]:
-                    player = players[number] = _Player(self, batch.episodes[i])
-                action = player.act(batch.now.item(i, CURSOR))
+        def act(observation: np.ndarray) -> np.ndarray | int:
+            actions = np.zeros(len(slots), np.int64)
+            for number, (batch, i) in enumerate(slots):
+                planner = planners[number]
+                if planner is None or planner.episode is not batch.episodes[i]:
+                    planner = _EpisodePlanner(self, batch.episodes[i])
+                    planners[number] = planner
+                action = planner.act(batch.now.item(i, CURSOR))
                 # The caller may have left the plan, and made its action illegal.
-                actions[number] = action * batch.masks[i, action]
+                actions[number] = action if batch.masks[i, action] else 0
             return actions if np.ndim(observation) == 2 else actions.item()
 
         return act
 
 
-class _Player:
-    """Plans each pass of one episode when it begins."""
+class _EpisodePlanner:
+    """Decodes each pass of one episode when it begins, and hands out its actions one by one."""
 
     def __init__(self, extractor: Extractor, episode: Episode) -> None:
         self.network = extractor.network.eval()
         self.process = extractor.process
         self.episode = episode
-        self._reading = None
-        self._focused = False
-        self._planned = -1
+        self._encoding = None
+        self._triggers_encoded = False
+        self._planned_pass = -1
 
     @torch.no_grad()
     def act(self, cursor: int) -> int:
+        """Return the action for the decision at `cursor` in the pending pass."""
         episode = self.episode
-        asked = self.episode.asked
+        asked = episode.asked
         if asked is None or asked.kind is Kind.NOTHING:
             return 0
-        if self._reading is None:
-            self._reading = self.network.read(texts_of(self.process, [episode.window]))
-        if asked.kind is Kind.ROLE and not self._focused:
-            self._reading = self.network.focus(self._reading, [episode.found])
-            self._focused = True
-        if self._planned != len(episode.answers):
+        if self._encoding is None:
+            self._encoding = self.network.encode(texts_of(self.process, [episode.window]))
+        if asked.kind is Kind.ROLE and not self._triggers_encoded:
+            self._encoding = self.network.encode_triggers(self._encoding, [episode.found])
+            self._triggers_encoded = True
+        if self._planned_pass != len(episode.answers):
             decisions = Decisions(self.process, [0], [asked])
-            self._plan, _ = self.network.answer(self._reading, decisions)
-            self._planned = len(episode.answers)
+            self._plan, _ = self.network.decode(self._encoding, decisions)
+            self._planned_pass = len(episode.answers)
         return self._plan[cursor]
 
 
-def _nothing(decisions: Decisions) -> Answers:
+def _do_nothing(decisions: Decisions) -> Answers:
     return np.zeros(decisions.count, np.int64), np.ones(decisions.count)

@@ -6,13 +6,17 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, under
+from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, unprefixed
 
-MAX_GRADIENT = 5.0
+MAX_GRAD_NORM = 5.0
 
 
 class AveragingOptimizer:
-    """Adam, with a rate apart for the encoder. Outside `training`, the network holds the mean."""
+    """Runs Adam, with a learning rate of its own for the encoder, and averages the weights.
+
+    `averaging` is the decay of the running mean at each step, and 0 keeps no mean. The network
+    holds the latest weights inside `training`, and their mean outside it.
+    """
 
     def __init__(
         self, network: nn.Module, rate: float, encoder_rate: float = 0.0, averaging: float = 0.0
@@ -20,47 +24,60 @@ class AveragingOptimizer:
         self.network = network
         self._rates = (rate, encoder_rate)
         self._averaging = averaging
-        self._tuned = {
+        self._trained = {
             name: weight for name, weight in network.named_parameters() if weight.requires_grad
         }
-        encoder = [weight for name, weight in self._tuned.items() if name.startswith("encoder.")]
-        rest = [weight for name, weight in self._tuned.items() if not name.startswith("encoder.")]
-        groups = [{"params": rest}, {"params": encoder}]
+        in_encoder = []
+        others = []
+        for name, weight in self._trained.items():
+            if name.startswith("encoder."):
+                in_encoder.append(weight)
+            else:
+                others.append(weight)
+        groups = [{"params": others}, {"params": in_encoder}]
         self.optimizer = torch.optim.Adam(groups, fused=True)
-        # The mean while training, and otherwise the latest weights.
-        self._aside = {
-            name: weight.detach().clone() for name, weight in self._tuned.items() if averaging
-        }
+
+        # The copy that the network does not hold: the mean while training, or else the latest.
+        self._shadow: dict[str, Tensor] = {}
+        if averaging:
+            self._shadow = {name: weight.detach().clone() for name, weight in self._trained.items()}
 
     @contextmanager
     def training(self) -> Iterator[None]:
+        """Put the network in training mode, with its latest weights in place of their mean."""
         self._swap()
         self.network.train()
         yield
         self._swap()
 
     def step(self, loss: Tensor, rate_share: float, newest_share: float = 0.0) -> None:
-        """Step at that share of the rates. The new weights get at least their share of the mean."""
+        """Take a gradient step at `rate_share` of the learning rates.
+
+        The new weights make up at least `newest_share` of the mean.
+        """
         for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * rate_share
         self.optimizer.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
+        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRAD_NORM)
         self.optimizer.step()
-        for name, mean in self._aside.items():
-            mean.lerp_(self._tuned[name].detach(), max(1 - self._averaging, newest_share))
+        share = max(1 - self._averaging, newest_share)
+        for name, mean in self._shadow.items():
+            mean.lerp_(self._trained[name].detach(), share)
 
     def _swap(self) -> None:
-        for name, aside in self._aside.items():
-            self._aside[name] = self._tuned[name].detach().clone()
-            self._tuned[name].data.copy_(aside)
+        for name, shadow in self._shadow.items():
+            self._shadow[name] = self._trained[name].detach().clone()
+            self._trained[name].data.copy_(shadow)
 
     def state(self) -> dict[str, Tensor]:
-        latest = {name: weight.to("cpu", copy=True) for name, weight in self._aside.items()}
+        """Return the mean, the latest weights and Adam's moments. Call it outside `training`."""
+        latest = {name: weight.to("cpu", copy=True) for name, weight in self._shadow.items()}
         state = state_of(self.network, self.optimizer, trained_only=True)
         return state | prefixed("latest", latest)
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
+        """Go on from a stored `state`."""
         load_state(self.network, self.optimizer, frozen_state(self.network) | dict(state))
-        for name, weight in under("latest", state).items():
-            self._aside[name] = weight.to(self._tuned[name].device, copy=True)
+        for name, weight in unprefixed("latest", state).items():
+            self._shadow[name] = weight.to(self._trained[name].device, copy=True)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from loregym.agents.extractors.decisions import Decisions, Ints
-from loregym.agents.extractors.decoding import Chain, Floats, greedy, stepwise
+from loregym.agents.extractors.batches import Answers, Decisions, Floats, Ints
+from loregym.agents.extractors.decoding import ChainScores, greedy, stepwise
 from loregym.agents.extractors.encoders import LexicalEncoder
 from loregym.agents.extractors.layers import (
     BiLSTM,
@@ -17,15 +17,18 @@ from loregym.agents.extractors.layers import (
     TagTransitions,
     embedding,
     padded,
-    spans,
+    span_states,
     tokens_at,
 )
-from loregym.agents.extractors.network import Network, Text, Vocabulary
-from loregym.agents.extractors.rollouts import Answers
+from loregym.agents.extractors.network import Network, NetworkSpec, Text, Vocabulary, network_spec
+from loregym.agents.extractors.paper_inputs import (
+    WordVectors,
+    fetch_vectors,
+    labels_of,
+    relation,
+    syntax_of,
+)
 from loregym.agents.extractors.settings import PaperSettings
-from loregym.agents.extractors.spec import NetworkSpec, network_spec
-from loregym.agents.extractors.syntax import labels_of, relation, syntax_of
-from loregym.agents.extractors.vectors import WordVectors, fetch_vectors
 from loregym.corpora.annotations import Span, Syntax, Window
 from loregym.corpora.layers import MAX_LAYERS
 from loregym.envs.events.decisions import Kind
@@ -36,19 +39,26 @@ POS_WIDTH = 100
 LABEL_WIDTH = 64
 
 
-class Environment(NamedTuple):
-    """The paper's "environment embeddings"."""
+class EnvironmentEmbeddings(NamedTuple):
+    """Holds the BiLSTM's states, which the paper calls "environment embeddings", and the parses."""
 
-    states: Tensor  # (windows, tokens, width)
+    states: Tensor  # (windows, tokens, 2 * hidden)
     syntax: list[Syntax]
 
 
-class PaperNetwork(Network[Environment]):
+class PaperNetwork(Network[EnvironmentEmbeddings]):
+    """Tags tokens with an LSTM that sees its own last tag, and chooses labels with dense layers.
+
+    Both read one BiLSTM over each token's word, part of speech and pretrained vector.
+    """
+
     def __init__(self, process: Process, settings: PaperSettings, spec: NetworkSpec) -> None:
-        super().__init__()
+        super().__init__(process, settings, spec)
         self.settings = settings
         hidden = settings.hidden
-        actions = len(process.actions.names)
+        action_count = len(process.actions.names)
+
+        # For encoding a window.
         self.vocabulary = Vocabulary(spec.words)
         self.pos_tags = Vocabulary(spec.tags)
         self.relations = Vocabulary(spec.relations)
@@ -58,77 +68,86 @@ class PaperNetwork(Network[Environment]):
         self.dropout = SequenceDropout(settings.dropout)
         self.context = BiLSTM(WORD_WIDTH + POS_WIDTH + self.vectors.width, hidden)
 
-        self.action = embedding(actions, LABEL_WIDTH, 1)
-        self.earlier = embedding(actions, LABEL_WIDTH, 1)
-        self.mark = embedding(process.marks.count, LABEL_WIDTH, 1)
+        # For the state of a decision.
+        self.action = embedding(action_count, LABEL_WIDTH, scale=1)
+        self.earlier = embedding(action_count, LABEL_WIDTH, scale=1)
+        self.mark = embedding(process.marks.count, LABEL_WIDTH, scale=1)
         self.layer = embedding(MAX_LAYERS, LABEL_WIDTH)
-        self.event = embedding(len(process.schema.roles) + 1, LABEL_WIDTH, 1)
-        self.dependency = embedding(2 * self.relations.size, LABEL_WIDTH, 1)
+        self.event = embedding(len(process.schema.roles) + 1, LABEL_WIDTH, scale=1)
+        self.dependency = embedding(2 * self.relations.size, LABEL_WIDTH, scale=1)
         self.history = nn.LSTM(2 * hidden + 2 * LABEL_WIDTH, hidden, batch_first=True)
-        widths = (hidden, 2 * hidden + LABEL_WIDTH, 4 * hidden + 4 * LABEL_WIDTH)  # by kind
+
+        # For the scores.
+        widths = {
+            Kind.TAG: hidden,
+            Kind.TYPE: 2 * hidden + LABEL_WIDTH,
+            Kind.ROLE: 4 * hidden + 4 * LABEL_WIDTH,
+        }
         self.outputs = nn.ModuleList(
-            nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, actions))
-            for width in widths
+            nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, action_count))
+            for width in widths.values()
         )
-        self.transitions = TagTransitions(process.actions)  # for roles that are found by tagging
-        self._remembered: dict[Sequence[str], Syntax] = {}
+        self.transitions = TagTransitions(process.actions)  # for roles found by tagging
+        self._parses: dict[Sequence[str], Syntax] = {}
 
     @staticmethod
-    def plan(
+    def prepare(
         settings: PaperSettings, windows: Sequence[Window]
     ) -> tuple[NetworkSpec, dict[str, Tensor]]:
-        described, table = fetch_vectors(settings.encoder)
+        spec_fields, table = fetch_vectors(settings.encoder)
         tags, relations = labels_of(windows, settings.parser)
-        return network_spec(windows, tags=tags, relations=relations, **described), {
-            "vectors.table": table
-        }
+        spec = network_spec(windows, tags=tags, relations=relations, **spec_fields)
+        return spec, {"vectors.table": table}
 
-    def remember(self, texts: Sequence[Text]) -> None:
-        parsed = syntax_of(texts, self.settings.parser)
-        self._remembered = {text.tokens: syntax for text, syntax in zip(texts, parsed, strict=True)}
+    def precompute(self, texts: Sequence[Text]) -> None:
+        parses = syntax_of(texts, self.settings.parser)
+        self._parses = {text.tokens: syntax for text, syntax in zip(texts, parses, strict=True)}
 
     def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
         return LexicalEncoder()([text.tokens for text in texts])
 
-    def read(self, texts: Sequence[Text]) -> Environment:
-        known = [
-            text._replace(syntax=text.syntax or self._remembered.get(text.tokens)) for text in texts
+    def encode(self, texts: Sequence[Text]) -> EnvironmentEmbeddings:
+        with_known_syntax = [
+            text._replace(syntax=text.syntax or self._parses.get(text.tokens)) for text in texts
         ]
-        parsed = syntax_of(known, self.settings.parser)
+        parses = syntax_of(with_known_syntax, self.settings.parser)
         lengths = np.array([len(text.tokens) for text in texts])
+        inputs = self.dropout(self._embed(texts, parses, lengths))
+        states = self.dropout(self.context(inputs, lengths))
+        return EnvironmentEmbeddings(states, parses)
+
+    def _embed(self, texts: Sequence[Text], parses: Sequence[Syntax], lengths: Ints) -> Tensor:
+        """Embed each token's word, part of speech and vector: (windows, tokens, width)."""
         longest = lengths.max()
-        words = self.tensor(
-            padded([[self.vocabulary[t.lower()] for t in x.tokens] for x in texts], longest)
-        )
-        pos = self.tensor(
-            padded([[self.pos_tags[tag] for tag in syntax.tags] for syntax in parsed], longest)
-        )
-        flat = self.vectors([token for text in texts for token in text.tokens])
-        vectors = pad_sequence(list(flat.split(lengths.tolist())), batch_first=True)
+        words = self.tensor(self.vocabulary.word_ids(texts, longest))
+        pos_ids = [[self.pos_tags[tag] for tag in syntax.tags] for syntax in parses]
+        pos = self.tensor(padded(pos_ids, longest))
+        tokens = [token for text in texts for token in text.tokens]
+        vectors = _padded_sequences(self.vectors(tokens), lengths)
         if self.training:  # A word and its vector are dropped independently, and its POS never.
-            kept = torch.rand(2, *words.shape, device=words.device) >= self.settings.word_dropout
-            words = words * kept[0]
-            vectors = vectors * kept[1, ..., None]
-        inputs = torch.cat((self.words(words), self.pos(pos), vectors), 2)
-        return Environment(self.dropout(self.context(self.dropout(inputs), lengths)), parsed)
+            draws = torch.rand(2, *words.shape, device=words.device)
+            word_kept, vector_kept = draws >= self.settings.word_dropout
+            words = words * word_kept
+            vectors = vectors * vector_kept[..., None]
+        return torch.cat((self.words(words), self.pos(pos), vectors), 2)
 
-    def scores(self, reading: Environment, decisions: Decisions, previous: Ints) -> Tensor:
-        state = self._state(reading, decisions)
+    def scores(
+        self, encoding: EnvironmentEmbeddings, decisions: Decisions, previous: Ints
+    ) -> Tensor:
+        states = self._states(encoding, decisions)
         if decisions.kind is not Kind.TAG:
-            return self.outputs[decisions.kind](state) + self.transitions(previous)
-        inputs = torch.cat((state, self.action(self.tensor(previous))), 1)
-        history = self.history(
-            pad_sequence(list(inputs.split(decisions.lengths.tolist())), batch_first=True)
-        )[0]
-        return self.outputs[Kind.TAG](tokens_at(history, decisions.in_pass, decisions.place))
+            return self.outputs[decisions.kind](states) + self.transitions(previous)
+        inputs = torch.cat((states, self.action(self.tensor(previous))), 1)
+        history, _ = self.history(_padded_sequences(inputs, decisions.lengths))
+        return self.outputs[Kind.TAG](tokens_at(history, decisions.pass_index, decisions.place))
 
-    def choose(self, reading: Environment, decisions: Decisions, noise: Floats) -> Ints:
-        return self._walk(reading, decisions, noise)[0]
+    def explore(self, encoding: EnvironmentEmbeddings, decisions: Decisions, noise: Floats) -> Ints:
+        actions, _ = self._greedy(encoding, decisions, noise)
+        return actions
 
-    def answer(self, reading: Environment, decisions: Decisions) -> Answers:
-        actions, scores = self._walk(
-            reading, decisions, np.zeros(decisions.offered.shape, np.float32)
-        )
+    def decode(self, encoding: EnvironmentEmbeddings, decisions: Decisions) -> Answers:
+        no_noise = np.zeros(decisions.offered.shape, np.float32)
+        actions, scores = self._greedy(encoding, decisions, no_noise)
         legal = decisions.legal(decisions.previous(actions))
         if self.settings.rule(decisions.kind) == "q":
             # Q is about 2P - 1, where P is the chance of being right.
@@ -136,66 +155,81 @@ class PaperNetwork(Network[Environment]):
         else:
             masked = np.where(legal, scores, -np.inf)
             odds = np.exp(masked - masked.max(1, keepdims=True))
-        return actions, odds[np.arange(decisions.count), actions] / odds.sum(1)
+        confidences = odds[np.arange(decisions.count), actions] / odds.sum(1)
+        return actions, confidences
 
-    def _walk(
-        self, reading: Environment, decisions: Decisions, noise: Floats
+    def _greedy(
+        self, encoding: EnvironmentEmbeddings, decisions: Decisions, noise: Floats
     ) -> tuple[Ints, Floats]:
-        """The best actions under the noise, and the scores met on the way."""
-        state = self._state(reading, decisions)
-        if decisions.kind is not Kind.TAG:
-            emissions = self.outputs[decisions.kind](state).numpy(force=True)
-            transitions = self.transitions.table()
-            actions = greedy(decisions, Chain(emissions + noise, transitions))
-            return actions, emissions + transitions.after(decisions.previous(actions))
+        """Return the best actions under the noise, and the scores that were met on the way."""
+        states = self._states(encoding, decisions)
+        if decisions.kind is Kind.TAG:
+            return self._greedy_tags(states, decisions, noise)
+        emissions = self.outputs[decisions.kind](states).numpy(force=True)
+        transitions = self.transitions.table()
+        actions = greedy(decisions, ChainScores(emissions + noise, transitions))
+        return actions, emissions + transitions.after(decisions.previous(actions))
 
-        # The LSTM's own equations, with what does not depend on the actions worked out for all
-        # steps at once.
-        inward, recurrent, *biases = self.history.all_weights[0]
-        from_state, from_action = inward.split((state.shape[1], LABEL_WIDTH), 1)
-        known = state @ from_state.T + sum(biases)
-        by_action = self.action.weight @ from_action.T
-        hidden, cell = state.new_zeros(2, len(decisions.passes), self.history.hidden_size)
+    def _greedy_tags(
+        self, states: Tensor, decisions: Decisions, noise: Floats
+    ) -> tuple[Ints, Floats]:
+        """Step the `history` LSTM by its own equations, feeding each tag back in.
+
+        What does not depend on the tags is worked out for all steps at once.
+        """
+        input_weights, recurrent_weights, *biases = self.history.all_weights[0]
+        state_weights, action_weights = input_weights.split((states.shape[1], LABEL_WIDTH), 1)
+        from_state = states @ state_weights.T + sum(biases)  # (decisions, 4 * hidden)
+        from_action = self.action.weight @ action_weights.T  # (actions, 4 * hidden)
+        hidden, cell = states.new_zeros(2, len(decisions.passes), self.history.hidden_size)
         scores = np.zeros_like(noise)
 
-        def step(which: Ints, previous: Ints) -> Floats:
-            passes = decisions.in_pass[which]
-            gates = known[which] + by_action[previous] + hidden[passes] @ recurrent.T
-            i, f, g, o = gates.chunk(4, 1)
-            cell[passes] = memory = f.sigmoid() * cell[passes] + i.sigmoid() * g.tanh()
-            hidden[passes] = output = o.sigmoid() * memory.tanh()
-            scores[which] = self.outputs[Kind.TAG](output).numpy(force=True)
-            return scores[which] + noise[which]
+        def step(indices: Ints, previous: Ints) -> Floats:
+            passes = decisions.pass_index[indices]
+            from_hidden = hidden[passes] @ recurrent_weights.T
+            gates = from_state[indices] + from_action[previous] + from_hidden
+            input_gate, forget_gate, candidate, output_gate = gates.chunk(4, 1)
+            kept = forget_gate.sigmoid() * cell[passes]
+            new_cell = kept + input_gate.sigmoid() * candidate.tanh()
+            new_hidden = output_gate.sigmoid() * new_cell.tanh()
+            cell[passes] = new_cell
+            hidden[passes] = new_hidden
+            scores[indices] = self.outputs[Kind.TAG](new_hidden).numpy(force=True)
+            return scores[indices] + noise[indices]
 
         return stepwise(decisions, step), scores
 
-    def _state(self, reading: Environment, decisions: Decisions) -> Tensor:
-        span = spans(reading.states, decisions.row, decisions.start, decisions.end)
+    def _states(self, encoding: EnvironmentEmbeddings, decisions: Decisions) -> Tensor:
+        """Return the state of each decision: (decisions, a width that depends on the kind)."""
+        spans = span_states(encoding.states, decisions.row, decisions.start, decisions.end)
         if decisions.kind is Kind.TYPE:
-            return torch.cat((span, self.earlier(self.tensor(decisions.earlier))), 1)
-        shown = self.settings.entity_labels or decisions.kind is Kind.ROLE
-        label = self.mark(self.tensor(decisions.mark * shown)) + self.layer(
-            self.tensor(decisions.layer)
-        )
+            return torch.cat((spans, self.earlier(self.tensor(decisions.earlier))), 1)
+
+        shows_marks = self.settings.entity_labels or decisions.kind is Kind.ROLE
+        marks = self.mark(self.tensor(decisions.mark * shows_marks))
+        labels = marks + self.layer(self.tensor(decisions.layer))
         if decisions.kind is Kind.TAG:
-            return torch.cat((span, label), 1)
+            return torch.cat((spans, labels), 1)
+
         # Equation 15: both embeddings, the entity's label, and the dependency between the two.
-        starts, ends = np.array([asked.trigger for asked in decisions.passes])[decisions.in_pass].T
-        arcs = [
-            relation(reading.syntax[row], asked.trigger, Span(*span))
-            for row, asked in zip(decisions.rows, decisions.passes, strict=True)
-            for span in zip(asked.starts, asked.ends, strict=True)
-        ]
-        return torch.cat(
-            (
-                spans(reading.states, decisions.row, starts, ends),
-                span,
-                label,
-                self.dependency(
-                    self.tensor([2 * self.relations[name] + down for name, down in arcs])
-                ),
-                self.event(self.tensor(decisions.event_type)),
-                self.earlier(self.tensor(decisions.earlier)),
-            ),
-            1,
-        )
+        trigger_spans = np.array([asked.trigger for asked in decisions.passes])
+        starts, ends = trigger_spans[decisions.pass_index].T
+        triggers = span_states(encoding.states, decisions.row, starts, ends)
+        dependencies = self.dependency(self.tensor(self._dependency_ids(encoding, decisions)))
+        event_types = self.event(self.tensor(decisions.event_type))
+        earlier = self.earlier(self.tensor(decisions.earlier))
+        return torch.cat((triggers, spans, labels, dependencies, event_types, earlier), 1)
+
+    def _dependency_ids(self, encoding: EnvironmentEmbeddings, decisions: Decisions) -> list[int]:
+        """Number the arc between each candidate and its trigger, by label and direction."""
+        ids = []
+        for row, asked in zip(decisions.rows, decisions.passes, strict=True):
+            for candidate in map(Span, asked.starts, asked.ends):
+                label, downwards = relation(encoding.syntax[row], asked.trigger, candidate)
+                ids.append(2 * self.relations[label] + downwards)
+        return ids
+
+
+def _padded_sequences(flat: Tensor, lengths: Ints) -> Tensor:
+    """Turn sequences that lie end to end into (sequences, longest, width)."""
+    return pad_sequence(list(flat.split(lengths.tolist())), batch_first=True)

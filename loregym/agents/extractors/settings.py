@@ -9,10 +9,13 @@ from loregym.envs.events.decisions import Kind
 from loregym.wrappers.objective import Objective
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 Rule = Literal["q", "paper", "bounded", "weighted"]  # see losses.py
 
 
-class DiscriminatorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class WindowDiscriminatorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Holds the settings under `gail`, which shape an extractor's discriminator."""
+
     objective: Objective = "steady"
     hidden: PositiveInt = 96
     dropout: Rate = 0.1
@@ -21,9 +24,11 @@ class DiscriminatorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_na
 
 
 class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Holds the settings that both extractors have. Each gives its own defaults."""
+
     epochs: PositiveInt
     batch_tokens: PositiveInt = 400
-    # An epoch goes over a smaller corpus until it has read this many.
+    # An epoch repeats a smaller corpus until it has read this many tokens.
     epoch_tokens: NonNegativeInt = 40_000
     encoder: str
     hidden: PositiveInt
@@ -31,33 +36,35 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
     word_dropout: Rate
     learning_rate: PositiveFloat
     decay: bool = True  # the learning rates warm up, then fall to 0
-    # What is scored and kept is a running mean of the weights, with this decay an update.
+    # What is scored and kept is a running mean of the weights, with this decay at each update.
     averaging: Rate = 0.0
     tag_rule: Rule
     choice_rule: Rule  # for types and roles
-    epsilon: Annotated[float, Field(ge=0, le=1)]
+    epsilon: Probability
     gamma: Rate = 0.01
     ent_coef: NonNegativeFloat = 0.0
     tag_weight: PositiveFloat = 1.0  # of tags and types in the loss, against roles
     entity_labels: bool = True  # whether given entities are shown to the step that tags triggers
     device: Device = "auto"
-    gail: DiscriminatorSettings = DiscriminatorSettings()
+    gail: WindowDiscriminatorSettings = WindowDiscriminatorSettings()
 
     def rule(self, kind: Kind) -> Rule:
-        """The learning rule for that kind of decision."""
+        """Return the learning rule for that kind of decision."""
         return self.tag_rule if kind is Kind.TAG else self.choice_rule
 
     def unused(self) -> set[str]:
-        """The settings that have no effect, given the others."""
+        """Name the settings that have no effect, given the others."""
         return set()
 
 
 class TransformerSettings(ExtractorSettings, frozen=True):
+    """Holds the settings of the `transformer` agent."""
+
     epochs: PositiveInt = 8
     encoder: str = "intfloat/e5-small-v2"
-    # How many of the lowest are kept; by default three quarters.
+    # How many of the encoder's lowest layers are kept; by default three quarters.
     encoder_layers: PositiveInt | None = None
-    # How many of the highest kept are trained; by default a third.
+    # How many of the highest kept layers are trained; by default a third.
     tuned_layers: NonNegativeInt | None = None
     encoder_learning_rate: PositiveFloat = 3e-4
     precision: Precision = "auto"  # of the encoder in training
@@ -67,14 +74,15 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     learning_rate: PositiveFloat = 2e-3
     tag_rule: Rule = "weighted"
     choice_rule: Rule = "weighted"
-    epsilon: Annotated[float, Field(ge=0, le=1)] = 0.0
+    epsilon: Probability = 0.0
     averaging: Rate = 0.995
     tag_weight: PositiveFloat = 2.0
-    gail: DiscriminatorSettings = DiscriminatorSettings(head_start=4)
-    threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.34  # the probability that a span needs
+    gail: WindowDiscriminatorSettings = WindowDiscriminatorSettings(head_start=4)
+    # A span is marked if its probability is over this.
+    threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.34
 
     def unused(self) -> set[str]:
-        """The settings that have no effect, given the others."""
+        """Name the settings that have no effect, given the others."""
         of_tuning = {"encoder_learning_rate", "precision"}
         if self.encoder == "lexical":
             return of_tuning | {"encoder_layers", "tuned_layers"}
@@ -82,6 +90,8 @@ class TransformerSettings(ExtractorSettings, frozen=True):
 
 
 class PaperSettings(ExtractorSettings, frozen=True):
+    """Holds the settings of the `paper` agent."""
+
     epochs: PositiveInt = 8
     # The pretrained vectors: a model's table, or a word2vec file.
     encoder: str = "intfloat/e5-small-v2"
@@ -94,5 +104,5 @@ class PaperSettings(ExtractorSettings, frozen=True):
     decay: bool = False
     tag_rule: Rule = "q"
     choice_rule: Rule = "weighted"
-    epsilon: Annotated[float, Field(ge=0, le=1)] = 0.1
+    epsilon: Probability = 0.1
     ent_coef: NonNegativeFloat = 0.01

@@ -8,18 +8,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from loregym.agents.extractors import losses
-from loregym.agents.extractors.batches import LabelledBatch, TrainingBatch, labelled_batches
-from loregym.agents.extractors.decisions import Decisions
+from loregym.agents.extractors.batches import (
+    Answers,
+    Decisions,
+    LabelledBatch,
+    TrainingBatch,
+    labelled_batches,
+)
 from loregym.agents.extractors.decoding import exploring_noise
 from loregym.agents.extractors.discriminator import WindowDiscriminator
 from loregym.agents.extractors.extractor import Extractor
+from loregym.agents.extractors.losses import decision_losses
 from loregym.agents.extractors.network import texts_of
-from loregym.agents.extractors.optimizer import MAX_GRADIENT, AveragingOptimizer
-from loregym.agents.extractors.rollouts import Answers, Rollout, begin, replay
+from loregym.agents.extractors.optimizer import MAX_GRAD_NORM, AveragingOptimizer
 from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.agents.interfaces import FrozenParts, Learner
-from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, under
+from loregym.agents.rollouts import Rollout, new_rollouts, replay
+from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, unprefixed
 from loregym.corpora.annotations import Window
 from loregym.encoders.batching import by_length
 from loregym.envs.events import feedback
@@ -27,7 +32,7 @@ from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
 from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, gail_reward
 
-WARM_UP = 0.05  # of the run
+WARM_UP = 0.05  # The learning rates rise over this share of the run.
 SENTENCE_TOKENS = 25  # A loss is the mean for this many tokens.
 
 
@@ -52,8 +57,8 @@ class Trainer(Learner):
         self.texts = texts_of(extractor.process, self.windows)
         self._lengths = np.array([len(window.tokens) for window in self.windows])
         self._repeats = max(1, math.ceil(settings.epoch_tokens / self._lengths.sum()))
-        self.steps = 0  # decisions
-        self.done = 0  # windows
+        self.steps = 0  # counts decisions
+        self.done = 0  # counts windows, as `total` does
         self.total = settings.epochs * self._repeats * len(self.windows)
 
         network = extractor.network
@@ -61,18 +66,23 @@ class Trainer(Learner):
         self._optimizer = AveragingOptimizer(
             network, settings.learning_rate, encoder_rate, settings.averaging
         )
-        self.discriminator = None
+        self.discriminator: WindowDiscriminator | None = None
         if reward == "gail":
-            gail = settings.gail
-            spec = extractor.spec
-            self._features = network.frozen_features(self.texts)
-            width = self._features[0].shape[1]
-            self.discriminator = WindowDiscriminator(
-                extractor.process, gail, spec.words, width, spec.radius
-            ).to(network.tensor(0).device)
-            self._discriminator_trainer = DiscriminatorTrainer(
-                self.discriminator, gail.objective, gail.learning_rate, max_grad_norm=MAX_GRADIENT
-            )
+            self._add_discriminator()
+
+    def _add_discriminator(self) -> None:
+        network = self.policy.network
+        spec = self.policy.spec
+        gail = self.settings.gail
+        self._features = network.frozen_features(self.texts)
+        width = self._features[0].shape[1]
+        discriminator = WindowDiscriminator(
+            self.policy.process, gail, spec.words, width, spec.radius
+        )
+        self.discriminator = discriminator.to(next(network.parameters()).device)
+        self._discriminator_trainer = DiscriminatorTrainer(
+            self.discriminator, gail.objective, gail.learning_rate, max_grad_norm=MAX_GRAD_NORM
+        )
 
     def train_to_checkpoint(self, seed: int, tick: Callable[[], None]) -> float:
         """Train for an epoch, and return the mean of the env's own return."""
@@ -89,17 +99,17 @@ class Trainer(Learner):
         return total_return / len(self.windows) / self._repeats
 
     def demonstrations(self, indices: Sequence[int]) -> list[Rollout]:
-        """The expert's episodes."""
+        """Return the expert's rollouts on these windows."""
         return [replay(self.experts[i].episode) for i in indices]
 
     def label(self, indices: Sequence[int], rollouts: Sequence[Rollout]) -> list[LabelledBatch]:
-        """The decisions of these episodes, with the expert's labels."""
+        """Return the decisions of these rollouts in batches, with the expert's labels."""
         return labelled_batches(rollouts, [self.experts[i] for i in indices])
 
     def discriminator_logits(
         self, indices: Sequence[int], rollouts: Sequence[Rollout], batches: Sequence[TrainingBatch]
     ) -> list[Tensor]:
-        """For each batch of these episodes' decisions, the logits: (decisions, actions)."""
+        """Return the logits of D for each batch of these rollouts: (decisions, actions)."""
         assert self.discriminator is not None
         texts = [self.texts[i] for i in indices]
         features = [self._features[i] for i in indices]
@@ -110,8 +120,9 @@ class Trainer(Learner):
         """The windows of each update, which are of about one length."""
         for _ in range(self._repeats):
             jittered = self._lengths * self._rng.uniform(0.9, 1.1, len(self._lengths))
-            groups = list(by_length(jittered.tolist(), self.settings.batch_tokens))
-            yield from (groups[i] for i in self._rng.permutation(len(groups)))
+            batches = list(by_length(jittered.tolist(), self.settings.batch_tokens))
+            for i in self._rng.permutation(len(batches)):
+                yield batches[i]
 
     def _pretrain_discriminator(self, tick: Callable[[], None]) -> None:
         for _ in range(self.settings.gail.head_start):
@@ -122,45 +133,46 @@ class Trainer(Learner):
                 tick()
 
     def _update(self, indices: Sequence[int]) -> float:
-        """Play these windows and take a gradient step. Returns the sum of the env's rewards."""
+        """Play these windows and take a gradient step. Return the sum of the env's rewards."""
         network = self.policy.network
         settings = self.settings
-        rollouts, reading = self._play(indices)
+        rollouts, encoding = self._play(indices)
         labelled = self.label(indices, rollouts)
         if not labelled:
             return 0.0
         all_rewards = self._rewards(indices, rollouts, labelled)
 
-        sums = []
+        loss_by_kind = []
         env_return = 0.0
         for (batch, labels), rewards in zip(labelled, all_rewards, strict=True):
             kind = batch.decisions.kind
-            scores = network.scores(reading, batch.decisions, batch.previous)
-            decision_losses = losses.loss(
+            scores = network.scores(encoding, batch.decisions, batch.previous)
+            losses = decision_losses(
                 settings.rule(kind), scores, batch, rewards, settings.gamma, settings.ent_coef
             )
             if not self.discriminator:  # Under GAIL, the flag picks the discriminator's states.
-                decision_losses = decision_losses * network.tensor(labels.teaching)
-            sums.append(self._weight(kind) * decision_losses.sum())
+                losses = losses * network.tensor(labels.teaching)
+            loss_by_kind.append(self._loss_weight(kind) * losses.sum())
             self.steps += batch.decisions.count
             env_rewards = feedback.decision_rewards(batch.actions, labels.actions, labels.on_path)
             env_return += float(env_rewards.sum())
 
-        loss = torch.stack(sums).sum() * SENTENCE_TOKENS / settings.batch_tokens
+        loss = torch.stack(loss_by_kind).sum() * SENTENCE_TOKENS / settings.batch_tokens
         # Early on, the mean of the weights reaches back over only a tenth of the run so far.
         newest_share = len(indices) / (len(indices) + self.done / 10)
         self._optimizer.step(loss, self._rate_share(len(indices)), newest_share)
         return env_return
 
     def _play(self, indices: Sequence[int]) -> tuple[list[Rollout], Any]:
-        """The episodes to learn from, and the network's reading of their windows."""
+        """The episodes to learn from, and the network's encoding of their windows."""
         if self.reward != "supervised":
-            rollouts = begin(self.policy.process, [self.windows[i] for i in indices])
+            rollouts = new_rollouts(self.policy.process, [self.windows[i] for i in indices])
             return rollouts, self.policy.roll_out(rollouts, self._explore)
         network = self.policy.network
         rollouts = self.demonstrations(indices)
-        reading = network.read([self.texts[i] for i in indices])
-        return rollouts, network.focus(reading, [rollout.episode.found for rollout in rollouts])
+        encoding = network.encode([self.texts[i] for i in indices])
+        found = [rollout.episode.found for rollout in rollouts]
+        return rollouts, network.encode_triggers(encoding, found)
 
     def _rewards(
         self, indices: Sequence[int], rollouts: Sequence[Rollout], labelled: Sequence[LabelledBatch]
@@ -171,7 +183,8 @@ class Trainer(Learner):
             all_logits = self._train_discriminator(indices, rollouts, labelled, by_agent=True)
             return [gail_reward(logits) for logits in all_logits]
         action_count = len(self.policy.process.actions.names)
-        return [self.policy.network.tensor(labels.rewards(action_count)) for _, labels in labelled]
+        tensor = self.policy.network.tensor
+        return [tensor(labels.rewards(action_count)) for _, labels in labelled]
 
     def _train_discriminator(
         self,
@@ -184,10 +197,11 @@ class Trainer(Learner):
         assert self.discriminator is not None
         tensor = self.discriminator.tensor
         self.discriminator.train()
-        all_logits = self.discriminator_logits(indices, rollouts, [batch for batch, _ in labelled])
+        played = [batch for batch, _ in labelled]
+        all_logits = self.discriminator_logits(indices, rollouts, played)
         batches = []
         for logits, (batch, labels) in zip(all_logits, labelled, strict=True):
-            weights = np.full(len(logits), self._weight(batch.decisions.kind), np.float32)
+            weights = np.full(len(logits), self._loss_weight(batch.decisions.kind), np.float32)
             if self.settings.gail.objective == "steady":
                 weights *= labels.teaching
             batches.append(
@@ -200,19 +214,23 @@ class Trainer(Learner):
                 )
             )
         if batches:
-            self._discriminator_trainer.step(batches, self.settings.batch_tokens / SENTENCE_TOKENS)
+            sentences = self.settings.batch_tokens / SENTENCE_TOKENS
+            self._discriminator_trainer.step(batches, sentences)
         return all_logits
 
-    def _weight(self, kind: Kind) -> float:
+    def _loss_weight(self, kind: Kind) -> float:
         return 1.0 if kind is Kind.ROLE else self.settings.tag_weight
 
-    def _explore(self, reading: Any, decisions: Decisions) -> Answers:
-        # The other rules are epsilon-greedy.
+    def _explore(self, encoding: Any, decisions: Decisions) -> Answers:
+        # Only the bounded rule samples from its policy. The others are epsilon-greedy.
         samples = self.settings.rule(decisions.kind) == "bounded"
-        if not samples and not self.settings.epsilon:
-            return self.policy.network.answer(reading, decisions)
-        noise = exploring_noise(decisions.offered.shape, self.settings.epsilon, samples, self._rng)
-        return self.policy.network.choose(reading, decisions, noise), np.ones(decisions.count)
+        epsilon = self.settings.epsilon
+        network = self.policy.network
+        if not samples and not epsilon:
+            return network.decode(encoding, decisions)
+        noise = exploring_noise(decisions.offered.shape, epsilon, samples, self._rng)
+        actions = network.explore(encoding, decisions, noise)
+        return actions, np.ones(decisions.count)
 
     def _rate_share(self, windows: int) -> float:
         """The share of the full learning rates for the next batch."""
@@ -223,15 +241,16 @@ class Trainer(Learner):
         return min(warming_up, falling, 1)
 
     def weights(self) -> dict[str, Tensor]:
+        """Return the trained weights, without the frozen ones."""
         return state_of(self.policy.network, trained_only=True)
 
     def frozen_parts(self) -> FrozenParts:
-        """With these, a run needs no Hugging Face model."""
+        """Return the spec and the frozen weights. With them a run needs no Hugging Face model."""
         description = self.policy.spec.model_dump(mode="json")
         return FrozenParts(description, frozen_state(self.policy.network))
 
     def state(self) -> dict[str, Tensor]:
-        """Everything that carries over from one epoch to the next."""
+        """Return everything that carries over from one epoch to the next."""
         state = {"steps": torch.tensor(self.steps), "done": torch.tensor(self.done)}
         state |= prefixed("policy", self._optimizer.state())
         if self.discriminator:
@@ -240,9 +259,10 @@ class Trainer(Learner):
         return state
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
+        """Go on from a stored `state`."""
         self.steps = int(state["steps"])
         self.done = int(state["done"])
-        self._optimizer.restore(under("policy", state))
+        self._optimizer.restore(unprefixed("policy", state))
         if self.discriminator:
             optimizer = self._discriminator_trainer.optimizer
-            load_state(self.discriminator, optimizer, under("discriminator", state))
+            load_state(self.discriminator, optimizer, unprefixed("discriminator", state))

@@ -1,6 +1,6 @@
-"""The rows `ppo` and `dqn` of the table of agents."""
+"""The agents `ppo` and `dqn`, as the table of agents knows them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -35,10 +35,10 @@ _ONLY_FOR = {
 
 @dataclass(frozen=True)
 class SB3Agent(Agent):
-    """An SB3 algorithm with its policy class."""
+    """An agent that is an SB3 algorithm with its policy class."""
 
-    algorithm: Any
-    policy_class: Any
+    algorithm: type[MaskablePPO] | type[MaskedDQN]
+    policy_class: Callable[..., BasePolicy]
     # The algorithm's arguments that a user may set, with their types. The learner sets the others.
     arguments: Mapping[str, Any]
 
@@ -66,7 +66,8 @@ class SB3Agent(Agent):
         unknown = config.settings.model_extra.keys() - self.arguments.keys()
         if unknown:  # A stored run must not reach the algorithm's other arguments.
             raise LoregymError(f"the {config.agent} agent has no setting {min(unknown)!r}")
-        return SB3Learner(self.algorithm, self.policy_class, config, VecMonitor(SB3Adapter(envs)))
+        venv = VecMonitor(SB3Adapter(envs))
+        return SB3Learner(self.algorithm, self.policy_class, config, venv)
 
     def load(
         self,

@@ -12,13 +12,14 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import is_masking_supported
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 
 from loregym.agents.dqn import MaskedDQN
 from loregym.agents.interfaces import Learner, Tensors, TrainingConfig
 from loregym.agents.page_lstm import PageLSTM
 from loregym.agents.sb3.settings import SB3Settings, value_at
-from loregym.agents.weights import load_state, prefixed, state_of, under
+from loregym.agents.weights import load_state, prefixed, state_of, unprefixed
 from loregym.devices import choose_device
 from loregym.errors import LoregymError
 from loregym.linear import quickened
@@ -26,7 +27,7 @@ from loregym.wrappers import Demonstrations, VecGAILReward
 
 
 def policy_arguments(config: TrainingConfig, space: gym.Space) -> dict[str, Any]:
-    """SB3's `policy_kwargs` for a run."""
+    """Return SB3's `policy_kwargs` for a run."""
     if not isinstance(space, gym.spaces.Box):
         raise LoregymError(
             f"the {config.agent} agent takes a Box observation, and this env gives a "
@@ -57,7 +58,11 @@ class SB3Learner(Learner):
     """Trains an SB3 `algorithm` from the env's reward or from GAIL's, on the run's schedules."""
 
     def __init__(
-        self, algorithm: Any, policy_class: Any, config: TrainingConfig, venv: VecEnv
+        self,
+        algorithm: Callable[..., Any],
+        policy_class: Callable[..., BasePolicy],
+        config: TrainingConfig,
+        venv: VecEnv,
     ) -> None:
         settings: SB3Settings = config.settings
         self.settings = settings
@@ -71,9 +76,10 @@ class SB3Learner(Learner):
             "seed": config.seed,
         }
         try:
-            self.model = model = algorithm(policy_class, self.gail or venv, **arguments)
+            model = algorithm(policy_class, self.gail or venv, **arguments)
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
             raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error
+        self.model: Any = model  # The schedules set attributes of PPO and of DQN alike.
         self.policy = quickened(model.policy, settings.precision)
 
         # SB3's own schedules would start again at every checkpoint. It also asks for the learning
@@ -111,10 +117,10 @@ class SB3Learner(Learner):
             model.restart()
             model.exploration_rate = value_at(self.settings.epsilon, self.progress)
 
-        callback = _Schedules(self, tick)
+        callback = _ScheduleCallback(self, tick)
         options: dict[str, Any] = {"log_interval": None, "reset_num_timesteps": False}
         if isinstance(model, MaskablePPO):
-            options["use_masking"] = is_masking_supported(model.get_env())
+            options["use_masking"] = is_masking_supported(self.model.get_env())
         model.learn(until - self.steps, callback, **options)
         returns = [float(episode["r"]) for episode in model.ep_info_buffer]
         return fmean(returns) if returns else None
@@ -126,9 +132,8 @@ class SB3Learner(Learner):
         self._learning_rate = value_at(settings.learning_rate, progress)
         self.model.ent_coef = value_at(settings.ent_coef, progress)
         self.model.policy.temperature = value_at(settings.temperature, progress)
-        self.model.policy.forced.rate = value_at(
-            (settings.forced_query, 0.0), progress / settings.forced_query_end
-        )
+        forced_progress = progress / settings.forced_query_end
+        self.model.policy.forced.rate = value_at((settings.forced_query, 0.0), forced_progress)
         first_rate = value_at(settings.learning_rate, 0)
         if self.gail and first_rate:
             self.gail.adversary.trainer.scale_learning_rate(self._learning_rate / first_rate)
@@ -148,7 +153,7 @@ class SB3Learner(Learner):
     def restore(self, state: Tensors) -> None:
         self.steps = self.done = self.model.num_timesteps = int(state["steps"])
         for name, (network, optimizer) in self._parts().items():
-            load_state(network, optimizer, under(name, state))
+            load_state(network, optimizer, unprefixed(name, state))
 
     def _parts(self) -> dict[str, tuple[torch.nn.Module, torch.optim.Optimizer]]:
         parts = {"policy": (self.model.policy, self.model.policy.optimizer)}
@@ -158,7 +163,7 @@ class SB3Learner(Learner):
         return parts
 
 
-class _Schedules(BaseCallback):
+class _ScheduleCallback(BaseCallback):
     """Keeps the learner's schedules and its count of steps up to date while SB3 trains."""
 
     def __init__(self, learner: SB3Learner, tick: Callable[[], None]) -> None:

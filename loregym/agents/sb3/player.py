@@ -10,8 +10,8 @@ from gymnasium.spaces import Discrete, Space
 from numpy.typing import NDArray
 
 from loregym.agents.dqn import MaskedDQNPolicy
-from loregym.agents.extractors.rollouts import Rollout, replay
 from loregym.agents.interfaces import TrainingConfig
+from loregym.agents.rollouts import Rollout, replay
 from loregym.agents.sb3.settings import value_at
 from loregym.corpora.annotations import Window
 from loregym.encoders.features import load_featurizer
@@ -19,7 +19,7 @@ from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import Episode
 
-ENVS = 128
+MAX_ENVS = 128
 
 
 class SB3Player:
@@ -27,7 +27,8 @@ class SB3Player:
 
     def __init__(self, config: TrainingConfig, load: Callable[[Space, Space], Any]) -> None:
         """`load` gives the run's policy for an observation space and an action space."""
-        self.process = process = config.process()
+        process = config.process()
+        self.process = process
         encoder = config.env_arguments.get("encoder", "lexical")
         self._featurizer = load_featurizer(encoder, resident=True)
         any_window = Window("", "", ("a",))
@@ -37,9 +38,10 @@ class SB3Player:
         self._temperature = value_at(config.settings.temperature, 1) or 1.0
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
+        """Return a finished rollout for each window, in their order."""
         if not windows:
             return []
-        size = min(ENVS, len(windows))
+        size = min(MAX_ENVS, len(windows))
         batch = EpisodeBatch(self.process, windows, size, sparse=False)
         observer = Observer(self.process, windows, self._featurizer, size)
         # The longest go first, so that few envs are idle at the end.
@@ -62,7 +64,8 @@ class SB3Player:
             batch.refresh()
             live = list(playing)
             actions = np.zeros(size, np.int64)
-            best = self._probabilities(observer.observe(batch)[live], batch.masks[live]).max(1)
+            observations = observer.observe(batch)[live]
+            best = self._probabilities(observations, batch.masks[live]).max(1)
             actions[live] = best.indices.numpy()
             for window, confidence in zip(playing.values(), best.values.tolist(), strict=True):
                 confidences[window].append(confidence)
@@ -82,7 +85,9 @@ class SB3Player:
 
 
 def _rollout(finished: Episode, confidences: Iterator[float]) -> Rollout:
+    """Recover an episode's moves, and share out among them the confidence of each step."""
     episode, moves = replay(finished)
-    return Rollout(
-        episode, [m._replace(confidences=list(islice(confidences, len(m.actions)))) for m in moves]
-    )
+    for index, move in enumerate(moves):
+        of_move = list(islice(confidences, len(move.actions)))
+        moves[index] = move._replace(confidences=of_move)
+    return Rollout(episode, moves)

@@ -27,9 +27,9 @@ def fit(toy):
     def run(
         folder, agent, reward="gail", settings=(), env="EventExtraction-v0", arguments=(), **options
     ):
-        base = SMALL | {
-            "epochs": EPOCHS[agent] * (2 if (agent, reward) == ("paper", "gail") else 1)
-        }
+        base = SMALL | {"epochs": EPOCHS[agent]}
+        if (agent, reward) == ("paper", "gail"):
+            base["epochs"] *= 2
         if reward == "gail":
             base["gail"] = {"hidden": 32, "head_start": 5, "learning_rate": 5e-3, "dropout": 0}
         return loregym.train(

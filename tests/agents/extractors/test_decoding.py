@@ -9,16 +9,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loregym.agents.extractors.competition import LabelCompetition
-from loregym.agents.extractors.decisions import Decisions
+from loregym.agents.extractors.batches import Decisions
 from loregym.agents.extractors.decoding import (
-    Chain,
+    ChainScores,
     TransitionTable,
     exploring_noise,
     greedy,
     likely_spans,
     stepwise,
 )
+from loregym.agents.extractors.layers import LabelCompetition
 from loregym.corpora import Entity, Event, Schema, Span, Window
 from loregym.envs.events.process import Episode, Process
 
@@ -39,7 +39,7 @@ def random_chain(decisions, seed):
     rng = np.random.default_rng(seed)
     rows = rng.integers(3, size=ACTIONS) if seed % 2 else np.arange(ACTIONS)
     transitions = TransitionTable(rng.normal(0, 1.5, (ACTIONS, ACTIONS)), rows)
-    return Chain(rng.normal(0, 2.5, (decisions.count, ACTIONS)), transitions)
+    return ChainScores(rng.normal(0, 2.5, (decisions.count, ACTIONS)), transitions)
 
 
 def span_probabilities(decisions, chain, first, length):
@@ -101,13 +101,11 @@ def test_exploration_takes_actions_at_the_stated_rates(epsilon, sample, shares):
 
 
 def test_competition_at_full_strength_is_a_softmax_over_places():
-    decisions, trigger = tagging([3, 2]), PROCESS.actions.names.index("B-trigger")
+    decisions = tagging([3, 2])
+    trigger = PROCESS.actions.names.index("B-trigger")
     logits = torch.zeros(5, ACTIONS)
     logits[:, trigger] = torch.tensor([1.0, 2, 6, 1e6, 3]).log()
-    chances = LabelCompetition(PROCESS)(logits, decisions, decisions.in_pass)[
-        :, [0, trigger]
-    ].softmax(1)[:, 1]
-    # The odds of "nowhere" are 1.
-    assert chances.tolist() == pytest.approx(
-        [0.1, 0.2, 0.6, 1e6 / (1e6 + 4), 3 / (1e6 + 4)], rel=1e-4
-    )
+    competing = LabelCompetition(PROCESS)(logits, decisions, decisions.pass_index)
+    chances = competing[:, [0, trigger]].softmax(1)[:, 1]
+    expected = [0.1, 0.2, 0.6, 1e6 / (1e6 + 4), 3 / (1e6 + 4)]  # The odds of "nowhere" are 1.
+    assert chances.tolist() == pytest.approx(expected, rel=1e-4)

@@ -49,17 +49,16 @@ def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None,
 )
 def test_steps_in_the_env_give_the_events_of_whole_windows(agent, task):
     envs, extractor, windows = envs_and_extractor(agent, 3, **task)
-    policy, stepped = extractor.policy(envs), {}
+    policy = extractor.policy(envs)
+    stepped = {}
     observations, info = envs.reset(seed=0)
     while len(stepped) < len(windows):
         actions = policy(observations)
         assert info["action_mask"][range(3), actions].all()
         observations, _, _, _, info = envs.step(actions)
-        stepped |= {
-            own["window_id"]: (own["entities"], own["events"])
-            for own in split_info(info, 3)
-            if "events" in own
-        }
+        for env_info in split_info(info, 3):
+            if "events" in env_info:
+                stepped[env_info["window_id"]] = (env_info["entities"], env_info["events"])
     found = [rollout.episode.found for rollout in extractor.play(windows)]
     assert [stepped[w.id] for w in windows] == [(tuple(f.entities), tuple(f.events)) for f in found]
     assert sum(len(event.arguments) for f in found for event in f.events) > 3
@@ -84,26 +83,21 @@ def test_a_stored_run_acts_in_gym_make_and_extracts_without_its_corpus(fit, toy,
     env = gym.make("EventExtraction-v0", corpus=toy, split="test")
     policy = loregym.load_policy(tmp_path / "run", env)
     for window in range(10):
-        (observation, _), over = env.reset(options={"window": window}), False
+        observation, _ = env.reset(options={"window": window})
+        over = False
         while not over:
             observation, reward, over, _, _ = env.step(policy(observation))
             assert reward == 1
 
     envs = gym.make_vec("EventExtraction-v0", 2, "sync", corpus=toy)
     observations, _ = envs.reset(seed=0)
-    assert tuple(loregym.load_policy(tmp_path / "run", envs)(observations)) == envs.call(
-        "expert_action"
-    )
+    actions = loregym.load_policy(tmp_path / "run", envs)(observations)
+    assert tuple(actions) == envs.call("expert_action")
 
     (line,) = loregym.extract(tmp_path / "run", text="today Ada hired Bo.")
     (event,) = line["event_mentions"]
-    assert (event["event_type"], event["trigger"]["char_start"], event["trigger"]["char_end"]) == (
-        "Hire",
-        10,
-        15,
-    )
-    assert {(a["role"], a["text"]) for a in event["arguments"]} == {
-        ("Employer", "Ada"),
-        ("Employee", "Bo"),
-    }
+    assert event["event_type"] == "Hire"
+    assert (event["trigger"]["char_start"], event["trigger"]["char_end"]) == (10, 15)
+    arguments = {(argument["role"], argument["text"]) for argument in event["arguments"]}
+    assert arguments == {("Employer", "Ada"), ("Employee", "Bo")}
     assert 0.5 < event["confidence"] <= 1

@@ -11,69 +11,61 @@ from safetensors.torch import load_file
 
 import loregym
 from loregym.agents.extractors.encoders import PretrainedEncoder, fetch_encoder
+from loregym.agents.extractors.network import network_spec
+from loregym.agents.extractors.paper_inputs import WordVectors, fetch_vectors
 from loregym.agents.extractors.settings import TransformerSettings
-from loregym.agents.extractors.spec import network_spec
-from loregym.agents.extractors.vectors import WordVectors, fetch_vectors
-from loregym.agents.weights import under
+from loregym.agents.weights import unprefixed
 from loregym.encoders.features import load_featurizer
 from loregym.encoders.pretrained import load_pretrained
 from loregym.training.configuration import Request, new_config
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+KINDS = ["roberta", "distilbert", "mpnet", "deberta-v2", "modernbert", "t5", "gpt2", "albert"]
 TEXTS = [("Ada", "attacked", "[SEP]", "naïvely", "\u200b"), ("Bo",), ("word", "pieces") * 300]
 
 
 def encoder(name, **settings):
     settings = TransformerSettings(encoder=name, **settings)
-    described, weights = fetch_encoder(settings)
-    built = PretrainedEncoder(settings, network_spec([], **described))
-    built.load_state_dict(under("encoder", weights), strict=False)
+    spec_fields, weights = fetch_encoder(settings)
+    built = PretrainedEncoder(settings, network_spec([], **spec_fields))
+    built.load_state_dict(unprefixed("encoder", weights), strict=False)
     return built.eval()
 
 
 def test_a_frozen_encoder_gives_the_envs_features():
-    own = torch.cat(encoder(MINILM, encoder_layers=6, tuned_layers=0)(TEXTS[:2]))
-    # The agent scales each piece before it takes a token's mean, so only one-piece tokens agree exactly.
+    agents = torch.cat(encoder(MINILM, encoder_layers=6, tuned_layers=0)(TEXTS[:2]))
+    # The agent scales each piece before taking a token's mean, so only one-piece tokens agree.
     envs = torch.tensor(load_featurizer(MINILM).encode(TEXTS[:2]))
-    assert torch.allclose(own[[0, 1, 5]], envs[[0, 1, 5]], atol=0.02)
+    assert torch.allclose(agents[[0, 1, 5]], envs[[0, 1, 5]], atol=0.02)
 
 
 @pytest.fixture(scope="module")
 def tiny_models(tmp_path_factory):
     """Other architectures, with random weights and MiniLM's tokenizer."""
-    tokenizer, folder = load_pretrained(MINILM, "AutoModel")[0], tmp_path_factory.mktemp("models")
+    tokenizer, _ = load_pretrained(MINILM, "AutoModel")
+    folder = tmp_path_factory.mktemp("models")
     shape = {
         "hidden_size": 16,
         "num_hidden_layers": 3,
         "num_attention_heads": 2,
         "vocab_size": len(tokenizer),
     }
-    for kind in (
-        "roberta",
-        "distilbert",
-        "mpnet",
-        "deberta-v2",
-        "modernbert",
-        "t5",
-        "gpt2",
-        "albert",
-    ):
-        own = {"num_layers": 3} if kind == "t5" else {}
+    for kind in KINDS:
+        extra = {"num_layers": 3} if kind == "t5" else {}
         config = transformers.AutoConfig.for_model(
-            kind, **shape, **own, intermediate_size=16, pad_token_id=0
+            kind, **shape, **extra, intermediate_size=16, pad_token_id=0
         )
         transformers.AutoModel.from_config(config).save_pretrained(folder / kind)
         tokenizer.save_pretrained(folder / kind)
     return folder
 
 
-@pytest.mark.parametrize(
-    "kind", ["roberta", "distilbert", "mpnet", "deberta-v2", "modernbert", "t5", "gpt2", "albert"]
-)
-def test_remembering_the_frozen_layers_changes_nothing(tiny_models, kind):
-    built, texts = encoder(str(tiny_models / kind)), [text[:40] for text in TEXTS]
+@pytest.mark.parametrize("kind", KINDS)
+def test_precomputing_the_frozen_layers_changes_nothing(tiny_models, kind):
+    built = encoder(str(tiny_models / kind))
+    texts = [text[:40] for text in TEXTS]
     afresh = [torch.cat(built(texts, frozen_only)) for frozen_only in (False, True)]
-    built.remember(texts)
+    built.precompute(texts)
     for frozen_only, expected in zip((False, True), afresh, strict=True):
         assert torch.allclose(torch.cat(built(texts, frozen_only)), expected, atol=1e-4)
     if kind != "albert":  # Its layers share their weights, so none is tuned.
@@ -84,7 +76,7 @@ def test_remembering_the_frozen_layers_changes_nothing(tiny_models, kind):
 def test_a_text_longer_than_the_encoders_window_is_read_whole():
     built = encoder(MINILM, encoder_layers=1, tuned_layers=1)
     states = built(TEXTS)
-    assert [len(own) for own in states] == [5, 1, 600]
+    assert [len(tokens) for tokens in states] == [5, 1, 600]
     assert states[2].std(1).min() > 0.9
     assert not states[0][4].any()  # It has no pieces.
 
@@ -106,7 +98,7 @@ def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precis
 
     assert loregym.evaluate(tmp_path / "run", split="test")["AC+"]["f1"] >= 95
     tuned, frozen = (
-        under("network.encoder.model", load_file(tmp_path / "run" / f"{name}.safetensors"))
+        unprefixed("network.encoder.model", load_file(tmp_path / "run" / f"{name}.safetensors"))
         for name in ("best", "frozen")
     )
     assert {name.split(".")[2] for name in tuned} == {"1"}
@@ -121,7 +113,8 @@ def test_a_stored_network_is_checked_and_names_no_code(fit, tiny_models, tmp_pat
         "supervised",
         {"encoder": str(tiny_models / "roberta"), "epochs": 1},
     )
-    path, scores = tmp_path / "network.json", loregym.evaluate(tmp_path)
+    path = tmp_path / "network.json"
+    scores = loregym.evaluate(tmp_path)
     stored = json.loads(path.read_text())
     path.write_text(
         json.dumps(stored | {"encoder": stored["encoder"] | {"attn_implementation": "planted"}})
@@ -151,8 +144,8 @@ def test_more_layers_than_the_model_has_are_refused():
 
 
 def vectors_of(source):
-    described, table = fetch_vectors(str(source))
-    vectors = WordVectors(network_spec([], **described))
+    spec_fields, table = fetch_vectors(str(source))
+    vectors = WordVectors(network_spec([], **spec_fields))
     vectors.table.data = table
     return vectors
 

@@ -72,13 +72,12 @@ def test_a_resumed_run_ends_as_an_undisturbed_one(fit, tmp_path, agent):
 
 
 def test_an_epoch_repeats_a_small_corpus(fit, tmp_path):
-    once, thrice = (
-        fit(tmp_path / str(n), "transformer", "supervised", {"epochs": 1, "epoch_tokens": n})[
-            0
-        ].steps
-        for n in (0, 1500)
-    )
-    assert thrice == 3 * once  # The toy corpus has about 600 tokens.
+    def steps(epoch_tokens):
+        settings = {"epochs": 1, "epoch_tokens": epoch_tokens}
+        (checkpoint,) = fit(tmp_path / str(epoch_tokens), "transformer", "supervised", settings)
+        return checkpoint.steps
+
+    assert steps(1500) == 3 * steps(0)  # The toy corpus has about 600 tokens.
 
 
 def test_the_transformer_is_the_default_on_extraction_and_its_run_is_plain(toy, tmp_path):

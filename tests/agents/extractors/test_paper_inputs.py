@@ -1,7 +1,7 @@
 import json
 
 from loregym.agents.extractors.network import Text
-from loregym.agents.extractors.syntax import labels_of, relation, syntax_of
+from loregym.agents.extractors.paper_inputs import labels_of, relation, syntax_of
 from loregym.corpora import Span, read_textee, write_textee
 from loregym.corpora.annotations import Syntax
 from loregym.corpora.formats.nlpcl import read_nlpcl
