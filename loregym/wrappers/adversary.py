@@ -28,7 +28,8 @@ class GAILSettings(BaseModel):
     learning_rate: NonNegativeFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     batch_size: PositiveInt = 256
-    train_every: PositiveInt = 32  # transitions of all envs; one step of them trains at most once
+    # This counts the transitions of all envs. One step of them trains at most once.
+    train_every: PositiveInt = 32
     gradient_steps: PositiveInt = 1
     memory: PositiveInt = 8192  # the latest transitions, from which batches are drawn
     seed: int = 0
@@ -37,7 +38,9 @@ class GAILSettings(BaseModel):
 
 
 class Adversary:
-    """What the GAIL wrappers share. Each step calls `before_step`, `reward` and then `observe`.
+    """The agent's opponent in GAIL: a discriminator, its trainer and its memory of states.
+
+    Both GAIL wrappers hold one. Each step calls `before_step`, `reward` and then `observe`.
 
     The env's expert, and all that the env knows from gold labels, is read in `before_step` alone,
     and only while the discriminator trains without demonstrations.
@@ -52,7 +55,8 @@ class Adversary:
         **arguments: Any,
     ) -> None:
         with validating("wrong GAIL setting"):
-            self.settings = settings = GAILSettings(**arguments)
+            settings = GAILSettings(**arguments)
+        self.settings = settings
         if not isinstance(demonstrations, Demonstrations | None):
             raise LoregymError(
                 f"expected Demonstrations, not {demonstrations!r}; see Demonstrations.load"
@@ -72,12 +76,13 @@ class Adversary:
             isinstance(layer, torch.nn.Dropout) and layer.p for layer in self.discriminator.trunk
         )
         self._states: EnvStates | None = None
-        self._advice: ExpertLabels | None = None
+        self._labels: ExpertLabels | None = None
         self._memory: LabelledStates | None = None
         self.restart(settings.seed)
 
     @property
     def training(self) -> bool:
+        """Whether the discriminator learns from the steps."""
         return self._training
 
     @training.setter
@@ -91,7 +96,7 @@ class Adversary:
     def restart(self, seed: int) -> None:
         """Forget all transitions, so that only the weights and the seed decide what follows."""
         self._rng = np.random.default_rng(seed)
-        self._seen = 0
+        self._seen = 0  # transitions in all, and since the discriminator last trained
         self._untrained = 0
 
     def observe(self, observations: Any) -> None:
@@ -102,19 +107,24 @@ class Adversary:
         """Ask the live expert about the current states, if it is the teacher."""
         if self._states is None:
             raise ResetNeeded("call reset() on the GAIL wrapper before step()")
-        self._advice = None
+        self._labels = None
         if self.training and not self._demonstrations:
-            self._advice = self.reader.advice(with_flags=self.settings.objective == "steady")
+            steady = self.settings.objective == "steady"
+            self._labels = self.reader.ask_expert(with_flags=steady)
 
     def reward(
         self, actions: Any, true_rewards: Any, infos: list[dict[str, Any]]
     ) -> NDArray[np.float32]:
-        """The learned rewards. `infos` gain the true ones, and what a replay buffer needs."""
+        """Return the learned reward for each env's action, and learn from the step.
+
+        `infos` gain `true_reward`, and `gail_state`: the head and the ceiling with which a replay
+        buffer can work the reward out again.
+        """
         assert self._states is not None
         observations, masks, heads = self._states
         actions = np.asarray(actions, np.int64).reshape(-1) - self.reader.first_action
         # The expert's action earns more than 0, so states that only a mistake leads to must not.
-        on_path = self._advice.on_path if self._advice else 1
+        on_path = self._labels.on_path if self._labels else 1
         legal = masks[np.arange(len(actions)), actions]
         ceilings = np.where(legal, on_path, -1)
         rewards = self.discriminator.reward(observations, heads, actions, ceilings)
@@ -123,26 +133,29 @@ class Adversary:
         for info, true_reward, gail_state in zip(infos, true_rewards, gail_states, strict=True):
             info["true_reward"] = true_reward
             info["gail_state"] = gail_state
-        if self._advice:
-            labelled = LabelledStates(*self._states, self._advice.actions, actions)
-            self._learn(labelled.select(self._advice.teaching))
+        if self._labels:
+            labelled = LabelledStates(*self._states, self._labels.actions, actions)
+            self._learn(labelled.select(self._labels.teaching))
         elif self.training and self._demonstrations:
             self._learn(LabelledStates(*self._states, None, actions))
         return rewards
 
     def _learn(self, transitions: LabelledStates) -> None:
+        """Remember these transitions, and train if enough are new."""
         settings = self.settings
         if self._memory is None:
             self._memory = transitions.blank(max(settings.memory, self.reader.env_count))
         capacity = self._memory.size
-        self._memory.put((self._seen + np.arange(transitions.size)) % capacity, transitions)
+        rows = (self._seen + np.arange(transitions.size)) % capacity
+        self._memory.put(rows, transitions)
         self._seen += transitions.size
         self._untrained += transitions.size
         if self._untrained < settings.train_every:
             return
         self._untrained = 0
+        filled = min(self._seen, capacity)
         for _ in range(settings.gradient_steps):
-            self._train(self._sample(self._memory, min(self._seen, capacity)))
+            self._train(self._sample(self._memory, filled))
 
     def _train(self, played: LabelledStates) -> None:
         samples = [played]
@@ -157,19 +170,21 @@ class Adversary:
             self.discriminator.eval()
 
     def _sample(self, transitions: LabelledStates, filled: int) -> LabelledStates:
-        """A batch from the first `filled` transitions, in the order of its heads."""
+        """Draw a batch from the first `filled` transitions, in the order of its heads."""
         rows = self._rng.integers(filled, size=self.settings.batch_size)
-        return transitions.select(rows[transitions.heads[rows].argsort(kind="stable")])
+        by_head = transitions.heads[rows].argsort(kind="stable")
+        return transitions.select(rows[by_head])
 
     def _batch(self, sample: LabelledStates) -> DiscriminatorBatch:
         device = self.discriminator.scale.device
         observations = to_device(sample.observations, device)
+        expert_actions = None
+        if sample.expert_actions is not None:
+            expert_actions = to_device(sample.expert_actions, device)
+        agent_actions = None
         if sample.agent_actions is not None:
+            agent_actions = to_device(sample.agent_actions, device)
             self.discriminator.fit_scale(observations)
-        expert_actions, agent_actions = (
-            None if actions is None else to_device(actions, device)
-            for actions in (sample.expert_actions, sample.agent_actions)
-        )
         logits = self.discriminator(observations, sample.heads)
         legal = to_device(sample.masks, device)
         return DiscriminatorBatch(logits, legal, expert_actions, agent_actions)
@@ -178,9 +193,10 @@ class Adversary:
 def _fitting_discriminator(
     given: Discriminator | None, reader: StateReader, settings: GAILSettings
 ) -> Discriminator:
-    """The given discriminator, once checked against the env, or else a new one."""
+    """Return the given discriminator, once checked against the env, or a new one."""
     shape = (flatdim(reader.space), reader.action_count, reader.head_count)
     if given is None:
+        # The seed decides the first weights, and leaves the agent's random numbers alone.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
             new = Discriminator(

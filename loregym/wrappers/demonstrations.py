@@ -20,24 +20,37 @@ FORMAT = "loregym demonstrations 1"
 
 @dataclass(frozen=True)
 class Demonstrations:
-    """The states of an expert's episodes, and the action that it took in each."""
+    """The states of an expert's episodes and its action in each, for a GAIL reward.
 
-    observations: NDArray[np.float32]  # (steps, width), flattened as by gymnasium.spaces.flatten
+    Attributes:
+        observations: (steps, width), flattened as by `gymnasium.spaces.flatten`.
+        actions: (steps,).
+        masks: The legal actions: (steps, actions). All are legal if it is left out.
+        heads: The discriminator's head for each step. Only an env that names heads needs it.
+    """
+
+    observations: NDArray[np.float32]
     actions: NDArray[np.int64]
-    masks: NDArray[np.bool_] | None = None  # (steps, actions); all legal if left out
-    heads: NDArray[np.int64] | None = None  # needed for an env that names discriminator heads
+    masks: NDArray[np.bool_] | None = None
+    heads: NDArray[np.int64] | None = None
 
     @classmethod
     def record(
         cls, env: gym.Env, episodes: int, policy: Callable[[Any], int] | None = None, seed: int = 0
     ) -> "Demonstrations":
-        """Play `policy(observation)`, or else the env's own expert."""
+        """Play some episodes, and keep their states and actions.
+
+        Args:
+            env: A single env with `Discrete` actions.
+            episodes: How many to play.
+            policy: A function from an observation to an action; by default the env's own expert.
+            seed: The seed of the first reset.
+        """
         reader = StateReader(env)
         if policy is None and not reader.has_expert:
             raise LoregymError("the env has no expert_action(), so give a policy to record")
         if episodes < 1:
             raise LoregymError(f"cannot record {episodes} episodes")
-        act = policy or (lambda _: env.get_wrapper_attr("expert_action")())
         states = []
         actions = []
         for episode in range(episodes):
@@ -45,13 +58,18 @@ class Demonstrations:
             over = False
             while not over:
                 states.append(reader.read(observation))
-                actions.append(int(act(observation)))
-                observation, _, terminated, truncated, _ = env.step(actions[-1])
+                if policy is None:
+                    action = int(env.get_wrapper_attr("expert_action")())
+                else:
+                    action = int(policy(observation))
+                actions.append(action)
+                observation, _, terminated, truncated, _ = env.step(action)
                 over = terminated or truncated
         observations, masks, heads = map(np.concatenate, zip(*states, strict=True))
         return cls(observations, np.array(actions, np.int64), masks, heads)
 
     def save(self, path: FilePath) -> None:
+        """Write these demonstrations as a safetensors file."""
         arrays = {
             name: np.ascontiguousarray(array)
             for name, array in vars(self).items()
@@ -62,6 +80,7 @@ class Demonstrations:
 
     @classmethod
     def load(cls, path: FilePath) -> "Demonstrations":
+        """Read a file that `save` wrote."""
         try:
             with safe_open(path, "numpy") as file:
                 if (file.metadata() or {}).get("format") != FORMAT:
@@ -71,7 +90,7 @@ class Demonstrations:
             raise LoregymError(f"cannot read the demonstrations {path}: {error}") from error
 
     def checked(self, reader: StateReader) -> LabelledStates:
-        """These demonstrations as a discriminator reads them, if they fit the env of `reader`."""
+        """Return these as a discriminator reads them, if they fit the env of `reader`."""
         if self.heads is None and reader.head_count > 1:
             raise LoregymError(
                 "this env names discriminator heads, so its demonstrations need `heads`"
@@ -81,7 +100,9 @@ class Demonstrations:
         width = gym.spaces.flatdim(reader.space)
         count = reader.action_count
         masks = np.ones((steps, count), bool) if self.masks is None else self.masks
-        heads = np.asarray(np.zeros(steps) if self.heads is None else self.heads, np.int64)
+        heads = np.zeros(steps, np.int64)
+        if self.heads is not None:
+            heads = np.asarray(self.heads, np.int64)
 
         shapes = (np.shape(self.observations), np.shape(masks), heads.shape)
         if not steps or shapes != ((steps, width), (steps, count), (steps,)):

@@ -54,16 +54,21 @@ class Discriminator(nn.Module):
 
     def fit_scale(self, observations: Tensor) -> None:
         """Shrink large inputs, such as pixels. Standardising would blow up rare flags."""
-        torch.minimum(self.scale, _LARGEST_INPUT / observations.abs().amax(0), out=self.scale)
+        largest = observations.abs().amax(0)  # (width,)
+        torch.minimum(self.scale, _LARGEST_INPUT / largest, out=self.scale)
 
-    def forward(self, observations: Tensor, heads: NDArray[np.int64]) -> Tensor:  # (batch, actions)
-        """The logits. `heads` is sorted, so that each reads one slice and no GPU is waited for."""
+    def forward(self, observations: Tensor, heads: NDArray[np.int64]) -> Tensor:
+        """Return the logits of D: (batch, actions).
+
+        `heads` must be sorted, so that each head reads one slice and no GPU is waited for.
+        """
         unscaled = self.scale.is_cpu and self.scale.min().item() == 1
         features = self.trunk(observations if unscaled else observations * self.scale)
         counts = np.bincount(heads)
         present = counts.nonzero()[0]
         slices = features.split(counts[present].tolist())
-        return torch.cat(list(map(self._logits, present.tolist(), slices)))
+        by_head = zip(present.tolist(), slices, strict=True)
+        return torch.cat([self._logits(head, rows) for head, rows in by_head])
 
     @torch.no_grad()
     def reward(
@@ -73,18 +78,21 @@ class Discriminator(nn.Module):
         actions: NDArray[np.int64],
         ceilings: Any,
     ) -> NDArray[np.float32]:
-        """2D - 1, at most `ceilings`, for a batch of flat observations."""
+        """Return 2D - 1, but at most `ceilings`, for a batch of flat observations."""
         order = heads.argsort(kind="stable")
-        logits = self(torch.as_tensor(observations[order], device=self.scale.device), heads[order])
-        taken = torch.from_numpy(logits.cpu().numpy()[order.argsort(), actions])
-        return np.minimum(gail_reward(taken).numpy(), ceilings, dtype=np.float32)
+        inputs = torch.as_tensor(observations[order], device=self.scale.device)
+        logits = self(inputs, heads[order]).cpu().numpy()
+        taken = logits[order.argsort(), actions]  # (batch,), in the first order again
+        rewards = gail_reward(torch.from_numpy(taken)).numpy()
+        return np.minimum(rewards, ceilings, dtype=np.float32)
 
     def _logits(self, head: int, features: Tensor) -> Tensor:
         logits = self.heads[head](features)
         if not self._head_actions:
             return logits
         actions = torch.as_tensor(self._head_actions[head], device=logits.device)
-        return logits.new_full((len(logits), self.shape[1]), _NEVER).index_copy(1, actions, logits)
+        all_logits = logits.new_full((len(logits), self.shape[1]), _NEVER)
+        return all_logits.index_copy(1, actions, logits)
 
     def _adopt_full_heads(self, stored: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
         """Before loading stored heads that all score every action, take their shape."""

@@ -1,4 +1,8 @@
-"""The GAIL reward, 2D - 1, in place of an env's own: for one env, and for an SB3 `VecEnv`."""
+"""The GAIL reward in place of an env's own: for one env, and for an SB3 `VecEnv`.
+
+In generative adversarial imitation learning (GAIL), a discriminator D learns the probability that
+an action is the expert's. The agent is paid 2D - 1.
+"""
 
 from typing import Any
 
@@ -22,6 +26,7 @@ class _Freezable:
 
     @property
     def discriminator(self) -> Discriminator:
+        """The network that pays the reward."""
         return self.adversary.discriminator
 
     @property
@@ -37,9 +42,16 @@ class _Freezable:
 class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Pays for acting like the expert, by a discriminator that trains as the env is stepped.
 
-    The expert is `demonstrations`, or else the env's `expert_action()`. The env's own reward is
-    kept in `info["true_reward"]`. `discriminator` shares another wrapper's, and `settings` are
-    those of `GAILSettings`. Put `Monitor` inside this wrapper, so that it logs the true return.
+    The env's own reward is kept in `info["true_reward"]`. Put `Monitor` inside this wrapper, so
+    that it logs the true return.
+
+    Args:
+        env: An env with `Discrete` actions.
+        demonstrations: The expert's recorded episodes. Without them, the env's `expert_action()`
+            labels the states that the agent visits.
+        discriminator: Another wrapper's discriminator, to share in place of a new one.
+        training: Whether the discriminator learns. If False, `discriminator` must be given.
+        **settings: The fields of `GAILSettings`, such as `learning_rate`.
     """
 
     def __init__(
@@ -59,18 +71,19 @@ class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
             **settings,
         )
         gym.Wrapper.__init__(self, env)
-        self.adversary = Adversary(
-            StateReader(env), demonstrations, discriminator, training, **settings
-        )
+        reader = StateReader(env)
+        self.adversary = Adversary(reader, demonstrations, discriminator, training, **settings)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Reset the env. The discriminator keeps what it has learned."""
         observation, info = self.env.reset(seed=seed, options=options)
         self.adversary.observe(observation)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Step the env, and return the learned reward in place of its own."""
         self.adversary.before_step()
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         reward = self.adversary.reward([action], [true_reward], [info])
@@ -101,32 +114,36 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
         self._monitored = isinstance(venv, VecMonitor)
         super().__init__(venv.venv if isinstance(venv, VecMonitor) else venv)
         self._normalizer = unwrap_vec_normalize(venv)
-        self.adversary = Adversary(
-            StateReader(venv), demonstrations, discriminator, training, **settings
-        )
+        reader = StateReader(venv)
+        self.adversary = Adversary(reader, demonstrations, discriminator, training, **settings)
 
     def reset(self) -> VecEnvObs:
+        """Reset the envs. The discriminator keeps what it has learned."""
         observations = self._inner.reset()
         self._observe(observations)
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
+        """Ask the expert about the current states, then start the step."""
         self.adversary.before_step()
         self._actions = actions
         self._inner.step_async(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Finish the step, and return the learned rewards in place of the envs' own."""
         observations, true_rewards, dones, infos = self._inner.step_wait()
         rewards = self.adversary.reward(self._actions, true_rewards.tolist(), infos)
         self._observe(observations)
         return observations, rewards, dones, infos
 
     def close(self) -> None:
+        """Close the envs."""
         self._inner.close()
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
+        """Tell whether each env has this wrapper. A `VecMonitor` counts as a `Monitor`."""
         # SB3's evaluate_policy asks this before it trusts the true returns in `info`.
         monitored = self._monitored and wrapper_class is Monitor
         wrapped = self._inner.env_is_wrapped(wrapper_class, indices)
@@ -134,6 +151,6 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
 
     def _observe(self, observations: VecEnvObs) -> None:
         # Demonstrations and replay buffers hold observations as the env gave them.
-        self.adversary.observe(
-            self._normalizer.get_original_obs() if self._normalizer else observations
-        )
+        if self._normalizer:
+            observations = self._normalizer.get_original_obs()
+        self.adversary.observe(observations)

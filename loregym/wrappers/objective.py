@@ -51,28 +51,31 @@ class DiscriminatorTrainer:
         """Take one gradient step on the sum of the states' losses, divided by `batch_size`."""
         sums = [state_losses(batch, self.objective).sum() for batch in batches]
         self.optimizer.zero_grad()
-        (torch.stack(sums).sum() / batch_size).backward()
+        loss = torch.stack(sums).sum() / batch_size
+        loss.backward()
         if self._max_grad_norm:
             nn.utils.clip_grad_norm_(self.network.parameters(), self._max_grad_norm)
         self.optimizer.step()
 
 
 def gail_reward(logits: Tensor) -> Tensor:
-    """2D - 1 (equation 24), which passes no gradient to the discriminator."""
+    """Return 2D - 1 (equation 24), which passes no gradient to the discriminator."""
     return torch.tanh(logits.detach() / 2)
 
 
-def state_losses(batch: DiscriminatorBatch, objective: Objective) -> Tensor:  # (states,)
-    """The expert's action as a positive and the agent's as a negative (equation 21).
+def state_losses(batch: DiscriminatorBatch, objective: Objective) -> Tensor:
+    """Return the discriminator's loss in each state: (states,).
 
-    The steady objective adds every other legal action as a negative, so that D learns about an
-    action from the state, and not only from how often the agent takes it.
+    The expert's action is a positive and the agent's a negative (equation 21). The steady objective
+    adds every other legal action as a negative, so that D learns about an action from the state,
+    and not only from how often the agent takes it.
     """
     logits, legal, expert_actions, agent_actions, weights = batch
     steady = objective == "steady"
     losses = logits.new_zeros(len(logits))
     if expert_actions is not None:
-        losses = softplus(-logits.gather(1, expert_actions[:, None]))[:, 0]
+        expert_logits = logits.gather(1, expert_actions[:, None])
+        losses = softplus(-expert_logits)[:, 0]  # -log D
         if steady:
             others = legal.scatter(1, expert_actions[:, None], False)
             losses = losses + 0.5 * (softplus(logits) * others).sum(1)
@@ -81,6 +84,7 @@ def state_losses(batch: DiscriminatorBatch, objective: Objective) -> Tensor:  # 
         # if every unfamiliar state cost, the agent would learn to end the episode.
         logits = logits.log_softmax(1)
     if agent_actions is not None:
-        negatives = softplus(logits.gather(1, agent_actions[:, None]))[:, 0]
+        agent_logits = logits.gather(1, agent_actions[:, None])
+        negatives = softplus(agent_logits)[:, 0]  # -log (1 - D)
         losses = losses + (0.5 * negatives if steady else negatives)
     return losses if weights is None else losses * weights

@@ -1,6 +1,7 @@
 """Queries as actions: the query paper's way to let an agent decide when to ask."""
 
 from collections.abc import Collection, Hashable, Sequence
+from itertools import starmap
 from typing import Any, Protocol, SupportsFloat
 
 import gymnasium as gym
@@ -17,7 +18,8 @@ class Question(Protocol):
     """Something to ask about whatever the agent faces. `env` is the unwrapped env."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What the question is called in `info["text"]` and `info["action_names"]`."""
 
     @property
     def labels(self) -> Sequence[str]:
@@ -28,36 +30,46 @@ class Question(Protocol):
         """Where the answers come from."""
 
     def subject(self, env: Any) -> Hashable | None:
-        """What a query would now be about, or None if there is nothing."""
+        """Return what a query would now be about, or None if there is nothing."""
 
-    def answer(self, subject: Any) -> Reply: ...
+    def answer(self, subject: Any) -> Reply:
+        """Return the labels that hold for a subject, or None if the source does not know."""
 
     def matters(self, env: Any, subject: Any) -> bool:
-        """Whether a true answer bears on the agent's choice. Only `query_relevance` uses it."""
+        """Tell whether a true answer bears on the agent's choice, for `query_relevance`."""
 
 
 class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Adds one action per question to an env with discrete actions.
+    """Lets an agent choose when to ask, by adding one action for each `Question` to an env.
+
+    The env's actions must be `Discrete`. A *query* is such an action. Its *subject* is what the
+    question is about at that step, such as the nearest monster.
 
     ## Actions
+
     The env's own, then `query_actions`. A query plays `idle_action`, so it costs a real step. One
     with no subject is illegal: it costs the step and tells nothing.
 
     ## Observations
-    For each question `[asked, known, *labels]` about the current subject, zeros until it has been
-    asked. An answer lasts the episode and shows whenever its subject is back. These values are
-    appended to a flat Box. A Dict gains the key `answers`, and any other space becomes a Dict of
-    `observation` and `answers`.
+
+    Each question adds `[asked, known, *labels]` about the current subject, which are zeros until it
+    has been asked. An answer lasts the episode and shows whenever its subject is back.
+
+    These values are appended to a flat Box. A Dict gains the key `answers`, and any other space
+    becomes a Dict of `observation` and `answers`.
 
     ## Rewards
-    The env's.
+
+    The rewards are the env's.
 
     ## Episode end
-    The env's. `info["queries"]` counts the episode's queries. The last
-    `info["rates"]["query_relevance"]` is [hits, queries], where a hit is the first query about a
+
+    An episode ends when the env's does. `info["queries"]` counts the episode's queries. The last
+    `info["rates"]["query_relevance"]` is `[hits, queries]`, where a hit is the first query about a
     subject for which the answer matters.
 
     ## Arguments
+
     - `questions`: by default the env's attribute `questions`.
     - `idle_action`: the env's action that lets a step pass; by default its attribute `idle_action`.
     """
@@ -76,12 +88,14 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             raise LoregymError(
                 f"QueryAction needs Discrete actions that start at 0, not {env.action_space}"
             )
-        self._moves = int(env.action_space.n)
+        self._moves = int(env.action_space.n)  # the number of the env's own actions
         self._informed = self._inner("informed_action") if questions is None else None
         self._expert = self._inner("expert_action")
         self._masks = self._inner("action_masks")
-        self._questions: tuple[Question, ...] = tuple(questions or self._inner("questions") or ())
-        idle_action = self._inner("idle_action") if idle_action is None else idle_action
+        questions = questions or self._inner("questions") or ()
+        self._questions: tuple[Question, ...] = tuple(questions)
+        if idle_action is None:
+            idle_action = self._inner("idle_action")
         if not self._questions or idle_action is None:
             raise LoregymError(
                 "QueryAction needs `questions`, and the `idle_action` that a query plays"
@@ -89,27 +103,33 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         self._idle = checked_action(idle_action, self._moves)
         self._base = env.unwrapped
 
-        self.query_actions = tuple(range(self._moves, self._moves + len(self._questions)))
-        self.oracle_provenance = "; ".join(
-            dict.fromkeys(question.provenance for question in self._questions)
-        )
-        self.action_space = gym.spaces.Discrete(self.query_actions[-1] + 1)
-        self._blanks = [
-            np.zeros(2 + len(question.labels), np.float32) for question in self._questions
-        ]
-        self.observation_space = _extended(env.observation_space, sum(map(len, self._blanks)))
+        self._action_count = self._moves + len(self._questions)
+        self.query_actions = tuple(range(self._moves, self._action_count))
+        self.action_space = gym.spaces.Discrete(self._action_count)
+        sources = dict.fromkeys(question.provenance for question in self._questions)
+        self.oracle_provenance = "; ".join(sources)
+
+        # A question's part of the observation is [asked, known, *labels].
+        widths = [2 + len(question.labels) for question in self._questions]
+        self._blanks = [np.zeros(width, np.float32) for width in widths]
+        self.observation_space = _extended(env.observation_space, sum(widths))
         self._flat = isinstance(self.observation_space, gym.spaces.Box)
         self._subjects: list[Hashable | None] = []  # of each question, in the current state
 
     def reset(
         self, *, seed: int | None = None, options: dict | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        self._replies: dict[tuple[int, Hashable], tuple[Reply, NDArray[np.float32]]] = {}
-        self._queries = self._relevant = 0
+        """Reset the env, and forget all answers."""
+        # For each question, by subject: the reply, and its part of the observation.
+        self._replies: list[dict[Hashable, Reply]] = [{} for _ in self._questions]
+        self._encoded: list[dict[Hashable, NDArray[np.float32]]] = [{} for _ in self._questions]
+        self._queries = 0
+        self._relevant = 0
         return self._observe(*self.env.reset(seed=seed, options=options))
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        action = checked_action(action, self.query_actions[-1] + 1)
+        """Play one of the env's actions, or ask a question while the env idles."""
+        action = checked_action(action, self._action_count)
         self._check_started()
         if action >= self._moves:
             self._ask(action - self._moves)
@@ -122,30 +142,33 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Flag the env's legal actions, and the queries that have a subject."""
         self._check_started()
-        mask = np.empty(self.query_actions[-1] + 1, np.bool_)
+        mask = np.empty(self._action_count, np.bool_)
         mask[: self._moves] = self._masks() if self._masks else True
         for action, subject in zip(self.query_actions, self._subjects, strict=True):
             mask[action] = subject is not None
         return mask
 
     def expert_action(self) -> int:
-        """Asks about each new subject, and otherwise plays as the env's expert.
+        """Ask about each new subject, and otherwise play as the env's expert.
 
-        An env that brings its own questions may define `informed_action(answers)`, which gets the
-        replies about the current subjects by question name and returns its action or a question's
+        An env that brings its own questions may define `informed_action(answers)`. It gets the
+        replies about the current subjects by question name, and returns its action or a question's
         name.
         """
         self._check_started()
-        names = [question.name for question in self._questions]
-        asked = [key for key in enumerate(self._subjects) if key in self._replies]
         if self._informed:
-            choice = self._informed({names[key[0]]: self._replies[key][0] for key in asked})
-            return self.query_actions[names.index(choice)] if isinstance(choice, str) else choice
+            replies = {question.name: reply for question, reply in self._current_replies()}
+            choice = self._informed(replies)
+            if not isinstance(choice, str):
+                return choice
+            names = [question.name for question in self._questions]
+            return self.query_actions[names.index(choice)]
         if not self._expert:
             raise LoregymError(f"{self._base} has no expert_action for QueryAction to extend")
         for index, subject in enumerate(self._subjects):
-            if subject is not None and (index, subject) not in asked:
+            if subject is not None and subject not in self._replies[index]:
                 return self.query_actions[index]
         return self._expert()
 
@@ -154,55 +177,62 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             raise ResetNeeded
 
     def _inner(self, name: str) -> Any:
+        """Return an attribute of the wrapped env, or None if it has none."""
         return self.env.get_wrapper_attr(name) if self.env.has_wrapper_attr(name) else None
 
     def _ask(self, index: int) -> None:
         question = self._questions[index]
         subject = self._subjects[index]
         self._queries += 1
-        if subject is None or (index, subject) in self._replies:
+        if subject is None or subject in self._replies[index]:
             return
         reply = question.answer(subject)
-        values = [True, reply is not None, *(label in (reply or ()) for label in question.labels)]
-        self._replies[index, subject] = reply, np.array(values, np.float32)
+        known = reply is not None
+        labels = [label in (reply or ()) for label in question.labels]
+        self._replies[index][subject] = reply
+        self._encoded[index][subject] = np.array([True, known, *labels], np.float32)
         self._relevant += question.matters(self._base, subject)
 
     def _observe(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         self._subjects = [question.subject(self._base) for question in self._questions]
         answers = [
-            self._replies[key][1] if key in self._replies else self._blanks[key[0]]
-            for key in enumerate(self._subjects)
+            self._encoded[index].get(subject, self._blanks[index])
+            for index, subject in enumerate(self._subjects)
         ]
         info = {**info, "action_mask": self.action_masks(), "queries": self._queries}
         if "text" in info:
-            info["text"] = " ".join([info["text"], *self._describe()])
+            sentences = starmap(_in_words, self._current_replies())
+            info["text"] = " ".join([info["text"], *sentences])
         if "action_names" in info:
-            info["action_names"] = [
-                *info["action_names"],
-                *(f"query {q.name}" for q in self._questions),
-            ]
+            queries = [f"query {question.name}" for question in self._questions]
+            info["action_names"] = [*info["action_names"], *queries]
         if self._flat:
-            return np.concatenate([observation, *answers], dtype=self.observation_space.dtype), info
+            dtype = self.observation_space.dtype
+            return np.concatenate([observation, *answers], dtype=dtype), info
         if not isinstance(self.env.observation_space, gym.spaces.Dict):
             observation = {"observation": observation}
         return {**observation, "answers": np.concatenate(answers)}, info
 
-    def _describe(self) -> list[str]:
-        sentences = []
-        for question, key in zip(self._questions, enumerate(self._subjects), strict=True):
-            if key in self._replies:
-                reply = self._replies[key][0]
-                labels = ", ".join(label for label in question.labels if label in (reply or ()))
-                said = (
-                    "unknown"
-                    if reply is None
-                    else labels or f"none of {', '.join(question.labels)}"
-                )
-                sentences.append(f'The answer to "{question.name}" is: {said}.')
-        return sentences
+    def _current_replies(self) -> list[tuple[Question, Reply]]:
+        """Return each question that has been asked of its current subject, with the reply."""
+        return [
+            (self._questions[index], self._replies[index][subject])
+            for index, subject in enumerate(self._subjects)
+            if subject in self._replies[index]
+        ]
+
+
+def _in_words(question: Question, reply: Reply) -> str:
+    if reply is None:
+        answer = "unknown"
+    else:
+        held = ", ".join(label for label in question.labels if label in reply)
+        answer = held or f"none of {', '.join(question.labels)}"
+    return f'The answer to "{question.name}" is: {answer}.'
 
 
 def _extended(space: gym.Space, size: int) -> gym.Space:
+    """Return an observation space with room for `size` values of answers."""
     answers = gym.spaces.Box(0, 1, (size,), np.float32)
     if isinstance(space, gym.spaces.Box) and len(space.shape) == 1:
         low = np.append(space.low, answers.low)

@@ -16,15 +16,29 @@ from loregym.errors import LoregymError
 
 
 def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **arguments: Any) -> VecEnv:
-    """An SB3 `VecEnv` of any id, batched in numpy where it can be, that logs the env's return."""
-    venv = VecMonitor(SB3Adapter(make_envs(env_id, n_envs, **arguments)))
+    """Make an SB3 `VecEnv` of any id, batched in numpy where it can be.
+
+    Args:
+        env_id: A registered id, such as `"EventExtraction-v0"`.
+        n_envs: How many episodes run side by side.
+        seed: The seed of the first reset. Env `i` gets `seed + i`.
+        **arguments: The env's keyword arguments.
+
+    Returns:
+        The envs inside a `VecMonitor`, which logs their own returns.
+    """
+    envs = make_envs(env_id, n_envs, **arguments)
+    venv = VecMonitor(SB3Adapter(envs))
     if seed is not None:
         venv.seed(seed)
     return venv
 
 
 class SB3Adapter(VecEnv):
-    """Wraps a vector env that resets in the same step, as SB3 expects."""
+    """Shows a vector env as a `VecEnv`, whose methods SB3 documents.
+
+    The env must reset in the same step as an episode ends, as SB3 expects.
+    """
 
     def __init__(self, envs: VectorEnv) -> None:
         if envs.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
@@ -62,9 +76,12 @@ class SB3Adapter(VecEnv):
         dones = terminated | truncated
         infos = split_info(info, self.num_envs)
         for env in dones.nonzero()[0].tolist():
-            self.reset_infos[env] = started = infos[env]
-            infos[env] = started.pop("final_info", {}) | {
-                "terminal_observation": started.pop("final_obs"),
+            # Gymnasium gives the next episode's info with the last one's inside. SB3 wants the
+            # last one's, and keeps the next one's apart.
+            reset_info = infos[env]
+            self.reset_infos[env] = reset_info
+            infos[env] = reset_info.pop("final_info", {}) | {
+                "terminal_observation": reset_info.pop("final_obs"),
                 "TimeLimit.truncated": bool(truncated[env] and not terminated[env]),
             }
         return observations, rewards.astype(np.float32), dones, infos
@@ -76,6 +93,7 @@ class SB3Adapter(VecEnv):
         return self.envs.render()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        # A batched env has no single envs inside, and answers for all of them.
         owners = getattr(self.envs, "envs", [self.envs] * self.num_envs)
         return [owners[env].get_wrapper_attr(attr_name) for env in self._chosen(indices)]
 
@@ -91,9 +109,12 @@ class SB3Adapter(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         if hasattr(self.envs, "envs"):
-            return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+            methods = self.get_attr(method_name, indices)
+            return [method(*args, **kwargs) for method in methods]
         results = self.envs.call(method_name, *args, **kwargs)
-        return list(results) if indices is None else [results[env] for env in self._chosen(indices)]
+        if indices is None:
+            return list(results)
+        return [results[env] for env in self._chosen(indices)]
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None

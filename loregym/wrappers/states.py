@@ -31,31 +31,32 @@ class ExpertLabels(NamedTuple):
 
 
 class LabelledStates(NamedTuple):
-    """States, with the expert's action in each, the agent's, or both. Actions count from 0."""
+    """Some states, with the expert's action in each, the agent's, or both, counted from 0."""
 
-    observations: NDArray[np.float32]  # (transitions, width)
-    masks: NDArray[np.bool_]  # (transitions, actions)
+    observations: NDArray[np.float32]  # (states, width)
+    masks: NDArray[np.bool_]  # (states, actions)
     heads: NDArray[np.int64]
     expert_actions: NDArray[np.int64] | None
     agent_actions: NDArray[np.int64] | None
 
     @property
     def size(self) -> int:
+        """The number of states."""
         return len(self.heads)
 
     def select(self, rows: NDArray[Any]) -> "LabelledStates":
-        """The transitions that an array of indices or of flags picks."""
+        """Return the states that an array of indices or of flags picks."""
         if rows.dtype == bool and rows.all():
             return self
         return self._map(lambda column: column[rows])
 
     def blank(self, size: int) -> "LabelledStates":
-        """Room for `size` transitions like these."""
+        """Return room for `size` states like these."""
         return self._map(lambda column: np.zeros((size, *column.shape[1:]), column.dtype))
 
-    def put(self, rows: NDArray[np.int64], transitions: "LabelledStates") -> None:
+    def put(self, rows: NDArray[np.int64], states: "LabelledStates") -> None:
         """Overwrite these rows."""
-        for column, values in zip(self, transitions, strict=True):
+        for column, values in zip(self, states, strict=True):
             if column is not None and values is not None:
                 column[rows] = values
 
@@ -65,7 +66,7 @@ class LabelledStates(NamedTuple):
 
 
 def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
-    """A batch of observations of any fixed-size space as a new array (batch, width)."""
+    """Copy a batch of observations of any fixed-size space into an array (batch, width)."""
     if isinstance(space, gym.spaces.Box):
         return np.array(observations, np.float32).reshape(-1, gym.spaces.flatdim(space))
     if isinstance(space, gym.spaces.Dict):
@@ -101,25 +102,26 @@ class StateReader:
         self.head_actions = self._attribute("discriminator_actions") if self._heads else None
 
     def read(self, observations: Any) -> EnvStates:
-        """The current states, of which these are the observations."""
+        """Return the envs' current states, of which these are the observations."""
         count = self.env_count
         masks = self._masks() if self._masks else np.ones((count, self.action_count), bool)
         heads = self._heads() if self._heads else [0] * count
         flat = flatten(self.space, observations)
         return EnvStates(flat, np.array(masks, bool), np.array(heads, np.int64))
 
-    def advice(self, with_flags: bool) -> ExpertLabels:
-        """The live expert's actions. Flags that are not wanted, or that the env lacks, are true."""
+    def ask_expert(self, with_flags: bool) -> ExpertLabels:
+        """Return the live expert's labels. Flags that are unwanted, or missing, are true."""
         assert self._expert is not None
         actions = np.array(self._expert(), np.int64) - self.first_action
-        on_path, teaching = (
-            np.array(method(), bool) if method and with_flags else np.ones(len(actions), bool)
-            for method in (self._on_path, self._teaching)
-        )
+        on_path = self._flags(self._on_path if with_flags else None)
+        teaching = self._flags(self._teaching if with_flags else None)
         return ExpertLabels(actions, on_path, teaching)
 
+    def _flags(self, method: EnvMethod | None) -> NDArray[np.bool_]:
+        return np.array(method(), bool) if method else np.ones(self.env_count, bool)
+
     def _attribute(self, name: str) -> Any:
-        """The attribute of the first env, or None if it has none."""
+        """Return an attribute of the first env, or None if it has none."""
         env = self._env
         if isinstance(env, VecEnv):
             return env.get_attr(name, 0)[0] if env.has_attr(name) else None
