@@ -17,7 +17,7 @@ class ResetNeeded(LoregymError, gym.error.ResetNeeded):
 
 
 def checked_action(action: Any, count: int) -> int:
-    """`action` as an int, if it belongs to `Discrete(count)`."""
+    """Return `action` as an int, if it belongs to `Discrete(count)`."""
     try:
         index = operator.index(action)
     except TypeError:
@@ -28,13 +28,14 @@ def checked_action(action: Any, count: int) -> int:
 
 
 def checked_count(name: str, value: Any) -> int:
+    """Return the argument `name` as an int, if it is a whole number of at least 1."""
     if not isinstance(value, Integral) or value < 1:
         raise LoregymError(f"{name} must be a whole number of at least 1, not {value!r}")
     return int(value)
 
 
 def check_flags(**flags: Any) -> None:
-    """A flag such as "no" would count as true, and some flags reveal the answer."""
+    """Refuse all but True and False: "no" would count as true, and some flags reveal answers."""
     for name, value in flags.items():
         if value not in (True, False):
             raise LoregymError(f"{name} must be True or False, not {value!r}")

@@ -65,21 +65,21 @@ class Family:
     # Choosing a split
 
     def split_arguments(self, split: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The env arguments with which to evaluate on `split`."""
+        """Return the env arguments with which to evaluate on `split`."""
         return dict(arguments)
 
     def split_of(self, env: Any) -> str | None:
-        """The `split` argument that the env really took, if it has one."""
+        """Return the `split` argument that the env really took, if it has one."""
         return None
 
     def first_seed(self, split: str, seed: int) -> int:
-        """The seed of the reset from which a split's episodes follow."""
+        """Return the seed of the reset from which a split's episodes follow."""
         if split not in FIRST_SEEDS:
             raise LoregymError(f"unknown split {split!r}; choose from {', '.join(FIRST_SEEDS)}")
         return FIRST_SEEDS[split] + seed
 
     def episode_count(self, env: Any, asked: int | None) -> int:
-        """How many episodes an evaluation plays."""
+        """Return how many episodes an evaluation plays, given how many were asked for."""
         count = asked or self.test_episodes
         assert count is not None, "a family without test_episodes must count them itself"
         return count
@@ -87,7 +87,7 @@ class Family:
     # Scoring
 
     def score(self, env: Any, episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
-        """The mean return, and each rate that the env reports, over all episodes together."""
+        """Return the mean return, and each rate that the env reports, over all episodes."""
         scores: dict[str, Any] = {
             "return": fmean(episode.total for episode in episodes),
             "episodes": len(episodes),
@@ -99,24 +99,24 @@ class Family:
         return scores
 
     def headline(self, env: Any, scores: Mapping[str, Any]) -> tuple[dict[str, float], float]:
-        """The figures for a learning curve, and the one number that picks the best checkpoint."""
+        """Return a learning curve's figures, and the number that picks the best checkpoint."""
         figures = {name: value for name, value in scores.items() if isinstance(value, float)}
         return figures, scores["return"]
 
     def annotations(self, env: Any, episodes: Sequence[EpisodeResult]) -> Annotations:
-        """What the episodes annotated. A family whose evidence is predictions must give it."""
+        """Return what the episodes annotated. Only evidence by predictions needs this."""
         raise NotImplementedError
 
     # Training
 
     def training_arguments(self, spec: EnvSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The env arguments that a run stores, given those that its user named."""
+        """Return the env arguments that a run stores, given those that its user named."""
         return dict(arguments)
 
     def training_data(self, env: Any) -> TrainingData | None:
-        """The text of a training env, if it has a corpus."""
+        """Return the text of a training env, if it has a corpus."""
         return None
 
     def dev_arguments(self, env: Any) -> dict[str, Any]:
-        """The `split` and the env arguments on which a training env's checkpoints are scored."""
+        """Return the `split` and env arguments on which a run's checkpoints are scored."""
         return {"split": "dev"}

@@ -5,13 +5,14 @@ from typing import Any
 
 
 def split_info(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
-    """A vector env's dict of arrays as one dict for each of its `count` envs."""
+    """Turn a vector env's dict of arrays into one dict for each of its `count` envs."""
     infos: list[dict[str, Any]] = [{} for _ in range(count)]
     _distribute(info, infos)
     return infos
 
 
 def _distribute(info: dict[str, Any], infos: Any) -> None:
+    """Copy each env's values into `infos[env]`, at every depth of nesting."""
     for key, values in info.items():
         present = info.get(f"_{key}")  # Gymnasium's mask of the envs that have this key
         if present is None:

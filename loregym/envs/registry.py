@@ -18,7 +18,7 @@ _BUILT_FAMILIES: dict[tuple[str, Any], Family] = {}
 
 
 def env_spec(env_id: str) -> EnvSpec:
-    """The spec of a registered id. Unlike `gym.make`, this imports no module that the id names."""
+    """Return a registered id's spec. Unlike `gym.make`, import no module that the id names."""
     if not isinstance(env_id, str):
         known_id = getattr(getattr(env_id, "spec", None), "id", "EventExtraction-v0")
         raise LoregymError(
@@ -36,7 +36,7 @@ def env_spec(env_id: str) -> EnvSpec:
 
 
 def family_of(env_id: str, /, **arguments: Any) -> Family:
-    """The family that the id's env names, or else the base family."""
+    """Return the family that the id's env names, or else the base family."""
     spec = env_spec(env_id)
     creator: Any = spec.entry_point
     if isinstance(creator, str):
@@ -56,7 +56,7 @@ def _named_family(env: Any) -> Family:
 
 
 def is_batched(env_id: str) -> bool:
-    """Whether the id has a batched form, which steps many episodes at once."""
+    """Tell whether the id has a batched form, which steps many episodes at once."""
     spec = env_spec(env_id)
     if spec.vector_entry_point is None or spec.additional_wrappers:
         return False
@@ -67,7 +67,7 @@ def is_batched(env_id: str) -> bool:
 def make_envs(
     env_id: str, count: int, mode: AutoresetMode = AutoresetMode.SAME_STEP, /, **arguments: Any
 ) -> VectorEnv:
-    """A vector env. It is batched if there are several envs and the id can be."""
+    """Make a vector env. It is batched if there are several envs and the id can be."""
     spec = env_spec(env_id)
     autoreset: dict[str, Any] = {"autoreset_mode": mode}
     with _explaining_arguments(spec):
@@ -77,12 +77,12 @@ def make_envs(
 
 
 def member_envs(env: Any) -> list[Any]:
-    """The single envs inside a synchronous vector env. Any other env is its own one member."""
+    """Return the single envs in a synchronous vector env. Any other is its own one member."""
     return getattr(env.unwrapped, "envs", [env])
 
 
 def env_attribute(env: Any, name: str) -> Any:
-    """An attribute of an env or of any wrapper around it, or None."""
+    """Return an attribute of an env or of any wrapper around it, or None."""
     try:
         return env.get_wrapper_attr(name)
     except AttributeError:
@@ -90,13 +90,14 @@ def env_attribute(env: Any, name: str) -> Any:
 
 
 def tasks_of(env: Any) -> list[Any]:
-    """The `ExtractionTask` of each extraction env inside a single, batched or synchronous vector env."""
+    """Return the `ExtractionTask` of each extraction env in a single or vector env."""
     members = [member.unwrapped for member in member_envs(env)]
     return [member.task for member in members if hasattr(member, "task")]
 
 
 @contextmanager
 def _explaining_arguments(spec: EnvSpec) -> Iterator[None]:
+    """Turn the `TypeError` of a wrong env argument into a `LoregymError`."""
     try:
         yield
     except TypeError as error:

@@ -1,1 +1,6 @@
-"""Event extraction as a decision process, which `process.py` defines and the rest serve."""
+"""Event extraction as a decision process.
+
+Read `decisions.py` and `process.py` first: they define the task. `expert.py` answers it from the
+gold annotations, `batch.py` steps many episodes as arrays, and `single.py` and `vector.py` are the
+Gymnasium envs.
+"""

@@ -1,4 +1,8 @@
-"""The numbering of actions, and BIO tags to and from spans."""
+"""The actions: how they are numbered, how BIO tags spell spans, and which are legal.
+
+A span is spelled by a B (begin) tag on its first token and an I (inside) tag on each other token.
+The tables of legal actions take memory that grows only linearly with the number of labels.
+"""
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -11,9 +15,14 @@ from numpy.typing import NDArray
 from loregym.corpora.annotations import Span
 from loregym.corpora.layers import Labelled
 
+MAX_TABLE = 2**20  # the most flags in a `MaskTable` that is worked out in advance
+
 
 class Actions:
-    """Action 0 is "no label". Every other has one meaning, whatever the kind of decision."""
+    """The numbered actions of a task.
+
+    Action 0 is "no label". Every other has one meaning, whatever the kind of decision.
+    """
 
     def __init__(self) -> None:
         self.names = ["none"]
@@ -21,14 +30,16 @@ class Actions:
         self.inside: list[int] = []  # the I tags
 
     def add_choices(self, prefix: str, labels: Iterable[str]) -> dict[str, int]:
+        """Add one action for each label, and return the actions by label."""
         return {label: self._add(f"{prefix}{label}", label) for label in labels}
 
     def add_tags(self, prefix: str, labels: Iterable[str]) -> dict[str, int]:
-        """Add a B and an I action for each label, and return the B actions. I is always B + 1."""
+        """Add a B and an I action for each label, and return the B actions. I is B + 1."""
         begins = {}
         for label in labels:
-            begins[label] = self._add(f"B-{prefix}{label.strip('<>')}", label)
-            self.inside.append(self._add(f"I-{prefix}{label.strip('<>')}", label))
+            name = prefix + label.strip("<>")
+            begins[label] = self._add(f"B-{name}", label)
+            self.inside.append(self._add(f"I-{name}", label))
         return begins
 
     def _add(self, name: str, label: str) -> int:
@@ -37,21 +48,23 @@ class Actions:
         return len(self.names) - 1
 
     def following(self, previous: int) -> NDArray[np.bool_]:  # (actions,)
-        """What may follow an action: all but the I tags, and the I tag that continues its span."""
+        """Flag what may follow an action: any but an I tag of another span."""
         allowed = np.ones(len(self.names), bool)
         allowed[self.inside] = False
-        allowed[previous : previous + 2] = True  # Its own I tag is itself or the next action.
+        # The I tag that continues an action's span is that action itself or the next.
+        allowed[previous : previous + 2] = True
         return allowed
 
     def spans(self, tags: Sequence[int], first: int = 0) -> list[Labelled]:
-        """The spans that a legal sequence of BIO tags marks; `tags[0]` is token `first`."""
+        """Return the spans that legal BIO tags mark. `tags[0]` is token `first`."""
         found: list[Labelled] = []
         inside = -1
         for token in compress(range(len(tags)), tags):
             tag = tags[token]
             end = first + token + 1
             if tag == inside:
-                found[-1] = (Span(found[-1][0].start, end), found[-1][1])
+                span, label = found[-1]
+                found[-1] = (Span(span.start, end), label)
             else:
                 found.append((Span(end - 1, end), self.labels[tag]))
                 inside = tag + 1
@@ -59,12 +72,16 @@ class Actions:
 
 
 def with_inside_tags(begins: Iterable[int]) -> list[int]:
-    """These B tags, each with its I tag."""
+    """Return these B tags, each followed by its I tag."""
     return [action for begin in begins for action in (begin, begin + 1)]
 
 
 class Marks(dict[str, int]):
-    """B numbers for what is known to stand at a token. An entity type unseen in training gets 1."""
+    """Numbers that tell the agent which entity or trigger is known to stand at a token.
+
+    As with tags, a label maps to its B number, and its I number is the next. 0 is nothing, and 1
+    and 2 stand for any entity type unseen in training.
+    """
 
     def __init__(self, labels: Iterable[str]) -> None:
         super().__init__((label, 2 * i + 3) for i, label in enumerate(labels))
@@ -77,19 +94,17 @@ class Marks(dict[str, int]):
 def write_tags(
     tags: list[int], spans: Iterable[Labelled], begins: Mapping[str, int], first: int = 0
 ) -> list[int]:
-    """Write each span as its label's B number followed by I numbers; `tags[0]` is token `first`."""
+    """Write each span into `tags` as B and I numbers. `tags[0]` is token `first`."""
     for (start, end), label in spans:
-        tags[start - first] = begin = begins[label]
+        begin = begins[label]
+        tags[start - first] = begin
         for token in range(start + 1, end):
             tags[token - first] = begin + 1
     return tags
 
 
-MAX_TABLE = 2**20  # flags in a table that is worked out in advance
-
-
 class MenuList(Protocol):
-    """Sets of actions, which may be worked out only when they are asked for."""
+    """A sequence of menus, which may be worked out only when they are asked for."""
 
     def __len__(self) -> int: ...
 
@@ -97,7 +112,10 @@ class MenuList(Protocol):
 
 
 class Menus:
-    """Numbered sets of the actions that a decision offers beside action 0. Menu 0 is empty."""
+    """The numbered menus of a task.
+
+    A menu is the set of actions that a decision offers beside action 0. Menu 0 is empty.
+    """
 
     def __init__(self) -> None:
         self.count = 0
@@ -106,7 +124,7 @@ class Menus:
         self.add_all([()])
 
     def add(self, actions: Collection[int]) -> int:
-        """The number of a menu of these actions."""
+        """Add a menu of these actions, and return its number."""
         return self.add_all([actions]) if actions else 0
 
     def add_all(self, menus: MenuList) -> int:
@@ -118,7 +136,7 @@ class Menus:
         return first
 
     def actions(self, menu: int) -> list[int]:
-        """All that a menu offers."""
+        """Return all that a menu offers, action 0 included."""
         place = bisect_right(self._firsts, menu) - 1
         return [0, *self._lists[place][menu - self._firsts[place]]]
 
@@ -132,10 +150,11 @@ class MaskTable:
     def __init__(self, rows: int, actions: int, actions_of: Callable[[int], Any]) -> None:
         self._width = actions
         self._actions_of = actions_of
-        self._whole = self._build(np.arange(rows)) if rows * actions <= MAX_TABLE else None
+        fits = rows * actions <= MAX_TABLE
+        self._whole = self._build(np.arange(rows)) if fits else None
 
     def __getitem__(self, rows: Any) -> NDArray[np.bool_]:
-        """One row, or an array of rows."""
+        """Return one row, or an array of rows."""
         if self._whole is not None:
             return self._whole.take(rows, 0)
         distinct, places = np.unique(rows, return_inverse=True)

@@ -14,22 +14,44 @@ from loregym.envs.events.expert import Expert
 from loregym.envs.events.feedback import SparseReward
 from loregym.envs.events.process import Episode, Process
 
-# Columns of `EpisodeBatch.now`. The first seven change with each decision, and the rest with each pass.
-START, END, MENU, MARK, EARLIER, TARGET, GOLD, KIND, LAYER, TRIGGER, EVENT_TYPE, WINDOW, LENGTH = (
-    range(13)
-)
-CURSOR, PREVIOUS = 13, 14  # counted from 0 in each pass
+# The columns of `EpisodeBatch.now`. Most are the fields of `Pass`. These describe one decision:
+START = 0
+END = 1
+MENU = 2
+MARK = 3
+EARLIER = 4
+TARGET = 5  # the action that the expert wants, which may be illegal here
+ON_PATH = 6  # 1 if the expert's own episode has this decision
+# These, the header, are set when a pass begins:
+KIND = 7
+LAYER = 8
+TRIGGER = 9  # its first token
+EVENT_TYPE = 10
+WINDOW = 11
+LENGTH = 12  # the number of decisions in the pass
+CURSOR = 13  # how many of them are made
+PREVIOUS = 14  # the action taken last in this pass, or 0
+_COLUMNS = 15
 
 # A pass goes into the arrays as bytes: for a few Python ints that is several times faster than
 # numpy.
 _DECISION = Struct(f"{KIND}i")
-_HEADER = Struct(f"{PREVIOUS + 1 - KIND}q")
-_DECISIONS = np.dtype((np.int32, KIND))
-_Packed = tuple[bytes, bytearray]
-_OVER = (bytes(_HEADER.size), bytearray(_DECISION.size))
+_DECISION_DTYPE = np.dtype((np.int32, KIND))
+_HEADER = Struct(f"{_COLUMNS - KIND}q")
+_PackedPass = tuple[bytes, bytearray]  # the header and the decisions
+_NO_PASS = (bytes(_HEADER.size), bytearray(_DECISION.size))  # after an episode's end
 
 
 class EpisodeBatch:
+    """Steps `size` episodes together, one for each env. A window is named by its index.
+
+    Attributes:
+        now: The current decision of each env, in the columns above: (envs, columns).
+        masks: The legal actions: (envs, actions).
+        expert: The expert's action: (envs,).
+        used: 1 for each action taken in the current pass: (envs, actions).
+    """
+
     def __init__(
         self, process: Process, windows: Sequence[Window], size: int, sparse: bool
     ) -> None:
@@ -37,38 +59,46 @@ class EpisodeBatch:
         self.windows = windows
         self.sparse = sparse
         self.episodes: dict[int, Episode] = {}
+        # These three are kept for each window that has been played.
         self._experts: dict[int, Expert] = {}
         self._sparse_rewards: dict[int, SparseReward] = {}
-        self._first_passes: dict[int, _Packed] = {}  # A window always starts with the same pass.
-        # A pass has a decision for each token or for each entity.
-        layers = max(1, len(process.tag_layers))
-        longest = max(max(len(window.tokens) * layers, len(window.entities)) for window in windows)
-        self._stride = (longest + 1) * _DECISION.size
-        self._bytes = bytearray(size * self._stride)
-        self._first_rows = np.arange(size) * (longest + 1)
-        self._first_actions = np.arange(size) * len(process.actions.names)
-        self._taken = np.zeros((size, longest + 1), np.int64)
-        self._loaded: dict[int, bytes] = {}  # the header of each pass begun since `refresh`
-        self.now = np.zeros((size, PREVIOUS + 1), np.int64)
-        self.used = np.zeros((size, len(process.actions.names)), np.float32)  # taken in this pass
+        self._first_passes: dict[int, _PackedPass] = {}
+
+        # Each env has room for the longest pass, and one row more for the cursor to end on.
+        rows = _longest_pass(process, windows) + 1
+        self._bytes_per_env = rows * _DECISION.size
+        self._decisions = bytearray(size * self._bytes_per_env)
+        self._taken = np.zeros((size, rows), np.int64)
+        self._new_headers: dict[int, bytes] = {}  # of each pass begun since `refresh`
+
+        # Where each env starts in a flattened array, since `take` and `put` beat 2-D indexing.
+        action_count = len(process.actions.names)
+        self._first_rows = np.arange(size) * rows
+        self._first_actions = np.arange(size) * action_count
+
+        self.now = np.zeros((size, _COLUMNS), np.int64)
+        self.used = np.zeros((size, action_count), np.float32)
         self.refresh()
 
     def begin(self, env: int, window: int) -> None:
         """Start an episode. Call `refresh` before the next step."""
-        episode = self.episodes[env] = Episode(self.process, self.windows[window])
+        episode = Episode(self.process, self.windows[window])
+        self.episodes[env] = episode
         if window not in self._experts:
-            self._experts[window] = Expert(self.process, self.windows[window])
+            expert = Expert(self.process, episode.window)
+            self._experts[window] = expert
             self._first_passes[window] = self._packed(episode.asked, window)
             if self.sparse:
-                self._sparse_rewards[window] = SparseReward(self._experts[window].episode)
+                self._sparse_rewards[window] = SparseReward(expert.episode)
         self._load(env, *self._first_passes[window])
 
     def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[int]]:
-        """Take one action in each env. Returns the rewards, and the envs whose episode ended."""
+        """Take an action in each env. Return the rewards, and the envs that ended."""
         if self.sparse:
             rewards = np.zeros(len(actions))
         else:
-            rewards = feedback.decision_rewards(actions, self.expert, self.now[:, GOLD])
+            on_path = self.now[:, ON_PATH]
+            rewards = feedback.decision_rewards(actions, self.expert, on_path)
         # An illegal action acts as action 0.
         actions = actions * self.masks.take(self._first_actions + actions)
         cursors = self.now[:, CURSOR]
@@ -81,7 +111,7 @@ class EpisodeBatch:
         finished = (cursors == self.now[:, LENGTH]).nonzero()[0]
         if not len(finished):
             return rewards, ended
-        passes = self.now[finished, WINDOW:CURSOR].tolist()
+        passes = self.now[finished, WINDOW : LENGTH + 1].tolist()
         for env, (window, length) in zip(finished.tolist(), passes, strict=True):
             episode = self.episodes[env]
             episode.answer(self._taken[env, :length].tolist())
@@ -95,45 +125,61 @@ class EpisodeBatch:
     def refresh(self) -> None:
         """Bring `now`, `masks` and `expert` up to date, after `begin` or `step`."""
         now = self.now
-        if self._loaded:
-            envs = np.fromiter(self._loaded, np.int64)
-            now[envs, KIND:] = np.frombuffer(b"".join(self._loaded.values()), np.int64).reshape(
-                len(envs), -1
-            )
+        if self._new_headers:
+            envs = np.fromiter(self._new_headers, np.int64)
+            headers = np.frombuffer(b"".join(self._new_headers.values()), np.int64)
+            now[envs, KIND:] = headers.reshape(len(envs), -1)
             self.used[envs] = 0
-            self._loaded.clear()
+            self._new_headers.clear()
         self._rows = self._first_rows + now[:, CURSOR]
-        now[:, :KIND] = np.frombuffer(self._bytes, _DECISIONS).take(self._rows, 0)
-        self.masks = self.process.offered[now[:, MENU]] & self.process.follows[now[:, PREVIOUS]]
+        decisions = np.frombuffer(self._decisions, _DECISION_DTYPE)
+        now[:, :KIND] = decisions.take(self._rows, 0)
+
+        offered = self.process.offered[now[:, MENU]]
+        self.masks = offered & self.process.follows[now[:, PREVIOUS]]
         targets = now[:, TARGET]
-        self.expert = feedback.expert_actions(
-            targets, self.masks.take(self._first_actions + targets)
-        )
+        legal = self.masks.take(self._first_actions + targets)
+        self.expert = feedback.expert_actions(targets, legal)
 
     def taken(self, env: int) -> list[int]:
-        """The actions taken so far in the env's current pass."""
+        """Return the actions taken so far in the env's current pass."""
         return self._taken[env, : self.now.item(env, CURSOR)].tolist()
 
     def heads(self) -> NDArray[np.int64]:
+        """Return the discriminator's head for each env's decision."""
         return feedback.discriminator_heads(self.now[:, KIND], self.now[:, EVENT_TYPE])
 
     def teaching(self) -> NDArray[np.bool_]:
+        """Tell for each env whether the expert's action is one to learn from."""
         now = self.now
-        previous_targets = np.frombuffer(self._bytes, _DECISIONS)[self._rows - 1, TARGET]
+        decisions = np.frombuffer(self._decisions, _DECISION_DTYPE)
+        previous_targets = decisions[self._rows - 1, TARGET]
         after_expert = (now[:, CURSOR] == 0) | (now[:, PREVIOUS] == previous_targets)
-        return feedback.teaches(self.process, now[:, KIND], now[:, GOLD], after_expert)
+        return feedback.teaches(self.process, now[:, KIND], now[:, ON_PATH], after_expert)
 
-    def _packed(self, asked: Pass | None, window: int) -> _Packed:
+    def _packed(self, asked: Pass | None, window: int) -> _PackedPass:
+        """Return a pass and the expert's advice on it as bytes, in the order of the columns."""
         if asked is None:
-            return _OVER
+            return _NO_PASS
         kind, starts, ends, menus, marks, earlier, layer, trigger, event_type = asked
-        rows = zip(
-            starts, ends, menus, marks, earlier, *self._experts[window].advise(asked), strict=False
-        )
-        header = _HEADER.pack(kind, layer, trigger[0], event_type, window, len(starts), 0, 0)
+        targets, on_path = self._experts[window].advise(asked)
+        rows = zip(starts, ends, menus, marks, earlier, targets, on_path, strict=False)
+        length = len(starts)
+        header = _HEADER.pack(kind, layer, trigger[0], event_type, window, length, 0, 0)
         return header, bytearray().join(starmap(_DECISION.pack, rows))
 
     def _load(self, env: int, header: bytes, decisions: bytearray) -> None:
-        self._loaded[env] = header
-        offset = env * self._stride
-        self._bytes[offset : offset + len(decisions)] = decisions
+        self._new_headers[env] = header
+        offset = env * self._bytes_per_env
+        self._decisions[offset : offset + len(decisions)] = decisions
+
+
+def _longest_pass(process: Process, windows: Sequence[Window]) -> int:
+    """Bound a pass's length. It has a decision for each token, or for each entity.
+
+    The entities are the gold ones or the agent's, which are at most one a token in each layer.
+    """
+    layers = max(1, len(process.tag_layers))
+    most_tokens = max(len(window.tokens) for window in windows)
+    most_entities = max(len(window.entities) for window in windows)
+    return max(most_tokens * layers, most_entities)

@@ -3,28 +3,34 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from loregym.corpora.annotations import Entity, Event, Span
 
-NO_TRIGGER = Span(-2, -1)  # lies before the window, where the features keep the window's mean
+# This lies before the window, where the table of features keeps the window's mean.
+NO_TRIGGER = Span(-2, -1)
 
 
 class Kind(IntEnum):
-    TAG = 0
-    TYPE = 1
-    ROLE = 2
+    """The kinds of decision, in the order in which an episode meets them."""
+
+    TAG = 0  # a token's BIO tag, which marks triggers and entities
+    TYPE = 1  # a trigger's event type
+    ROLE = 2  # the role that an entity or a token has in an event
     NOTHING = 3  # the one step of a window that calls for no decision
 
 
 class Pass(NamedTuple):
-    """Decisions that are all known before the first is made, each about `starts[i]:ends[i]`."""
+    """A run of decisions that are all known before the first is made, such as a window's tags.
+
+    Each sequence has an item for each decision. Decision `i` is about tokens `starts[i]:ends[i]`.
+    """
 
     kind: Kind
     starts: Sequence[int]
     ends: Sequence[int]
     menus: Sequence[int]  # the actions on offer; see Menus
-    marks: Sequence[int]  # the entity or trigger that is known to stand there; see Process.marks
+    marks: Sequence[int]  # the entity or trigger known to stand there; see Marks
     earlier: Sequence[int]  # the action that an earlier pass for this event took there
     layer: int = 0
     trigger: Span = NO_TRIGGER
@@ -33,7 +39,7 @@ class Pass(NamedTuple):
 
 @dataclass(slots=True)
 class Extraction:
-    """What the task gave, plus what finished passes have added."""
+    """The annotations so far: what the task gave, plus what finished passes have added."""
 
     entities: list[Entity]
     triggers: list[Span]
@@ -43,7 +49,5 @@ class Extraction:
 # For each decision of a pass: the expert's action, and whether the expert's own episode has that
 # decision.
 Advice = tuple[Sequence[int], Sequence[int]]
-Result = TypeVar("Result")
-Passes = Generator[
-    Pass, Sequence[int], Result
-]  # yields a pass, and is sent the actions taken in it
+# A part of the process: it yields a pass, and is sent the actions taken in that pass.
+Passes = Generator[Pass, Sequence[int], None]

@@ -1,7 +1,6 @@
 """The expert: the one place that turns a window's gold annotation into actions."""
 
 from bisect import bisect_right
-from collections.abc import Callable
 from functools import cached_property
 
 from loregym.corpora.annotations import Span, Window, merge_events
@@ -10,6 +9,7 @@ from loregym.corpora.schema import TRIGGER, distinct_entities, tag_labels
 from loregym.envs.events.actions import write_tags
 from loregym.envs.events.decisions import Advice, Kind, Pass
 from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.strategies import Adviser
 
 
 class Expert:
@@ -22,49 +22,61 @@ class Expert:
     def __init__(self, process: Process, window: Window) -> None:
         self._process = process
         self._window = window
-        events = [
-            event for event in merge_events(window.events) if event.type in process.schema.roles
-        ]
+        events = merge_events(window.events)
+        events = [event for event in events if event.type in process.schema.roles]
         layers = assign(tag_labels(events, window.entities), process.tag_layers)
-        self._tags = [write_tags([0] * len(window.tokens), layer, process.tags) for layer in layers]
+        length = len(window.tokens)
+        self._tags = [write_tags([0] * length, layer, process.tags) for layer in layers]
+
+        # The spans that the expert's own episode has after its tagging passes.
         tagged = [labelled for layer in layers for labelled in layer]
         if process.gold_entities:
             tagged += distinct_entities(window.entities)
         entities = {span: label for span, label in tagged if label != TRIGGER}
         triggers = {span for span, label in tagged if label == TRIGGER}
-        self._types: dict[tuple[int, int], list[int]] = {}
-        self._advisers: dict[tuple[Span, int], Callable[[Pass], Advice]] = {}
+
+        self._types: dict[tuple[int, int], list[int]] = {}  # each trigger's type actions
+        self._advisers: dict[tuple[Span, int], Adviser] = {}  # by trigger and event number
+        strategy = process.strategy
         for event in events:
             if process.goal != "arguments":
-                if event.trigger not in triggers or (
-                    event.trigger in self._types and not process.schema.multi_type
-                ):
+                if event.trigger not in triggers:
                     continue
-                self._types.setdefault(event.trigger, []).append(process.types[event.type])
-            strategy = process.strategy
+                if event.trigger in self._types and not process.schema.multi_type:
+                    continue
+                type_action = process.types[event.type]
+                self._types.setdefault(event.trigger, []).append(type_action)
             if strategy:
-                self._advisers[event.trigger, strategy.numbers[event.type]] = strategy.adviser(
-                    event, entities
-                )
+                number = strategy.numbers[event.type]
+                self._advisers[event.trigger, number] = strategy.adviser(event, entities)
 
     def advise(self, asked: Pass) -> Advice:
+        """Return the expert's action for each decision, and whether its episode has it."""
         count = len(asked.starts)
         if asked.kind is Kind.TAG:
             return self._tags[asked.layer], [1] * count
         if asked.kind is Kind.ROLE:
             adviser = self._advisers.get((asked.trigger, asked.event_type))
-            return adviser(asked) if adviser else ([0] * count, [0] * count)
+            if adviser is None:  # The event is a false one.
+                return [0] * count, [0] * count
+            return adviser(asked)
         if asked.kind is Kind.TYPE:
-            types = self._types.get((asked.starts[0], asked.ends[0]), [])
-            (last,) = asked.earlier
-            following = types[bisect_right(types, last) :]
-            return following[:1] or [0], [last in types if last else bool(types)]
+            return self._advise_type(asked)
         return [0], [1]
+
+    def _advise_type(self, asked: Pass) -> Advice:
+        gold_types = self._types.get((asked.starts[0], asked.ends[0]), [])
+        (last,) = asked.earlier
+        remaining = gold_types[bisect_right(gold_types, last) :]
+        action = remaining[0] if remaining else 0
+        on_path = last in gold_types if last else bool(gold_types)
+        return [action], [on_path]
 
     @cached_property
     def episode(self) -> Episode:
         """The expert's own finished episode."""
         episode = Episode(self._process, self._window)
         while episode.asked is not None:
-            episode.answer(self.advise(episode.asked)[0])
+            actions, _ = self.advise(episode.asked)
+            episode.answer(actions)
         return episode

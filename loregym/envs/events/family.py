@@ -21,7 +21,7 @@ _STORED_ARGUMENTS = ("corpus", "format", "corpus_options", "gold_entities", "enc
 
 
 class ExtractionFamily(Family):
-    """Each window of a split is one episode."""
+    """The family of the extraction envs. An evaluation plays each window of a split once."""
 
     def split_arguments(self, split: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         if "max_episode_steps" in arguments:
@@ -41,7 +41,8 @@ class ExtractionFamily(Family):
 
     def score(self, env: Any, episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
         gold, predicted = self.annotations(env, episodes)
-        return dict(scoring.score(gold, {window.id: window.events for window in predicted}))
+        events = {window.id: window.events for window in predicted}
+        return dict(scoring.score(gold, events))
 
     def headline(self, env: Any, scores: Mapping[str, Any]) -> tuple[dict[str, float], float]:
         metrics = _HEADLINES[_task(env).arguments.goal]
@@ -60,7 +61,8 @@ class ExtractionFamily(Family):
                 )
             outcome = outcomes[window.id]
             entities = tuple(outcome["entities"])
-            predicted.append(replace(window, entities=entities, events=tuple(outcome["events"])))
+            events = tuple(outcome["events"])
+            predicted.append(replace(window, entities=entities, events=events))
         return Annotations(gold, tuple(predicted))
 
     def training_arguments(self, spec: EnvSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,7 +99,7 @@ class ExtractionFamily(Family):
 
 
 def _chosen_by_env(spec: EnvSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The corpus, and any other of `_STORED_ARGUMENTS`, that an id or its class chooses itself."""
+    """Return those of `_STORED_ARGUMENTS` that an id or its class chooses itself."""
     chosen = spec.kwargs
     if "corpus" not in chosen and "corpus" not in arguments:
         with closing(gym.make(spec)) as env:

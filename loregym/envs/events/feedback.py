@@ -1,4 +1,8 @@
-"""What the expert's advice comes to, for an array of decisions. Envs and extractors share it."""
+"""What a learner is told of its decisions: the rewards, and what a discriminator needs.
+
+The envs and the extractors share these functions. Each array has an item for each decision.
+`on_path` is 1 where the expert's own episode has the decision, and otherwise 0.
+"""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -16,36 +20,50 @@ from loregym.envs.events.process import Episode, Process
 _TYPE = int(Kind.TYPE)
 _ROLE = int(Kind.ROLE)
 
+DISCOUNT = 0.99  # SB3's default
+_METRICS = {"events": ("TC", "AC+"), "triggers": ("TC",), "arguments": ("AC+",)}
+
 
 def expert_actions(targets: NDArray[np.int64], legal: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """Where the agent has missed a span's start, no label beats a span that cannot match."""
+    """Return the expert's actions: each of its `targets` if that is legal, or else 0.
+
+    Where the agent has missed a span's start, no label beats a span that cannot match.
+    """
     return targets * legal
 
 
 def decision_rewards(
     actions: Any, expert: NDArray[np.int64], on_path: NDArray[np.int64]
 ) -> NDArray[Any]:
-    """A decision that the expert never faces pays at most 0, or inventing triggers would pay."""
+    """Pay 1 for the expert's action and -1 for any other.
+
+    A decision that the expert never faces pays at most 0, or inventing triggers would pay.
+    """
     return np.where(actions == expert, on_path, -1.0)
 
 
 def head_actions(process: Process) -> list[list[int]]:
-    """For each head of a discriminator, the actions that can be legal under it."""
+    """List, for each head of a discriminator, the actions that can be legal under it."""
+    heads = [with_inside_tags(process.tags.values()), list(process.types.values())]
     strategy = process.strategy
-    tags = with_inside_tags(process.tags.values())
-    roles = [strategy.role_actions(name) if strategy else [] for name in process.schema.roles]
-    return [[0, *actions] for actions in (tags, process.types.values(), *roles)]
+    for event_type in process.schema.roles:
+        heads.append(strategy.role_actions(event_type) if strategy else [])
+    return [[0, *actions] for actions in heads]
 
 
 def discriminator_heads(kinds: Any, event_types: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The paper's discriminators: one for tags, one for types, one for each event type's roles."""
+    """Return the head that judges each decision.
+
+    As in the paper, there is one for tags (0), one for types (1), and one for each event type's
+    roles (2 and up).
+    """
     return np.where(kinds == _ROLE, 1 + event_types, kinds == _TYPE)
 
 
 def teaches(
     process: Process, kinds: Any, on_path: NDArray[np.int64], after_expert: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """Whether the expert's action at each decision is one to learn from.
+    """Tell whether the expert's action at each decision is one to learn from.
 
     A false event or entity has no right roles, and learning "none" there would cost true ones
     theirs. `after_expert` says whether the pass's previous action is the one in the expert's own
@@ -58,32 +76,35 @@ def teaches(
     return right_role | (kinds != _ROLE)
 
 
-DISCOUNT = 0.99  # SB3's default
-_METRICS = {"events": ("TC", "AC+"), "triggers": ("TC",), "arguments": ("AC+",)}
-
-
 class SparseReward:
-    """Pays the episodes on the window of `expert`, the expert's finished episode."""
+    """Pays an episode's F1 at its end. `expert` is the expert's episode on the same window."""
 
     def __init__(self, expert: Episode) -> None:
         self._metrics = _METRICS[expert.process.goal]
-        self._gold = self._pooled(expert.window.events)
+        self._gold = self._scored_keys(expert.window.events)
         self._expert_f1 = self._f1(expert)
         self._expert_steps = expert.steps
 
     def __call__(self, episode: Episode) -> float:
-        """F1 from 0 to 1, capped so that ending sooner than the expert never beats it."""
+        """Return the F1, capped so that ending sooner than the expert never beats it."""
         f1 = self._f1(episode)
-        return f1 and min(
-            f1, self._expert_f1 * DISCOUNT ** max(0, self._expert_steps - episode.steps)
-        )
+        if not f1:
+            return 0.0
+        steps_saved = max(0, self._expert_steps - episode.steps)
+        return min(f1, self._expert_f1 * DISCOUNT**steps_saved)
 
     def _f1(self, episode: Episode) -> float:
         gold = self._gold
-        predicted = self._pooled(episode.found.events)
-        return (
-            2 * len(gold & predicted) / (len(gold) + len(predicted)) if gold or predicted else 1.0
-        )
+        predicted = self._scored_keys(episode.found.events)
+        if not gold and not predicted:
+            return 1.0
+        return 2 * len(gold & predicted) / (len(gold) + len(predicted))
 
-    def _pooled(self, events: Sequence[Event]) -> set[Hashable]:
-        return set().union(*map(keys(events).__getitem__, self._metrics)) if events else set()
+    def _scored_keys(self, events: Sequence[Event]) -> set[Hashable]:
+        """Pool the items that the scorer would match, over all the goal's metrics."""
+        pooled: set[Hashable] = set()
+        if events:
+            by_metric = keys(events)
+            for metric in self._metrics:
+                pooled.update(by_metric[metric])
+        return pooled

@@ -23,9 +23,15 @@ from loregym.errors import LoregymError
 
 Goal = Literal["events", "triggers", "arguments"]
 
+# An episode needs a step, even where there is nothing to decide.
+_NOTHING = Pass(Kind.NOTHING, starts=(-1,), ends=(0,), menus=(0,), marks=(0,), earlier=(0,))
+
 
 class Process:
-    """The decisions of one task: which exist, what is legal, and how they become annotations."""
+    """The decisions of one task: which exist, what is legal, and how they become annotations.
+
+    It holds no episode's state, so one process serves any number of `Episode`s.
+    """
 
     def __init__(self, schema: Schema, goal: Goal = "events", gold_entities: bool = False) -> None:
         if gold_entities and not schema.entity_roles:
@@ -35,61 +41,66 @@ class Process:
         self.schema = schema
         self.goal = goal
         self.gold_entities = gold_entities
-        tagged = set() if gold_entities or goal == "triggers" else set(schema.entity_roles)
-        if goal != "arguments":
-            tagged.add(TRIGGER)
-        layers = ([label for label in layer if label in tagged] for layer in schema.tag_layers)
-        self.tag_layers = [layer for layer in layers if layer]
-
-        self.actions = actions = Actions()
+        self.tag_layers = _tag_layers(schema, goal, gold_entities)
         self.marks = Marks((TRIGGER, *schema.entity_roles))
-        self.tags = actions.add_tags("", sorted(set().union(*self.tag_layers)))
-        self.types = actions.add_choices("type:", () if goal == "arguments" else schema.roles)
+
+        # Actions are numbered as they are added: the tags, the event types, then the roles.
+        self.actions = Actions()
+        self.tags = self.actions.add_tags("", sorted(set().union(*self.tag_layers)))
+        event_types = () if goal == "arguments" else schema.roles
+        self.types = self.actions.add_choices("type:", event_types)
         menus = Menus()
         self.strategy = None
         if goal != "triggers":
-            self.strategy = STRATEGIES[schema.strategy](schema, actions, menus, self.marks)
-        self._tag_menus = [
-            menus.add(with_inside_tags(self.tags[label] for label in layer))
-            for layer in self.tag_layers
-        ]
-        # By the type given last. They come in the schema's order, so that none can be given twice.
+            strategy_class = STRATEGIES[schema.strategy]
+            self.strategy = strategy_class(schema, self.actions, menus, self.marks)
+
+        self._tag_menus = []
+        for layer in self.tag_layers:
+            begins = [self.tags[label] for label in layer]
+            self._tag_menus.append(menus.add(with_inside_tags(begins)))
+        # A trigger's menu depends on the type given last. Only later types remain on it, so that
+        # none can be given twice.
         types = list(self.types.values())
         self._type_menus = {0: menus.add(types)}
         if schema.multi_type:
-            self._type_menus |= {last: menus.add(range(last + 1, types[-1] + 1)) for last in types}
+            for last in types:
+                self._type_menus[last] = menus.add(range(last + 1, types[-1] + 1))
 
         # An action is legal if the decision's menu offers it, and it may follow the one before.
-        count = len(actions.names)
+        count = len(self.actions.names)
         self.offered = MaskTable(menus.count, count, menus.actions)
-        self.follows = MaskTable(count, count, actions.following)
+        self.follows = MaskTable(count, count, self.actions.following)
 
     def given(self, window: Window) -> Extraction:
-        """The gold annotations that this task hands to the agent."""
+        """Return the gold annotations that this task hands to the agent."""
         entities = distinct_entities(window.entities) if self.gold_entities else []
         if self.goal != "arguments":
             return Extraction(entities, [], [])
         events = [Event(event.trigger, event.type) for event in merge_events(window.events)]
-        return Extraction(entities, sorted({event.trigger for event in events}), events)
+        triggers = sorted({event.trigger for event in events})
+        return Extraction(entities, triggers, events)
 
-    def play(self, length: int, found: Extraction) -> Passes[None]:
-        """Ask for every decision on a window of `length` tokens, adding the outcome to `found`."""
+    def play(self, length: int, found: Extraction) -> Passes:
+        """Ask for every decision on a window of `length` tokens, and add to `found`."""
         if not length or (self.goal == "arguments" and not found.events):
             return
-        tokens = range(length)
+        starts = range(length)
         ends = range(1, length + 1)
         blank = [0] * length
         for layer, menu in enumerate(self._tag_menus):
-            marks = self.token_marks(length, found) if found.entities or found.triggers else blank
-            tags = yield Pass(Kind.TAG, tokens, ends, [menu] * length, marks, blank, layer)
+            marks = blank
+            if found.entities or found.triggers:
+                marks = self.token_marks(length, found)
+            tags = yield Pass(Kind.TAG, starts, ends, [menu] * length, marks, blank, layer)
             self._add_spans(found, tags)
         if self.goal != "arguments":
             for trigger in found.triggers:
-                yield from self._type(trigger, found)
+                yield from self._ask_types(trigger, found)
         if self.strategy and found.events:
             marks = self.token_marks(length, found)
-            for i in range(len(found.events)):
-                yield from self.strategy.play(found, i, marks)
+            for index in range(len(found.events)):
+                yield from self.strategy.play(found, index, marks)
 
     def _add_spans(self, found: Extraction, tags: Sequence[int]) -> None:
         for span, label in self.actions.spans(tags):
@@ -101,28 +112,43 @@ class Process:
             found.triggers = sorted(set(found.triggers))
             found.entities = distinct_entities(found.entities)
 
-    def _type(self, trigger: Span, found: Extraction) -> Passes[None]:
-        """Action 0 as a trigger's first type withdraws the trigger."""
+    def _ask_types(self, trigger: Span, found: Extraction) -> Passes:
+        """Ask for a trigger's types, a pass for each. Action 0 as the first withdraws it."""
+        starts = (trigger.start,)
+        ends = (trigger.end,)
         marks = (self.marks[TRIGGER],)
         last = 0
         while self._type_menus.get(last):
             menus = (self._type_menus[last],)
-            (last,) = yield Pass(Kind.TYPE, trigger[:1], trigger[1:], menus, marks, (last,))
+            (last,) = yield Pass(Kind.TYPE, starts, ends, menus, marks, (last,))
             if not last:
                 break
             found.events.append(Event(trigger, self.actions.labels[last]))
 
     def token_marks(self, length: int, found: Extraction) -> list[int]:
-        """The entity or trigger that is known to stand at each token."""
+        """Return, for each token, the mark of the entity or trigger known to stand there."""
         marks = write_tags([0] * length, found.entities, self.marks)
         return write_tags(marks, zip(found.triggers, repeat(TRIGGER)), self.marks)
 
 
-# An episode needs a step, even where there is nothing to decide.
-_NOTHING = Pass(Kind.NOTHING, (-1,), (0,), (0,), (0,), (0,))
+def _tag_layers(schema: Schema, goal: Goal, gold_entities: bool) -> list[list[str]]:
+    """Return the labels of each tagging pass: the schema's layers, less what is not asked for."""
+    tagged: set[str] = set()
+    if goal != "triggers" and not gold_entities:
+        tagged.update(schema.entity_roles)
+    if goal != "arguments":
+        tagged.add(TRIGGER)
+    layers = [[label for label in layer if label in tagged] for layer in schema.tag_layers]
+    return [layer for layer in layers if layer]
 
 
 class Episode:
+    """One window's way through the process, a pass at a time.
+
+    `asked` is the pass that awaits its actions, or None once the episode is over. `found` holds
+    the annotations so far. Any `answers` given are played at once.
+    """
+
     def __init__(
         self, process: Process, window: Window, answers: Sequence[Sequence[int]] = ()
     ) -> None:
@@ -131,7 +157,7 @@ class Episode:
         self.found = process.given(window)
         self.answers: list[Sequence[int]] = []
         self._passes = process.play(len(window.tokens), self.found)
-        self.asked: Pass | None = next(self._passes, _NOTHING)  # None once the episode is over
+        self.asked: Pass | None = next(self._passes, _NOTHING)
         for actions in answers:
             self.answer(actions)
 
@@ -145,6 +171,7 @@ class Episode:
 
     @property
     def steps(self) -> int:
+        """The number of decisions in the passes answered so far."""
         return sum(map(len, self.answers))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -152,7 +179,7 @@ class Episode:
         return Episode, (self.process, self.window, self.answers)
 
     def outcome(self) -> dict[str, Any]:
-        """What the env's `info` gains at the episode's end."""
+        """Return what the env's `info` gains at the episode's end."""
         return {
             "window_id": self.window.id,
             "events": tuple(self.found.events),

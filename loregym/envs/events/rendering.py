@@ -2,25 +2,33 @@
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.corpora.annotations import Span
-from loregym.envs.events.decisions import Kind
+from loregym.corpora.annotations import Event, Span
+from loregym.envs.events.decisions import Kind, Pass
 from loregym.envs.events.process import Episode
+from loregym.envs.rendering import TextPanel
 from loregym.errors import printable
 
 CONTEXT = 120  # tokens shown on each side of the current decision
-COLUMNS, LINES, CELL = (
-    96,
-    24,
-    (9, 20),
-)  # the picture's size in characters, and a character's in pixels
-COLOURS = {
+
+_LINE_CHARACTERS = 96
+_CHARACTER_WIDTH = 9  # in pixels
+_PANEL = TextPanel(
+    width=(_LINE_CHARACTERS + 2) * _CHARACTER_WIDTH,
+    line_count=24,
+    line_height=20,
+    left_margin=_CHARACTER_WIDTH,
+    top_margin=10,
+    background="white",
+)
+_LAST_LINES = 4  # kept when the text is too long for the picture, since they hold the question
+_GREY = "#555555"
+_COLOURS = {
     "Text": "#111111",
     "Entities": "#1a6e3a",
     "Triggers": "#a3470a",
@@ -29,91 +37,107 @@ COLOURS = {
 }
 
 
-@dataclass(frozen=True)
-class View:
-    """Shows only the text, what the task gave and what the agent did."""
+class EpisodeView:
+    """An episode at its current decision, showing only what the agent was given and what it did.
 
-    episode: Episode
-    taken: Sequence[int]  # in the current pass
+    `taken` holds the actions taken so far in the current pass.
+    """
+
+    def __init__(self, episode: Episode, taken: Sequence[int]) -> None:
+        self._episode = episode
+        self._window = episode.window
+        self._taken = taken
+        self._focus: Span | None = None  # the span that the decision is about
+        self._shown = range(len(self._window.tokens))
+        asked = episode.asked
+        if asked is not None and asked.kind is not Kind.NOTHING:
+            self._focus = Span(asked.starts[len(taken)], asked.ends[len(taken)])
+            self._shown = range(max(0, self._focus.start - CONTEXT), self._focus.end + CONTEXT)
 
     def text(self) -> str:
-        return "\n".join(f"{heading}: {line}" for heading, line in self._lines())
+        """Return the view as lines that each begin with a heading."""
+        return "\n".join(f"{heading}: {body}" for heading, body in self._sections())
 
     def picture(self) -> NDArray[np.uint8]:
-        from PIL import Image, ImageDraw
+        """Return the same lines as an image (height, width, 3), with a colour for each heading."""
+        lines = []
+        for heading, body in self._sections():
+            colour = _COLOURS.get(heading, _GREY)
+            wrapped = textwrap.wrap(f"{heading}: {body}", _LINE_CHARACTERS, subsequent_indent="  ")
+            lines += [(line, colour) for line in wrapped]
+        if len(lines) > _PANEL.line_count:
+            first_lines = lines[: _PANEL.line_count - _LAST_LINES - 1]
+            lines = [*first_lines, ("...", _GREY), *lines[-_LAST_LINES:]]
+        return _PANEL.draw(lines, _font())
 
-        lines = [
-            (part, COLOURS.get(heading, "#555555"))
-            for heading, line in self._lines()
-            for part in textwrap.wrap(f"{heading}: {line}", COLUMNS, subsequent_indent="  ")
-        ]
-        if len(lines) > LINES:
-            lines[LINES - 5 : -4] = [("...", "#555555")]
-        image = Image.new("RGB", ((COLUMNS + 2) * CELL[0], (LINES + 1) * CELL[1]), "white")
-        draw = ImageDraw.Draw(image)
-        for row, (line, colour) in enumerate(lines):
-            draw.text((CELL[0], (row + 0.5) * CELL[1]), line, colour, _font())
-        return np.array(image)
-
-    def _lines(self) -> list[tuple[str, str]]:
-        window = self.episode.window
-        found = self.episode.found
-        asked = self.episode.asked
-        focus = None
-        if asked is not None and asked.kind is not Kind.NOTHING:
-            focus = Span(asked.starts[len(self.taken)], asked.ends[len(self.taken)])
-        shown = (
-            range(max(0, focus.start - CONTEXT), focus.end + CONTEXT)
-            if focus
-            else range(len(window.tokens))
-        )
-        words = list(window.tokens[shown.start : shown.stop])
-        if focus:
-            words[focus.start - shown.start : focus.end - shown.start] = [
-                f"[[{window.words(focus)}]]"
-            ]
-        lines = [("Text", " ".join(words))]
-        entities = [
-            f"{window.words(e.span)} ({e.type})" for e in found.entities if e.span.start in shown
-        ]
-        if entities:
-            lines.append(("Entities", ", ".join(entities)))
-        triggers = [window.words(trigger) for trigger in found.triggers if trigger.start in shown]
-        if triggers:
-            lines.append(("Triggers", ", ".join(triggers)))
-        for event in found.events:
-            if event.trigger.start in shown:
-                roles = "".join(f"; {a.role} = {window.words(a.span)}" for a in event.arguments)
-                lines.append(("Event", f"{window.words(event.trigger)} ({event.type}){roles}"))
+    def _sections(self) -> list[tuple[str, str]]:
+        """Return (heading, body) pairs."""
+        sections = [("Text", self._marked_text()), *self._found_sections()]
+        asked = self._episode.asked
         if asked is not None:
-            names = self.episode.process.actions.names
-            steps = zip(asked.starts, asked.ends, self.taken, strict=False)
-            labelled = [
-                f"{window.words(Span(i, j))} = {names[a]}" for i, j, a in steps if a and i in shown
-            ]
-            if labelled:
-                lines.append(("This pass", ", ".join(labelled)))
-            lines.append(
-                ("Question", self._question(f"[[{window.words(focus)}]]" if focus else ""))
-            )
-        return [(heading, printable(line)) for heading, line in lines]
+            labels = self._labels_given(asked)
+            if labels:
+                sections.append(("This pass", ", ".join(labels)))
+            sections.append(("Question", self._question(asked)))
+        return [(heading, printable(body)) for heading, body in sections]
 
-    def _question(self, focus: str) -> str:
-        asked = self.episode.asked
-        assert asked is not None
+    def _marked_text(self) -> str:
+        tokens = self._window.tokens
+        if self._focus is None:
+            return " ".join(tokens)
+        before = tokens[self._shown.start : self._focus.start]
+        after = tokens[self._focus.end : self._shown.stop]
+        return " ".join([*before, self._marked(self._focus), *after])
+
+    def _marked(self, span: Span) -> str:
+        return f"[[{self._window.words(span)}]]"
+
+    def _found_sections(self) -> list[tuple[str, str]]:
+        found = self._episode.found
+        words = self._window.words
+        entities = [
+            f"{words(entity.span)} ({entity.type})"
+            for entity in found.entities
+            if entity.span.start in self._shown
+        ]
+        triggers = [words(span) for span in found.triggers if span.start in self._shown]
+        sections = []
+        if entities:
+            sections.append(("Entities", ", ".join(entities)))
+        if triggers:
+            sections.append(("Triggers", ", ".join(triggers)))
+        for event in found.events:
+            if event.trigger.start in self._shown:
+                sections.append(("Event", self._described(event)))
+        return sections
+
+    def _described(self, event: Event) -> str:
+        words = self._window.words
+        roles = [f"{role} = {words(span)}" for span, role in event.arguments]
+        return "; ".join([f"{words(event.trigger)} ({event.type})", *roles])
+
+    def _labels_given(self, asked: Pass) -> list[str]:
+        names = self._episode.process.actions.names
+        labels = []
+        for start, end, action in zip(asked.starts, asked.ends, self._taken, strict=False):
+            if action and start in self._shown:
+                labels.append(f"{self._window.words(Span(start, end))} = {names[action]}")
+        return labels
+
+    def _question(self, asked: Pass) -> str:
+        if self._focus is None:
+            return "There is nothing to decide; take action 0."
+        focus = self._marked(self._focus)
         if asked.kind is Kind.TAG:
             return f"Which tag does {focus} take in layer {asked.layer + 1}?"
         if asked.kind is Kind.TYPE:
-            return (
-                f"Which {'further ' if asked.earlier[0] else ''}type of event does {focus} trigger?"
-            )
-        if asked.kind is Kind.ROLE:
-            schema = self.episode.process.schema
-            event_type = list(schema.roles)[asked.event_type - 1]
-            event = f'the {event_type} event "{self.episode.window.words(asked.trigger)}"'
-            layer = f", in layer {asked.layer + 1}" if schema.strategy == "tagging" else ""
-            return f"Which role does {focus} have in {event}{layer}?"
-        return "There is nothing to decide; take action 0."
+            wanted = "further type" if asked.earlier[0] else "type"
+            return f"Which {wanted} of event does {focus} trigger?"
+        schema = self._episode.process.schema
+        event_type = list(schema.roles)[asked.event_type - 1]
+        event = f'the {event_type} event "{self._window.words(asked.trigger)}"'
+        layer = f", in layer {asked.layer + 1}" if schema.strategy == "tagging" else ""
+        return f"Which role does {focus} have in {event}{layer}?"
 
 
 @cache
@@ -121,4 +145,5 @@ def _font() -> Any:
     import matplotlib
     from PIL import ImageFont
 
-    return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSansMono.ttf", 15)
+    path = f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSansMono.ttf"
+    return ImageFont.truetype(path, 15)

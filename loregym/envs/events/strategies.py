@@ -1,42 +1,49 @@
-"""The two strategies for finding an event's arguments."""
+"""The two strategies for finding an event's arguments. The schema names the one to use."""
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
-from loregym.corpora.annotations import Argument, Event, Span
+from loregym.corpora.annotations import Argument, Entity, Event, Span
 from loregym.corpora.layers import Labelled, assign
 from loregym.corpora.schema import Schema
 from loregym.envs.events.actions import Actions, Marks, Menus, with_inside_tags, write_tags
 from loregym.envs.events.decisions import Advice, Extraction, Kind, Pass, Passes
 
+Adviser = Callable[[Pass], Advice]  # the expert's answer to each pass for one event
+
+_START_OF_ENTITY = attrgetter("span.start")
+
 
 class Strategy(ABC):
-    """A way to ask for the arguments of an event."""
+    """A way to ask for the arguments of an event. It adds its actions and menus to the task's."""
 
     def __init__(self, schema: Schema, actions: Actions, menus: Menus, marks: Marks) -> None:
         self._schema = schema
         self._actions = actions
         self._marks = marks
+        # Each event type's number, as in `Pass.event_type`.
         self.numbers = {name: i for i, name in enumerate(schema.roles, 1)}
 
     @abstractmethod
     def role_actions(self, event_type: str) -> list[int]:
-        """The actions that give a role of this event type."""
+        """Return the actions that give a role of this event type."""
 
     @abstractmethod
-    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes[None]:
+    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes:
         """Ask for the arguments of `found.events[index]`, and add them to it."""
 
     @abstractmethod
-    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Callable[[Pass], Advice]:
-        """How the expert answers the passes for a gold event, given the gold entities."""
+    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
+        """Return the expert's adviser for a gold event, given the gold entities' types."""
 
     def _reach(self, trigger: Span) -> tuple[int, int]:
-        """Where arguments are sought. The bound keeps an episode linear in the window's length."""
-        return max(0, trigger.start - self._schema.reach), trigger.end + self._schema.reach
+        """Bound the tokens that can be arguments, so an episode is linear in its window."""
+        reach = self._schema.reach
+        return max(0, trigger.start - reach), trigger.end + reach
 
 
 class _RoleMenus:
@@ -50,7 +57,8 @@ class _RoleMenus:
             return frozenset(actions[role] for role in roles if role in actions)
 
         self.of_event = [numbered(roles) for roles in schema.roles.values()]
-        self.of_entity = [numbered(roles) for roles in (actions, *schema.entity_roles.values())]
+        self.of_entity = [numbered(actions)]
+        self.of_entity += [numbered(roles) for roles in schema.entity_roles.values()]
 
     def __len__(self) -> int:
         return len(self.of_event) * len(self.of_entity)
@@ -61,7 +69,7 @@ class _RoleMenus:
 
 
 class AmongEntities(Strategy):
-    """The paper's strategy: a role or none for each entity that can fill a role of the event."""
+    """The paper's strategy, which asks for a role or none for each candidate entity."""
 
     def __init__(self, schema: Schema, actions: Actions, menus: Menus, marks: Marks) -> None:
         super().__init__(schema, actions, menus, marks)
@@ -73,74 +81,83 @@ class AmongEntities(Strategy):
     def role_actions(self, event_type: str) -> list[int]:
         return [self._roles[role] for role in self._schema.roles[event_type]]
 
-    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes[None]:
+    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes:
         trigger, event_type, _ = found.events[index]
-        number = self.numbers.get(event_type)
-        if number is None:
+        event_number = self.numbers.get(event_type)
+        if event_number is None:
             return
         entities = found.entities
         if len(marks) > self._schema.reach:
-            low, high = (
-                bisect_left(entities, at, key=lambda e: e.span.start) for at in self._reach(trigger)
-            )
-            entities = entities[low:high]
-        event_roles = self._menus.of_event[number - 1]
+            entities = self._within_reach(entities, trigger)
+        event_roles = self._menus.of_event[event_number - 1]
         entity_roles = self._menus.of_entity
-        first_menu = self._first_menu + (number - 1) * len(entity_roles)
+        first_menu = self._first_menu + (event_number - 1) * len(entity_roles)
+
+        # The candidates are the entities that can fill one of the event's roles.
         spans = []
         menus = []
-        types = []
+        entity_marks = []
         for span, entity_type in entities:
             entity_number = self._entity_numbers.get(entity_type, 0)
             if not event_roles.isdisjoint(entity_roles[entity_number]):
                 spans.append(span)
                 menus.append(first_menu + entity_number)
-                types.append(self._marks[entity_type])
+                entity_marks.append(self._marks[entity_type])
         if not spans:
             return
+
         starts, ends = zip(*spans, strict=True)
-        blank = [0] * len(spans)
-        roles = yield Pass(Kind.ROLE, starts, ends, menus, types, blank, 0, trigger, number)
+        earlier = [0] * len(spans)
+        roles = yield Pass(
+            Kind.ROLE, starts, ends, menus, entity_marks, earlier, 0, trigger, event_number
+        )
         if any(roles):
             labels = self._actions.labels
             arguments = [Argument(spans[i], labels[role]) for i, role in enumerate(roles) if role]
             found.events[index] = Event(trigger, event_type, tuple(arguments))
 
-    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Callable[[Pass], Advice]:
-        allowed = self._schema.roles[event.type]
-        roles = {
-            span: self._roles[role]
-            for span, role in event.arguments
-            if role in allowed
-            and span in entities
-            and role in self._schema.entity_roles.get(entities[span], allowed)
-        }
+    def _within_reach(self, entities: list[Entity], trigger: Span) -> list[Entity]:
+        """Return those of the sorted entities that start within reach of the trigger."""
+        first, last = self._reach(trigger)
+        low = bisect_left(entities, first, key=_START_OF_ENTITY)
+        high = bisect_left(entities, last, key=_START_OF_ENTITY)
+        return entities[low:high]
+
+    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
+        event_roles = self._schema.roles[event.type]
+        roles = {}
+        for span, role in event.arguments:
+            if role not in event_roles or span not in entities:
+                continue
+            if role in self._schema.entity_roles.get(entities[span], event_roles):
+                roles[span] = self._roles[role]
         return partial(self._advise, roles, entities)
 
     def _advise(self, roles: Mapping[Any, int], entities: Mapping[Any, str], asked: Pass) -> Advice:
         actions = []
-        gold = []
+        on_path = []
         for i, span in enumerate(zip(asked.starts, asked.ends, strict=False)):
             actions.append(roles.get(span, 0))
-            gold.append(span in entities and self._marks[entities[span]] == asked.marks[i])
-        return actions, gold
+            # The expert meets a candidate only if it is a gold entity, with its gold type.
+            is_gold = span in entities and self._marks[entities[span]] == asked.marks[i]
+            on_path.append(is_gold)
+        return actions, on_path
 
 
 class ByTagging(Strategy):
-    """A BIO pass for each layer of roles, for arguments that overlap or are no entity."""
+    """Tags the tokens once for each layer of roles, as arguments may overlap or be no entity."""
 
     def __init__(self, schema: Schema, actions: Actions, menus: Menus, marks: Marks) -> None:
         super().__init__(schema, actions, menus, marks)
         self._begins = actions.add_tags("role:", schema.role_names)
         role_layers = [set(layer) for layer in schema.role_layers]
-        self._layers = {
-            event_type: [layer.intersection(roles) for layer in role_layers]
-            for event_type, roles in schema.roles.items()
-        }
-        self._menus = {
-            event_type: [menus.add(self._tags(layer)) for layer in layers]
-            for event_type, layers in self._layers.items()
-        }
+        # For each event type: its roles in each layer, and the menu of each layer.
+        self._layers: dict[str, list[set[str]]] = {}
+        self._menus: dict[str, list[int]] = {}
+        for event_type, roles in schema.roles.items():
+            layers = [layer.intersection(roles) for layer in role_layers]
+            self._layers[event_type] = layers
+            self._menus[event_type] = [menus.add(self._tags(layer)) for layer in layers]
 
     def role_actions(self, event_type: str) -> list[int]:
         return self._tags(self._schema.roles[event_type])
@@ -148,7 +165,7 @@ class ByTagging(Strategy):
     def _tags(self, roles: Iterable[str]) -> list[int]:
         return with_inside_tags(self._begins[role] for role in roles)
 
-    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes[None]:
+    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes:
         trigger, event_type, arguments = found.events[index]
         first, last = self._reach(trigger)
         marks = marks[first:last]
@@ -159,9 +176,10 @@ class ByTagging(Strategy):
         for layer, menu in enumerate(self._menus.get(event_type, ())):
             if not menu:
                 continue
-            number = self.numbers[event_type]
+            event_number = self.numbers[event_type]
+            menus = [menu] * count
             tags = yield Pass(
-                Kind.ROLE, starts, ends, [menu] * count, marks, earlier, layer, trigger, number
+                Kind.ROLE, starts, ends, menus, marks, earlier, layer, trigger, event_number
             )
             if any(tags):
                 tagged = map(Argument._make, self._actions.spans(tags, first))
@@ -169,14 +187,15 @@ class ByTagging(Strategy):
                 found.events[index] = Event(trigger, event_type, arguments)
                 earlier = [new or old for new, old in zip(tags, earlier, strict=True)]
 
-    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Callable[[Pass], Advice]:
+    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
         first, last = self._reach(event.trigger)
         near = [
             (span, role)
             for span, role in event.arguments
             if first <= span.start and span.end <= last
         ]
-        return partial(self._advise, assign(near, self._layers[event.type]))
+        layers = assign(near, self._layers[event.type])
+        return partial(self._advise, layers)
 
     def _advise(self, layers: list[list[Labelled]], asked: Pass) -> Advice:
         count = len(asked.starts)

@@ -14,18 +14,17 @@ from loregym.corpora.loading import EMBEDDED, CorpusSource, load_corpus
 from loregym.corpora.schema import Schema
 from loregym.encoders.features import Featurizer
 from loregym.envs.checks import ResetNeeded
-from loregym.envs.events import feedback, rendering
+from loregym.envs.events import feedback
 from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import Goal, Process
+from loregym.envs.events.rendering import EpisodeView
 from loregym.errors import LoregymError, validating
-
-METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid", arbitrary_types_allowed=True))
 class EnvArguments:
-    """See `ExtractionEnv`."""
+    """The keyword arguments of an extraction env, which `ExtractionEnv` describes."""
 
     goal: Goal = "events"
     corpus: SkipValidation[CorpusSource] = EMBEDDED
@@ -47,41 +46,46 @@ def _schema(windows: tuple[Window, ...]) -> Schema:
 
 
 @cache
-def _tell_once(corpus: str, note: str) -> None:
+def _warn_once(corpus: str, note: str) -> None:
     logging.getLogger("loregym").warning("%s: %s", corpus, note)
 
 
 class ExtractionTask:
-    """`size` episodes side by side on one split of a corpus."""
+    """A corpus's split and schema, with `size` episodes played on it side by side.
+
+    An extraction env keeps one in its attribute `task`, and adds only Gymnasium's interface.
+    """
 
     def __init__(self, size: int, **arguments: Any) -> None:
         with validating("wrong env argument"):
-            self.arguments = given = EnvArguments(**arguments)
+            given = EnvArguments(**arguments)
+        self.arguments = given
         self.corpus = load_corpus(given.corpus, given.format, given.corpus_options)
         for note in self.corpus.notes:
-            _tell_once(self.corpus.name, note)
+            _warn_once(self.corpus.name, note)
         self.windows = self.corpus.windows(given.split)
-        self.schema = given.schema or _schema(
-            self.corpus.windows("all" if given.split == "all" else "train")
-        )
+        training_split = "all" if given.split == "all" else "train"
+        self.schema = given.schema or _schema(self.corpus.windows(training_split))
+
         process = Process(self.schema, given.goal, given.gold_entities)
-        self.batch = EpisodeBatch(process, self.windows, size, sparse=given.reward == "sparse")
+        sparse = given.reward == "sparse"
+        self.batch = EpisodeBatch(process, self.windows, size, sparse)
         self.observer = Observer(process, self.windows, given.encoder, size)
         self.action_names = tuple(process.actions.names)
         self.action_space = Discrete(len(self.action_names))
         self.head_actions = feedback.head_actions(process)
-        self._next = list(range(size))  # each env's next window, without shuffling
-        self._numbers = {window.id: i for i, window in enumerate(self.windows)}
+        self._next_windows = list(range(size))  # for each env, without shuffling
+        self._index_of_id = {window.id: i for i, window in enumerate(self.windows)}
 
     def started(self) -> EpisodeBatch:
-        """The batch, for a question about the current decisions."""
+        """Return the batch, or raise `ResetNeeded` if no episode has begun."""
         if not self.batch.episodes:
             raise ResetNeeded
         return self.batch
 
     def rewind(self, env: int) -> None:
         """Without shuffling, make this env go through its windows from the first."""
-        self._next[env] = env
+        self._next_windows[env] = env
 
     def begin(
         self, env: int, rng: np.random.Generator, options: dict[str, Any] | None = None
@@ -92,8 +96,8 @@ class ExtractionTask:
         elif self.arguments.shuffle:
             window = int(rng.random() * len(self.windows))
         else:
-            window = self._next[env] % len(self.windows)
-            self._next[env] += len(self._next)
+            window = self._next_windows[env] % len(self.windows)
+            self._next_windows[env] += len(self._next_windows)
         self.batch.begin(env, window)
 
     def _named_window(self, options: dict[str, Any]) -> int:
@@ -101,7 +105,7 @@ class ExtractionTask:
         if unknown:
             raise LoregymError(f"the one reset option is 'window', not {min(unknown)!r}")
         wanted = options["window"]
-        window = self._numbers.get(wanted, -1) if isinstance(wanted, str) else wanted
+        window = self._index_of_id.get(wanted, -1) if isinstance(wanted, str) else wanted
         if window not in range(len(self.windows)):
             raise LoregymError(
                 f"the {self.arguments.split} split of {self.corpus.name} has no window {wanted!r}"
@@ -109,19 +113,20 @@ class ExtractionTask:
         return int(window)
 
     def outcome(self, env: int) -> dict[str, Any]:
-        """What `info` gains at an episode's end."""
+        """Return what `info` gains at an episode's end."""
         return self.batch.episodes[env].outcome()
 
     def text_info(self, env: int) -> dict[str, Any]:
-        """What `info` gains with `text=True`."""
+        """Return what `info` gains with `text=True`."""
         return {"text": self._view(env).text(), "action_names": self.action_names}
 
     def render(self, env: int) -> Any:
+        """Show an env's episode as text or as a picture, as `render_mode` says."""
         if self.arguments.render_mode is None:
             return None
         view = self._view(env)
         return view.text() if self.arguments.render_mode == "ansi" else view.picture()
 
-    def _view(self, env: int) -> rendering.View:
+    def _view(self, env: int) -> EpisodeView:
         batch = self.started()
-        return rendering.View(batch.episodes[env], batch.taken(env))
+        return EpisodeView(batch.episodes[env], batch.taken(env))

@@ -10,17 +10,19 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from loregym.envs.checks import ResetNeeded, checked_action, checked_count
-from loregym.envs.events.batch import GOLD
+from loregym.envs.events.batch import ON_PATH
 from loregym.envs.events.family import EXTRACTION
-from loregym.envs.events.task import METADATA, ExtractionTask
+from loregym.envs.events.task import ExtractionTask
+from loregym.envs.rendering import METADATA
 from loregym.errors import LoregymError
 
 
 class ExtractionVectorEnv(VectorEnv):
-    """Takes the arguments of `ExtractionEnv`, and plays as a `SyncVectorEnv` of them would.
+    """Plays as a `SyncVectorEnv` of `ExtractionEnv`s would, but faster.
 
-    `autoreset_mode` is any of Gymnasium's three. `reset(options={"reset_mask": flags})` resets only
-    the flagged envs. With `shuffle=False`, env `i` plays windows `i`, `i + num_envs` and so on.
+    It takes the arguments of `ExtractionEnv`, and its methods give a result for each env.
+    `autoreset_mode` is any of Gymnasium's three. With `shuffle=False`, env `i` plays windows `i`,
+    `i + num_envs` and so on.
     """
 
     family = EXTRACTION
@@ -34,7 +36,8 @@ class ExtractionVectorEnv(VectorEnv):
         self.num_envs = checked_count("num_envs", num_envs)
         self._mode = AutoresetMode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self._mode}
-        self.task = task = ExtractionTask(num_envs, **arguments)
+        task = ExtractionTask(num_envs, **arguments)
+        self.task = task
         self.single_observation_space = task.observer.space
         self.single_action_space = task.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -52,22 +55,27 @@ class ExtractionVectorEnv(VectorEnv):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        """Start an episode in each env, or in those that `options["reset_mask"]` flags."""
         options = dict(options or {})
-        chosen = self._checked_mask(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        reset_mask = options.pop("reset_mask", np.ones(self.num_envs, bool))
+        chosen = self._checked_mask(reset_mask)
         envs = chosen.nonzero()[0].tolist()
         seeds = self._seeds(seed)
         super().reset(seed=seeds[0])
         for env in envs:
             if seeds[env] is not None or env not in self._rngs:
-                self._rngs[env] = np_random(seeds[env])[0]
+                self._rngs[env], _ = np_random(seeds[env])
                 self.task.rewind(env)
             self.task.begin(env, self._rngs[env], options)
         self._waiting = [env for env in self._waiting if not chosen[env]]
         observations = self._observe()
-        masks = self.action_masks() & chosen[:, None]
-        return observations, self._text_info(envs) | {"action_mask": masks, "_action_mask": chosen}
+        info = self._text_info(envs)
+        info["action_mask"] = self.action_masks() & chosen[:, None]
+        info["_action_mask"] = chosen
+        return observations, info
 
     def step(self, actions: Any) -> tuple[NDArray[np.float32], Any, Any, Any, dict[str, Any]]:
+        """Make the current decision of each env."""
         if self._waiting and self._mode is AutoresetMode.DISABLED:
             raise ResetNeeded(
                 f"the episode of env {self._waiting[0]} is over; "
@@ -90,11 +98,14 @@ class ExtractionVectorEnv(VectorEnv):
         info |= self._text_info(range(self.num_envs))
         info["action_mask"] = self.action_masks()
         info["_action_mask"] = np.ones(self.num_envs, bool)
-        return observations, rewards, terminated, np.zeros(self.num_envs, bool), info
+        truncated = np.zeros(self.num_envs, bool)
+        return observations, rewards, terminated, truncated, info
 
     def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
         if not isinstance(seed, Sequence):
-            return [None if seed is None else seed + env for env in range(self.num_envs)]
+            return [seed + env for env in range(self.num_envs)]
         if len(seed) != self.num_envs:
             raise LoregymError(f"expected a seed for each of {self.num_envs} envs, not {len(seed)}")
         return seed
@@ -122,14 +133,17 @@ class ExtractionVectorEnv(VectorEnv):
         return given.astype(np.int64, copy=False)
 
     def _final_info(self, ended: list[int], terminated: NDArray[np.bool_]) -> dict[str, Any]:
+        """Return what same-step autoreset reports of the episodes that ended."""
         final = self._outcomes(ended) | self._text_info(ended)
-        final["action_mask"] = terminated[:, None] & self.task.batch.process.offered[0]
+        only_action_0 = self.task.batch.process.offered[0]
+        final["action_mask"] = terminated[:, None] & only_action_0
         final["_action_mask"] = terminated.copy()
-        zeros = {
-            env: {"final_obs": np.zeros(self.task.observer.space.shape, np.float32)}
-            for env in ended
-        }
-        return self._gather(zeros) | {"final_info": final, "_final_info": terminated.copy()}
+        shape = self.task.observer.space.shape
+        zeros = {env: {"final_obs": np.zeros(shape, np.float32)} for env in ended}
+        info = self._gather(zeros)
+        info["final_info"] = final
+        info["_final_info"] = terminated.copy()
+        return info
 
     def _observe(self) -> NDArray[np.float32]:  # (envs, width)
         self.task.batch.refresh()
@@ -146,9 +160,10 @@ class ExtractionVectorEnv(VectorEnv):
         return self._gather({env: self.task.text_info(env) for env in envs})
 
     def _gather(self, infos: dict[int, dict[str, Any]]) -> dict[str, Any]:
-        """Infos of objects in Gymnasium's layout. Its `_add_info` is too slow for a step."""
+        """Put infos in Gymnasium's layout, as its `_add_info` is too slow for a step."""
         gathered: dict[str, Any] = {}
-        for key in next(iter(infos.values()), ()):
+        keys = next(iter(infos.values()), ())  # Every env has the same ones.
+        for key in keys:
             values = np.empty(self.num_envs, object)
             present = np.zeros(self.num_envs, bool)
             for env, info in infos.items():
@@ -159,30 +174,40 @@ class ExtractionVectorEnv(VectorEnv):
         return gathered
 
     def render(self) -> tuple[Any, ...]:
+        """Show each env's episode."""
         return tuple(self.task.render(env) for env in range(self.num_envs))
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Flag the legal actions: (envs, actions)."""
         return self.task.started().masks.copy()
 
     def expert_action(self) -> NDArray[np.int64]:
+        """Return each env's best action by the gold annotations."""
         return self.task.started().expert.copy()
 
     def discriminator_head(self) -> NDArray[np.int64]:
+        """Return the head of a GAIL discriminator that judges each decision."""
         return self.task.started().heads()
 
     def teaches_discriminator(self) -> NDArray[np.bool_]:
+        """Tell for each env whether the expert's action is one to learn from."""
         return self.task.started().teaching()
 
     def on_expert_path(self) -> NDArray[np.bool_]:
-        return self.task.started().now[:, GOLD].astype(bool)
+        """Tell for each env whether the expert's episode has its decision."""
+        return self.task.started().now[:, ON_PATH].astype(bool)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        """As `SyncVectorEnv.call`: a method's result, or an attribute, for each env."""
+        """Return a method's result, or an attribute, for each env, as `SyncVectorEnv` does."""
         member = getattr(self, name)
-        return member(*args, **kwargs) if callable(member) else (member,) * self.num_envs
+        if callable(member):
+            return member(*args, **kwargs)
+        return (member,) * self.num_envs
 
     def get_attr(self, name: str) -> Any:
+        """Return an attribute once for each env."""
         return self.call(name)
 
     def get_wrapper_attr(self, name: str) -> Any:
+        """Return an attribute, as a single env's method of this name does."""
         return getattr(self, name)

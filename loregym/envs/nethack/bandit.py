@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from loregym.encoders.features import Featurizer
 from loregym.envs.checks import ResetNeeded, check_flags, checked_action
 from loregym.envs.family import Family
-from loregym.envs.nethack import rendering, representations
+from loregym.envs.nethack import representations
+from loregym.envs.nethack.rendering import render_text
 from loregym.envs.nethack.representations import GOALS, REPRESENTATIONS
+from loregym.envs.rendering import METADATA, checked_mode
 from loregym.errors import LoregymError
 from loregym.wiki_cache import Oracle, load_oracle, monster_table
 
@@ -24,28 +26,31 @@ _SIDES = ("first", "second")
 
 @cache
 def bandit_monsters() -> tuple[str, ...]:
-    """The monsters that have a page among the paper's, whatever the env's arguments."""
+    """Return the monsters with a page among the paper's, whatever the env's arguments."""
     names = list(monster_table())
     answers = load_oracle().answer(names, "confers")
-    return tuple(name for name, answer in zip(names, answers, strict=True) if answer.known)
+    answered = zip(names, answers, strict=True)
+    return tuple(name for name, answer in answered if answer.known)
 
 
 def split_monsters(seed: int) -> dict[str, tuple[str, ...]]:
-    """An 80:20 split, stratified by each monster's rarest goal, so that both sides have all."""
-    conferred = {
-        name: monster_table()[name].confers.intersection(GOALS) for name in bandit_monsters()
-    }
+    """Split 80:20, stratified by each monster's rarest goal, so both sides have all goals."""
+
+    def shuffled_place(name: str) -> bytes:
+        # Unlike a numpy generator, a hash is the same in every version.
+        return hashlib.sha256(f"{seed} {name}".encode()).digest()
+
+    table = monster_table()
+    conferred = {name: table[name].confers.intersection(GOALS) for name in bandit_monsters()}
     counts = Counter(goal for goals in conferred.values() for goal in goals)
     strata: dict[str, list[str]] = {}
-    # Ordered by a hash, which unlike a numpy generator is the same in every version.
-    for name in sorted(
-        conferred, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest()
-    ):
+    for name in sorted(conferred, key=shuffled_place):
         rarest = min(conferred[name], key=lambda goal: (counts[goal], goal), default="")
         strata.setdefault(rarest, []).append(name)
-    test = {
-        name for names in strata.values() for name in names[: max(1, round(HELD_OUT * len(names)))]
-    }
+    test = set()
+    for names in strata.values():
+        held_out = max(1, round(HELD_OUT * len(names)))
+        test.update(names[:held_out])
     return {
         "train": tuple(name for name in conferred if name not in test),
         "test": tuple(name for name in conferred if name in test),
@@ -53,7 +58,7 @@ def split_monsters(seed: int) -> dict[str, tuple[str, ...]]:
 
 
 class BanditFamily(Family):
-    """The held-out monsters are for test alone, so dev draws new episodes of the training ones."""
+    """Keeps the held-out monsters for test alone: dev draws new episodes of the others."""
 
     def split_arguments(self, split: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         return {**arguments, "split": "test" if split == "test" else "train"}
@@ -63,10 +68,15 @@ class BanditFamily(Family):
 
 
 class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
-    """A contextual bandit: exactly one of two corpses confers the goal, one of five resistances.
+    """Choose which of two monsters' corpses to eat, from what a wiki says about them.
 
-    The goal is uniform, and so is each monster among those of the split that do, or do not, confer
-    it.
+    In NetHack, eating some corpses *confers* a resistance, such as to fire. Each episode names a
+    *goal*, one of five resistances, and offers two corpses, of which exactly one confers it. The
+    test split has only monsters unseen in training, so it measures whether an agent can use what
+    it is shown of a monster. This is a *contextual bandit*: an episode is one choice.
+
+    The goal is drawn uniformly. So is each monster, among those of the split that do, or do not,
+    confer it.
 
     ## Actions
 
@@ -74,7 +84,9 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
 
     ## Observations
 
-    The goal, one-hot over fire, shock, sleep, poison and cold, then a vector for each monster.
+    A flat `Box`: the goal, one-hot over fire, shock, sleep, poison and cold, then a vector for each
+    monster. `representation` chooses that vector. The *oracle* answers questions about a monster
+    from its wiki page, and can be wrong. The *game's table* is NetHack's own data.
 
     | `representation` | a monster's vector | width | its `info["text"]` |
     |---|---|---|---|
@@ -84,16 +96,16 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     | `"tokens"` | its page's words, hashed to 8,191 ids; 0 pads | `max_tokens` | those words |
     | `"language_model"` | a frozen encoder's mean over its page | the encoder's | the page |
 
-    The last two need the page store. The encoder's vectors are standardised on the training
-    monsters.
+    The last two need the *page store*, your local copy of the wiki's pages. The encoder's vectors
+    are standardised on the training monsters.
 
     ## Rewards
 
-    1 if the corpse confers the goal by the game's table, otherwise 0.
+    1 if the corpse eaten confers the goal by the game's table, and otherwise 0.
 
     ## Episode end
 
-    Terminated after one step.
+    An episode terminates after one step.
 
     ## Arguments
 
@@ -109,7 +121,7 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
       monsters.
     """
 
-    metadata = rendering.METADATA
+    metadata = METADATA
     family = BanditFamily("bandit", test_episodes=2000, split_by={"split_seed": 0})
 
     def __init__(
@@ -125,7 +137,7 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     ) -> None:
         check_flags(text=text)
         self.reveals = ["truth"] if representation == "truth" else []
-        self.render_mode = rendering.checked_mode(render_mode)
+        self.render_mode = checked_mode(render_mode)
         self._names = bandit_monsters()
         self._text = text
         row_of = {name: row for row, name in enumerate(self._names)}
@@ -155,45 +167,50 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
                     f"representation must be one of {REPRESENTATIONS}, not {representation!r}"
                 )
         self._shown = shown
-        # For each goal, the rows of the monsters that confer it and of those that do not.
-        self._candidates = [
-            [
-                [
-                    row_of[name]
-                    for name in self.monsters
-                    if (goal in monster_table()[name].confers) == confers
-                ]
-                for confers in (True, False)
-            ]
-            for goal in GOALS
-        ]
+        rows = [row_of[name] for name in self.monsters]
+        self._candidates = [self._divided(rows, goal) for goal in GOALS]
         self._goal_codes = np.eye(len(GOALS), dtype=np.float32)
         self._pair: list[int] = []  # the rows of the two monsters
         self._eaten: int | None = None
         self._running = False
 
         self.action_space = gym.spaces.Discrete(len(_SIDES))
-        sizes = [len(GOALS), len(_SIDES) * shown.vectors.shape[1]]
-        low, high = np.array([[0, shown.low], [1, shown.high]], np.float32).repeat(sizes, axis=1)
+        widths = [len(GOALS), len(_SIDES) * shown.vectors.shape[1]]
+        low = np.array([0, shown.low], np.float32).repeat(widths)
+        high = np.array([1, shown.high], np.float32).repeat(widths)
         self.observation_space = gym.spaces.Box(low, high)
+
+    def _divided(self, rows: list[int], goal: str) -> tuple[list[int], list[int]]:
+        """Divide the monsters in `rows` into those that confer the goal and the others."""
+        table = monster_table()
+        conferring = []
+        others = []
+        for row in rows:
+            if goal in table[self._names[row]].confers:
+                conferring.append(row)
+            else:
+                others.append(row)
+        return conferring, others
 
     def reset(
         self, *, seed: int | None = None, options: dict | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Draw a goal and two corpses."""
         super().reset(seed=seed)
-        goal, side, *picks = self.np_random.random(4).tolist()
+        # One call for all four draws, since a reset is half of an episode's work.
+        goal, side, good_draw, bad_draw = self.np_random.random(4).tolist()
         self._goal = int(goal * len(GOALS))
         self._right = int(side * len(_SIDES))
-        pair = [
-            rows[int(pick * len(rows))]
-            for rows, pick in zip(self._candidates[self._goal], picks, strict=True)
-        ]
-        self._pair = pair[::-1] if self._right else pair
+        conferring, others = self._candidates[self._goal]
+        good = conferring[int(good_draw * len(conferring))]
+        bad = others[int(bad_draw * len(others))]
+        self._pair = [bad, good] if self._right else [good, bad]
         self._eaten = None
         self._running = True
         return self._observe()
 
     def step(self, action: np.int64 | int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Eat a corpse, which ends the episode."""
         action = checked_action(action, len(_SIDES))
         if not self._running:
             raise ResetNeeded
@@ -203,35 +220,38 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         return observation, float(action == self._right), True, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Flag the legal actions, which are both."""
         return np.ones(len(_SIDES), np.bool_)
 
     def expert_action(self) -> int:
-        """The right corpse, by the game's table."""
+        """Return the right corpse, by the game's table."""
         self._check_started()
         return self._right
 
     def render(self) -> Any:
+        """Show the goal, the monsters' names and, after the step, the outcome."""
         self._check_started()
         lines = self._describe([self._names[row] for row in self._pair])
         if self._eaten is not None:
             outcome = "confers it" if self._eaten == self._right else "does not confer it"
             lines.append(f"You eat the {_SIDES[self._eaten]}, which {outcome}.")
-        return rendering.render_text(self.render_mode, lines)
+        return render_text(self.render_mode, lines)
 
     def _check_started(self) -> None:
         if not self._pair:
             raise ResetNeeded
 
     def _describe(self, corpses: list[str]) -> list[str]:
-        lines = [
-            f"The {side} corpse: {corpse}" for side, corpse in zip(_SIDES, corpses, strict=True)
-        ]
-        return [f"You want {GOALS[self._goal]} resistance.", *lines]
+        lines = [f"You want {GOALS[self._goal]} resistance."]
+        for side, corpse in zip(_SIDES, corpses, strict=True):
+            lines.append(f"The {side} corpse: {corpse}")
+        return lines
 
     def _observe(self) -> tuple[NDArray[np.float32], dict[str, Any]]:
         info: dict[str, Any] = {"action_mask": self.action_masks()}
         if self._text:
-            info["text"] = "\n".join(self._describe([self._shown.texts[row] for row in self._pair]))
+            corpses = [self._shown.texts[row] for row in self._pair]
+            info["text"] = "\n".join(self._describe(corpses))
             info["action_names"] = [f"eat the {side}" for side in _SIDES]
         vectors = [self._shown.vectors[row] for row in self._pair]
         return np.concatenate([self._goal_codes[self._goal], *vectors]), info

@@ -26,6 +26,7 @@ except ImportError as error:
     ) from error
 
 COLUMNS: int = nethack.DUNGEON_SHAPE[1]
+# A glyph is the game's number for what stands in a cell of the map.
 # A hostile or peaceful monster's glyph is its row in the game's table.
 MONSTER_NAMES: tuple[str, ...] = tuple(
     nethack.permonst(row).mname.lower() for row in range(nethack.NUMMONS)
@@ -35,8 +36,25 @@ OBSTACLES = frozenset(
     nethack.GLYPH_CMAP_OFF + symbol for symbol in set(range(nethack.MAXPCHARS)) - _GROUND
 )
 DEFAULT_KEYS: tuple[str, ...] = tuple(base.MH_DEFAULT_OBS_KEYS)
-_KEYS = {*dict(base.NLE_SPACE_ITEMS), *base.MINIHACK_SPACE_FUNCS, "pixel"}
-_KEYS -= {"internal", "misc", "program_state"}
+_OBSERVATION_KEYS = {*dict(base.NLE_SPACE_ITEMS), *base.MINIHACK_SPACE_FUNCS, "pixel"}
+_OBSERVATION_KEYS -= {"internal", "misc", "program_state"}
+# The arrays that playing the game reads, whatever the agent observes.
+_ALWAYS_FILLED = (
+    "glyphs",
+    "chars",
+    "blstats",
+    "message",
+    "internal",
+    "program_state",
+    "inv_strs",
+    "inv_letters",
+)
+
+# Flags in nle's `internal` array, which say what the game is waiting for.
+_WAITS_FOR_CHOICE = 1
+_WAITS_FOR_LINE = 2
+_WAITS_FOR_SPACE = 3  # at a --More--
+
 _SPACE = 32
 _ESCAPE = 27
 
@@ -44,14 +62,16 @@ _ESCAPE = 27
 class Game(base.MiniHack):
     """A faster MiniHack, which fills only the arrays in use and crops only on request.
 
+    `des` is the level in NetHack's description language, and `source` names it in errors.
     `glyphs`, `cell` and `health` hold the last state of a running game, since nle blanks its arrays
     at death.
     """
 
     def __init__(self, des: str, source: str, observation_keys: Sequence[str]) -> None:
-        unknown = sorted(set(observation_keys) - _KEYS)
+        unknown = sorted(set(observation_keys) - _OBSERVATION_KEYS)
         if unknown:
-            raise LoregymError(f"unknown observation_keys {unknown}; choose from {sorted(_KEYS)}")
+            known = sorted(_OBSERVATION_KEYS)
+            raise LoregymError(f"unknown observation_keys {unknown}; choose from {known}")
         self._archive = _compile(des, source)
         self._premapped = "premapped" in des
         super().__init__(
@@ -60,23 +80,7 @@ class Game(base.MiniHack):
             character="rog-hum-cha-mal",
             fix_moon_phase=True,
         )
-        # MiniHack has nle fill every array after each key, whatever `observation_keys` says.
-        used = {
-            "glyphs",
-            "blstats",
-            "message",
-            "internal",
-            "program_state",
-            "inv_strs",
-            "inv_letters",
-        }
-        used |= {key.removesuffix("_crop") for key in observation_keys} | {"chars"}
-        if any(key.startswith("tty") for key in used):
-            used.add("tty_cursor")
-        self._arrays = {
-            key: array for key, array in self.nethack._obs_buffers.items() if key in used
-        }
-        self.nethack._pynethack.set_buffers(**self._arrays)
+        self._arrays = self._fill_only(observation_keys)
         self._internal = self._arrays["internal"].data
         self._stats = self._arrays["blstats"].data
         self.glyphs = self._arrays["glyphs"].copy()  # (rows, columns)
@@ -85,13 +89,29 @@ class Game(base.MiniHack):
         self.health = 1.0
         self.over = False
 
+    def _fill_only(self, observation_keys: Sequence[str]) -> dict[str, np.ndarray]:
+        """Have nle fill only the arrays in use, and return those.
+
+        MiniHack has it fill every array after each key, whatever `observation_keys` says.
+        """
+        used = {key.removesuffix("_crop") for key in observation_keys}
+        used.update(_ALWAYS_FILLED)
+        if any(key.startswith("tty") for key in used):
+            used.add("tty_cursor")
+        buffers = self.nethack._obs_buffers
+        arrays = {key: array for key, array in buffers.items() if key in used}
+        self.nethack._pynethack.set_buffers(**arrays)
+        return arrays
+
     def update(self, des_file: str) -> None:
         """Install the checked level. MiniHack's own method ignores the compiler's errors."""
         archive = Path(self.nethack._vardir, "nhdat")
-        archive.unlink()  # It is a link to nle's own archive, which must not be written through.
+        # It is a link to nle's own archive, which must not be written through.
+        archive.unlink()
         archive.write_bytes(self._archive)
 
     def start(self, seed: int) -> None:
+        """Start a new game, which depends on the seed alone."""
         self.seed(seed, seed, reseed=False)
         self.reset()
         self.over = False
@@ -123,10 +143,9 @@ class Game(base.MiniHack):
         return messages
 
     def observe(self) -> dict[str, np.ndarray]:
-        """MiniHack's observation, copied because nle reuses its arrays."""
-        return {
-            key: array.copy() for key, array in self._get_observation(self.last_observation).items()
-        }
+        """Return MiniHack's observation, copied because nle reuses its arrays."""
+        arrays = self._get_observation(self.last_observation)
+        return {key: array.copy() for key, array in arrays.items()}
 
     def _crop_observation(self, obs: np.ndarray, loc: np.ndarray) -> np.ndarray:
         """Undo MiniHack's padding of the text axis, which takes an array out of its space."""
@@ -135,14 +154,17 @@ class Game(base.MiniHack):
         return crop[..., margin:-margin] if crop.ndim == 3 else crop
 
     def _is_asking(self) -> bool:
-        return not self.over and bool(self._internal[1] or self._internal[2])
+        if self.over:
+            return False
+        return bool(self._internal[_WAITS_FOR_CHOICE] or self._internal[_WAITS_FOR_LINE])
 
     def _read_messages(self) -> str:
+        """Page through the messages, and note whether the game has ended."""
         pages = b""
         while True:
             pages += self._arrays["message"].tobytes().partition(b"\0")[0] + b"  "
             self.over = not self.nethack.in_normal_game()
-            if self.over or not self._internal[3]:  # No --More-- is waiting.
+            if self.over or not self._internal[_WAITS_FOR_SPACE]:
                 return pages.decode("latin-1")
             self.nethack.step(_SPACE)
 
@@ -158,7 +180,7 @@ class Game(base.MiniHack):
 
 
 def tiles(glyphs: np.ndarray) -> np.ndarray:
-    """MiniHack's picture of a map: (rows, columns) to (16 rows, 16 columns, 3)."""
+    """Draw a map in MiniHack's tiles: (rows, columns) to (16 * rows, 16 * columns, 3)."""
     return _glyph_mapper().to_rgb(glyphs)
 
 
@@ -170,12 +192,11 @@ def _glyph_mapper() -> GlyphMapper:
 
 @functools.lru_cache(maxsize=16)
 def _compile(des: str, source: str) -> bytes:
-    """The game's data archive with this level as its first, built as MiniHack builds it."""
+    """Build the game's data archive with this level as its first, as MiniHack builds it."""
     with tempfile.TemporaryDirectory(prefix="loregym-level-") as scratch:
-        folder = Path(
-            shutil.copytree(base.LIB_DIR, Path(scratch, "lib"), copy_function=shutil.copyfile)
-        )
-        folder.chmod(0o700)
+        folder = Path(scratch, "lib")
+        shutil.copytree(base.LIB_DIR, folder, copy_function=shutil.copyfile)
+        folder.chmod(0o700)  # The installed folder may be read-only.
         parts = [*sorted(path.name for path in folder.iterdir()), "mylevel.lev"]
         (folder / "mylevel.des").write_text(des, encoding="utf-8")
         compiler = subprocess.run(
@@ -184,12 +205,13 @@ def _compile(des: str, source: str) -> bytes:
             capture_output=True,
             errors="replace",
         )
-        complaints = (compiler.stdout + compiler.stderr).replace("mylevel.des: ", "").strip()
+        output = compiler.stdout + compiler.stderr
+        complaints = output.replace("mylevel.des: ", "").strip()
         if compiler.returncode or complaints:
-            raise LoregymError(
-                f"{source} does not compile: {complaints or 'the level compiler crashed'}"
-            )
+            cause = complaints or "the level compiler crashed"
+            raise LoregymError(f"{source} does not compile: {cause}")
         if not (folder / "mylevel.lev").exists():
             raise LoregymError(f'{source} must define the level "mylevel": MAZE: "mylevel", \' \'')
-        subprocess.run([Path(base.HACKDIR, "dlb"), "cf", "nhdat", *parts], cwd=folder, check=True)
+        archiver = Path(base.HACKDIR, "dlb")
+        subprocess.run([archiver, "cf", "nhdat", *parts], cwd=folder, check=True)
         return (folder / "nhdat").read_bytes()

@@ -1,4 +1,4 @@
-"""The weapon level's des-file and the pools of monsters that it draws from."""
+"""The weapon level's des-file (NetHack's description of a level) and its pools of monsters."""
 
 import re
 from collections.abc import Sequence
@@ -13,18 +13,21 @@ from loregym.wiki_cache.monsters import monster_key
 WANDS = ("fire", "cold")
 
 # Each resistant monster is dangerous once woken, and none hides, changes shape or revives.
-# In `default` its page states or implies the resistance; `wild` adds silent, misleading and missing
-# pages.
+# In `default` its wiki page states or implies the resistance. `wild` adds monsters whose pages are
+# silent, misleading or missing.
 _DEFAULT = (
-    *("fire ant", "salamander"),
-    *("human mummy", "ettin mummy", "giant mummy", "yeti"),
+    *("fire ant", "salamander"),  # resist fire
+    *("human mummy", "ettin mummy", "giant mummy", "yeti"),  # resist cold
     *("wolf", "jaguar", "ape", "tiger", "lynx", "bugbear", "crocodile", "leocrotta"),
 )
 _WILD = (
-    *("barbed devil", "horned devil", "vrock", "fire giant", "fire elemental"),
-    *("frost giant", "ettin zombie", "giant zombie"),
+    *("barbed devil", "horned devil", "vrock", "fire giant", "fire elemental"),  # fire
+    *("frost giant", "ettin zombie", "giant zombie"),  # cold
 )
 POOLS = {"default": _DEFAULT, "wild": _DEFAULT + _WILD}
+
+# The des-file's arrays of monsters: the name, what its members resist, and how many it needs.
+_GROUPS = (("fire", {"fire"}, 1), ("cold", {"cold"}, 1), ("neither", set[str](), 2))
 
 _POOL_LINE = re.compile(r"^# POOL\s*?$", re.MULTILINE)
 _MONSTER_LINE = re.compile(r"^\s*MONSTER\s*:", re.MULTILINE)
@@ -32,18 +35,21 @@ _MONSTER_LINE = re.compile(r"^\s*MONSTER\s*:", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Level:
-    des: str
+    """A level that is ready to compile, and the monsters that it draws from."""
+
+    des: str  # the des-file's text, with the pool filled in
     source: str  # the file, for error messages
     pool: tuple[str, ...]
     monsters: int  # how many the hero must kill
 
 
 def resisted_wands(monster: str) -> frozenset[str]:
-    """The wands that do this monster no harm, by the game's table."""
+    """Return the wands that do this monster no harm, by the game's table."""
     return monster_table()[monster].resists.intersection(WANDS)
 
 
 def load_level(pool: str | Sequence[str], des_file: str | Path | None) -> Level:
+    """Read a des-file, or else `weapon.des`, and put the pool in place of its `# POOL` line."""
     names = _pool_names(pool)
     if isinstance(des_file, str) and "\n" in des_file:
         source = "des_file"
@@ -54,7 +60,8 @@ def load_level(pool: str | Sequence[str], des_file: str | Path | None) -> Level:
         text = read_text(path, max_bytes=2**20)
     # On one line, so that the compiler's line numbers are those of the file.
     des = _POOL_LINE.sub(" ".join(_arrays(names)), text)
-    return Level(des, source, names, len(_MONSTER_LINE.findall(des)))
+    monsters = len(_MONSTER_LINE.findall(des))
+    return Level(des, source, names, monsters)
 
 
 def _pool_names(pool: str | Sequence[str]) -> tuple[str, ...]:
@@ -68,26 +75,21 @@ def _pool_names(pool: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def _arrays(pool: tuple[str, ...]) -> list[str]:
-    """The des-file's arrays `$fire`, `$cold` and `$neither`, by what each monster resists."""
+    """Write the des-file's arrays `$fire`, `$cold` and `$neither`."""
     both = [name for name in pool if len(resisted_wands(name)) == len(WANDS)]
     if both:
         raise LoregymError(
             f"pool: neither wand can kill {', '.join(both)}; leave out what resists both"
         )
     arrays = []
-    for group, resisted, least in (
-        ("fire", {"fire"}, 1),
-        ("cold", {"cold"}, 1),
-        ("neither", set(), 2),
-    ):
-        members = [
-            f'"{monster_table()[name].name}"' for name in pool if resisted_wands(name) == resisted
-        ]
+    for group, resisted, least in _GROUPS:
+        members = [name for name in pool if resisted_wands(name) == resisted]
         if len(members) < least:
             raise LoregymError(
                 "pool needs a monster that resists fire, one that resists cold "
                 "and two that resist neither; "
                 f"it has {len(members)} for {group!r}"
             )
-        arrays.append(f"${group} = monster: {{ {', '.join(members)} }}")
+        listed = ", ".join(f'"{monster_table()[name].name}"' for name in members)
+        arrays.append(f"${group} = monster: {{ {listed} }}")
     return arrays

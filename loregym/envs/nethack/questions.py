@@ -11,7 +11,13 @@ from loregym.wiki_cache.kinds import kinds_of
 
 
 class NearestMonster:
-    """Asks what the nearest monster "resists", "confers" or "attacks" with, on any MiniHack env."""
+    """A `Question` to the wiki about the nearest monster, on any MiniHack env.
+
+    Args:
+        question: What to ask: what the monster "resists", what its corpse "confers", or what it
+            "attacks" with.
+        oracle: What answers, in place of the packaged answers: a model's name or an `Oracle`.
+    """
 
     def __init__(self, question: str = "resists", oracle: str | Oracle | None = None) -> None:
         self.name = question
@@ -21,16 +27,18 @@ class NearestMonster:
 
     @property
     def provenance(self) -> str:
+        """Where the answers come from."""
         return self._oracle.provenance
 
     def subject(self, env: Any) -> str | None:
-        from loregym.envs.nethack.game import MONSTER_NAMES
+        """Return the name of the nearest monster on the map, or None if there is none."""
+        from loregym.envs.nethack.game import MONSTER_NAMES  # needs the `nethack` extra
 
         game = getattr(env, "game", env)  # The weapon level holds its MiniHack game.
         glyphs = game.last_observation[game._glyph_index]
         column, row = game.last_observation[game._blstats_index][:2]
         rows, columns = np.nonzero(glyphs < len(MONSTER_NAMES))
-        distances = np.maximum(abs(rows - row), abs(columns - column))
+        distances = np.maximum(abs(rows - row), abs(columns - column))  # in moves
         # The hero's own glyph is a monster's, and so is every cell of the blank map after the game.
         others = np.flatnonzero(distances)
         if not (others.size and game.nethack.in_normal_game()):
@@ -39,18 +47,20 @@ class NearestMonster:
         return MONSTER_NAMES[glyphs[rows[nearest], columns[nearest]]]
 
     def answer(self, subject: str) -> frozenset[str] | None:
+        """Return the labels that the oracle gives a monster, or None if it does not know."""
         if subject not in self._answers:
             self.prepare([subject])
         return self._answers[subject]
 
     def prepare(self, monsters: Sequence[str]) -> None:
         """Get these monsters' answers now, in one batch."""
-        for monster, answer in zip(monsters, self._oracle.answer(monsters, self.name), strict=True):
-            self._answers[monster] = (
-                answer.kinds.intersection(self.labels) if answer.known else None
-            )
+        answers = self._oracle.answer(monsters, self.name)
+        for monster, answer in zip(monsters, answers, strict=True):
+            labels = answer.kinds.intersection(self.labels)
+            self._answers[monster] = labels if answer.known else None
 
     def matters(self, env: Any, subject: str) -> bool:
+        """Tell whether the game's table has any label for this monster."""
         return bool(getattr(monster_table()[subject], self.name))
 
 
@@ -66,7 +76,6 @@ class WandResistance(NearestMonster):
         return env.monster
 
     def matters(self, env: Any, subject: str) -> bool:
-        """One wand is wrong for this type, and no attack has shown the agent which."""
-        return bool(resisted_wands(subject)) and not any(
-            (subject, wand) in env.trials for wand in WANDS
-        )
+        """Tell whether one wand is wrong for this type, and no attack has shown which."""
+        tried = any((subject, wand) in env.trials for wand in WANDS)
+        return bool(resisted_wands(subject)) and not tried

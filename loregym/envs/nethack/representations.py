@@ -22,6 +22,8 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 
 @dataclass(frozen=True)
 class Representation:
+    """A vector and a text for each monster, and the bounds of the vectors' values."""
+
     vectors: NDArray[np.float32]  # (monsters, width)
     texts: Sequence[str]  # The same facts in words.
     low: float = 0.0
@@ -29,18 +31,22 @@ class Representation:
 
 
 def one_hot(monsters: Sequence[str]) -> Representation:
+    """Show each monster's identity, which tells nothing about a monster unseen in training."""
     return Representation(np.eye(len(monsters), dtype=np.float32), monsters)
 
 
 def truth(monsters: Sequence[str]) -> Representation:
+    """Show the goals that each corpse confers, by the game's table."""
     return _conferred([monster_table()[monster].confers for monster in monsters])
 
 
 def qa(monsters: Sequence[str], oracle: Oracle) -> Representation:
+    """Show the goals that each corpse confers, by the oracle's reading of the wiki."""
     return _conferred([answer.kinds for answer in oracle.answer(monsters, "confers")])
 
 
 def tokens(monsters: Sequence[str], max_tokens: int) -> Representation:
+    """Show the first words of each monster's page, as hashed ids."""
     max_tokens = checked_count("max_tokens", max_tokens)
     return _hashed(_pages(monsters), max_tokens)
 
@@ -48,9 +54,10 @@ def tokens(monsters: Sequence[str], max_tokens: int) -> Representation:
 def language_model(
     monsters: Sequence[str], encoder: str | Featurizer, train: Sequence[int]
 ) -> Representation:
-    """The mean of a page's token features, standardised over the monsters numbered in `train`."""
+    """Show each page's mean token features, standardised over the rows in `train`."""
     pages = _pages(monsters)
-    means = _cached_means(pages, encoder) if isinstance(encoder, str) else _means(pages, encoder)
+    encode = _cached_means if isinstance(encoder, str) else _means
+    means = encode(pages, encoder)  # (monsters, features)
     # Pages' means lie close together, and unscaled they would give the learner little to tell them
     # apart by.
     seen = means[list(train)]
@@ -59,15 +66,17 @@ def language_model(
 
 
 def _conferred(kinds: Sequence[frozenset[str]]) -> Representation:
-    vectors = np.array([[goal in conferred for goal in GOALS] for conferred in kinds], np.float32)
-    listed = [", ".join(goal for goal in GOALS if goal in conferred) for conferred in kinds]
-    return Representation(
-        vectors, [f"confers {names or 'none of the five resistances'}" for names in listed]
-    )
+    vectors = []
+    texts = []
+    for conferred in kinds:
+        vectors.append([goal in conferred for goal in GOALS])
+        listed = ", ".join(goal for goal in GOALS if goal in conferred)
+        texts.append(f"confers {listed or 'none of the five resistances'}")
+    return Representation(np.array(vectors, np.float32), texts)
 
 
 def _pages(monsters: Sequence[str]) -> tuple[str, ...]:
-    """A page that the user's store lacks is empty."""
+    """Return each monster's page. One that the user's store lacks is empty."""
     pages = load_pages()
     return tuple(pages.get(monster, "") for monster in monsters)
 
@@ -79,15 +88,21 @@ def _hashed(pages: tuple[str, ...], max_tokens: int) -> Representation:
     texts = []
     for row, page in zip(vectors, pages, strict=True):
         words = _TOKEN.findall(page.lower())[:max_tokens]
-        row[: len(words)] = [1 + zlib.crc32(word.encode()) % (VOCABULARY - 1) for word in words]
+        row[: len(words)] = [_word_id(word) for word in words]
         texts.append(" ".join(words))
     return Representation(vectors, texts, high=VOCABULARY - 1)
 
 
+def _word_id(word: str) -> int:
+    return 1 + zlib.crc32(word.encode()) % (VOCABULARY - 1)
+
+
 def _means(pages: tuple[str, ...], encoder: str | Featurizer) -> NDArray[np.float32]:
+    # Monsters share pages, and each page is encoded once. An empty one still needs a token.
     words = {page: _TOKEN.findall(page) or ["."] for page in pages}
     features = load_featurizer(encoder).encode(list(words.values()))
-    parts = np.split(features, np.cumsum([len(page) for page in words.values()])[:-1])
+    page_ends = np.cumsum([len(page_words) for page_words in words.values()])
+    parts = np.split(features, page_ends[:-1])
     means = {page: part.mean(0) for page, part in zip(words, parts, strict=True)}
     return np.stack([means[page] for page in pages]).astype(np.float32)
 

@@ -13,31 +13,38 @@ _OTHER_TYPES = 3
 
 
 class Situation(NamedTuple):
-    """Nothing here names a monster. The fields from `fire_hurt` on are 0 when none is adjacent."""
+    """The values of the weapon level's observation, by name.
+
+    Nothing here names a monster. The fields from `fire_hurt` on are 0 when none is adjacent.
+    """
 
     adjacent: bool
     wielding_fire: bool
     wielding_cold: bool
     health: float
     monsters_left: float
-    fire_hurt: bool  # What earlier attacks on the adjacent monster's type have shown.
+    # What earlier attacks on the adjacent monster's type have shown.
+    fire_hurt: bool
     cold_hurt: bool
     fire_failed: bool
     cold_failed: bool
-    fire_hurt_others: float  # The same for the other types, as a share of the three.
+    # The same for the other types. The floats are shares of the three.
+    fire_hurt_others: float
     cold_hurt_others: float
     fire_failed_on_other: bool
     cold_failed_on_other: bool
-    hint: bool  # These three come from the game's table, and are 0 unless a setting reveals them.
+    # These come from the game's table, and are 0 unless a setting reveals them.
+    hint: bool
     resists_fire: bool
     resists_cold: bool
 
     @classmethod
     def read(cls, observation: NDArray[np.float32]) -> "Situation":
-        """The situation at the start of an observation, which `QueryAction` may lengthen."""
+        """Read the start of a flat observation, which `QueryAction` may have lengthened."""
         return cls(*observation[: len(cls._fields)].tolist())
 
     def describe(self, hint: bool, resistances: bool) -> str:
+        """Put the situation in words. The flags say what the env's settings reveal."""
         wand = "fire" if self.wielding_fire else "cold"
         lines = [
             f"You wield the wand of {wand}. You have {self.health:.0%} of your health, "
@@ -47,32 +54,43 @@ class Situation(NamedTuple):
             return f"{lines[0]} No monster is next to you."
         lines.append("A monster is next to you.")
         for wand in WANDS:
-            if getattr(self, f"{wand}_hurt"):
-                lines.append(f"The wand of {wand} has hurt its type.")
-            if getattr(self, f"{wand}_failed"):
-                lines.append(f"The wand of {wand} has failed on its type.")
-            others = round(getattr(self, f"{wand}_hurt_others") * _OTHER_TYPES)
-            if others:
-                lines.append(f"The wand of {wand} has hurt {others} of the other types.")
-            if getattr(self, f"{wand}_failed_on_other"):
-                lines.append(f"The wand of {wand} has failed on another type.")
+            lines += self._experience_with(wand)
             if resistances:
-                lines.append(
-                    f"It {'resists' if getattr(self, f'resists_{wand}') else 'is open to'} {wand}."
-                )
+                verb = "resists" if getattr(self, f"resists_{wand}") else "is open to"
+                lines.append(f"It {verb} {wand}.")
         if hint:
-            lines.append(f"It resists {'one' if self.hint else 'neither'} of your wands.")
+            which = "one" if self.hint else "neither"
+            lines.append(f"It resists {which} of your wands.")
         return " ".join(lines)
+
+    def _experience_with(self, wand: str) -> list[str]:
+        lines = []
+        if getattr(self, f"{wand}_hurt"):
+            lines.append(f"The wand of {wand} has hurt its type.")
+        if getattr(self, f"{wand}_failed"):
+            lines.append(f"The wand of {wand} has failed on its type.")
+        others = round(getattr(self, f"{wand}_hurt_others") * _OTHER_TYPES)
+        if others:
+            lines.append(f"The wand of {wand} has hurt {others} of the other types.")
+        if getattr(self, f"{wand}_failed_on_other"):
+            lines.append(f"The wand of {wand} has failed on another type.")
+        return lines
 
 
 def experience(trials: Trials, monster: str | None) -> list[float]:
-    """The eight fields of `Situation` that tell what attacks have shown."""
-    hurt, failed, hurt_others, failed_on_other = ([0.0, 0.0] for _ in range(4))
+    """Return the eight fields of `Situation` that tell what attacks have shown."""
+    # Each is a pair: (fire, cold).
+    hurt = [0.0, 0.0]
+    failed = [0.0, 0.0]
+    hurt_others = [0.0, 0.0]
+    failed_on_other = [0.0, 0.0]
     if monster is not None:
-        for (tried, wand), worked in trials.items():
+        for (target, wand), worked in trials.items():
             side = WANDS.index(wand)
-            if tried == monster:
-                (hurt if worked else failed)[side] = 1.0
+            if target == monster and worked:
+                hurt[side] = 1.0
+            elif target == monster:
+                failed[side] = 1.0
             elif worked:
                 hurt_others[side] = min(1.0, hurt_others[side] + 1 / _OTHER_TYPES)
             else:

@@ -11,29 +11,39 @@ from numpy.typing import NDArray
 
 from loregym.envs.checks import ResetNeeded, check_flags, checked_action, checked_count
 from loregym.envs.family import Family
-from loregym.envs.nethack import rendering
 from loregym.envs.nethack.level import WANDS, load_level, resisted_wands
 from loregym.envs.nethack.questions import WandResistance
+from loregym.envs.nethack.rendering import render_level
 from loregym.envs.nethack.situation import Situation, experience
+from loregym.envs.rendering import METADATA, checked_mode
 from loregym.wiki_cache import Oracle
 
 ATTACK, SWITCH, WAIT, APPROACH = range(4)
+# NetHack's key for each direction.
 _COMPASS = {"north": "k", "east": "l", "south": "j", "west": "h"}
 _COMPASS |= {"northeast": "u", "southeast": "n", "southwest": "b", "northwest": "y"}
 
 
 class WeaponEnv(gym.Env[Any, np.int64]):
-    """A corridor of 12 sleeping monsters, 3 each of four types, and wands of fire and cold.
+    """Fight along a corridor in NetHack, choosing for each monster a wand that can hurt it.
 
-    One type resists fire, one cold and two neither. Each reset draws the types, their places and
-    the wand in hand. The hero is a stealthy Rogue with an amulet of reflection. The wrong wand
-    wakes a monster without hurting it, which is often fatal. NetHack decides hits, damage, kills
-    and death.
+    The level tests whether an agent learns *when to ask*. The hero has a wand of fire and a wand of
+    cold, and faces 12 sleeping monsters, 3 each of four types. One type *resists* fire, which does
+    it no harm; one resists cold, and two neither. The wrong wand wakes a monster without hurting
+    it, which is often fatal. The three ids differ in how the agent can find the right one:
+
+    - `MiniHack-Weapon-v0`: only by trying.
+    - `MiniHack-WeaponQuery-v0`: also by a *query*, which costs a step. An *oracle* answers it from
+      the monster's wiki page, and can be wrong.
+    - `MiniHack-WeaponOracle-v0`: it is shown the truth from the *game's table*, NetHack's own data.
+
+    Each reset draws the types, their places and the wand in hand. The hero is a stealthy Rogue with
+    an amulet of reflection. NetHack decides hits, damage, kills and death.
 
     ## Actions
 
-    Each takes one game turn. An illegal action waits, and one outside the action space raises an
-    error.
+    Each action takes one game turn. `action_masks()` flags the legal ones. An illegal action waits,
+    and one outside the action space raises an error.
 
     | action | name | effect | legal |
     |---|---|---|---|
@@ -48,9 +58,11 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     ## Observations
 
-    The values lie in [0, 1], and a pair is (fire, cold). They never say which monster is adjacent,
-    nor does `info["text"]`: an agent that sees the monster memorises it and has no use for a query.
-    The env remembers attacks and answers by type, so a policy needs no memory.
+    A flat `Box` of values in [0, 1]. They never say which monster is adjacent, nor does
+    `info["text"]`: an agent that sees the monster memorises it and has no use for a query. The env
+    remembers attacks and answers by type, so a policy needs no memory.
+
+    A pair of indices is (fire, cold), and "this type" is the adjacent monster's.
 
     | index | value |
     |---|---|
@@ -76,13 +88,16 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     ## Episode end
 
-    Terminated at death or the last kill, and truncated after `horizon` steps. The last
-    `info["rates"]` has `[hits, total]` for `weapon_choice`, over attacks on monsters that resist a
-    wand, and for `first_attack_choice`, over the first attack on each such type.
+    An episode terminates at death or the last kill, and is truncated after `horizon` steps.
+
+    The last `info["rates"]` says how often the agent chose the right wand, as `[hits, total]`:
+
+    - `weapon_choice` counts all attacks on monsters that resist a wand.
+    - `first_attack_choice` counts only the first attack on each such type.
 
     ## Arguments
 
-    - `pool="default"`: or `"wild"`, or a list of monsters' names.
+    - `pool="default"`: the types to draw from; or `"wild"`, or a list of monsters' names.
     - `horizon=42`: the steps in an episode. The level takes 24 moves and at least 12 attacks, so
       this sets the price of a query.
     - `hint=False`: reveal index 13.
@@ -100,7 +115,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
       so do not feed them to an agent.
     """
 
-    metadata = rendering.METADATA
+    metadata = METADATA
     family = Family("weapon")
     idle_action = WAIT
 
@@ -132,24 +147,21 @@ class WeaponEnv(gym.Env[Any, np.int64]):
             "observation_keys": observation_keys,
         }
         self.reveals = [name for name, value in revealing.items() if value]
-        self.render_mode = rendering.checked_mode(render_mode)
+        self.render_mode = checked_mode(render_mode)
         self.level = load_level(pool, des_file)
         self._oracle = oracle
         self._new_game = partial(game.Game, self.level.des, self.level.source, observation_keys)
         self.game = self._new_game()
+        # For each (monster, wand) that has hit, whether the wand has hurt the monster.
         self.trials: dict[tuple[str, str], bool] = {}
         self._horizon = horizon
         self._hint = hint
         self._show_resistances = show_resistances
         self._text = text
         self._compass = tuple(_COMPASS.values()) if free_movement else ()
-        self._action_names = (
-            "attack",
-            "switch",
-            "wait",
-            *(_COMPASS if free_movement else ["approach"]),
-        )
-        self._arrays = bool(observation_keys)
+        moves = list(_COMPASS) if free_movement else ["approach"]
+        self._action_names = ("attack", "switch", "wait", *moves)
+        self._shows_arrays = bool(observation_keys)
         self._new_hero = hero.Hero
         self._started = False  # whether there is a game to ask about, even one that is over
         self._running = False
@@ -157,13 +169,13 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
         self.action_space = gym.spaces.Discrete(len(self._action_names))
         self.observation_space = gym.spaces.Box(0, 1, (len(Situation._fields),), np.float32)
-        if self._arrays:
+        if self._shows_arrays:
             spaces = {**self.game.observation_space, "situation": self.observation_space}
             self.observation_space = gym.spaces.Dict(spaces)
 
     @cached_property
     def questions(self) -> tuple[WandResistance]:
-        """For `QueryAction`. Without it the oracle is never loaded."""
+        """The questions for `QueryAction`. Without that wrapper, no oracle is loaded."""
         return (WandResistance(self._oracle, self.level.pool),)
 
     @property
@@ -175,16 +187,19 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Start a new game, with newly drawn monsters and wand."""
         super().reset(seed=seed)
         if self._closed:  # SB3's checker, for one, goes on with an env that it has closed.
             self.game = self._new_game()
             self._closed = False
         self.game.start(int(self.np_random.integers(2**63)))
-        self._hero = self._new_hero(self.game, WANDS[self.np_random.integers(len(WANDS))])
+        wand = WANDS[self.np_random.integers(len(WANDS))]
+        self._hero = self._new_hero(self.game, wand)
         self.trials = {}
         self._attacked: set[str] = set()
         self._rates = {
-            name: np.zeros(2, np.int64) for name in ("weapon_choice", "first_attack_choice")
+            "weapon_choice": np.zeros(2, np.int64),  # [hits, total]
+            "first_attack_choice": np.zeros(2, np.int64),
         }
         self._steps = 0
         self._started = True
@@ -192,60 +207,70 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         return self._observe()
 
     def step(self, action: np.int64 | int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play one turn."""
         action = checked_action(action, len(self._action_names))
         if not self._running:
             raise ResetNeeded
         hero = self._hero
-        kills = self._hero.kills
+        kills_before = hero.kills
         if action == WAIT or not self._legal[action]:
             hero.wait()
         elif action == ATTACK:
             self._attack()
         elif action == SWITCH:
             hero.switch()
+        elif self._compass:
+            hero.move(self._compass[action - APPROACH])
         else:
-            hero.move(self._compass[action - APPROACH] if self._compass else self._route)
+            hero.move(self._route)
         self._steps += 1
-        terminated = self.game.over or hero.kills >= self.level.monsters > 0
+        reward = float(hero.kills - kills_before)
+        # A user's level may list no monsters, and then cannot be cleared.
+        cleared = 0 < self.level.monsters <= hero.kills
+        terminated = self.game.over or cleared
         truncated = not terminated and self._steps >= self._horizon
         observation, info = self._observe()
         if terminated or truncated:
             self._running = False
             info["rates"] = self._rates
-        return observation, float(hero.kills - kills), terminated, truncated, info
+        return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Flag the legal actions, as sb3-contrib's `MaskablePPO` expects."""
         self._check_started()
         return np.array(self._legal)
 
     def expert_action(self) -> int:
-        """The play of an expert that knows the game's table."""
-        return self._play(resisted_wands(self.monster) if self.monster else frozenset())
+        """Return the action of an expert that knows the game's table."""
+        monster = self.monster
+        resisted = resisted_wands(monster) if monster else frozenset()
+        return self._best_action(resisted)
 
     def informed_action(self, answers: Mapping[str, frozenset[str] | None]) -> int | str:
-        """For `QueryAction`: an expert that has only the observation, and asks of each type."""
-        if (
-            self.monster is None
-            or self._show_resistances
-            or (self._hint and not self._situation.hint)
-        ):
+        """Play as `QueryAction`'s expert, which has only the observation.
+
+        It asks about each type once, by returning the question's name in place of an action.
+        """
+        monster = self.monster
+        resists_neither = self._hint and not self._situation.hint
+        if monster is None or self._show_resistances or resists_neither:
             return self.expert_action()
-        tried = {
-            wand: self.trials[self.monster, wand]
-            for wand in WANDS
-            if (self.monster, wand) in self.trials
-        }
+        tried = [wand for wand in WANDS if (monster, wand) in self.trials]
         if not tried and "resists" not in answers:
             return "resists"
-        failed = frozenset(wand for wand, worked in tried.items() if not worked)
-        return self._play(failed or (answers.get("resists") or frozenset()).difference(tried))
+        # What an attack has shown overrules the answer.
+        failed = frozenset(wand for wand in tried if not self.trials[monster, wand])
+        answered = answers.get("resists") or frozenset()
+        return self._best_action(failed or answered.difference(tried))
 
     def render(self) -> Any:
+        """Show the map and the situation."""
         self._check_started()
         caption = self._situation.describe(self._hint, self._show_resistances)
-        return rendering.render_level(self.render_mode, self.game, caption, self._hero.messages)
+        return render_level(self.render_mode, self.game, caption, self._hero.messages)
 
     def close(self) -> None:
+        """Free the game and its files. A later reset starts another."""
         self._started = False
         self._running = False
         self._closed = True
@@ -255,12 +280,15 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         if not self._started:
             raise ResetNeeded
 
-    def _play(self, resisted: frozenset[str]) -> int:
+    def _best_action(self, resisted: frozenset[str]) -> int:
+        """Return the best action if any adjacent monster resists these wands."""
         if self.monster is not None:
             return SWITCH if resisted == {self._hero.wand} else ATTACK
         if not self._route:
             return WAIT
-        return APPROACH + (self._compass.index(self._route) if self._compass else 0)
+        if self._compass:
+            return APPROACH + self._compass.index(self._route)
+        return APPROACH
 
     def _attack(self) -> None:
         monster = self._hero.monster
@@ -268,9 +296,10 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         assert monster is not None
         resisted = resisted_wands(monster)
         if len(resisted) == 1:
-            self._rates["weapon_choice"] += (wand not in resisted, 1)
+            right_wand = wand not in resisted
+            self._rates["weapon_choice"] += (right_wand, 1)
             if monster not in self._attacked:
-                self._rates["first_attack_choice"] += (wand not in resisted, 1)
+                self._rates["first_attack_choice"] += (right_wand, 1)
         self._attacked.add(monster)
         hurt = self._hero.zap()
         if hurt is not None:
@@ -279,19 +308,24 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
         hero = self._hero
-        monster = self._hero.monster
-        self._route = "" if monster else hero.route()
-        moves = [*map(hero.can_move, self._compass)] or [bool(self._route)]
-        self._legal = (monster is not None, True, True, *moves)
+        monster = hero.monster
+        adjacent = monster is not None
+        self._route = "" if adjacent else hero.route()
+        moves = map(hero.can_move, self._compass) if self._compass else [bool(self._route)]
+        self._legal = (adjacent, True, True, *moves)
+
         resisted = resisted_wands(monster) if monster else frozenset()
+        monsters_left = max(0.0, 1 - hero.kills / max(1, self.level.monsters))
         fields = (
-            monster is not None,
-            *(hero.wand == wand for wand in WANDS),
+            adjacent,
+            hero.wand == "fire",
+            hero.wand == "cold",
             self.game.health,
-            max(0.0, 1 - hero.kills / max(1, self.level.monsters)),
+            monsters_left,
             *experience(self.trials, monster),
             self._hint and bool(resisted),
-            *(self._show_resistances and wand in resisted for wand in WANDS),
+            self._show_resistances and "fire" in resisted,
+            self._show_resistances and "cold" in resisted,
         )
         self._situation = Situation._make(fields)
         flat = np.array(fields, np.float32)
@@ -299,4 +333,6 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         if self._text:
             info["text"] = self._situation.describe(self._hint, self._show_resistances)
             info["action_names"] = list(self._action_names)
-        return ({**self.game.observe(), "situation": flat} if self._arrays else flat), info
+        if self._shows_arrays:
+            return {**self.game.observe(), "situation": flat}, info
+        return flat, info

@@ -45,7 +45,8 @@ def play(env, names):
 
 
 def follow_expert(env):
-    names, over = [], False
+    names = []
+    over = False
     while not over:
         names.append(env.action_names[env.expert_action()])
         _, _, over, _, info = env.step(env.expert_action())

@@ -1,4 +1,4 @@
-"""What every NetHack id promises: the checkers, the same game for the same seed, and nothing left behind."""
+"""What every NetHack id promises: the checkers, one game for one seed, and nothing left behind."""
 
 import gc
 import os
@@ -28,7 +28,8 @@ for env_id in sys.argv[1:]:
     env.reset(seed=3)
     env.action_space.seed(3)
     for step in range(2000):
-        result = env.step(env.get_wrapper_attr("expert_action")() if step % 2 else env.action_space.sample())
+        expert = env.get_wrapper_attr("expert_action")
+        result = env.step(expert() if step % 2 else env.action_space.sample())
         digest.update(repr(result).encode())
         if result[2] or result[3]:
             env.reset()
@@ -78,7 +79,7 @@ def test_a_seed_repeats_whatever_the_date(tmp_path):
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-xc", "-", "-o", clock], input=CLOCK, text=True, check=True
     )
-    # Friday 13 June 2014 just after midnight, when the undead hit harder, and noon on an ordinary day.
+    # Friday 13 June 2014 just after midnight, when the undead hit harder, and an ordinary noon.
     dates = [
         {"LD_PRELOAD": str(clock), "NOW": now, "TZ": "UTC"} for now in ("1402618200", "1403265600")
     ]
@@ -108,9 +109,8 @@ def test_100_envs_leave_no_files_or_descriptors(tmp_path, monkeypatch):
     use(1)
     gc.collect()
     descriptors = len(list(Path("/proc/self/fd").iterdir()))
-    closed = [
-        use(index) for index in range(100)
-    ]  # Kept, so that it is close() that frees and not the collector.
+    # They are kept, so that it is close() that frees and not the collector.
+    closed = [use(index) for index in range(100)]
     assert len(list(Path("/proc/self/fd").iterdir())) == descriptors
     assert not list(tmp_path.iterdir())
     del closed

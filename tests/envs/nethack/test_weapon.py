@@ -15,7 +15,9 @@ from loregym.wrappers import QueryAction
 
 nethack = pytest.importorskip("nle.nethack", reason="needs the nethack extra")
 
-PLAIN, QUERYING, SHOWN = "MiniHack-Weapon-v0", "MiniHack-WeaponQuery-v0", "MiniHack-WeaponOracle-v0"
+PLAIN = "MiniHack-Weapon-v0"
+QUERYING = "MiniHack-WeaponQuery-v0"
+SHOWN = "MiniHack-WeaponOracle-v0"
 QUERY = 4
 FOUR = ["fire ant", "yeti", "wolf", "jaguar"]
 RESISTS = {"fire ant": {"fire"}, "yeti": {"cold"}, "wolf": set(), "jaguar": set()}
@@ -64,7 +66,8 @@ def play(env, seed, policy=expert):
 
 
 def score(env, episodes, policy=expert):
-    kills, rates = 0, {}
+    kills = 0
+    rates = {}
     for seed in range(episodes):
         results = list(play(env, seed, policy))
         kills += sum(result[1] for result in results)
@@ -124,7 +127,8 @@ def test_rewards_are_the_kills_that_the_engine_pays_experience_for(make):
             if observation["situation"][3] == 0:
                 deaths += 1
                 continue
-            before, points = points, observation["blstats"][nethack.NLE_BL_EXP]
+            before = points
+            points = observation["blstats"][nethack.NLE_BL_EXP]
             assert (reward > 0) == (points > before)
             kills += reward
     assert kills > 60
@@ -229,7 +233,8 @@ def test_privileged_settings_reveal_what_they_say_and_no_more(make, monster):
     def revealed(env):
         return tuple(face(env, monster)[0][-3:])
 
-    fire, cold = "fire" in RESISTS[monster], "cold" in RESISTS[monster]
+    fire = "fire" in RESISTS[monster]
+    cold = "cold" in RESISTS[monster]
     assert revealed(make(PLAIN, pool=FOUR)) == (0, 0, 0)
     assert revealed(make(PLAIN, pool=FOUR, hint=True)) == (fire or cold, 0, 0)
     assert revealed(make(SHOWN, pool=FOUR)) == (0, fire, cold)
@@ -299,11 +304,13 @@ def test_with_free_movement_the_expert_finds_the_monsters_from_anywhere(make):
     assert (
         moved["blstats"][0] == observation["blstats"][0] + 13
     )  # Also: the first array was not overwritten.
-    kills, done = 0, False
+    kills = 0
+    done = False
     while not done:
         observation, reward, terminated, truncated, _ = env.step(expert(env))
         assert observation in env.observation_space
-        kills, done = kills + reward, terminated or truncated
+        kills += reward
+        done = terminated or truncated
     assert kills == 12
 
 
