@@ -5,12 +5,14 @@ import shutil
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from loregym.errors import LoregymError
+from loregym.storage import cache_dir, scratch_folder
 
 try:
     with warnings.catch_warnings():
@@ -193,8 +195,8 @@ def _glyph_mapper() -> GlyphMapper:
 @functools.lru_cache(maxsize=16)
 def _compile(des: str, source: str) -> bytes:
     """Build the game's data archive with this level as its first, as MiniHack builds it."""
-    with tempfile.TemporaryDirectory(prefix="loregym-level-") as scratch:
-        folder = Path(scratch, "lib")
+    with _build_folder() as scratch:
+        folder = scratch / "lib"
         shutil.copytree(base.LIB_DIR, folder, copy_function=shutil.copyfile)
         folder.chmod(0o700)  # The installed folder may be read-only.
         parts = [*sorted(path.name for path in folder.iterdir()), "mylevel.lev"]
@@ -215,3 +217,17 @@ def _compile(des: str, source: str) -> bytes:
         archiver = Path(base.HACKDIR, "dlb")
         subprocess.run([archiver, "cf", "nhdat", *parts], cwd=folder, check=True)
         return (folder / "nhdat").read_bytes()
+
+
+@contextmanager
+def _build_folder() -> Iterator[Path]:
+    """Yield a folder to compile in. If a kill leaves it behind, the next compilation removes it.
+
+    It lies in the user's cache, since other users can plant leftovers in the system's temp folder.
+    """
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(scratch_folder(cache_dir() / "levels"))
+        except OSError:  # The level must also play where the cache is read-only.
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="loregym-level-")))
+        yield folder

@@ -116,6 +116,36 @@ def test_100_envs_leave_no_files_or_descriptors(tmp_path, monkeypatch):
     del closed
 
 
+@needs_game
+def test_what_a_kill_leaves_of_a_compilation_goes_with_the_next(tmp_path, monkeypatch):
+    cache = tmp_path / "cache"
+    temp = tmp_path / "temp"
+    temp.mkdir()
+    monkeypatch.setenv("LOREGYM_CACHE", str(cache))
+    monkeypatch.setenv("TMPDIR", str(temp))
+    killed_while_compiling = """
+import os, subprocess
+from loregym.envs.nethack.game import Game
+subprocess.run = lambda *arguments, **options: os._exit(9)
+Game("", "level", ())
+"""
+    assert subprocess.run([sys.executable, "-c", killed_while_compiling]).returncode == 9
+    assert not list(temp.iterdir())
+    assert len(list((cache / "levels").iterdir())) == 1
+
+    gym.make(WEAPON_IDS[0], pool=["fire ant", "yeti", "lynx", "tiger", "ape"]).close()
+    assert not list((cache / "levels").iterdir())
+
+
+@needs_game
+def test_a_level_compiles_where_the_cache_cannot_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("LOREGYM_CACHE", str(tmp_path / "file"))
+    with gym.make(WEAPON_IDS[0], pool=["salamander", "yeti", "lynx", "tiger", "ape"]) as env:
+        observation, _ = env.reset(seed=0)
+        assert observation in env.observation_space
+
+
 def test_without_the_extra_the_bandit_works_and_the_level_says_what_to_install():
     code = """
 import sys
