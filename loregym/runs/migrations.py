@@ -73,7 +73,7 @@ class NamedWindows:
         if self._missing:
             return (
                 "This run knows its training text only under the documents' names, and some of it "
-                "was not found, so a renamed copy could be in this score. Train it again to be sure."
+                "was not found, so a renamed copy could be in this score. Train again to be sure."
             )
         return None
 

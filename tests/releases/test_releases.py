@@ -1,4 +1,4 @@
-"""What users stored with a release still opens. `store.py` made the folder `0.3.0` with that release."""
+"""What users stored with a release still opens. `store.py` made the folder `0.3.0`."""
 
 import importlib.util
 import json
