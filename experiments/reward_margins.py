@@ -13,7 +13,7 @@ from loregym.agents.interfaces import load_agent
 from loregym.envs.events.decisions import Kind
 from loregym.envs.registry import make_envs
 from loregym.runs.folder import RunFolder
-from loregym.runs.history import Checkpoint
+from loregym.runs.history import CurvePoint
 from loregym.wrappers.objective import gail_reward
 
 WINDOWS = 800
@@ -22,7 +22,7 @@ BATCH = 50
 FIRST_EPOCHS = 3
 
 
-def keep_epoch(folder: Path, point: Checkpoint) -> None:
+def keep_epoch(folder: Path, point: CurvePoint) -> None:
     """Copy a run's latest checkpoint, which the next epoch would replace."""
     shutil.copy(folder / "checkpoint.safetensors", folder / f"epoch-{point.steps:012}.safetensors")
 

@@ -12,6 +12,10 @@ class LoregymError(ValueError):
     """Bad input or a missing resource. The message says what, where and what to do."""
 
 
+class UnusableRunError(LoregymError):
+    """A stored run cannot go on, since it is damaged or was made from other settings or data."""
+
+
 def printable(text: str) -> str:
     """Return a user's text on one line, with no control character that a terminal would obey."""
     if text.isprintable():
@@ -28,7 +32,9 @@ def describe_invalid(error: "ValidationError") -> str:
 
 
 @contextmanager
-def validating(prefix: str, advice: str = "") -> Iterator[None]:
+def validating(
+    prefix: str, advice: str = "", error_class: type[LoregymError] = LoregymError
+) -> Iterator[None]:
     """Report a fault that pydantic finds in the block as a `LoregymError`.
 
     The message is `prefix`, then the fault, then any `advice`.
@@ -41,4 +47,4 @@ def validating(prefix: str, advice: str = "") -> Iterator[None]:
         message = f"{prefix} {describe_invalid(error)}"
         if advice:
             message += f"; {advice}"
-        raise LoregymError(message) from error
+        raise error_class(message) from error

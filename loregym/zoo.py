@@ -47,5 +47,5 @@ _BY_FAMILY: dict[str, dict[str, Any]] = {
 }
 
 hyperparams = {
-    env_id: {"policy": "MlpPolicy", **_BY_FAMILY[family_of(env_id).name]} for env_id in ENVS
+    env_id: {"policy": "MlpPolicy", **_BY_FAMILY.get(family_of(env_id).name, {})} for env_id in ENVS
 }

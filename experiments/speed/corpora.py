@@ -68,7 +68,7 @@ def episode_lengths() -> list[dict[str, object]]:
     """
     from loregym.corpora import Argument, Entity, Event, Schema, Span, Window
     from loregym.envs.events.expert import Expert
-    from loregym.envs.events.process import Process
+    from loregym.envs.events.process import DecisionProcess
 
     rows: list[dict[str, object]] = []
     for with_entities in (True, False):
@@ -83,7 +83,7 @@ def episode_lengths() -> list[dict[str, object]]:
             )
             window = Window("w", "d", ("x",) * length, entities, events)
             schema = Schema.from_windows([window])
-            steps = Expert(Process(schema), window).episode.steps
+            steps = Expert(DecisionProcess(schema), window).episode.steps
             rows.append({"strategy": schema.strategy, "tokens": length, "steps": steps})
     return rows
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationInfo, field_validator
 from loregym.agents.rollouts import Player
 from loregym.agents.table import learning_agents
 from loregym.corpora.schema import Schema
-from loregym.envs.events.process import Goal, Process
+from loregym.envs.events.process import DecisionProcess, Goal
 from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
 
@@ -36,11 +36,11 @@ class TrainingConfig(BaseModel, frozen=True):
     training_schema: Schema | None = None
     goal: Goal | None = None
 
-    def process(self) -> Process:
+    def process(self) -> DecisionProcess:
         """The decision process of a run on a corpus."""
         assert self.training_schema and self.goal
         gold_entities = self.env_arguments.get("gold_entities", False)
-        return Process(self.training_schema, self.goal, gold_entities)
+        return DecisionProcess(self.training_schema, self.goal, gold_entities)
 
     @field_validator("agent")
     @classmethod

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from loregym.corpora.annotations import Window
 from loregym.envs.events.decisions import Pass
-from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.process import DecisionProcess, Episode
 
 
 class Move(NamedTuple):
@@ -30,14 +30,14 @@ class Player(Protocol):
     """A player is an agent that can play any windows, with no env around it."""
 
     @property
-    def process(self) -> Process:
+    def process(self) -> DecisionProcess:
         """The decision process that it was trained on."""
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
         """Return a finished rollout for each window, in their order."""
 
 
-def new_rollouts(process: Process, windows: Sequence[Window]) -> list[Rollout]:
+def new_rollouts(process: DecisionProcess, windows: Sequence[Window]) -> list[Rollout]:
     """Begin a rollout on each window."""
     return [Rollout(Episode(process, window), []) for window in windows]
 

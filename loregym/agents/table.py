@@ -1,6 +1,7 @@
 """The table of agents. It imports none of them, since most need torch, which is slow to import."""
 
 import pkgutil
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,11 +18,13 @@ class AgentSpec:
     `entry_point` is a `module:name`. For an agent that learns, from one of its `rewards`, it names
     an `Agent`. For a scripted agent, which has no rewards, it names a function from an env to a
     policy. `families` names the env families that the agent can play; by default it plays all.
+    `reward_use` says, from a run's settings, which of the rewards the agent reads.
     """
 
     entry_point: str
     rewards: tuple[str, ...] = ()
     families: tuple[str, ...] = ()
+    reward_use: Callable[[Mapping[str, Any]], str] | None = None
 
     def load(self) -> Any:
         """Import and return what `entry_point` names."""
@@ -32,16 +35,26 @@ class AgentSpec:
         return not self.families or family.name in self.families
 
 
-_REWARDS = ("gail", "env")
-_EXTRACTOR_REWARDS = (*_REWARDS, "supervised")
+def _sb3(name: str) -> AgentSpec:
+    entry_point = f"loregym.agents.sb3.agent:{name}"
+    return AgentSpec(entry_point, ("gail", "env"), reward_use=lambda _: "for the action taken")
+
+
+def _extractor(name: str) -> AgentSpec:
+    entry_point = f"loregym.agents.extractors.agent:{name}"
+    return AgentSpec(entry_point, ("gail", "env", "supervised"), ("events",), _extractor_reward_use)
+
+
+def _extractor_reward_use(settings: Mapping[str, Any]) -> str:
+    reads_all = "weighted" in (settings.get("tag_rule"), settings.get("choice_rule"))
+    return "for every legal action" if reads_all else "for the action taken"
+
 
 AGENTS = {
-    "ppo": AgentSpec("loregym.agents.sb3.agent:PPO", _REWARDS),
-    "dqn": AgentSpec("loregym.agents.sb3.agent:DQN", _REWARDS),
-    "transformer": AgentSpec(
-        "loregym.agents.extractors.agent:TRANSFORMER", _EXTRACTOR_REWARDS, ("events",)
-    ),
-    "paper": AgentSpec("loregym.agents.extractors.agent:PAPER", _EXTRACTOR_REWARDS, ("events",)),
+    "ppo": _sb3("PPO"),
+    "dqn": _sb3("DQN"),
+    "transformer": _extractor("TRANSFORMER"),
+    "paper": _extractor("PAPER"),
     "try-and-see": AgentSpec("loregym.agents.scripted:try_and_see", families=("weapon",)),
 }
 

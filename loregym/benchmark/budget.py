@@ -10,17 +10,13 @@ from loregym.benchmark.entries import TrainingRecord
 from loregym.benchmark.jobs import Job
 from loregym.errors import LoregymError
 from loregym.evaluation.scores import dev_score
-from loregym.runs.history import Checkpoint
+from loregym.runs.history import CurvePoint
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
 
-class OverBudgetError(LoregymError):
-    """An agent took, or would take, more steps than its task allows."""
-
-
-class Training:
+class TrainingBudget:
     """The task's training envs, whose steps all count towards the budget `steps`."""
 
     def __init__(self, job: Job) -> None:
@@ -32,7 +28,7 @@ class Training:
         self._process = os.getpid()
         self._began = time.monotonic()
         self._began_on_cpu = time.process_time()
-        self._curve: list[Checkpoint] = []
+        self._curve: list[CurvePoint] = []
         self._made = 0
 
     def make_env(self) -> gym.Env:
@@ -61,7 +57,7 @@ class Training:
         arguments = self._arguments | {"split": "dev"}
         figures, score = dev_score(policy, self.env_id, arguments, episodes)
         seconds = time.monotonic() - self._began
-        point = Checkpoint(
+        point = CurvePoint(
             steps=self.spent, seconds=seconds, train_return=None, dev=figures, score=score
         )
         self._curve.append(point)
@@ -74,7 +70,7 @@ class Training:
                 "steps in another process cannot be counted; use training.make_vec_env"
             )
         if self.spent + steps > self.steps:
-            raise OverBudgetError(
+            raise LoregymError(
                 f"the task's budget of {self.steps:,} steps is spent "
                 "(SB3 rounds up to whole rollouts)"
             )
@@ -97,7 +93,7 @@ class Training:
 
 
 class _StepCounter(gym.Wrapper):
-    def __init__(self, env: gym.Env, training: Training) -> None:
+    def __init__(self, env: gym.Env, training: TrainingBudget) -> None:
         super().__init__(env)
         self._training = training
 

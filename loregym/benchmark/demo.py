@@ -1,4 +1,4 @@
-"""A short run of both halves on embedded data, and a page about it."""
+"""A short run of both sections on embedded data, and a page about it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ NETHACK = (
 )
 
 
-class Half(NamedTuple):
+class DemoSection(NamedTuple):
     """What the page shows about extraction, or about NetHack."""
 
     title: str
@@ -52,7 +52,7 @@ class Half(NamedTuple):
 
 def demo(
     out: FilePath, progress: Progress = lambda *_: None, *, overwrite: bool = False
-) -> list[Half]:
+) -> list[DemoSection]:
     """Train, score and write `demo.html` in `out`. It reuses the runs that are there."""
     out = Path(out)
     check_folder(out, overwrite=overwrite, names=(PAGE, FILM))
@@ -68,37 +68,41 @@ def demo(
         make_envs(nethack[0].task.env, 1).close()
     except LoregymError as error:
         nethack = []
-        skipped = Half(NETHACK[0], f"This half was not run: {error}")
+        skipped = DemoSection(NETHACK[0], f"This half was not run: {error}")
 
     entries = []
     for result in run_jobs(events + nethack, out, overwrite=overwrite, progress=progress):
         if not result.entry:
             raise LoregymError(f"{result.job}: {result.error}")
         entries.append(result.entry)
-    first = _half(*EVENTS, ("TC", "AC"), entries[:2])
+    first = _section(*EVENTS, ("TC", "AC"), entries[:2])
     first = first._replace(examples=_examples(events[0], entries[0]))
     if skipped:
         second = skipped
     else:
-        second = _half(*NETHACK, ("return", "first_attack_choice"), entries[2:])
+        second = _section(*NETHACK, ("return", "first_attack_choice"), entries[2:])
         second = second._replace(film=_film(nethack[0], out))
 
-    halves = [first, second]
-    page = TEMPLATES.get_template(PAGE).render(halves=halves, style=STYLE)
+    sections = [first, second]
+    page = TEMPLATES.get_template(PAGE).render(sections=sections, style=STYLE)
     for name, content in ((FILM, second.film), (PAGE, page.encode())):
         if content:
             with atomic(out / name) as scratch:
                 scratch.write_bytes(content)
-    return halves
+    return sections
 
 
-def _half(title: str, about: str, figures: Sequence[str], entries: Sequence[Entry]) -> Half:
+def _section(
+    title: str, about: str, figures: Sequence[str], entries: Sequence[Entry]
+) -> DemoSection:
     scores = {
         entry.job.entrant.name: [entry.scores[name] or 0.0 for name in figures] for entry in entries
     }
     curves = {entry.job.entrant.name: [entry.trained.curve] for entry in entries if entry.trained}
     names = ["kills" if name == "return" else name.replace("_", " ") for name in figures]
-    return Half(title, about, names, scores, comparison_svg(curves, entries[0].job.task.score))
+    return DemoSection(
+        title, about, names, scores, comparison_svg(curves, entries[0].job.task.score)
+    )
 
 
 def _examples(job: Job, entry: Entry) -> list[Markup]:

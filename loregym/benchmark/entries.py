@@ -12,7 +12,7 @@ from loregym.benchmark.jobs import Job
 from loregym.benchmark.suites import StrictModel, Values
 from loregym.corpora.annotations import Event
 from loregym.errors import LoregymError, validating
-from loregym.runs.history import Checkpoint
+from loregym.runs.history import CurvePoint
 
 MAX_BYTES = 2**26  # unpacked
 MAX_FIGURE = 1e12
@@ -38,7 +38,7 @@ class TrainingRecord(StrictModel, frozen=True):
 
     steps: NonNegativeInt
     cpu_seconds: Seconds
-    curve: list[Checkpoint]
+    curve: list[CurvePoint]
     settings: Values = {}  # of a built-in agent, in full
     encoder_weights: str | None = None
     uncounted: bool = False  # whether the model reports more steps than were counted

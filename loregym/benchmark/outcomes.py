@@ -46,14 +46,8 @@ def of_predictions(
 
 def of_episodes(task: TaskSpec, evaluator: Evaluator, played: list[EpisodeResult]) -> Outcome:
     """Score the episodes that were played."""
-    rankable = ["return", *played[0].info.get("rates", {})]
-    if task.score not in rankable:
-        raise LoregymError(f"{task.env} has no score {task.score!r}; it has {', '.join(rankable)}")
+    parts = [evaluator.family.score_parts(task.score, episode) for episode in played]
     scores = {name: value for name, value in evaluator.score(played).items() if name != "episodes"}
-    parts = [
-        (episode.total, 1) if task.score == "return" else episode.info["rates"][task.score]
-        for episode in played
-    ]
     return Outcome(scores, np.array(parts, float))
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from loregym import ENVS
 from loregym.agents.interfaces import load_agent
 from loregym.benchmark import outcomes
-from loregym.benchmark.budget import OverBudgetError, Training
+from loregym.benchmark.budget import TrainingBudget
 from loregym.benchmark.entries import Entry, Evidence, TrainingRecord
 from loregym.benchmark.jobs import Job, learners
 from loregym.benchmark.outcomes import Outcome
@@ -25,10 +25,10 @@ from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.source_hash import source_hash
 from loregym.corpora.annotations import Window
 from loregym.corpora.formats.textee import read_textee
-from loregym.errors import LoregymError
-from loregym.evaluation import policies
+from loregym.errors import LoregymError, UnusableRunError
+from loregym.evaluation import factories
 from loregym.evaluation.evaluator import Evaluator
-from loregym.runs.history import Checkpoint
+from loregym.runs.history import CurvePoint
 from loregym.runs.versions import versions
 
 
@@ -84,7 +84,7 @@ def _declared_settings(job: Job) -> set[str]:
 def _on_test(job: Job, policy: Any) -> Evaluator:
     task = job.task
     arguments = job.env_arguments
-    if isinstance(policy, policies.Factory) and task.env in ENVS:
+    if isinstance(policy, factories.Factory) and task.env in ENVS:
         arguments = {"text": True} | arguments
     return Evaluator(
         policy,
@@ -136,7 +136,7 @@ def _prepare_policy(job: Job, out: Path, overwrite: bool) -> tuple[Any, Training
 
 def _call_factory(job: Job) -> tuple[Any, TrainingRecord | None]:
     entrant = job.entrant
-    named = policies.load_factory(entrant.agent)
+    named = factories.load_factory(entrant.agent)
     try:
         inspect.signature(named).bind(None, **entrant.settings)
     except TypeError as error:
@@ -149,9 +149,9 @@ def _call_factory(job: Job) -> tuple[Any, TrainingRecord | None]:
     np.random.seed(job.seed)  # noqa: NPY002
     if "torch" in sys.modules:
         sys.modules["torch"].manual_seed(job.seed)
-    if not policies.trains(factory):
-        return policies.Factory(partial(_without_stepping, factory)), None
-    training = Training(job)
+    if not factories.trains(factory):
+        return factories.Factory(partial(_without_stepping, factory)), None
+    training = TrainingBudget(job)
     policy = factory(training)
     if not callable(policy) and not hasattr(policy, "predict"):
         raise LoregymError(
@@ -162,23 +162,18 @@ def _call_factory(job: Job) -> tuple[Any, TrainingRecord | None]:
 
 def _resume_or_restart(job: Job, out: Path, overwrite: bool) -> TrainingRecord:
     """Train a built-in agent. Its stored run may be damaged, or be of data that has changed."""
-    folder = job.run_folder(out)
-    if not folder.exists():
-        return train_built_in(job, out)
     try:
         return train_built_in(job, out)
-    except OverBudgetError:
-        raise
-    except LoregymError as error:
+    except UnusableRunError as error:
         if not overwrite:
             raise LoregymError(f"{error}; to train afresh, pass --overwrite") from error
-    shutil.rmtree(folder)
+    shutil.rmtree(job.run_folder(out))
     return train_built_in(job, out)
 
 
 def _check_score(job: Job) -> None:
     """Refuse an unknown score before training. An env names its rates only as an episode ends."""
-    if job.task.score != "return" and not job.task.family.metrics:
+    if job.task.score != "return" and job.task.family.evidence == "actions":
         dev = Evaluator("random", job.task.env, "dev", job.env_arguments, episodes=1)
         outcomes.of_episodes(job.task, dev, list(dev.play()))
 
@@ -197,7 +192,7 @@ def _without_stepping(factory: Callable[[Any], Any], env: Any) -> Any:
 
 
 def train_built_in(
-    job: Job, out: Path, checkpointed: Callable[[Checkpoint], None] = lambda _: None
+    job: Job, out: Path, checkpointed: Callable[[CurvePoint], None] = lambda _: None
 ) -> TrainingRecord:
     """Train a built-in agent, from its run's last checkpoint if there is one."""
     from loregym.runs.folder import RunFolder  # These need torch.
@@ -209,12 +204,12 @@ def train_built_in(
 
     def check(steps: int) -> None:
         if steps > job.task.steps:
-            raise OverBudgetError(
+            raise LoregymError(
                 f"it takes {steps:,} steps or more, past the task's budget of {job.task.steps:,}; "
                 "set fewer steps or epochs"
             )
 
-    def progress(_: int, total: int, point: Checkpoint | None) -> None:
+    def progress(_: int, total: int, point: CurvePoint | None) -> None:
         if counts_steps:
             check(total)
         if point:

@@ -13,7 +13,7 @@ from loregym.cli.output import AsJson, messages, print_scores, progress_bar, res
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
-    from loregym.runs.history import Checkpoint
+    from loregym.runs.history import CurvePoint
 
 CorpusOption = Annotated[
     str | None, typer.Option(help="embedded, a catalog name such as phee or phee:2, or a path.")
@@ -60,7 +60,7 @@ def train(
     """Train an agent, keeping the checkpoint that scores best on dev."""
     from loregym.training import loop
 
-    def show(done: int, total: int, checkpoint: "Checkpoint | None") -> None:
+    def show(done: int, total: int, checkpoint: "CurvePoint | None") -> None:
         advance(done, total)
         if checkpoint:
             messages.print(_describe(checkpoint))
@@ -139,6 +139,6 @@ def evaluate(
     print_scores(scores, as_json)
 
 
-def _describe(checkpoint: "Checkpoint") -> str:
+def _describe(checkpoint: "CurvePoint") -> str:
     figures = ", ".join(f"{name} {value:.2f}" for name, value in checkpoint.dev.items())
     return f"step {checkpoint.steps:,} ({checkpoint.seconds:.0f} s), dev {figures}"

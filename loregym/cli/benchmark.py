@@ -117,12 +117,12 @@ def demo(
 
     messages.print("Training on embedded data. This takes a minute or two.")
     with _job_progress() as progress:
-        halves = demo.demo(out, progress, overwrite=overwrite)
-    for half in halves:
-        results.print(f"\n{half.title}\n{half.about}")
-        if half.scores:
-            rows = ([name, *scores] for name, scores in half.scores.items())
-            print_table(["agent", *half.figures], rows)
+        sections = demo.demo(out, progress, overwrite=overwrite)
+    for section in sections:
+        results.print(f"\n{section.title}\n{section.about}")
+        if section.scores:
+            rows = ([name, *scores] for name, scores in section.scores.items())
+            print_table(["agent", *section.figures], rows)
     results.print(f"\nThe page is {out / demo.PAGE}")
 
 

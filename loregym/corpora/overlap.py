@@ -130,8 +130,8 @@ class _Shingles:
             self.values = self.values << 8 | words[self.starts + offset]
         # The index pairs each run with each document that has it, sorted by the run's value.
         # A pair is packed into one integer, since those sort fastest.
-        keys = _distinct(self.values << 31 | self.owners[self.starts])
-        self.index_values, self.index_owners = np.divmod(keys, 2**31)
+        keys = _distinct(_pack(self.values, self.owners[self.starts]))
+        self.index_values, self.index_owners = _unpack(keys)
 
     def stock_phrases(self) -> Ints:
         """Return the runs that more than `STOCK_DOCUMENTS` documents have."""
@@ -152,12 +152,12 @@ class _Matches:
         self.lengths = np.bincount(side.owners[_covered(starts)], minlength=len(side.digests))
 
         # Each run has a range of entries in the other side's index, and `entries` joins the ranges.
+        # A run's entries in the other side's index lie side by side, one for each partner.
         first = np.searchsorted(other.index_values, side.values[telling], "left")
         counts = np.searchsorted(other.index_values, side.values[telling], "right") - first
-        entries = np.arange(counts.sum()) + np.repeat(first + counts - counts.cumsum(), counts)
-        keys = _covered(other.index_owners[entries] << 32 | np.repeat(starts, counts))
-        # (matches,), sorted by partner and then by the word's position on this side
-        self.partners, self.positions = np.divmod(keys, 2**32)
+        partners = other.index_owners[_ranges(first, counts)]
+        keys = _covered(_pack(partners, np.repeat(starts, counts)))
+        self.partners, self.positions = _unpack(keys)
         self.owners = side.owners[self.positions]
 
     def shared(self, chosen: Flags) -> Ints:
@@ -183,26 +183,47 @@ def _copied_words(left: _Shingles, right: _Shingles) -> dict[int, Flags]:
     # Both sides list the same pairs of documents. `left_pairs` and `right_pairs` give each match's
     # pair, and the other arrays have the shape (pairs,).
     pairs, left_pairs, left_words = np.unique(
-        on_left.owners << 32 | on_left.partners, return_inverse=True, return_counts=True
+        _pack(on_left.owners, on_left.partners), return_inverse=True, return_counts=True
     )
     _, right_pairs, right_words = np.unique(
-        on_right.partners << 32 | on_right.owners, return_inverse=True, return_counts=True
+        _pack(on_right.partners, on_right.owners), return_inverse=True, return_counts=True
     )
-    left_documents, right_documents = np.divmod(pairs, 2**32)
+    left_documents, right_documents = _unpack(pairs)
     left_lengths = on_left.lengths[left_documents]
     right_lengths = on_right.lengths[right_documents]
 
     edited = left_words + right_words >= EDITED_SHARE * (left_lengths + right_lengths)
     edited &= np.minimum(left_words, right_words) >= MIN_WORDS
-    within_right = left_words >= np.maximum(CONTAINED_SHARE * left_lengths, 2 * SHINGLE)
-    within_right &= on_right.shared(within_right[right_pairs])[right_documents] >= CONTAINED_WORDS
-    within_left = right_words >= np.maximum(CONTAINED_SHARE * right_lengths, 2 * SHINGLE)
-    within_left &= on_left.shared(within_left[left_pairs])[left_documents] >= CONTAINED_WORDS
+    within_right = _mostly_shared(left_words, left_lengths)
+    pooled_on_right = on_right.shared(within_right[right_pairs])
+    within_right &= pooled_on_right[right_documents] >= CONTAINED_WORDS
+    within_left = _mostly_shared(right_words, right_lengths)
+    pooled_on_left = on_left.shared(within_left[left_pairs])
+    within_left &= pooled_on_left[left_documents] >= CONTAINED_WORDS
 
     chosen = (edited | within_right | within_left)[left_pairs] | on_left.in_long_passages()
     copied = np.zeros(len(left.owners), bool)
     copied[on_left.positions[chosen]] = True
     return dict(zip(left.digests, np.split(copied, left.lengths.cumsum()), strict=False))
+
+
+def _mostly_shared(shared_words: Ints, lengths: Ints) -> Flags:
+    return shared_words >= np.maximum(CONTAINED_SHARE * lengths, 2 * SHINGLE)
+
+
+def _pack(major: Ints, minor: Ints) -> Ints:
+    """One number for each pair of numbers, so that numpy can sort and count the pairs."""
+    return major << 31 | minor
+
+
+def _unpack(keys: Ints) -> tuple[Ints, Ints]:
+    return np.divmod(keys, 2**31)
+
+
+def _ranges(firsts: Ints, counts: Ints) -> Ints:
+    """`range(first, first + count)` for each first and count, joined into one array."""
+    places = counts.cumsum() - counts  # where each range begins in the result
+    return np.arange(counts.sum()) + np.repeat(firsts - places, counts)
 
 
 def _covered(starts: Ints) -> Ints:

@@ -98,6 +98,16 @@ class Family:
             scores[name] = hits / total if total else None
         return scores
 
+    def score_parts(self, name: str, episode: EpisodeResult) -> tuple[float, float]:
+        """What an episode adds to the numerator and to the denominator of the score `name`.
+
+        The leaderboard resamples these for its intervals, so it needs them for a task's score.
+        """
+        parts = {"return": (episode.total, 1), **episode.info.get("rates", {})}
+        if name not in parts:
+            raise LoregymError(f"the env has no score {name!r}; it has {', '.join(parts)}")
+        return parts[name]
+
     def headline(self, env: Any, scores: Mapping[str, Any]) -> tuple[dict[str, float], float]:
         """Return a learning curve's figures, and the number that picks the best checkpoint."""
         figures = {name: value for name, value in scores.items() if isinstance(value, float)}

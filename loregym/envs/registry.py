@@ -89,12 +89,6 @@ def env_attribute(env: Any, name: str) -> Any:
         return None
 
 
-def tasks_of(env: Any) -> list[Any]:
-    """Return the `ExtractionTask` of each extraction env in a single or vector env."""
-    members = [member.unwrapped for member in member_envs(env)]
-    return [member.task for member in members if hasattr(member, "task")]
-
-
 @contextmanager
 def _explaining_arguments(spec: EnvSpec) -> Iterator[None]:
     """Turn the `TypeError` of a wrong env argument into a `LoregymError`."""

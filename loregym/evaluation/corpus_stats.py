@@ -11,7 +11,7 @@ from loregym.corpora.schema import Schema, distance
 from loregym.corpora.scoring import score
 from loregym.corpora.splits import copies_in_train
 from loregym.envs.events.expert import Expert
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 
 
 def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
@@ -49,12 +49,12 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
         stats["notes"] = [*corpus.notes, "There are no events to train on, so there is no schema."]
         return stats
     schema = Schema.from_windows(training)
-    found = _expert_events(Process(schema), windows)
+    found = _expert_events(DecisionProcess(schema), windows)
     stats["schema"] = asdict(schema)
     stats["expert"] = score(windows, found)
     stats["expert_misses"] = dict(_misses(schema, windows, found).most_common())
     if schema.entity_roles:
-        given = Process(schema, gold_entities=True)
+        given = DecisionProcess(schema, gold_entities=True)
         stats["expert_with_gold_entities"] = score(windows, _expert_events(given, windows))
     return stats
 
@@ -84,7 +84,7 @@ def _splits(corpus: Corpus) -> dict[str, dict[str, int]]:
     return counts
 
 
-def _expert_events(process: Process, windows: Sequence[Window]) -> dict[str, list[Event]]:
+def _expert_events(process: DecisionProcess, windows: Sequence[Window]) -> dict[str, list[Event]]:
     return {window.id: Expert(process, window).episode.found.events for window in windows}
 
 

@@ -1,14 +1,12 @@
 """Whatever a user offers as a policy, as one function from a vector env's step to its actions."""
 
-import importlib
 import inspect
-import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from gymnasium.vector.utils import iterate
 
 from loregym.agents.interfaces import EpisodePolicy
@@ -16,18 +14,16 @@ from loregym.agents.table import scripted_agents
 from loregym.envs.infos import split_info
 from loregym.envs.registry import env_attribute, member_envs
 from loregym.errors import LoregymError
+from loregym.evaluation.factories import Factory, load_factory, trains
 
 # Its arguments are the observations, the info, and which episodes have just begun.
 Act = Callable[[Any, dict[str, Any], np.ndarray], Any]
 
 
-class Factory(NamedTuple):
-    """A policy that is made from the env in which it will play."""
-
-    make: Callable[[Any], Any]
-
-
 def _random(envs: Any, seed: int) -> Act:
+    if not isinstance(envs.single_action_space, Discrete):
+        envs.action_space.seed(seed)
+        return lambda *_: envs.action_space.sample()
     rng = np.random.default_rng(seed)
     shape = (envs.num_envs, envs.single_action_space.n)
 
@@ -159,38 +155,3 @@ def _check_spaces(model: Any, envs: Any) -> None:
                 f"the policy's {name} does not fit the env's ({sizes[0]} against {sizes[1]}); "
                 "pass the env arguments that it was trained with"
             )
-
-
-def trains(factory: Callable[..., Any]) -> bool:
-    """Whether a user's factory trains its policy, and so needs the benchmark's training envs."""
-    return "training" in inspect.signature(factory).parameters
-
-
-def load_factory(name: str) -> Callable[..., Any]:
-    """The function from an env to a policy that a scripted agent's name or `module:name` means."""
-    if name in scripted_agents():
-        return scripted_agents()[name].load()
-    module, _, attribute = name.partition(":")
-    if "" not in sys.path:
-        sys.path.append("")  # A console script does not look in the working folder by itself.
-    try:
-        named = getattr(importlib.import_module(module), attribute)
-        parameters = inspect.signature(named).parameters
-    except ModuleNotFoundError as error:
-        raise LoregymError(
-            f"cannot load the agent {name!r}: {error} in {Path.cwd()} or among the installed ones"
-        ) from error
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise LoregymError(f"cannot load the agent {name!r}: {error}") from error
-    is_policy = next(iter(parameters), None) in ("observation", "obs")
-    return partial(_with_settings, name, named) if is_policy else named
-
-
-def _with_settings(
-    name: str, policy: Callable[..., Any], env: Any, /, **settings: Any
-) -> Callable[..., Any]:
-    try:
-        inspect.signature(policy).bind_partial(**settings)
-    except TypeError as error:
-        raise LoregymError(f"wrong setting for {name}: {error}") from error
-    return partial(policy, **settings)

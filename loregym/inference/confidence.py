@@ -8,7 +8,7 @@ from loregym.agents.rollouts import Move, Rollout
 from loregym.corpora.annotations import Argument, Entity, Event, Span
 from loregym.corpora.schema import TRIGGER
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 
 # What a label was decided for (a kind of pass, or an event's trigger and type), its span, and it.
 Key = tuple[Hashable, Span, str]
@@ -16,7 +16,9 @@ Key = tuple[Hashable, Span, str]
 
 @dataclass(frozen=True)
 class Confidences:
-    """Each is the product of the agent's confidences in the decisions that made it.
+    """How sure the agent is of each entity, event and argument that it found.
+
+    Each is the product of the agent's confidences in the decisions that made it.
 
     An event's includes its trigger's. An argument's takes its event for granted, and includes its
     entity's where arguments are chosen among entities. What several passes marked has the highest
@@ -69,14 +71,14 @@ class Confidences:
         return self._values[(event.trigger, event.type), argument.span, argument.role]
 
 
-def _tagged_spans(process: Process, move: Move) -> Iterator[tuple[Span, str, float]]:
+def _tagged_spans(process: DecisionProcess, move: Move) -> Iterator[tuple[Span, str, float]]:
     """The spans of a pass that tags tokens, each with the product over its tokens."""
     first = move.asked.starts[0]
     for span, label in process.actions.spans(move.actions, first):
         yield span, label, prod(move.confidences[span.start - first : span.end - first])
 
 
-def _labelled_spans(process: Process, move: Move) -> Iterator[tuple[Span, str, float]]:
+def _labelled_spans(process: DecisionProcess, move: Move) -> Iterator[tuple[Span, str, float]]:
     """The spans of a pass that gives a label, or none, to each span that was tagged before."""
     spans = map(Span, move.asked.starts, move.asked.ends)
     for span, action, confidence in zip(spans, move.actions, move.confidences, strict=False):

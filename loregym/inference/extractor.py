@@ -66,7 +66,7 @@ def load_extractor(run: FilePath) -> TextExtractor:
     config = trained.config
     if config.training_schema is None:
         raise LoregymError(
-            f"{run} was trained on {config.env}, a NetHack task, so it extracts no events; "
+            f"{run} was trained on {config.env}, which has no corpus, so it extracts no events; "
             "give a run of EventExtraction-v0 or EventDetection-v0"
         )
     if config.goal == "arguments":

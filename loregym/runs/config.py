@@ -4,7 +4,7 @@ from typing import Literal
 
 from loregym.agents.interfaces import TrainingConfig
 from loregym.encoders.pretrained import fingerprint
-from loregym.errors import LoregymError
+from loregym.errors import UnusableRunError
 
 
 class RunConfig(TrainingConfig, frozen=True):
@@ -16,7 +16,7 @@ class RunConfig(TrainingConfig, frozen=True):
     oracle: str | None = None
     data_hash: str | None = None  # of the training windows
     dev_hash: str | None = None
-    trained_windows: tuple[str, ...] = ()  # only in runs of format 1; see `NamedWindows`
+    trained_windows: tuple[str, ...] = ()  # only in runs of format 1; see `Format1TrainedText`
 
     @property
     def has_own_encoder(self) -> bool:
@@ -30,7 +30,7 @@ class RunConfig(TrainingConfig, frozen=True):
     def check_encoder(self, name: str | None) -> None:
         """Refuse an encoder whose weights differ from those of training."""
         if encoder_hash(name) != self.encoder_weights:
-            raise LoregymError(
+            raise UnusableRunError(
                 f"the encoder {name} is not the one, or no longer the one, that this run was "
                 "trained on"
             )

@@ -18,9 +18,9 @@ from loregym.corpora.formats.brat.configuration import (
     write_configuration,
 )
 from loregym.corpora.loading import corpus_configuration
-from loregym.errors import LoregymError, validating
+from loregym.errors import LoregymError, UnusableRunError, validating
 from loregym.runs.config import RunConfig
-from loregym.runs.history import Checkpoint
+from loregym.runs.history import CurvePoint
 from loregym.runs.migrations import migrated
 from loregym.runs.trained_text import TrainedText
 from loregym.storage import atomic, read_text, write_json
@@ -52,7 +52,7 @@ class RunFolder:
         if self.path.is_file():
             raise LoregymError(f"{self.path} is a file; choose a new or empty folder")
         if any(not file.name.startswith(".") for file in self.path.glob("*")):
-            raise LoregymError(f"{self.path} is not empty; choose another folder")
+            raise UnusableRunError(f"{self.path} is not empty; choose another folder")
 
     def create(self, config: RunConfig) -> None:
         self.check_unused()
@@ -70,7 +70,7 @@ class RunFolder:
         stored = migrated(self._load_json(CONFIG))
         known_format = stored.get("format") == 2
         advice = "" if known_format else "a newer loregym may have written it"
-        with validating(f"{self.path / CONFIG}:", advice):
+        with validating(f"{self.path / CONFIG}:", advice, UnusableRunError):
             return RunConfig.model_validate_json(json.dumps(stored))
 
     def save_frozen_parts(self, parts: FrozenParts) -> None:
@@ -90,7 +90,7 @@ class RunFolder:
         try:
             return TrainedText.from_arrays(arrays)
         except KeyError as error:
-            raise LoregymError(f"{self.path / TRAINED_TEXT} lacks the array {error}") from error
+            raise UnusableRunError(f"{self.path / TRAINED_TEXT} lacks the array {error}") from error
 
     def save_best(self, weights: Tensors) -> None:
         self._save(BEST, weights)
@@ -105,23 +105,25 @@ class RunFolder:
             raise LoregymError(f"{self.path} has no checkpoint yet; run train with --resume")
         return StoredWeights(self.path, self._load(BEST)[0], self.frozen_parts)
 
-    def save_checkpoint(self, state: Tensors, history: list[Checkpoint]) -> None:
+    def save_checkpoint(self, state: Tensors, history: list[CurvePoint]) -> None:
         # The history goes inside the checkpoint too, so that no kill leaves the two out of step.
         points = [point.model_dump() for point in history]
         write_json(self.path / HISTORY, points)
         self._save(CHECKPOINT, state, {"history": json.dumps(points)})
 
-    def checkpoint(self) -> tuple[Tensors, list[Checkpoint]]:
+    def checkpoint(self) -> tuple[Tensors, list[CurvePoint]]:
         """The latest state and the history up to it. Both are empty before the first checkpoint."""
         if not self.has(CHECKPOINT):
             return {}, []
         state, metadata = self._load(CHECKPOINT)
-        with validating(f"{self.path / CHECKPOINT} has a damaged history:"):
-            return state, TypeAdapter(list[Checkpoint]).validate_json(metadata.get("history", ""))
+        with validating(
+            f"{self.path / CHECKPOINT} has a damaged history:", error_class=UnusableRunError
+        ):
+            return state, TypeAdapter(list[CurvePoint]).validate_json(metadata.get("history", ""))
 
     def _load_json(self, name: str) -> dict[str, Any]:
         path = self.path / name
-        with validating(f"{path}:"):
+        with validating(f"{path}:", error_class=UnusableRunError):
             return TypeAdapter(dict[str, JsonValue]).validate_json(read_text(path))
 
     def _save(self, name: str, tensors: Tensors, metadata: dict[str, str] | None = None) -> None:
@@ -137,9 +139,9 @@ class RunFolder:
                 # A copy does not keep the file mapped, so the next checkpoint can replace it.
                 return {key: file.get_tensor(key).clone() for key in names}, file.metadata() or {}
         except FileNotFoundError as error:
-            raise LoregymError(f"{path} is missing") from error
+            raise UnusableRunError(f"{path} is missing") from error
         except SafetensorError as error:
-            raise LoregymError(f"{path} is damaged: {error}") from error
+            raise UnusableRunError(f"{path} is damaged: {error}") from error
 
 
 def _corpus_configuration(config: RunConfig) -> Configuration:

@@ -11,7 +11,7 @@ from loregym.corpora.loading import corpus_of, is_named
 from loregym.errors import LoregymError
 from loregym.runs.config import RunConfig
 from loregym.runs.folder import TRAINED_TEXT, RunFolder
-from loregym.runs.migrations import NamedWindows
+from loregym.runs.migrations import Format1TrainedText
 
 _log = logging.getLogger("loregym")
 
@@ -30,7 +30,9 @@ def checked_split(
     schema = config.training_schema
     assert schema is not None
     corpus = _read_corpus(config, arguments)
-    trained = folder.trained_text() if folder.has(TRAINED_TEXT) else NamedWindows(config, corpus)
+    trained = (
+        folder.trained_text() if folder.has(TRAINED_TEXT) else Format1TrainedText(config, corpus)
+    )
 
     split = arguments["split"]
     claims_held_out = split in ("dev", "test")

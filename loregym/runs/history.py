@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 
 
-class Checkpoint(BaseModel, frozen=True):
-    """One point of the learning curve."""
+class CurvePoint(BaseModel, frozen=True):
+    """One point of the learning curve: how far training had come at a checkpoint."""
 
     steps: int
     seconds: float

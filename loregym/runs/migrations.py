@@ -1,4 +1,4 @@
-"""Runs of format 1, which releases up to 0.3.0 stored. No other module knows that format."""
+"""Runs of format 1, which releases up to 0.3.0 stored. They are migrated as they are read."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ def migrated(config: Any) -> Any:
     return config
 
 
-class NamedWindows:
+class Format1TrainedText:
     """Stands in for the `TrainedText` of a run that has none, on the corpus `scored`.
 
     Format 1 holds a hash of each training window together with its document's name. The text cannot

@@ -9,8 +9,9 @@ import numpy as np
 
 from loregym.agents.interfaces import EpisodePolicy, load_agent
 from loregym.corpora.loading import lasting_name
+from loregym.envs.events.task import tasks_of
 from loregym.envs.family import Family
-from loregym.envs.registry import tasks_of
+from loregym.envs.registry import member_envs
 from loregym.errors import LoregymError
 from loregym.runs.folder import RunFolder
 from loregym.storage import FilePath
@@ -85,7 +86,11 @@ def load_policy(run: FilePath, env: Any) -> Callable[[Any], Any]:
     return act
 
 
-def _masks(env: Any) -> np.ndarray:
+def _masks(env: Any) -> np.ndarray | None:
+    """The legal actions, or None for an env that has no masks."""
+    first = member_envs(env)[0]
+    if isinstance(first, gym.Env) and not first.has_wrapper_attr("action_masks"):
+        return None
     if isinstance(env, gym.vector.VectorEnv):
         return np.asarray(env.unwrapped.call("action_masks"))
     return env.get_wrapper_attr("action_masks")()

@@ -15,7 +15,7 @@ from loregym.corpora.loading import lasting_name
 from loregym.encoders.pretrained import pinned
 from loregym.envs.family import Family
 from loregym.envs.registry import env_spec, family_of
-from loregym.errors import LoregymError, validating
+from loregym.errors import LoregymError, UnusableRunError, validating
 from loregym.runs.config import RunConfig, encoder_hash
 from loregym.runs.versions import versions
 from loregym.wiki_cache.oracles import ORACLE_NAMES
@@ -83,7 +83,7 @@ def _check_same(asked: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
     for name, value in asked.items():
         if stored.get(name) != value:
             was = repr(stored[name]) if name in stored else "left at its default"
-            raise LoregymError(f"cannot resume with {name}={value!r}: in this run it is {was}")
+            raise UnusableRunError(f"cannot resume with {name}={value!r}: in this run it is {was}")
 
 
 def _check_agent_fits(name: str, reward: str, env_id: str, family: Family) -> None:

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loregym.runs.history import Checkpoint
+from loregym.runs.history import CurvePoint
 from loregym.storage import atomic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Curve = Sequence[Checkpoint]
+Curve = Sequence[CurvePoint]
 
 _COLOURS = 10  # in matplotlib's cycle. Further agents differ by their line style.
 _LINE_STYLES = ("-", "--", ":")

@@ -18,11 +18,11 @@ from loregym.corpora.annotations import digest
 from loregym.devices import default_device
 from loregym.envs.family import Family, TrainingData
 from loregym.envs.registry import env_attribute, family_of, make_envs, member_envs
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, UnusableRunError
 from loregym.evaluation.scores import dev_score
 from loregym.runs.config import RunConfig
 from loregym.runs.folder import BEST, CONFIG, RunFolder
-from loregym.runs.history import Checkpoint
+from loregym.runs.history import CurvePoint
 from loregym.runs.trained import TrainedAgent
 from loregym.runs.trained_text import TrainedText
 from loregym.storage import FilePath, locked
@@ -30,7 +30,7 @@ from loregym.training.configuration import Request, check_same_request, new_conf
 from loregym.training.curves import draw_curve
 
 # Its arguments are the work done, the work in all, and a checkpoint if one was just saved.
-Progress = Callable[[int, int, Checkpoint | None], None]
+Progress = Callable[[int, int, CurvePoint | None], None]
 DevScorer = Callable[[Any], tuple[dict[str, float], float]]
 
 
@@ -45,7 +45,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
     progress: Progress = lambda *_: None,
-) -> list[Checkpoint]:
+) -> list[CurvePoint]:
     """Train an agent, and keep the checkpoint that scores best on dev.
 
     Args:
@@ -129,7 +129,7 @@ def _check_same_data(folder: RunFolder, stored: RunConfig, current: RunConfig) -
         change = "its training data has changed, or is read differently"
     else:
         return
-    raise LoregymError(
+    raise UnusableRunError(
         f"cannot resume {folder.path}: {change}; put the data back, or train into a new folder"
     )
 
@@ -144,7 +144,7 @@ class TrainingLoop:
         self._config = config
         self._learner = learner
         self._score = score
-        self._history: list[Checkpoint] = []
+        self._history: list[CurvePoint] = []
         self._best_score = -math.inf
 
     def start(self, data: TrainingData | None, envs: VectorEnv) -> None:
@@ -164,7 +164,7 @@ class TrainingLoop:
             # The score to beat is measured, since the history need not be that of this file.
             _, self._best_score = self._score(TrainedAgent(folder.path).policy(envs))
 
-    def run(self, progress: Progress, cpu_start: float) -> list[Checkpoint]:
+    def run(self, progress: Progress, cpu_start: float) -> list[CurvePoint]:
         """Train to the end, and return the whole learning curve."""
         learner = self._learner
         clock = _Clock(self._history, cpu_start)
@@ -176,7 +176,7 @@ class TrainingLoop:
                     lambda: progress(learner.done, learner.total, None),
                 )
                 figures, score = self._score(learner.policy)
-                point = Checkpoint(
+                point = CurvePoint(
                     steps=learner.steps,
                     seconds=clock.seconds(),
                     cpu_seconds=clock.cpu_seconds(),
@@ -196,7 +196,7 @@ class TrainingLoop:
         if frozen:
             self._folder.save_frozen_parts(frozen)
 
-    def _save(self, point: Checkpoint) -> None:
+    def _save(self, point: CurvePoint) -> None:
         if point.score >= self._best_score:
             self._best_score = point.score
             self._folder.save_best(self._learner.weights())
@@ -212,7 +212,7 @@ def _seed(run_seed: int, done: int) -> int:
     return int(np.random.SeedSequence([run_seed, done]).generate_state(1)[0]) // 2
 
 
-def _log(logger: Logger, point: Checkpoint) -> None:
+def _log(logger: Logger, point: CurvePoint) -> None:
     for name, value in point.dev.items():
         logger.record(f"dev/{name}", value)
     logger.record("rollout/ep_rew_mean", point.train_return)
@@ -222,7 +222,7 @@ def _log(logger: Logger, point: Checkpoint) -> None:
 class _Clock:
     """The time that a run has taken, over all the processes that have trained it."""
 
-    def __init__(self, history: list[Checkpoint], cpu_start: float) -> None:
+    def __init__(self, history: list[CurvePoint], cpu_start: float) -> None:
         self._start = time.monotonic() - (history[-1].seconds if history else 0)
         self._cpu_start = cpu_start
         self._cpu_before = history[-1].cpu_seconds if history else 0.0

@@ -95,7 +95,10 @@ class Discriminator(nn.Module):
         return all_logits.index_copy(1, actions, logits)
 
     def _adopt_full_heads(self, stored: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
-        """Before loading stored heads that all score every action, take their shape."""
+        """Take the shape of heads that all score every action, as all runs of format 1 have.
+
+        No migration can do this, since only the env knows which actions a head needs.
+        """
         actions, heads = self.shape[1:]
         biases = (stored.get(f"{prefix}heads.{head}.bias", ()) for head in range(heads))
         if not self._head_actions or any(len(bias) != actions for bias in biases):

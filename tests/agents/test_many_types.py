@@ -14,7 +14,7 @@ from loregym.agents.extractors.layers import TagTransitions
 from loregym.corpora import Schema
 from loregym.corpora.schema import TRIGGER
 from loregym.envs.events import feedback
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 from loregym.wrappers import discriminator
 
 ENV = "EventExtraction-v0"
@@ -39,7 +39,7 @@ def schema(count, strategy):
 def test_twice_the_labels_take_about_twice_the_memory(strategy):
     def sizes(count):
         tracemalloc.start()
-        process = Process(schema(count, strategy))
+        process = DecisionProcess(schema(count, strategy))
         process_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         heads = feedback.head_actions(process)

@@ -12,7 +12,10 @@ from pathlib import Path
 import pytest
 
 import loregym
+from loregym.benchmark import worker
+from loregym.benchmark.jobs import jobs_for, make_entrant
 from loregym.benchmark.processes import JobOutput
+from loregym.benchmark.suites import load_suite
 from loregym.corpora import load_corpus, write_textee
 
 
@@ -90,7 +93,7 @@ def test_a_misspelt_score_is_refused_before_any_training(desk, tmp_path):
     # If it trained, it would fail on the budget.
     results += desk.run(suite, tmp_path, "mine:counter", settings={"steps": 4097}, seeds=1)
     assert [result.error for result in results] == [
-        "CorpseBandit-v0 has no score 'retrun'; it has return"
+        "the env has no score 'retrun'; it has return"
     ] * 2
     assert not (tmp_path / "runs").exists()
 
@@ -131,6 +134,18 @@ def test_overwrite_trains_afresh_on_a_changed_corpus(toy, tmp_path):
     (after,) = run(overwrite=True)
     assert after.entry.data_hashes["train"] != before.entry.data_hashes["train"]
     assert run(overwrite=True)[0].was_there
+
+
+def test_overwrite_keeps_a_run_that_failed_for_another_cause(tmp_path, monkeypatch):
+    def offline(*_):
+        raise loregym.LoregymError("the encoder cannot be downloaded")
+
+    (job,) = jobs_for(load_suite("corpses"), [make_entrant("ppo-env")], seeds=1)
+    job.run_folder(tmp_path).mkdir(parents=True)
+    monkeypatch.setattr(worker, "train_built_in", offline)
+    with pytest.raises(loregym.LoregymError, match="cannot be downloaded"):
+        worker.run_job(job, tmp_path, overwrite=True)
+    assert job.run_folder(tmp_path).exists()
 
 
 def test_an_edited_agent_is_not_taken_for_done(desk, tmp_path):

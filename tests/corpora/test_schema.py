@@ -8,7 +8,7 @@ from loregym.corpora import Argument, Corpus, Entity, Event, Schema, Span, Windo
 from loregym.corpora.annotations import documents, merge_events
 from loregym.corpora.layers import MAX_LAYERS, assign, derive_layers
 from loregym.envs.events.expert import Expert
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 from loregym.errors import LoregymError
 from loregym.evaluation.corpus_stats import corpus_stats
 
@@ -115,7 +115,7 @@ def test_episodes_grow_with_a_documents_length_even_with_one_far_argument():
         return window(event(0, "A", (length - 1, length, "R")), *events, length=length)
 
     short, long = (
-        Expert(Process(Schema.from_windows([w])), w).episode.steps
+        Expert(DecisionProcess(Schema.from_windows([w])), w).episode.steps
         for w in map(document, (1000, 4000))
     )
     assert long < 4.4 * short

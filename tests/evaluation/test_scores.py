@@ -148,3 +148,15 @@ def test_a_wrong_request_is_named(policy, arguments, named):
 def test_a_model_for_other_arguments_is_refused(toy):
     with pytest.raises(loregym.LoregymError, match="arguments that it was trained with"):
         loregym.evaluate(PPO("MlpPolicy", gym.make(ENV, corpus=toy)), ENV)
+
+
+def test_random_plays_an_env_with_continuous_actions():
+    scores = loregym.evaluate("random", "Pendulum-v1", episodes=2)
+    assert -200 * 16.3 < scores["return"] < 0  # 200 steps, each of which costs up to 16.3
+
+
+def test_a_run_acts_in_an_env_without_masks(tmp_path):
+    settings = {"steps": 64, "n_envs": 2, "n_steps": 32, "checkpoints": 1, "dev_episodes": 1}
+    loregym.train("CartPole-v1", tmp_path, settings=settings)
+    env = gym.make("CartPole-v1")
+    assert loregym.load_policy(tmp_path, env)(env.reset(seed=0)[0]) in (0, 1)

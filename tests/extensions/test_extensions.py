@@ -31,10 +31,12 @@ from loregym.cli import app
 for command in (
     "train Tense-v0 --out tense",
     "evaluate tense --split test --json",
-    "train EventDetection-v0 --corpus corpus --agent greedy --reward env --out events",
+    "train EventDetection-v0 --corpus corpus --agent least-squares --reward env --out events",
     "evaluate events --split test --json",
-    "benchmark suite.toml --agent greedy-env --seeds 1 --out entries",
+    "benchmark suite.toml --agent least-squares-env --seeds 1 --out entries",
     "leaderboard entries --suite suite.toml --out site",
+    "train Tense-v0 --agent ppo --reward negated --steps 4096 --set n_steps=32 --out contrary",
+    "evaluate contrary --json",
 ):
     app(command.split(), standalone_mode=False)
     print("=====")
@@ -46,7 +48,7 @@ def install_plugin(folder):
     metadata = folder / "my_plugin-1.dist-info"
     metadata.mkdir()
     (metadata / "METADATA").write_text("Name: my-plugin\nVersion: 1\n")
-    plugins = [f"{name} = my_plugin.{name}" for name in ("agent", "family", "format")]
+    plugins = [f"{name} = my_plugin.{name}" for name in ("agent", "family", "format", "reward")]
     (metadata / "entry_points.txt").write_text("\n".join(["[loregym.plugins]", *plugins]))
 
 
@@ -73,6 +75,8 @@ def test_each_addition_trains_is_evaluated_and_is_entered(tmp_path):
     outputs = done.stdout.split("=====")
     assert json.loads(outputs[1]) == {"return": 1, "episodes": 20, "held_out": 1}
     assert json.loads(outputs[3])["TC"]["f1"] == 100
+    assert json.loads(outputs[7])["return"] == 0
     with (tmp_path / "site" / "leaderboard.csv").open(encoding="utf-8-sig") as file:
-        rows = {(row["task"], row["agent"], float(row["score"])) for row in csv.DictReader(file)}
-    assert rows == {("tense", "greedy-env", 1), ("slashed", "greedy-env", 100)}
+        rows = list(csv.DictReader(file))
+    assert {row["task"]: float(row["score"]) for row in rows} == {"tense": 1, "slashed": 100}
+    assert all("saw the env's reward;" in row["note"] for row in rows)

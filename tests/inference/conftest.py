@@ -6,7 +6,7 @@ from loregym.corpora import Schema, Span, text_windows
 from loregym.corpora.text.mentions import Mention, RawAnnotations
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
-from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.process import DecisionProcess, Episode
 from loregym.inference.extractor import TextExtractor
 
 CONFIDENCES = {Kind.TAG: 0.9, Kind.TYPE: 0.5, Kind.ROLE: 0.8}
@@ -31,7 +31,7 @@ class Reciter:
     """Answers as the expert on the sentences it knows, with one confidence for a kind of pass."""
 
     def __init__(self, known):
-        self.process = Process(Schema.from_windows(known))
+        self.process = DecisionProcess(Schema.from_windows(known))
         self.known = {window.tokens: window for window in known}
 
     def play(self, windows):

@@ -233,7 +233,7 @@ def test_a_run_needs_no_corpus_and_keeps_its_window_size(run, tmp_path):
     [
         ({"gold_entities": True}, "gives the agent the entities"),
         ({"env": "ArgumentExtraction-v0"}, "gives the agent the triggers"),
-        ({"env": "CorpseBandit-v0"}, "a NetHack task"),
+        ({"env": "CorpseBandit-v0"}, "has no corpus"),
     ],
 )
 def test_a_run_that_cannot_read_plain_text_says_why(run, tmp_path, changes, message):

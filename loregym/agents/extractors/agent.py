@@ -17,7 +17,7 @@ from loregym.agents.extractors.trainer import Trainer
 from loregym.agents.extractors.transformer import TransformerNetwork
 from loregym.agents.interfaces import Agent, StoredWeights, TrainingConfig, TrainingPlan
 from loregym.agents.weights import load_state
-from loregym.envs.registry import tasks_of
+from loregym.envs.events.task import tasks_of
 from loregym.errors import LoregymError
 
 _REWARD_SETTINGS = ("tag_rule", "choice_rule", "epsilon", "gamma")

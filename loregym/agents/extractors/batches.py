@@ -15,7 +15,7 @@ from loregym.agents.rollouts import Move, Rollout
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind, Pass
 from loregym.envs.events.expert import Expert
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating]
@@ -32,7 +32,9 @@ class Decisions:
     decision, unless its comment says otherwise. `Pass` explains the fields that come from it.
     """
 
-    def __init__(self, process: Process, rows: Sequence[int], passes: Sequence[Pass]) -> None:
+    def __init__(
+        self, process: DecisionProcess, rows: Sequence[int], passes: Sequence[Pass]
+    ) -> None:
         self.process = process
         self.rows = rows
         self.passes = passes

@@ -92,11 +92,12 @@ def likely_spans(decisions: Decisions, chain: ChainScores, threshold: float) -> 
     actions = np.zeros(decisions.count, np.int64)
     confidences = np.ones(decisions.count)
     spans = _MarkovPolicy(decisions, chain).spans(threshold)
-    for negated_probability, start, end, action in sorted(spans):
+    likeliest_first = sorted(spans, key=lambda span: (-span[0], span[1:]))
+    for probability, start, end, action in likeliest_first:
         if not actions[start:end].any():
             actions[start] = action
             actions[start + 1 : end] = action + 1  # Each I tag comes right after its B tag.
-            confidences[start] = -negated_probability
+            confidences[start] = probability
     return actions, confidences
 
 
@@ -152,7 +153,7 @@ class _MarkovPolicy:
         return marginals
 
     def spans(self, threshold: float) -> list[tuple[float, int, int, int]]:
-        """For each span over the threshold: minus its probability, start, end and first action."""
+        """For each span over the threshold: its probability, start, end and first action."""
         marginals = self.marginals()
         opens_span = ~self._is_inside & (self._actions > 0)
         starts, labels = ((marginals > threshold) & opens_span).nonzero()
@@ -168,8 +169,9 @@ class _MarkovPolicy:
             inside_odds = self._to_inside[previous] * self._odds[nexts, tags]
             longer = reached * can_grow * inside_odds / self._totals[nexts, previous]
 
-            ends_here = reached - longer > threshold
-            columns = (longer - reached, starts, lasts + 1, self._actions[labels])
+            ending = reached - longer  # the probability that the span ends here
+            ends_here = ending > threshold
+            columns = (ending, starts, lasts + 1, self._actions[labels])
             spans += zip(*(column[ends_here].tolist() for column in columns), strict=True)
             grows = longer > threshold
             starts = starts[grows]

@@ -6,12 +6,12 @@ from torch import Tensor
 
 from loregym.agents.extractors.batches import TrainingBatch
 from loregym.agents.extractors.layers import DeviceModule, LabelCompetition, embedding
-from loregym.agents.extractors.network import Text
+from loregym.agents.extractors.network import NetworkInput
 from loregym.agents.extractors.settings import WindowDiscriminatorSettings
 from loregym.agents.extractors.trunk import Trunk, TrunkConfig, TrunkStates
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Extraction
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 from loregym.linear import quickened
 from loregym.wrappers.discriminator import Discriminator
 
@@ -21,7 +21,7 @@ class WindowDiscriminator(DeviceModule):
 
     def __init__(
         self,
-        process: Process,
+        process: DecisionProcess,
         settings: WindowDiscriminatorSettings,
         words: Sequence[str],
         feature_width: int,
@@ -47,7 +47,7 @@ class WindowDiscriminator(DeviceModule):
 
     def forward(
         self,
-        texts: Sequence[Text],
+        texts: Sequence[NetworkInput],
         features: Sequence[Tensor],
         found: Sequence[Extraction],
         batches: Sequence[TrainingBatch],

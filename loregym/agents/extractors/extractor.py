@@ -19,10 +19,9 @@ from loregym.devices import choose_device
 from loregym.encoders.batching import by_length
 from loregym.envs.events.batch import CURSOR
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.process import Episode, Process
-from loregym.envs.events.task import ExtractionTask
+from loregym.envs.events.process import DecisionProcess, Episode
+from loregym.envs.events.task import ExtractionTask, tasks_of
 from loregym.envs.family import EpisodeResult
-from loregym.envs.registry import tasks_of
 from loregym.errors import LoregymError
 from loregym.linear import quickened
 
@@ -36,7 +35,7 @@ class Extractor:
     def __init__(
         self,
         network_class: type[Network],
-        process: Process,
+        process: DecisionProcess,
         settings: ExtractorSettings,
         spec: NetworkSpec,
     ) -> None:
@@ -49,7 +48,7 @@ class Extractor:
     def untrained(
         cls,
         network_class: type[Network],
-        process: Process,
+        process: DecisionProcess,
         settings: ExtractorSettings,
         windows: Sequence[Window],
     ) -> "Extractor":

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from loregym.agents.extractors.batches import Decisions, Ints
 from loregym.agents.extractors.decoding import TransitionTable
 from loregym.envs.events.actions import Actions
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 
 _MAX_LOG_ODDS = 15
 
@@ -118,7 +118,10 @@ class TagTransitions(DeviceModule):
         return TransitionTable(self.RATE * self.weight.numpy(force=True), self._rows)
 
     def _adopt_full_table(self, stored: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
-        """Before loading a stored table with a row for each action, take its shape."""
+        """Take the shape of a table that has a row for each action, as all runs of format 1 do.
+
+        No migration can do this, since fewer rows could not give the same scores.
+        """
         count = len(self._rows)
         stored_rows = len(stored.get(f"{prefix}weight", ()))
         if stored_rows == count and len(self.weight) != count:
@@ -128,7 +131,7 @@ class TagTransitions(DeviceModule):
 
 
 class LabelCompetition(nn.Module):
-    """Makes places compete for a label, as strongly as the data asks.
+    """Lowers a label's score at one token where other tokens want that label too.
 
     A label's log-odds fall by `strength * log(1 + its odds elsewhere)`. At strength 1 that is a
     softmax over the places, which suits a label that occurs about once. At 0 the places are
@@ -138,7 +141,7 @@ class LabelCompetition(nn.Module):
     RATE = 3  # The strength starts at 1, and must soon reach 0 for a label that is common.
     begins: Tensor  # (actions,): whether the action begins a span or makes a choice
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: DecisionProcess) -> None:
         super().__init__()
         action_count = len(process.actions.names)
         begins = ~np.isin(range(action_count), [0, *process.actions.inside])

@@ -15,7 +15,7 @@ from loregym.agents.extractors.layers import DeviceModule, padded
 from loregym.corpora.annotations import Syntax, Window
 from loregym.corpora.schema import distance
 from loregym.envs.events.decisions import Extraction
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 
 if TYPE_CHECKING:  # transformers is slow to import, and lexical features do not need it.
     from transformers import PreTrainedTokenizerFast
@@ -26,21 +26,21 @@ MIN_RADIUS = 25
 Encoding = TypeVar("Encoding")  # a batch of texts, as a network has encoded it
 
 
-class Text(NamedTuple):
+class NetworkInput(NamedTuple):
     """Holds all that a network sees of a window: no gold label but those that the task gives."""
 
     tokens: tuple[str, ...]
     sentence_starts: tuple[int, ...]
-    marks: list[int]  # the given entity or trigger on each token; see `Process.marks`
+    marks: list[int]  # the given entity or trigger on each token; see `DecisionProcess.marks`
     syntax: Syntax | None
 
 
-def texts_of(process: Process, windows: Sequence[Window]) -> list[Text]:
+def texts_of(process: DecisionProcess, windows: Sequence[Window]) -> list[NetworkInput]:
     """Return what a network may see of each window."""
     texts = []
     for window in windows:
         marks = process.token_marks(len(window.tokens), process.given(window))
-        texts.append(Text(window.tokens, window.sentence_starts, marks, window.syntax))
+        texts.append(NetworkInput(window.tokens, window.sentence_starts, marks, window.syntax))
     return texts
 
 
@@ -54,7 +54,7 @@ class Vocabulary(dict[str, int]):
     def __missing__(self, name: str) -> int:
         return 0
 
-    def word_ids(self, texts: Sequence[Text], length: int) -> Ints:
+    def word_ids(self, texts: Sequence[NetworkInput], length: int) -> Ints:
         """Return the number of each token in lower case, padded with 0: (texts, length)."""
         ids = [[self[token.lower()] for token in text.tokens] for text in texts]
         return padded(ids, length)
@@ -117,7 +117,7 @@ class Network(DeviceModule, ABC, Generic[Encoding]):
     Call `encode` first, and `encode_triggers` before any decision on roles.
     """
 
-    def __init__(self, process: Process, settings: Any, spec: NetworkSpec) -> None:
+    def __init__(self, process: DecisionProcess, settings: Any, spec: NetworkSpec) -> None:
         """Build the layers. Each network has its own subclass of `ExtractorSettings`."""
         super().__init__()
 
@@ -126,15 +126,15 @@ class Network(DeviceModule, ABC, Generic[Encoding]):
     def prepare(settings: Any, windows: Sequence[Window]) -> tuple[NetworkSpec, dict[str, Tensor]]:
         """Return the spec and the pretrained weights of a new network for these windows."""
 
-    def precompute(self, texts: Sequence[Text]) -> None:
+    def precompute(self, texts: Sequence[NetworkInput]) -> None:
         """Work out once what stays the same in every epoch, for texts that are read often."""
 
     @abstractmethod
-    def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
+    def frozen_features(self, texts: Sequence[NetworkInput]) -> Sequence[Tensor]:
         """Return the discriminator's input, which training never changes: (tokens, width) each."""
 
     @abstractmethod
-    def encode(self, texts: Sequence[Text]) -> Encoding:
+    def encode(self, texts: Sequence[NetworkInput]) -> Encoding:
         """Encode a batch of texts."""
 
     def encode_triggers(self, encoding: Encoding, found: Sequence[Extraction]) -> Encoding:

@@ -20,7 +20,13 @@ from loregym.agents.extractors.layers import (
     span_states,
     tokens_at,
 )
-from loregym.agents.extractors.network import Network, NetworkSpec, Text, Vocabulary, network_spec
+from loregym.agents.extractors.network import (
+    Network,
+    NetworkInput,
+    NetworkSpec,
+    Vocabulary,
+    network_spec,
+)
 from loregym.agents.extractors.paper_inputs import (
     WordVectors,
     fetch_vectors,
@@ -32,7 +38,7 @@ from loregym.agents.extractors.settings import PaperSettings
 from loregym.corpora.annotations import Span, Syntax, Window
 from loregym.corpora.layers import MAX_LAYERS
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 
 WORD_WIDTH = 200
 POS_WIDTH = 100
@@ -52,7 +58,9 @@ class PaperNetwork(Network[EnvironmentEmbeddings]):
     Both read one BiLSTM over each token's word, part of speech and pretrained vector.
     """
 
-    def __init__(self, process: Process, settings: PaperSettings, spec: NetworkSpec) -> None:
+    def __init__(
+        self, process: DecisionProcess, settings: PaperSettings, spec: NetworkSpec
+    ) -> None:
         super().__init__(process, settings, spec)
         self.settings = settings
         hidden = settings.hidden
@@ -99,14 +107,14 @@ class PaperNetwork(Network[EnvironmentEmbeddings]):
         spec = network_spec(windows, tags=tags, relations=relations, **spec_fields)
         return spec, {"vectors.table": table}
 
-    def precompute(self, texts: Sequence[Text]) -> None:
+    def precompute(self, texts: Sequence[NetworkInput]) -> None:
         parses = syntax_of(texts, self.settings.parser)
         self._parses = {text.tokens: syntax for text, syntax in zip(texts, parses, strict=True)}
 
-    def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
+    def frozen_features(self, texts: Sequence[NetworkInput]) -> Sequence[Tensor]:
         return LexicalEncoder()([text.tokens for text in texts])
 
-    def encode(self, texts: Sequence[Text]) -> EnvironmentEmbeddings:
+    def encode(self, texts: Sequence[NetworkInput]) -> EnvironmentEmbeddings:
         with_known_syntax = [
             text._replace(syntax=text.syntax or self._parses.get(text.tokens)) for text in texts
         ]
@@ -116,7 +124,9 @@ class PaperNetwork(Network[EnvironmentEmbeddings]):
         states = self.dropout(self.context(inputs, lengths))
         return EnvironmentEmbeddings(states, parses)
 
-    def _embed(self, texts: Sequence[Text], parses: Sequence[Syntax], lengths: Ints) -> Tensor:
+    def _embed(
+        self, texts: Sequence[NetworkInput], parses: Sequence[Syntax], lengths: Ints
+    ) -> Tensor:
         """Embed each token's word, part of speech and vector: (windows, tokens, width)."""
         longest = lengths.max()
         words = self.tensor(self.vocabulary.word_ids(texts, longest))

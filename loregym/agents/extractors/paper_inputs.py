@@ -15,8 +15,8 @@ from torch import Tensor, nn
 
 from loregym.agents.extractors.layers import DeviceModule
 from loregym.agents.extractors.network import (
+    NetworkInput,
     NetworkSpec,
-    Text,
     describe_tokenizer,
     restore_tokenizer,
 )
@@ -34,7 +34,7 @@ MAX_WORD_PIECES = 32
 _NO_SYNTAX = Syntax((), (), ())
 
 
-def syntax_of(texts: Sequence[Text], parser: str) -> list[Syntax]:
+def syntax_of(texts: Sequence[NetworkInput], parser: str) -> list[Syntax]:
     """Return each text's own syntax, or else what the spaCy pipeline named `parser` finds."""
     unparsed = [text.tokens for text in texts if text.tokens and not text.syntax]
     distinct = list(dict.fromkeys(unparsed))

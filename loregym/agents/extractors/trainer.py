@@ -30,6 +30,7 @@ from loregym.encoders.batching import by_length
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
+from loregym.errors import LoregymError
 from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, gail_reward
 
 WARM_UP = 0.05  # The learning rates rise over this share of the run.
@@ -49,6 +50,8 @@ class Trainer(Learner):
         windows: Sequence[Window],
         reward: str,
     ) -> None:
+        if reward not in ("gail", "env", "supervised"):
+            raise LoregymError(f"an extractor cannot learn from the reward {reward!r}")
         self.policy = extractor
         self.settings = settings
         self.reward = reward

@@ -8,12 +8,12 @@ from loregym.agents.extractors.batches import KINDS, Answers, Decisions, Floats,
 from loregym.agents.extractors.decoding import ChainScores, greedy, likely_spans
 from loregym.agents.extractors.encoders import LexicalEncoder, PretrainedEncoder, fetch_encoder
 from loregym.agents.extractors.layers import LabelCompetition, TagTransitions
-from loregym.agents.extractors.network import Network, NetworkSpec, Text, network_spec
+from loregym.agents.extractors.network import Network, NetworkInput, NetworkSpec, network_spec
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.trunk import Trunk, TrunkConfig, TrunkStates
 from loregym.corpora.annotations import Window
 from loregym.envs.events.decisions import Extraction
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 
 
 class TransformerNetwork(Network[TrunkStates]):
@@ -22,7 +22,9 @@ class TransformerNetwork(Network[TrunkStates]):
     Places then compete for each label, and each action adds to the scores of the next.
     """
 
-    def __init__(self, process: Process, settings: TransformerSettings, spec: NetworkSpec) -> None:
+    def __init__(
+        self, process: DecisionProcess, settings: TransformerSettings, spec: NetworkSpec
+    ) -> None:
         super().__init__(process, settings, spec)
         self.threshold = settings.threshold
         self.encoder = PretrainedEncoder(settings, spec) if spec.encoder else LexicalEncoder()
@@ -47,13 +49,13 @@ class TransformerNetwork(Network[TrunkStates]):
         spec_fields, weights = fetch_encoder(settings)
         return network_spec(windows, **spec_fields), weights
 
-    def precompute(self, texts: Sequence[Text]) -> None:
+    def precompute(self, texts: Sequence[NetworkInput]) -> None:
         self.encoder.precompute([text.tokens for text in texts])
 
-    def frozen_features(self, texts: Sequence[Text]) -> Sequence[Tensor]:
+    def frozen_features(self, texts: Sequence[NetworkInput]) -> Sequence[Tensor]:
         return self.encoder([text.tokens for text in texts], frozen_only=True)
 
-    def encode(self, texts: Sequence[Text]) -> TrunkStates:
+    def encode(self, texts: Sequence[NetworkInput]) -> TrunkStates:
         features = self.encoder([text.tokens for text in texts])
         return self.trunk.encode(texts, features)
 

@@ -22,11 +22,11 @@ from loregym.agents.extractors.layers import (
     span_states,
     tokens_at,
 )
-from loregym.agents.extractors.network import Text, Vocabulary
+from loregym.agents.extractors.network import NetworkInput, Vocabulary
 from loregym.corpora.annotations import Span
 from loregym.corpora.layers import MAX_LAYERS
 from loregym.envs.events.decisions import Extraction, Kind
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 
 WORD_WIDTH = 64
 # A longer trigger is read only this far, as it would pad every event of its batch.
@@ -71,7 +71,7 @@ class Trunk(DeviceModule):
     Call `encode` first, and `encode_triggers` before any decision on roles.
     """
 
-    def __init__(self, process: Process, words: Sequence[str], config: TrunkConfig) -> None:
+    def __init__(self, process: DecisionProcess, words: Sequence[str], config: TrunkConfig) -> None:
         super().__init__()
         self.process = process
         self.vocabulary = Vocabulary(words)
@@ -102,7 +102,7 @@ class Trunk(DeviceModule):
         self.around = BiLSTM(width, config.hidden)
         self.beyond = embedding(1, width)
 
-    def encode(self, texts: Sequence[Text], features: Sequence[Tensor]) -> TrunkStates:
+    def encode(self, texts: Sequence[NetworkInput], features: Sequence[Tensor]) -> TrunkStates:
         """Encode the windows. `features` has a (tokens, features) tensor for each."""
         lengths = np.array([len(text.tokens) for text in texts])
         inputs = self.dropout(self._embed(texts, features))
@@ -114,7 +114,7 @@ class Trunk(DeviceModule):
         sentence_maxima = lowest.scatter_reduce(0, index, tokens.flatten(0, 1), "amax")
         return TrunkStates(tokens, sentences, sentence_maxima, lengths)
 
-    def _embed(self, texts: Sequence[Text], features: Sequence[Tensor]) -> Tensor:
+    def _embed(self, texts: Sequence[NetworkInput], features: Sequence[Tensor]) -> Tensor:
         """Each token's features and its word's embedding: (windows, tokens, features + word)."""
         inputs = self.tensor(pad_sequence(list(features), batch_first=True))
         longest = inputs.shape[1]
@@ -226,7 +226,7 @@ class Trunk(DeviceModule):
         return nn.functional.embedding_bag(self.tensor(rows), table)
 
 
-def _sentence_numbers(texts: Sequence[Text], lengths: Ints) -> Ints:
+def _sentence_numbers(texts: Sequence[NetworkInput], lengths: Ints) -> Ints:
     """See `TrunkStates.sentences`."""
     longest = lengths.max()
     starts = [np.isin(range(len(text.tokens)), text.sentence_starts) for text in texts]

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import pkgutil
 from collections.abc import Callable
 from statistics import fmean
 from typing import Any
@@ -18,6 +19,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from loregym.agents.dqn import MaskedDQN
 from loregym.agents.interfaces import Learner, Tensors, TrainingConfig
 from loregym.agents.page_lstm import PageLSTM
+from loregym.agents.rewards import REWARDS
 from loregym.agents.sb3.settings import SB3Settings, value_at
 from loregym.agents.weights import load_state, prefixed, state_of, unprefixed
 from loregym.devices import choose_device
@@ -47,11 +49,21 @@ def policy_arguments(config: TrainingConfig, space: gym.Space) -> dict[str, Any]
     return arguments
 
 
-def _with_gail_reward(venv: VecEnv, config: TrainingConfig) -> VecGAILReward:
+def with_gail_reward(venv: VecEnv, config: TrainingConfig) -> VecGAILReward:
+    """Wrap the envs in the GAIL reward, with the run's settings."""
     settings: SB3Settings = config.settings
     recorded = Demonstrations.load(settings.demonstrations) if settings.demonstrations else None
     options: dict[str, Any] = {"seed": config.seed, "precision": settings.precision}
     return VecGAILReward(venv, recorded, **(options | settings.gail))
+
+
+def _with_reward(venv: VecEnv, config: TrainingConfig) -> VecEnv:
+    if config.reward == "env":
+        return venv
+    wrapper = REWARDS[config.reward].wrapper if config.reward in REWARDS else None
+    if wrapper is None:
+        raise LoregymError(f"the reward {config.reward!r} has no wrapper in the table REWARDS")
+    return pkgutil.resolve_name(wrapper)(venv, config)
 
 
 class SB3Learner(Learner):
@@ -67,7 +79,8 @@ class SB3Learner(Learner):
         settings: SB3Settings = config.settings
         self.settings = settings
         self.total = settings.steps
-        self.gail = _with_gail_reward(venv, config) if config.reward == "gail" else None
+        venv = _with_reward(venv, config)
+        self.gail = venv if isinstance(venv, VecGAILReward) else None
 
         extra = settings.model_extra or {}
         arguments = extra | {
@@ -76,7 +89,7 @@ class SB3Learner(Learner):
             "seed": config.seed,
         }
         try:
-            model = algorithm(policy_class, self.gail or venv, **arguments)
+            model = algorithm(policy_class, venv, **arguments)
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
             raise LoregymError(f"SB3 refuses the settings {extra}: {error}") from error
         self.model: Any = model  # The schedules set attributes of PPO and of DQN alike.

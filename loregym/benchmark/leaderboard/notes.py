@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from loregym.agents.rewards import REWARDS
+from loregym.agents.table import AGENTS
 from loregym.benchmark.entries import Entry
-from loregym.benchmark.jobs import MAX_NAME
+from loregym.benchmark.jobs import MAX_NAME, learners
 from loregym.errors import printable
 
 # Up to these releases, flags from the gold capped the GAIL reward even under demonstrations.
@@ -40,17 +42,16 @@ def describe_supervision(entry: Entry) -> str:
     if entry.job.entrant.kind != "learner" or not entry.trained:
         return ""
     settings = entry.trained.settings
-    reward = entry.job.entrant.agent.partition("-")[2]
-    if reward == "supervised":
-        return "saw the gold labels"
-    reads_all = "weighted" in (settings.get("tag_rule"), settings.get("choice_rule"))
-    actions = "every legal action" if reads_all else "the action taken"
-    if reward == "env":
-        parts = [f"saw the env's reward for {actions}"]
-        if "tag_rule" in settings:  # An extractor is not taught roles under a false event.
-            parts.append("with flags taken from the gold")
-    else:
-        parts = [f"saw the GAIL reward for {actions}", _gail_sources(entry, settings)]
+    agent, reward = learners()[entry.job.entrant.agent]
+    saw = f"saw {REWARDS[reward].description}" if reward in REWARDS else f"saw the reward {reward}"
+    reward_use = AGENTS[agent].reward_use
+    if reward == "supervised" or reward_use is None:
+        return saw
+    parts = [f"{saw} {reward_use(settings)}"]
+    if reward == "gail":
+        parts.append(_gail_sources(entry, settings))
+    elif "tag_rule" in settings:  # An extractor is not taught roles under a false event.
+        parts.append("with flags taken from the gold")
     if settings.get("forced_query"):
         parts.append("with forced queries")
     return ", ".join(parts)

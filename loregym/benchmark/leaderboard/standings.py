@@ -16,7 +16,7 @@ from loregym.benchmark.leaderboard.notes import (
 from loregym.benchmark.leaderboard.verification import VerifiedEntry
 from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.suites import Task
-from loregym.runs.history import Checkpoint
+from loregym.runs.history import CurvePoint
 
 TRAINED = "Trained within the budget"
 UNTRAINED = "Not trained here"
@@ -36,7 +36,7 @@ class Row(NamedTuple):
     seeds: int | None = None
     steps: int | None = None
     cpu_seconds: float | None = None  # for one seed, to train and to play
-    curves: Sequence[Sequence[Checkpoint]] = ()
+    curves: Sequence[Sequence[CurvePoint]] = ()
 
 
 class Table(NamedTuple):

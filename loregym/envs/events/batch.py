@@ -12,7 +12,7 @@ from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Pass
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.feedback import SparseReward
-from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.process import DecisionProcess, Episode
 
 # The columns of `EpisodeBatch.now`. Most are the fields of `Pass`. These describe one decision:
 START = 0
@@ -53,7 +53,7 @@ class EpisodeBatch:
     """
 
     def __init__(
-        self, process: Process, windows: Sequence[Window], size: int, sparse: bool
+        self, process: DecisionProcess, windows: Sequence[Window], size: int, sparse: bool
     ) -> None:
         self.process = process
         self.windows = windows
@@ -174,7 +174,7 @@ class EpisodeBatch:
         self._decisions[offset : offset + len(decisions)] = decisions
 
 
-def _longest_pass(process: Process, windows: Sequence[Window]) -> int:
+def _longest_pass(process: DecisionProcess, windows: Sequence[Window]) -> int:
     """Bound a pass's length. It has a decision for each token, or for each entity.
 
     The entities are the gold ones or the agent's, which are at most one a token in each layer.

@@ -8,7 +8,7 @@ from loregym.corpora.layers import assign
 from loregym.corpora.schema import TRIGGER, distinct_entities, tag_labels
 from loregym.envs.events.actions import write_tags
 from loregym.envs.events.decisions import Advice, Kind, Pass
-from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.process import DecisionProcess, Episode
 from loregym.envs.events.strategies import Adviser
 
 
@@ -19,11 +19,11 @@ class Expert:
     trigger it gives no label.
     """
 
-    def __init__(self, process: Process, window: Window) -> None:
+    def __init__(self, process: DecisionProcess, window: Window) -> None:
         self._process = process
         self._window = window
-        events = merge_events(window.events)
-        events = [event for event in events if event.type in process.schema.roles]
+        merged = merge_events(window.events)
+        events = [event for event in merged if event.type in process.schema.roles]
         layers = assign(tag_labels(events, window.entities), process.tag_layers)
         length = len(window.tokens)
         self._tags = [write_tags([0] * length, layer, process.tags) for layer in layers]

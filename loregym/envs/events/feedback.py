@@ -14,7 +14,7 @@ from loregym.corpora.annotations import Event
 from loregym.corpora.scoring import keys
 from loregym.envs.events.actions import with_inside_tags
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.process import DecisionProcess, Episode
 
 # numpy is slow to compare with an enum.
 _TYPE = int(Kind.TYPE)
@@ -42,7 +42,7 @@ def decision_rewards(
     return np.where(actions == expert, on_path, -1.0)
 
 
-def head_actions(process: Process) -> list[list[int]]:
+def head_actions(process: DecisionProcess) -> list[list[int]]:
     """List, for each head of a discriminator, the actions that can be legal under it."""
     heads = [with_inside_tags(process.tags.values()), list(process.types.values())]
     strategy = process.strategy
@@ -61,7 +61,10 @@ def discriminator_heads(kinds: Any, event_types: NDArray[np.int64]) -> NDArray[n
 
 
 def teaches(
-    process: Process, kinds: Any, on_path: NDArray[np.int64], after_expert: NDArray[np.bool_]
+    process: DecisionProcess,
+    kinds: Any,
+    on_path: NDArray[np.int64],
+    after_expert: NDArray[np.bool_],
 ) -> NDArray[np.bool_]:
     """Tell whether the expert's action at each decision is one to learn from.
 

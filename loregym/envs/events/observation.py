@@ -13,7 +13,7 @@ from loregym.encoders.features import Featurizer, Texts, load_featurizer
 from loregym.envs.events import batch as column
 from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.process import Process
+from loregym.envs.events.process import DecisionProcess
 from loregym.errors import LoregymError
 
 FEATURE_LIMIT = 1e4  # the largest size of a token's feature
@@ -42,7 +42,11 @@ class Observer:
     """
 
     def __init__(
-        self, process: Process, windows: Sequence[Window], encoder: str | Featurizer, size: int
+        self,
+        process: DecisionProcess,
+        windows: Sequence[Window],
+        encoder: str | Featurizer,
+        size: int,
     ) -> None:
         texts = tuple(window.tokens for window in windows)
         self._table = _shared_table(encoder, texts)

@@ -27,7 +27,7 @@ Goal = Literal["events", "triggers", "arguments"]
 _NOTHING = Pass(Kind.NOTHING, starts=(-1,), ends=(0,), menus=(0,), marks=(0,), earlier=(0,))
 
 
-class Process:
+class DecisionProcess:
     """The decisions of one task: which exist, what is legal, and how they become annotations.
 
     It holds no episode's state, so one process serves any number of `Episode`s.
@@ -150,7 +150,7 @@ class Episode:
     """
 
     def __init__(
-        self, process: Process, window: Window, answers: Sequence[Sequence[int]] = ()
+        self, process: DecisionProcess, window: Window, answers: Sequence[Sequence[int]] = ()
     ) -> None:
         self.process = process
         self.window = window

@@ -17,8 +17,9 @@ from loregym.envs.checks import ResetNeeded
 from loregym.envs.events import feedback
 from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.observation import Observer
-from loregym.envs.events.process import Goal, Process
+from loregym.envs.events.process import DecisionProcess, Goal
 from loregym.envs.events.rendering import EpisodeView
+from loregym.envs.registry import member_envs
 from loregym.errors import LoregymError, validating
 
 
@@ -67,7 +68,7 @@ class ExtractionTask:
         training_split = "all" if given.split == "all" else "train"
         self.schema = given.schema or _schema(self.corpus.windows(training_split))
 
-        process = Process(self.schema, given.goal, given.gold_entities)
+        process = DecisionProcess(self.schema, given.goal, given.gold_entities)
         sparse = given.reward == "sparse"
         self.batch = EpisodeBatch(process, self.windows, size, sparse)
         self.observer = Observer(process, self.windows, given.encoder, size)
@@ -130,3 +131,9 @@ class ExtractionTask:
     def _view(self, env: int) -> EpisodeView:
         batch = self.started()
         return EpisodeView(batch.episodes[env], batch.taken(env))
+
+
+def tasks_of(env: Any) -> list[ExtractionTask]:
+    """Return the task of each extraction env in a single or vector env."""
+    tasks = [getattr(member.unwrapped, "task", None) for member in member_envs(env)]
+    return [task for task in tasks if isinstance(task, ExtractionTask)]

@@ -181,6 +181,15 @@ class Game(base.MiniHack):
         self.health = stats[nethack.NLE_BL_HP] / stats[nethack.NLE_BL_HPMAX]
 
 
+def map_and_hero(game: base.MiniHack) -> tuple[np.ndarray, tuple[int, int]]:
+    """Return the glyphs of any MiniHack game's map, and the hero's row and column.
+
+    NLE says only in private attributes where these lie in its last observation.
+    """
+    column, row = game.last_observation[game._blstats_index][:2]
+    return game.last_observation[game._glyph_index], (row, column)
+
+
 def tiles(glyphs: np.ndarray) -> np.ndarray:
     """Draw a map in MiniHack's tiles: (rows, columns) to (16 * rows, 16 * columns, 3)."""
     return _glyph_mapper().to_rgb(glyphs)

@@ -32,11 +32,13 @@ class NearestMonster:
 
     def subject(self, env: Any) -> str | None:
         """Return the name of the nearest monster on the map, or None if there is none."""
-        from loregym.envs.nethack.game import MONSTER_NAMES  # needs the `nethack` extra
+        from loregym.envs.nethack.game import (  # needs the `nethack` extra
+            MONSTER_NAMES,
+            map_and_hero,
+        )
 
         game = getattr(env, "game", env)  # The weapon level holds its MiniHack game.
-        glyphs = game.last_observation[game._glyph_index]
-        column, row = game.last_observation[game._blstats_index][:2]
+        glyphs, (row, column) = map_and_hero(game)
         rows, columns = np.nonzero(glyphs < len(MONSTER_NAMES))
         distances = np.maximum(abs(rows - row), abs(columns - column))  # in moves
         # The hero's own glyph is a monster's, and so is every cell of the blank map after the game.

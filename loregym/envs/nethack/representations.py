@@ -56,8 +56,8 @@ def language_model(
 ) -> Representation:
     """Show each page's mean token features, standardised over the rows in `train`."""
     pages = _pages(monsters)
-    encode = _cached_means if isinstance(encoder, str) else _means
-    means = encode(pages, encoder)  # (monsters, features)
+    # (monsters, features)
+    means = _cached_means(pages, encoder) if isinstance(encoder, str) else _means(pages, encoder)
     # Pages' means lie close together, and unscaled they would give the learner little to tell them
     # apart by.
     seen = means[list(train)]

@@ -20,12 +20,12 @@ from loregym.agents.extractors.decoding import (
 )
 from loregym.agents.extractors.layers import LabelCompetition
 from loregym.corpora import Entity, Event, Schema, Span, Window
-from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.process import DecisionProcess, Episode
 
 WINDOW = Window(
     "w", "d", tuple("abc"), (Entity(Span(0, 1), "PER"),), (Event(Span(1, 2), "Attack"),)
 )
-PROCESS = Process(Schema.from_windows([WINDOW]))
+PROCESS = DecisionProcess(Schema.from_windows([WINDOW]))
 ACTIONS = len(PROCESS.actions.names)
 cases = given(st.lists(st.integers(1, 4), min_size=1, max_size=3), st.integers(0, 10**6))
 

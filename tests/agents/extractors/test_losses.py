@@ -7,7 +7,7 @@ import torch
 from loregym.agents.extractors.batches import Decisions, TrainingBatch
 from loregym.agents.extractors.losses import decision_losses
 from loregym.corpora import Event, Schema, Span, Window
-from loregym.envs.events.process import Episode, Process
+from loregym.envs.events.process import DecisionProcess, Episode
 
 WINDOW = Window("w", "d", ("a", "b"), (), (Event(Span(1, 2), "Attack"),))
 
@@ -15,7 +15,7 @@ WINDOW = Window("w", "d", ("a", "b"), (), (Event(Span(1, 2), "Attack"),))
 @pytest.fixture
 def training_batch():
     """Two tokens are tagged none and B. Of none, B, I and a type, the first two are legal."""
-    process = Process(Schema.from_windows([WINDOW]), "triggers")
+    process = DecisionProcess(Schema.from_windows([WINDOW]), "triggers")
     decisions = Decisions(process, [0], [Episode(process, WINDOW).asked])
     previous = np.array([0, 0])
     return TrainingBatch(decisions, np.array([0, 1]), previous, decisions.legal(previous))

@@ -1,6 +1,6 @@
 import json
 
-from loregym.agents.extractors.network import Text
+from loregym.agents.extractors.network import NetworkInput
 from loregym.agents.extractors.paper_inputs import labels_of, relation, syntax_of
 from loregym.corpora import Span, read_textee, write_textee
 from loregym.corpora.annotations import Syntax
@@ -11,8 +11,11 @@ SYNTAX = Syntax(("NNS", "VBD", "DT", "NN"), (1, 1, 3, 1), ("nsubj", "ROOT", "det
 
 
 def test_spacy_parses_the_windows_own_tokens(parser):
-    assert syntax_of([Text(WORDS, (0,), [], None)], "en_core_web_sm") == [SYNTAX]
-    assert len(syntax_of([Text(("", " ", "a b"), (0,), [], None)], "en_core_web_sm")[0].tags) == 3
+    assert syntax_of([NetworkInput(WORDS, (0,), [], None)], "en_core_web_sm") == [SYNTAX]
+    assert (
+        len(syntax_of([NetworkInput(("", " ", "a b"), (0,), [], None)], "en_core_web_sm")[0].tags)
+        == 3
+    )
 
 
 def test_a_corpus_with_syntax_needs_no_parser_and_keeps_it_when_converted(tmp_path):
@@ -32,7 +35,7 @@ def test_a_corpus_with_syntax_needs_no_parser_and_keeps_it_when_converted(tmp_pa
     (tmp_path / "a.json").write_text(json.dumps([line, line | {"words": WORDS[:3]}]))
     fitting, changed = read_nlpcl(tmp_path / "a.json")
     assert (fitting.syntax, changed.syntax) == (SYNTAX, None)
-    assert syntax_of([Text(WORDS, (0,), [], fitting.syntax)], "nowhere") == [SYNTAX]
+    assert syntax_of([NetworkInput(WORDS, (0,), [], fitting.syntax)], "nowhere") == [SYNTAX]
     assert labels_of([fitting], "nowhere") == (sorted(SYNTAX.tags), sorted(SYNTAX.relations))
     write_textee(tmp_path / "b.jsonl", [fitting], gold=True)
     assert read_textee(tmp_path / "b.jsonl") == [fitting]

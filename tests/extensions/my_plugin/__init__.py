@@ -1,1 +1,1 @@
-"""A package outside loregym that adds an agent, an env family and a corpus format."""
+"""A package outside loregym that adds an agent, an env family, a format and a reward."""

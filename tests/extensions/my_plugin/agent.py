@@ -73,4 +73,4 @@ class GreedyAgent(Agent):
 
 
 GREEDY = GreedyAgent()
-AGENTS["greedy"] = AgentSpec("my_plugin.agent:GREEDY", rewards=("env",))
+AGENTS["least-squares"] = AgentSpec("my_plugin.agent:GREEDY", rewards=("env",))

@@ -25,7 +25,7 @@ class TenseFamily(Family):
 class TenseEnv(gym.Env):
     """Say whether a word is in the past tense, from its last letter."""
 
-    family = TenseFamily("tense", default_agent="greedy", test_episodes=20)
+    family = TenseFamily("tense", default_agent="least-squares", test_episodes=20)
     observation_space = gym.spaces.Box(0, 1, (2,))
     action_space = gym.spaces.Discrete(2)
 
