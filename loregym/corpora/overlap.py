@@ -6,6 +6,7 @@ do not matter. Shared phrases and a stock sentence are ordinary. These are copie
 - two documents with the same letters;
 - two documents that share most of their words, in runs of `SHINGLE` or more;
 - documents that lie mostly within a longer one, as its sentences or sections do;
+- a document that is pieced together from the sentences of others;
 - long passages that stand word for word in both.
 """
 
@@ -30,11 +31,16 @@ Flags = NDArray[np.bool_]
 
 SHINGLE = 4  # Words are matched in runs of this many, which are called shingles.
 STOCK_DOCUMENTS = 4  # Words that more documents of one side have are a stock phrase.
+# Many versions of one document share their words too. They differ from documents with a stock
+# phrase in being at most this share of their side, and this many.
+VERSIONS_SHARE = 0.1
+MAX_VERSIONS = 50
 # A shorter document is a copy only if it is the same, has events and is no stock phrase.
 MIN_WORDS = 12
 EDITED_SHARE = 0.8  # of two documents' words, which an edited copy keeps
 CONTAINED_SHARE = 0.6  # of a document's words, for it to lie within another
 CONTAINED_WORDS = 40  # that the longer document must share with all that lie within it
+PIECE_WORDS = 8  # A shorter piece of another document counts only if it is all of that document.
 PASSAGE_WORDS = 100  # in a row, with gaps shorter than a run
 
 _WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+", regex.VERSION1)
@@ -75,7 +81,7 @@ def copied_windows(windows: Sequence[Window], other: Fingerprint) -> list[Window
     Of a document that is at least half copied, all windows are returned.
     """
     fingerprint = Fingerprint.of(windows)
-    copied = _copied_words(_Shingles(fingerprint), _Shingles(other))
+    copied, quoted = _copied_words(_Shingles(fingerprint), _Shingles(other))
     counts = Counter(fingerprint.digests.tolist())
     other_counts = Counter(other.digests.tolist())
 
@@ -87,17 +93,26 @@ def copied_windows(windows: Sequence[Window], other: Fingerprint) -> list[Window
             has_events = any(window.events for window in document.windows)
             if len(words) >= MIN_WORDS or (has_events and not is_stock):
                 found += document.windows
-        elif words.any():
-            is_mostly_copied = words.mean() >= 0.5
-            found += document.windows if is_mostly_copied else _holding(document.windows, words)
+        elif words.any() and words.mean() >= 0.5:
+            found += document.windows
+        elif words.any() or quoted[digest].any():
+            with_copies = _holding(document.windows, words)
+            with_quotes = _holding(document.windows, quoted[digest])
+            found += [
+                window
+                for window, is_copied, is_quoted in zip(
+                    document.windows, with_copies, with_quotes, strict=True
+                )
+                if is_copied or (is_quoted and window.events)
+            ]
     return found
 
 
-def _holding(windows: Sequence[Window], copied: Flags) -> list[Window]:
-    """The windows of one document that hold a copied word."""
+def _holding(windows: Sequence[Window], copied: Flags) -> list[bool]:
+    """Whether each window of one document holds a copied word."""
     lengths = [sum(len(_token(token).hashes) for token in window.tokens) for window in windows]
     parts = np.split(copied, np.cumsum(lengths)[:-1])
-    return [window for window, part in zip(windows, parts, strict=True) if part.any()]
+    return [bool(part.any()) for part in parts]
 
 
 class _HashedToken(NamedTuple):
@@ -132,11 +147,19 @@ class _Shingles:
         # A pair is packed into one integer, since those sort fastest.
         keys = _distinct(_pack(self.values, self.owners[self.starts]))
         self.index_values, self.index_owners = _unpack(keys)
+        versions = min(int(VERSIONS_SHARE * len(distinct)), MAX_VERSIONS)
+        self.most_versions = max(versions, STOCK_DOCUMENTS)  # that one document may have here
 
-    def stock_phrases(self) -> Ints:
-        """Return the runs that more than `STOCK_DOCUMENTS` documents have."""
-        later = self.index_values[STOCK_DOCUMENTS:]
-        return later[later == self.index_values[:-STOCK_DOCUMENTS]]
+    def in_more_than(self, count: int) -> Ints:
+        """Return the runs that more than `count` documents have."""
+        later = self.index_values[count:]
+        return later[later == self.index_values[:-count]]
+
+    def by_document(self, *positions: Ints) -> dict[int, Flags]:
+        """For each document, by its digest, which of its words are at any of these positions."""
+        flags = np.zeros(len(self.owners), bool)
+        flags[np.concatenate(positions)] = True
+        return dict(zip(self.digests, np.split(flags, self.lengths.cumsum()), strict=False))
 
 
 class _Matches:
@@ -151,7 +174,6 @@ class _Matches:
         # (documents,), how many words of each lie in a run that is no stock phrase
         self.lengths = np.bincount(side.owners[_covered(starts)], minlength=len(side.digests))
 
-        # Each run has a range of entries in the other side's index, and `entries` joins the ranges.
         # A run's entries in the other side's index lie side by side, one for each partner.
         first = np.searchsorted(other.index_values, side.values[telling], "left")
         counts = np.searchsorted(other.index_values, side.values[telling], "right") - first
@@ -159,56 +181,104 @@ class _Matches:
         keys = _covered(_pack(partners, np.repeat(starts, counts)))
         self.partners, self.positions = _unpack(keys)
         self.owners = side.owners[self.positions]
+        # (matches,), the words of the match's document or of its partner, whichever has fewer
+        self._shorter = np.minimum(side.lengths[self.owners], other.lengths[self.partners])
 
     def shared(self, chosen: Flags) -> Ints:
         """Count the words of each document that the chosen matches cover."""
         firsts = np.unique(self.positions[chosen], return_index=True)[1]
         return np.bincount(self.owners[chosen][firsts], minlength=len(self.lengths))
 
-    def in_long_passages(self) -> Flags:
-        """Flag the matches that lie in a passage of at least `PASSAGE_WORDS`."""
+    def passage_words(self) -> Ints:
+        """Return the length of the passage in which each match lies."""
         breaks = np.diff(self.positions, prepend=0) > SHINGLE
         breaks |= np.diff(self.partners, prepend=-1) != 0
         breaks |= np.diff(self.owners, prepend=-1) != 0
         passages = breaks.cumsum()
-        return np.bincount(passages)[passages] >= PASSAGE_WORDS
+        return np.bincount(passages)[passages]
+
+    def in_pieces(self) -> Flags:
+        """Flag the matches that lie in a passage which is too long to be a mere phrase."""
+        return self.passage_words() >= np.minimum(self._shorter, PIECE_WORDS)
+
+    def pieced_words(self) -> Ints:
+        """Count each document's words in pieces, or give 0 unless those make up most of it."""
+        shared = self.shared(self.in_pieces())
+        return np.where(shared >= EDITED_SHARE * self.lengths, shared, 0)
 
 
-def _copied_words(left: _Shingles, right: _Shingles) -> dict[int, Flags]:
-    """For each document on the left, by its digest, which of its words are copied on the right."""
-    stock = _distinct(np.concatenate([left.stock_phrases(), right.stock_phrases()]))
-    on_left = _Matches(left, right, stock)
-    on_right = _Matches(right, left, stock)
+class _Pairs:
+    """The pairs of a left and a right document that share a run which is no stock phrase.
 
-    # Both sides list the same pairs of documents. `left_pairs` and `right_pairs` give each match's
-    # pair, and the other arrays have the shape (pairs,).
-    pairs, left_pairs, left_words = np.unique(
-        _pack(on_left.owners, on_left.partners), return_inverse=True, return_counts=True
+    Each rule returns the positions of the words on the left that it takes for copied.
+    """
+
+    def __init__(self, left: _Shingles, right: _Shingles, *stock: Ints) -> None:
+        phrases = _distinct(np.concatenate(stock))
+        self._left = on_left = _Matches(left, right, phrases)
+        self._right = on_right = _Matches(right, left, phrases)
+        # Both sides list the same pairs. `_left_pairs` and `_right_pairs` give each match's pair,
+        # and the other arrays have the shape (pairs,).
+        pairs, self._left_pairs, self._left_words = np.unique(
+            _pack(on_left.owners, on_left.partners), return_inverse=True, return_counts=True
+        )
+        _, self._right_pairs, self._right_words = np.unique(
+            _pack(on_right.partners, on_right.owners), return_inverse=True, return_counts=True
+        )
+        self._left_documents, self._right_documents = _unpack(pairs)
+        self._left_lengths = on_left.lengths[self._left_documents]
+        self._right_lengths = on_right.lengths[self._right_documents]
+
+    def edited(self) -> Ints:
+        """Two documents share most of their words."""
+        lengths = self._left_lengths + self._right_lengths
+        edited = self._left_words + self._right_words >= EDITED_SHARE * lengths
+        edited &= np.minimum(self._left_words, self._right_words) >= MIN_WORDS
+        return self._left.positions[edited[self._left_pairs]]
+
+    def contained(self) -> Ints:
+        """Documents lie mostly within a longer one."""
+        in_right = _mostly_shared(self._left_words, self._left_lengths)
+        shared = self._right.shared(in_right[self._right_pairs])
+        in_right &= shared[self._right_documents] >= CONTAINED_WORDS
+
+        in_left = _mostly_shared(self._right_words, self._right_lengths)
+        shared = self._left.shared(in_left[self._left_pairs])
+        in_left &= shared[self._left_documents] >= CONTAINED_WORDS
+        return self._left.positions[(in_right | in_left)[self._left_pairs]]
+
+    def pieced(self, min_words: int) -> Ints:
+        """A document on either side has `min_words`, and most of its words, from the other side."""
+        left = self._left
+        on_left = left.pieced_words()[left.owners] >= min_words
+        on_right = self._right.pieced_words()[left.partners] >= min_words
+        return left.positions[(on_left | on_right) & left.in_pieces()]
+
+    def long_passages(self) -> Ints:
+        """Two documents have the same long passage."""
+        return self._left.positions[self._left.passage_words() >= PASSAGE_WORDS]
+
+
+def _copied_words(left: _Shingles, right: _Shingles) -> tuple[dict[int, Flags], dict[int, Flags]]:
+    """For each document on the left, by its digest, its copied words and its quoted words.
+
+    Quoted words are too few to tell from a stock sentence, unless they report an event.
+    """
+    sides = (left, right)
+    pairs = _Pairs(left, right, *(side.in_more_than(STOCK_DOCUMENTS) for side in sides))
+    versions = _Pairs(left, right, *(side.in_more_than(side.most_versions) for side in sides))
+    copied = left.by_document(
+        pairs.edited(),
+        pairs.contained(),
+        pairs.pieced(CONTAINED_WORDS),
+        pairs.long_passages(),
+        versions.edited(),
     )
-    _, right_pairs, right_words = np.unique(
-        _pack(on_right.partners, on_right.owners), return_inverse=True, return_counts=True
-    )
-    left_documents, right_documents = _unpack(pairs)
-    left_lengths = on_left.lengths[left_documents]
-    right_lengths = on_right.lengths[right_documents]
-
-    edited = left_words + right_words >= EDITED_SHARE * (left_lengths + right_lengths)
-    edited &= np.minimum(left_words, right_words) >= MIN_WORDS
-    within_right = _mostly_shared(left_words, left_lengths)
-    pooled_on_right = on_right.shared(within_right[right_pairs])
-    within_right &= pooled_on_right[right_documents] >= CONTAINED_WORDS
-    within_left = _mostly_shared(right_words, right_lengths)
-    pooled_on_left = on_left.shared(within_left[left_pairs])
-    within_left &= pooled_on_left[left_documents] >= CONTAINED_WORDS
-
-    chosen = (edited | within_right | within_left)[left_pairs] | on_left.in_long_passages()
-    copied = np.zeros(len(left.owners), bool)
-    copied[on_left.positions[chosen]] = True
-    return dict(zip(left.digests, np.split(copied, left.lengths.cumsum()), strict=False))
+    return copied, left.by_document(pairs.pieced(MIN_WORDS))
 
 
 def _mostly_shared(shared_words: Ints, lengths: Ints) -> Flags:
-    return shared_words >= np.maximum(CONTAINED_SHARE * lengths, 2 * SHINGLE)
+    return shared_words >= np.maximum(CONTAINED_SHARE * lengths, PIECE_WORDS)
 
 
 def _pack(major: Ints, minor: Ints) -> Ints:

@@ -59,6 +59,43 @@ def test_sentences_are_found_as_documents_of_their_own_and_the_other_way_round()
     assert copied_windows(TRAIN, Fingerprint.of(loose)) == TRAIN[:10]
 
 
+def test_sentences_are_found_when_they_are_shuffled_into_new_documents():
+    sentences = random.Random(0).sample(SENTENCES[:200], 40)
+    mixed = [w for i in range(0, 40, 10) for w in document(f"m{i}", sentences[i : i + 10])]
+    assert copied_windows(mixed, TRAINED) == mixed
+    in_train = copied_windows(TRAIN, Fingerprint.of(mixed))
+    assert len({window.tokens for window in in_train} & set(sentences)) >= 36
+
+
+def test_very_short_documents_are_found_when_they_are_merged():
+    sentences = [[f"Firm{i}", "hired", f"Person{i}", "today"] for i in range(20)]
+    short = [w for i, tokens in enumerate(sentences) for w in document(f"s{i}", [tokens])]
+    merged = document("merged", sentences)
+    assert copied_windows(merged, Fingerprint.of(short)) == merged
+    assert copied_windows(short, Fingerprint.of(merged)) == short
+
+
+def test_one_sentence_out_of_a_document_is_a_copy_only_if_it_has_an_event():
+    trained = Fingerprint.of(document("article", [*SENTENCES[:10], NOTICE]))
+    (notice,) = document("quote", [NOTICE])
+    assert not copied_windows([notice], trained)
+    assert copied_windows([replace(notice, events=(Event(Span(3, 4), "Reserve"),))], trained)
+
+
+def test_many_versions_of_a_document_are_no_stock_phrase():
+    versions = [w for seed in range(8) for w in document(f"v{seed}", [edited(WORDS, 0.03, seed)])]
+    train = [*versions, *articles("other", 10, 100, size=5)]
+    original = document("original", [WORDS])
+    assert copied_windows(train, Fingerprint.of(original)) == versions
+    assert copied_windows(original, Fingerprint.of(train)) == original
+
+
+def test_documents_that_are_mostly_one_form_are_no_copies():
+    forms = [document(f"form{i}", [WORDS, SENTENCES[100 + i]]) for i in range(30)]
+    train = [window for form in forms[1:] for window in form]
+    assert copied_windows(train, Fingerprint.of(forms[0])) == []
+
+
 def test_only_the_copied_part_of_a_long_document_is_found():
     long = document("long", [*SENTENCES[400:430], *SENTENCES[:10], *SENTENCES[430:460]])
     assert copied_windows(long, TRAINED) == long[30:40]
@@ -103,4 +140,4 @@ def test_a_copy_is_left_out_of_train_and_still_counts_in_all(tmp_path):
 def test_a_catalog_corpus_keeps_its_published_split_and_counts_its_repeats(shared):
     corpus = load_corpus("phee")
     assert len(corpus.windows("train")) == 2897
-    assert corpus_stats(corpus, "dev")["repeats"] == 1
+    assert corpus_stats(corpus, "dev")["repeats"] == 6
