@@ -1,10 +1,12 @@
 """What training, evaluation and the benchmark need to know about a kind of env."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
@@ -56,7 +58,8 @@ class Family:
     test_episodes: int | None = 200  # None for as many as the split has
     metrics: tuple[str, ...] = ()  # the scores, if they are known before an episode is played
     batched: bool = False  # whether its vector entry points behave as `ExtractionVectorEnv`
-    # The env arguments, beside `split`, that decide what is held out, with their defaults.
+    # The env arguments, beside `split`, that decide what is held out, with their defaults. The env
+    # keeps each as an attribute.
     split_by: Mapping[str, Any] = field(default_factory=dict)
     evidence: Literal["actions", "predictions"] = "actions"  # what an entry keeps to be checked by
     columns: tuple[str, ...] = ()  # the scores that a leaderboard shows; by default all
@@ -71,6 +74,10 @@ class Family:
     def split_of(self, env: Any) -> str | None:
         """Return the `split` argument that the env really took, if it has one."""
         return None
+
+    def split_settings(self, env: Any) -> dict[str, Any]:
+        """Return the arguments of `split_by` as the env really took them."""
+        return {name: getattr(env.unwrapped, name) for name in self.split_by}
 
     def first_seed(self, split: str, seed: int) -> int:
         """Return the seed of the reset from which a split's episodes follow."""
@@ -121,7 +128,13 @@ class Family:
 
     def training_arguments(self, spec: EnvSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Return the env arguments that a run stores, given those that its user named."""
-        return dict(arguments)
+        if not self.split_by:
+            return dict(arguments)
+        # An id or a subclass may choose the split itself, and the run must know it under any id.
+        with closing(gym.make(spec)) as env:
+            chosen = self.split_settings(env)
+        changed = {name: value for name, value in chosen.items() if value != self.split_by[name]}
+        return changed | dict(arguments)
 
     def training_data(self, env: Any) -> TrainingData | None:
         """Return the text of a training env, if it has a corpus."""

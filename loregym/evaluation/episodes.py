@@ -25,7 +25,7 @@ def play(envs: VectorEnv, act: Act, count: int, seed: int) -> Iterator[EpisodeRe
     while numbers.min() < count:
         actions = act(observations, info, ended)
         observations, rewards, terminated, truncated, info = envs.step(actions)
-        returns += rewards
+        returns += _true_rewards(rewards, info)
         for history, action in zip(taken, actions, strict=True):
             history.append(action)
         ended = terminated | truncated
@@ -39,6 +39,14 @@ def play(envs: VectorEnv, act: Act, count: int, seed: int) -> Iterator[EpisodeRe
             numbers[env] += envs.num_envs
             returns[env] = 0
             taken[env] = []
+
+
+def _true_rewards(rewards: np.ndarray, info: dict[str, Any]) -> np.ndarray:
+    """The env's own rewards, which a GAIL wrapper moves into `info`."""
+    for step_info in (info, info.get("final_info", {})):
+        if "true_reward" in step_info:
+            rewards = np.where(step_info["_true_reward"], step_info["true_reward"], rewards)
+    return rewards
 
 
 def film(envs: Any, act: Act, seed: int, path: Path) -> None:

@@ -23,6 +23,7 @@ from loregym.evaluation import policies
 from loregym.evaluation.episodes import film, play
 
 if TYPE_CHECKING:
+    from loregym.runs.held_out import CheckedSplit
     from loregym.runs.trained import TrainedAgent
 
 DEFAULT_ENV = "EventExtraction-v0"
@@ -62,15 +63,17 @@ class Evaluator:
         self.facts: dict[str, Any] = {}  # what a reader must know beside the scores
 
         if trained:
-            env_arguments = trained.env_arguments(self.family, env_arguments)
+            env_arguments = trained.env_arguments(env_spec(env_id), env_arguments)
         self.corpus = env_arguments.get("corpus", env_spec(env_id).kwargs.get("corpus"))
         self._arguments = self.family.split_arguments(split, env_arguments)
+        self._checked: CheckedSplit | None = None
         if trained and trained.config.training_schema and "split" in self._arguments:
             from loregym.runs.held_out import checked_split
 
-            self._arguments, caveat = checked_split(trained.folder, trained.config, self._arguments)
-            if caveat:
-                self.facts["unverified"] = caveat
+            self._checked = checked_split(trained.folder, trained.config, self._arguments)
+            self._arguments = self._checked.arguments
+            if self._checked.caveat:
+                self.facts["unverified"] = self._checked.caveat
 
     def play(self) -> Generator[EpisodeResult, None, None]:
         """The episodes, as they end."""
@@ -104,18 +107,31 @@ class Evaluator:
     def _make_envs(self, count: int, mode: AutoresetMode, **changes: Any) -> VectorEnv:
         envs = make_envs(self.env_id, count, mode, **(self._arguments | changes))
         self.env = member_envs(envs)[0]
-        split = self.family.split_of(self.env)
-        if split is not None and split != self._arguments["split"]:
+        try:
+            self._check_held_out()
+        except LoregymError:
             envs.close()
-            raise LoregymError(
-                f"{self.env_id} was given split={self._arguments['split']!r} but plays its {split} "
-                "split, so it cannot be scored; it must pass its keyword arguments on"
-            )
+            raise
         for key, attribute in _FACTS.items():
             value = env_attribute(self.env, attribute)
             if value:
                 self.facts[key] = value
         return envs
+
+    def _check_held_out(self) -> None:
+        """A subclass need not heed its arguments, so the env is asked what it really plays."""
+        split = self.family.split_of(self.env)
+        if split is not None and split != self._arguments["split"]:
+            raise LoregymError(
+                f"{self.env_id} was given split={self._arguments['split']!r} but plays its {split} "
+                "split, so it cannot be scored; it must pass its keyword arguments on"
+            )
+        if self._trained:
+            is_other_id = self.env_id != self._trained.config.env
+            if is_other_id or self.family.split_by.keys() & self._arguments:
+                self._trained.check_split_settings(self.family, self.env)
+        if self._checked:
+            self._checked.check_env(self.env)
 
 
 def _trained_agent(policy: Any) -> "TrainedAgent | None":

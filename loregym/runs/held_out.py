@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 from loregym.corpora.annotations import Corpus
 from loregym.corpora.loading import corpus_of, is_named
+from loregym.envs.events.task import tasks_of
 from loregym.errors import LoregymError
 from loregym.runs.config import RunConfig
 from loregym.runs.folder import TRAINED_TEXT, RunFolder
 from loregym.runs.migrations import Format1TrainedText
+from loregym.runs.trained_text import TrainedText
 
 _log = logging.getLogger("loregym")
 
@@ -21,6 +23,13 @@ class CheckedSplit(NamedTuple):
 
     arguments: dict[str, Any]  # for the env
     caveat: str | None  # why it is not certain that the split is held out
+    trained: TrainedText | Format1TrainedText
+
+    def check_env(self, env: Any) -> None:
+        """Check an env that has read a corpus of its own choice, as a subclass may."""
+        for task in tasks_of(env):
+            if task.corpus is not self.arguments["corpus"]:
+                _refuse_training_text(self.trained, task.corpus, self.arguments["split"])
 
 
 def checked_split(
@@ -41,7 +50,23 @@ def checked_split(
         corpus = replace(corpus, notes=())
         split = "all"
     windows = corpus.windows(split)
+    _refuse_training_text(trained, corpus, split)
 
+    unknown = sum(event.type not in schema.roles for window in windows for event in window.events)
+    if unknown:
+        _log.warning("%s gold events have types that this run was not trained on.", f"{unknown:,}")
+    read = {"corpus": corpus, "format": None, "corpus_options": None}
+    return CheckedSplit(
+        arguments={**arguments, **read, "split": split, "schema": schema},
+        caveat=trained.caveat(windows) if claims_held_out else None,
+        trained=trained,
+    )
+
+
+def _refuse_training_text(
+    trained: TrainedText | Format1TrainedText, corpus: Corpus, split: str
+) -> None:
+    windows = corpus.windows(split)
     seen = trained.seen(windows) if split in ("dev", "test") else []
     if seen:
         advice = "the split `all` scores regardless"
@@ -52,15 +77,6 @@ def checked_split(
             f"split of {corpus.name}, the first in {seen[0].doc_id!r}, so the score would not be "
             f"held out; {advice}"
         )
-
-    unknown = sum(event.type not in schema.roles for window in windows for event in window.events)
-    if unknown:
-        _log.warning("%s gold events have types that this run was not trained on.", f"{unknown:,}")
-    read = {"corpus": corpus, "format": None, "corpus_options": None}
-    return CheckedSplit(
-        arguments={**arguments, **read, "split": split, "schema": schema},
-        caveat=trained.caveat(windows) if claims_held_out else None,
-    )
 
 
 def _read_corpus(config: RunConfig, arguments: Mapping[str, Any]) -> Corpus:

@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from loregym.agents.interfaces import EpisodePolicy, load_agent
 from loregym.corpora.loading import lasting_name
@@ -26,23 +27,28 @@ class TrainedAgent:
         self._agent = load_agent(self.config.agent)
         self._weights = self.folder.best()
 
-    def env_arguments(self, family: Family, changes: Mapping[str, Any]) -> dict[str, Any]:
+    def env_arguments(self, spec: EnvSpec, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The run's env arguments with the caller's changes, if the agent can be scored so."""
         stored = dict(self.config.env_arguments)
+        if spec.id != self.config.env:
+            changes = spec.kwargs | dict(changes)  # To name another id is to ask for its arguments.
         if "corpus" in changes and lasting_name(str(changes["corpus"])) != stored.get("corpus"):
             # How one corpus was read does not pass to another.
             stored.pop("format", None)
             stored.pop("corpus_options", None)
-        for name, default in family.split_by.items():
-            trained_with = stored.get(name, default)
-            if changes.get(name, trained_with) != trained_with:
-                raise LoregymError(
-                    f"this run was trained with {name}={trained_with!r}, so the test split of "
-                    f"{name}={changes[name]!r} is not held out from it"
-                )
         arguments = stored | dict(changes)
         self.check_features(arguments.get("encoder"))
         return arguments
+
+    def check_split_settings(self, family: Family, env: Any) -> None:
+        """Refuse an env that holds out other data than the run's training env did."""
+        for name, value in family.split_settings(env).items():
+            trained_with = self.config.env_arguments.get(name, family.split_by[name])
+            if value != trained_with:
+                raise LoregymError(
+                    f"this run was trained with {name}={trained_with!r}, so the test split of "
+                    f"{name}={value!r} is not held out from it"
+                )
 
     def check_features(self, encoder: Any) -> None:
         """Refuse an env whose features come from another encoder than the agent learned from."""

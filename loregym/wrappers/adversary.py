@@ -131,7 +131,7 @@ class Adversary:
 
         gail_states = zip(heads.tolist(), ceilings.tolist(), strict=True)
         for info, true_reward, gail_state in zip(infos, true_rewards, gail_states, strict=True):
-            info["true_reward"] = true_reward
+            info["true_reward"] = float(true_reward)
             info["gail_state"] = gail_state
         if self._labels:
             labelled = LabelledStates(*self._states, self._labels.actions, actions)

@@ -221,3 +221,49 @@ def test_an_id_that_is_fixed_to_the_test_split_is_not_trained_on(register, corpu
 def test_an_env_in_place_of_its_id_is_refused():
     with pytest.raises(loregym.LoregymError, match="id, such as 'CorpseBandit-v0'"):
         loregym.evaluate("random", gym.make("CorpseBandit-v0"))
+
+
+def test_a_subclass_that_reads_its_own_corpus_is_checked_too(register, corpus, tmp_path):
+    train(tmp_path / "run", corpus)
+    splits = {"train": articles("x", 300, 2), "dev": articles("y", 400, 2)}
+    other = write_corpus(tmp_path / "other", test=articles("renamed", 0, 2), **splits)
+
+    def on_other(**arguments):
+        return ExtractionEnv(**arguments | {"corpus": other, "goal": "triggers"})
+
+    with pytest.raises(loregym.LoregymError, match="trained on 10 of the 10 windows"):
+        loregym.evaluate(tmp_path / "run", register(on_other), split="test")
+
+
+def test_a_run_is_scored_on_the_corpus_of_the_id_that_is_named(register, corpus, tmp_path):
+    train(tmp_path / "run", corpus)
+    env = register(Subclass, kwargs={"goal": "triggers", "corpus": "embedded"})
+    assert loregym.evaluate(tmp_path / "run", env)["TC"]["gold"] == 194
+
+
+class OtherMonsters(CorpseBanditEnv):
+    def __init__(self, split_seed=5, **arguments):
+        super().__init__(split_seed=split_seed, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("entry_point", "arguments"), [(OtherMonsters, {}), (BanditSubclass, {"split_seed": 5})]
+)
+def test_a_split_seed_counts_wherever_it_was_set(register, tmp_path, entry_point, arguments):
+    env = register(entry_point, kwargs=arguments)
+    settings = TINY | {"dev_episodes": 5}
+    loregym.train("CorpseBandit-v0", tmp_path / "stock", settings=settings)
+    with pytest.raises(loregym.LoregymError, match="split_seed=5 is not held out"):
+        loregym.evaluate(tmp_path / "stock", env, split="test")
+
+    loregym.train(env, tmp_path / "mine", settings=settings)
+    on_mine = loregym.evaluate(tmp_path / "mine", split="test", episodes=100)
+    on_stock = loregym.evaluate(tmp_path / "mine", "CorpseBandit-v0", split="test", episodes=100)
+    assert on_mine == on_stock
+
+
+def test_the_return_under_a_gail_wrapper_is_the_envs_own(register):
+    def rewarded(**arguments):
+        return loregym.wrappers.GAILReward(CorpseBanditEnv(**arguments))
+
+    assert loregym.evaluate("expert", register(rewarded), episodes=20)["return"] == 1

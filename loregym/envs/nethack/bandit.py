@@ -147,6 +147,7 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
                 f"split must be 'train' or 'test' for the corpse bandit, not {split!r}"
             )
         self.split = split
+        self.split_seed = split_seed
         self.monsters = splits[split]
         match representation:
             case "one_hot":
