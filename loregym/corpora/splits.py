@@ -22,9 +22,9 @@ def complete_splits(given: Mapping[str | None, Sequence[Window]]) -> tuple[Split
     `given` has the windows of each split that the corpus came with, and under None all others.
     """
     unassigned = tuple(given.get(None, ()))
-    # In a file that `corpus convert` wrote, each window names its split.
-    if len(given) == 1 and unassigned and all(window.split for window in unassigned):
-        return {split: _that_name(split, unassigned) for split in SPLITS}, []
+    if len(given) == 1 and names_held_out(unassigned):
+        named = {split: _that_name(split, unassigned) for split in SPLITS}
+        return (named, []) if all(named.values()) else complete_splits(dict(named.items()))
 
     train, dev, test = (tuple(given.get(split, ())) for split in SPLITS)
     notes = []
@@ -53,6 +53,11 @@ def complete_splits(given: Mapping[str | None, Sequence[Window]]) -> tuple[Split
         made = "a tenth of train's documents, drawn with a fixed seed" if dev else "empty"
         notes.append(f"The corpus has {cause} dev is {made}.")
     return {"train": train, "dev": dev, "test": test}, notes
+
+
+def names_held_out(windows: Iterable[Window]) -> bool:
+    """Tell whether the windows' own records put any of them in dev or test."""
+    return any(window.split in ("dev", "test") for window in windows)
 
 
 def without_copies(corpus: Corpus) -> Corpus:
@@ -89,7 +94,7 @@ def _has_events(windows: Iterable[Window]) -> bool:
 
 
 def _that_name(split: str, windows: Iterable[Window]) -> tuple[Window, ...]:
-    return tuple(window for window in windows if window.split == split)
+    return tuple(window for window in windows if (window.split or "train") == split)
 
 
 def _apart_from(held_out: Iterable[Window], windows: Iterable[Window]) -> tuple[Window, ...]:

@@ -4,6 +4,7 @@ EEQA's variant, which PHEE uses, has one sentence a line, and `s_start` is its f
 """
 
 from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from loregym.corpora.annotations import Span, Window
 from loregym.corpora.formats.faults import located, quote
 from loregym.corpora.formats.format import Format, file_by_file
 from loregym.corpora.formats.records import (
-    JsonModel,
+    JsonRecord,
     Listed,
     article_of,
     gold_tokens,
@@ -30,7 +31,7 @@ _GOLD_KEYS = {"events", "ner", "relations", "clusters"}
 _PREDICTED_KEYS = {f"predicted_{key}" for key in _GOLD_KEYS}
 
 
-class _DygieDocument(JsonModel):
+class _DygieDocument(JsonRecord):
     doc_key: str | None = None
     sentences: list[list[str]]
     clusters: Listed[Any] = ()
@@ -51,7 +52,7 @@ class _DygieDocument(JsonModel):
         return list(chain.from_iterable(lists))
 
 
-class _EeqaSentence(JsonModel):
+class _EeqaSentence(JsonRecord):
     id: str | None = None
     doc_key: str | None = None
     sentence: list[str]
@@ -76,7 +77,8 @@ def read_dygie(path: Path, sentences: int = 1, prefix: str = "") -> list[Window]
             annotations.adjustments[Adjustment.PREDICTIONS] += 1
         bounds = WindowBounds.even(list(map(len, line.sentences)), sentences)
         name = line.doc_key or f"{path.stem}-{next(numbers)}"
-        return bounds.cut(name, annotations, tokens)
+        windows = bounds.cut(name, annotations, tokens)
+        return [replace(window, split=line.split) for window in windows] if line.split else windows
 
     return list(chain.from_iterable(read_records(path, _DygieDocument, convert)))
 
@@ -113,7 +115,7 @@ def read_eeqa(path: Path) -> list[Window]:
         annotations.drop_empty_spans()
         name = line.id or f"{path.stem}-{next(numbers)}"
         doc_id = line.doc_key or article_of(line.id) or name
-        return annotations.window(name, doc_id, line.sentence)
+        return annotations.window(name, doc_id, line.sentence, split=line.split)
 
     return read_records(path, _EeqaSentence, convert)
 

@@ -13,6 +13,7 @@ from loregym.corpora.formats.faults import squeezed
 from loregym.corpora.formats.format import Format, file_by_file
 from loregym.corpora.formats.records import (
     JsonModel,
+    JsonRecord,
     LabelText,
     Listed,
     QuotedSpan,
@@ -54,7 +55,7 @@ class _NlpclEvent(JsonModel):
     arguments: Listed[_NlpclArgument] = ()
 
 
-class _NlpclSentence(JsonModel):
+class _NlpclSentence(JsonRecord):
     sentence_id: str | None = None
     doc_id: str | None = None
     sentence: str | None = None
@@ -106,7 +107,7 @@ def _window(line: _NlpclSentence, name: str, trust: bool) -> Window:
     annotations.drop_empty_spans()
     doc_id = line.doc_id or article_of(line.sentence_id) or name
     return annotations.window(
-        name, doc_id, line.words, source_text=line.sentence, syntax=_syntax(line)
+        name, doc_id, line.words, source_text=line.sentence, syntax=_syntax(line), split=line.split
     )
 
 

@@ -5,15 +5,14 @@ reading them as entities would give the answers away.
 """
 
 import re
-from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
 from pydantic import Field
 
-from loregym.corpora.annotations import SPLITS, Span, Window
+from loregym.corpora.annotations import Span, Window
 from loregym.corpora.formats.format import Format, file_by_file
-from loregym.corpora.formats.records import JsonModel, LabelText, Listed, read_records
+from loregym.corpora.formats.records import JsonRecord, LabelText, Listed, read_records
 from loregym.corpora.text.mentions import Mention, RawAnnotations
 from loregym.errors import LoregymError
 
@@ -23,10 +22,9 @@ _ROLE_PREFIX = re.compile(r"^evt\d+arg\d+(?=\D)")
 _Offsets = tuple[int, int]
 
 
-class _RamsPassage(JsonModel):
+class _RamsPassage(JsonRecord):
     doc_key: str
     source_url: str | None = None
-    split: str | None = None
     sentences: list[list[str]]
     # A trigger's first and last token, then its types, each with a confidence.
     triggers: Listed[tuple[int, int, list[tuple[LabelText, float]]]] = Field(
@@ -38,11 +36,7 @@ class _RamsPassage(JsonModel):
 
 def read_rams(path: Path) -> list[Window]:
     """Read a file of RAMS, with a window for each passage."""
-    windows = read_records(path, _RamsPassage, _window)
-    if all(window.split == "train" for window in windows):
-        # With nothing held out, the file is split as any other is.
-        return [replace(window, split=None) for window in windows]
-    return windows
+    return read_records(path, _RamsPassage, _window)
 
 
 def _window(passage: _RamsPassage) -> Window:
@@ -67,7 +61,7 @@ def _window(passage: _RamsPassage) -> Window:
         passage.source_url or passage.doc_key,  # Several passages may come from one article.
         tokens,
         sentence_starts=tuple(sorted({0} | (sentence_ends - {len(tokens)}))),
-        split=passage.split if passage.split in SPLITS else None,
+        split=passage.split,
     )
 
 

@@ -12,7 +12,7 @@ from loregym.corpora.formats.discovery import discover, json_format
 from loregym.corpora.formats.format import AnnotationFile, FileWindows
 from loregym.corpora.formats.textee import read_textee
 from loregym.corpora.options import Options
-from loregym.corpora.splits import complete_splits
+from loregym.corpora.splits import complete_splits, names_held_out
 from loregym.errors import LoregymError
 
 # A run cuts new text by its corpus's language, even where the corpus itself came in tokens.
@@ -51,7 +51,7 @@ def read_corpus(name: str, root: Path, format: str | None, options: Options) -> 
     splits, split_notes = complete_splits(given)
     notes += split_notes
     notes += _lookalike_notes(windows)
-    unsplit = bool(split_notes) and set(given) == {None}
+    unsplit = set(given) == {None} and not names_held_out(windows)
     return Corpus(name, splits, tuple(notes), unsplit)
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from loregym.corpora.adjustments import Adjustment
 from loregym.corpora.annotations import Span, Window, composed
 from loregym.corpora.formats.faults import located, misquoted, place, quote
+from loregym.corpora.formats.split_names import splits_in_name
 from loregym.corpora.text.mentions import RawAnnotations
 from loregym.errors import LoregymError
 from loregym.storage import read_text
@@ -34,6 +35,17 @@ class JsonModel(BaseModel):
 
     # With a length to check, pydantic also refuses half a surrogate pair, which no file can hold.
     model_config = ConfigDict(coerce_numbers_to_str=True, str_max_length=2**30, defer_build=True)
+
+
+def _named_split(value: Any) -> str | None:
+    splits = splits_in_name(value) if isinstance(value, str) else set()
+    return splits.pop() if len(splits) == 1 else None
+
+
+class JsonRecord(JsonModel):
+    """This is one object of a corpus's file. Its key `split` may say which split it is in."""
+
+    split: Annotated[str | None, BeforeValidator(_named_split)] = None
 
 
 class QuotedSpan(JsonModel):

@@ -22,7 +22,11 @@ _SPLIT_WORDS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 # These suggest held-out data, and do not say which split.
-_HINTS = {"devtest", "eval", "evaluation", "held", "heldout", "holdout", "testa", "testb", "tests"}
+_HINTS = {
+    *("devtest", "testa", "testb", "tests", "tst"),
+    *("eval", "evaluation", "validate"),
+    *("blind", "held", "heldout", "holdout", "unseen"),
+}
 _FILLERS = {"data", "dataset", "docs", "documents", "files", "set", "split"}
 _FUSED_FILLER = re.compile(rf"\b({'|'.join(_SPLIT_WORDS)})(?:{'|'.join(_FILLERS)})\b")
 

@@ -16,6 +16,7 @@ from loregym.corpora.formats.faults import squeezed
 from loregym.corpora.formats.format import Format, file_by_file
 from loregym.corpora.formats.records import (
     JsonModel,
+    JsonRecord,
     LabelText,
     Listed,
     QuotedSpan,
@@ -71,7 +72,7 @@ class _LoregymFields(JsonModel):
     syntax: Syntax | None = None
 
 
-class _TexteeLine(JsonModel):
+class _TexteeLine(JsonRecord):
     doc_id: str | None = None
     wnd_id: str | None = None
     sent_id: str | None = None
@@ -177,7 +178,7 @@ def _window(
         sentence_starts=(0, *sorted(inner_starts)),
         source_text=texts[0] if texts else None,
         token_offsets=line.token_offsets,
-        split=line.loregym and line.loregym.split,
+        split=(line.loregym and line.loregym.split) or line.split,
         syntax=line.loregym and line.loregym.syntax,
     )
 

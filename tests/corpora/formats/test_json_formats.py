@@ -265,7 +265,7 @@ def test_a_rams_passage_is_one_window_and_its_answers_are_no_entities(write, rea
 
 def test_rams_keeps_an_articles_passages_together_and_its_own_splits(write, read):
     path = write("a.jsonlines", [rams(name, source_url="story", split="train") for name in "ab"])
-    assert [(w.id, w.doc_id, w.split) for w in read(path)] == [(n, "story", None) for n in "ab"]
+    assert [(w.id, w.doc_id) for w in read(path)] == [(n, "story") for n in "ab"]
     path = write("a.jsonlines", [rams(split, split=split) for split in ("test", "dev", "train")])
     assert [window.id for window in load_corpus(path).windows("test")] == ["test"]
 

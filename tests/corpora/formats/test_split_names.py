@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 
 import pytest
@@ -36,7 +37,9 @@ def test_names_give_the_parts(sizes, folders, expected):
     assert sizes(folders) == expected
 
 
-@pytest.mark.parametrize("name", ["blood test", "staff training", "train+dev", "heldout", "eval"])
+@pytest.mark.parametrize(
+    "name", ["blood test", "staff training", "train+dev", "heldout", "eval", "tst", "unseen"]
+)
 def test_a_name_that_may_mean_a_split_is_asked_about_and_the_option_answers(sizes, name):
     folders = {name: 2, "staff meetings": 18}
     with pytest.raises(LoregymError, match=r"may or may not mean a split.*splits"):
@@ -73,3 +76,30 @@ def test_a_test_file_beside_its_namesake_is_the_test_split(write, line, tmp_path
     write("blood_test.json", records("b", 2))
     with pytest.raises(LoregymError, match=r"blood_test\.json: this name may or may not"):
         load_corpus(tmp_path)
+
+
+RECORDS = {
+    "textee": lambda name: {"doc_id": name, "tokens": [name], "event_mentions": []},
+    "dygie": lambda name: {"doc_key": name, "sentences": [[name]], "events": [[]]},
+    "eeqa": lambda name: {"doc_key": name, "sentence": [name], "event": []},
+    "nlpcl": lambda name: {"doc_id": name, "words": [name], "golden-event-mentions": []},
+}
+
+
+@pytest.mark.parametrize("format", RECORDS)
+@pytest.mark.parametrize(
+    ("splits", "expected"),
+    [
+        ({"train": 4, "validation": 2, "Test": 3}, [4, 2, 3]),
+        ({None: 10, "test": 3}, [9, 1, 3]),
+        ({"train": 10}, [8, 1, 1]),
+    ],
+)
+def test_a_record_may_name_its_split(tmp_path, format, splits, expected):
+    records = [
+        RECORDS[format](f"doc{number}") | {"split": split}
+        for number, split in enumerate(Counter(splits).elements())
+    ]
+    (tmp_path / "corpus.json").write_text(json.dumps(records))
+    corpus = load_corpus(tmp_path / "corpus.json")
+    assert [len(windows) for windows in corpus.splits.values()] == expected
