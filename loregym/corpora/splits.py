@@ -71,7 +71,7 @@ def without_copies(corpus: Corpus) -> Corpus:
     names = [document.id for document in documents(copies)]
     listed = ", ".join(map(repr, names[:3]))
     if len(names) > 3:
-        listed += ", ..."
+        listed += f" and {len(names) - 3:,} more"
     note = (
         f"Left out of train, since dev or test has a copy: {len(copies):,} of its {len(train):,} "
         f"windows, from {listed}."

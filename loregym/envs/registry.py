@@ -32,7 +32,10 @@ def env_spec(env_id: str) -> EnvSpec:
     try:
         return gym.spec(name)
     except gym.error.Error as error:
-        raise LoregymError(f"unknown env {env_id!r}: {error}") from error
+        raise LoregymError(
+            f"unknown env {env_id!r}: {error} Commands and the benchmark's workers know an env of "
+            "your own only if a plugin registers it; see CONTRIBUTING.md"
+        ) from error
 
 
 def family_of(env_id: str, /, **arguments: Any) -> Family:

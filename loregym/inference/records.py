@@ -21,6 +21,8 @@ _TEXT_NAMES = ("text",)
 _ID_NAMES = ("id", "doc_id")
 # A name such as report_id, userId or PMID, which may be the record's id or something else's.
 _LIKE_AN_ID = re.compile(r"(?i:[\W_]id|^(?:pm|pmc|u|uu|gu|doc)id)$|[a-z]I[dD]$")
+# Many tab-separated files quote no cell, so one may read: "Never," he said.
+_OPENS_WITH_QUOTATION = re.compile(r'(?<![^\t])"[^"\t]+"[^"\t\r\n][^\t\r\n]*')
 # A number keeps its digits as they were written. NaN is how pandas writes an empty cell.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
@@ -185,6 +187,8 @@ def _cells(
     number = header_number
     try:
         delimiter = _delimiter(header_line, fields)
+        if delimiter == "\t":
+            lines = (_OPENS_WITH_QUOTATION.sub(_quoted_cell, line) for line in lines)
         reader = csv.reader(
             chain([header_line], lines),
             delimiter=delimiter,
@@ -199,6 +203,10 @@ def _cells(
             f"{source}, line {number}: a quoted cell does not end as it should ({error}); a cell "
             'that starts with " must end with one, and any " within it is written twice'
         ) from error
+
+
+def _quoted_cell(cell: re.Match[str]) -> str:
+    return '"' + cell[0].replace('"', '""') + '"'
 
 
 def _delimiter(header_line: str, fields: Fields) -> str:

@@ -63,6 +63,13 @@ def test_records_are_read_as_they_were_saved(agent, monkeypatch, name, block):
     assert read(agent, io.BytesIO(FORMS[name].encode()), text_field="text") == RECORDS
 
 
+def test_a_cell_between_tabs_may_open_with_a_quotation(agent):
+    rows = [("1", '"Never," Ada said, "again"'), ("2", "Ada left.")]
+    unquoted = "".join(f"{name}\t{text}\n" for name, text in [("id", "text"), *rows])
+    assert read(agent, save("unquoted.tsv", unquoted)) == rows
+    assert read(agent, save("quoted.tsv", table(rows=rows, delimiter="\t"))) == rows
+
+
 def test_fields_can_be_named_and_records_numbered(agent):
     save("a.csv", "id,pmid,body\n1,31,One.\n1,32,\n1,33,Three.\n")
     assert read(agent, "a.csv", text_field="body", id_field="pmid") == [
