@@ -107,7 +107,7 @@ def test_convert_keeps_character_offsets_stats_and_scores(run, folder, tmp_path)
     before, after = (
         json.loads(run("corpus", "stats", path, "--json").out) for path in (folder, first)
     )
-    assert {key for key in before if before[key] != after[key]} == {"corpus", "notes"}
+    assert {key for key in before if before[key] != after[key]} == {"corpus"}
     assert json.loads(run("score", folder, first, "--json").out) == before["expert"]
 
 
