@@ -90,8 +90,8 @@ def toy_window(name, opening, people, verb):
 def toy(tmp_path_factory):
     """A folder with a corpus that a small agent learns in seconds, such as "today Ada hired Bo"."""
     folder = tmp_path_factory.mktemp("toy")
-    openings = ([], ["today"], ["and", "then"])
-    pairs = itertools.permutations(["Ada", "Bo", "Cy", "Di", "Ed", "Flo"], 2)
+    openings = ([], ["today"], ["and", "then"], ["then"], ["and", "today"])
+    pairs = itertools.permutations(["Ada", "Bo", "Cy", "Di"], 2)
     possible = list(itertools.product(openings, pairs, TOY_VERBS))
     sentences = iter(random.Random(0).sample(possible, 180))
     for split, size in (("train", 120), ("dev", 30), ("test", 30)):

@@ -123,6 +123,7 @@ for size in (*range(2, 200), 199, 2):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.slow
 def test_once_an_extractor_is_loaded_onednn_forgets_the_kernels_of_old_shapes():
     run = Path(__file__).parent / "releases" / "0.3.0" / "runs" / "transformer"
     variables = {name: value for name, value in os.environ.items() if "CACHE_CAPACITY" not in name}

@@ -88,6 +88,7 @@ def empty_folder(tmp_path, monkeypatch):
     [page for page in PAGES if page.parent not in (ROOT, GUIDES) and examples(page, "python")],
     ids=name_of,
 )
+@pytest.mark.slow
 def test_the_references_examples_run(page):
     follow(page, commands=False)  # Its commands are synopses, or need downloads.
 
@@ -106,6 +107,7 @@ def test_the_worked_episode_and_its_picture_are_the_envs_own():
     assert script["picture"]() == (DOCS / "pictures" / "episode.svg").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_sb3_guides_agent_learns():
     # The README's example trains with the GAIL reward, and these settings, at full length.
     names = follow(GUIDES / "sb3.md", shortcuts={"gail_envs, 200_000": "gail_envs, 1024"})
@@ -126,6 +128,7 @@ def test_the_readmes_film_can_be_made_and_is_small():
         assert 50_000 < film.stat().st_size < 400_000
 
 
+@pytest.mark.slow
 def test_the_leaderboard_guides_entries_are_accepted():
     follow(GUIDES / "leaderboard.md", shortcuts={"learners:ppo": "learners:ppo --seeds 1"})
     with Path("board/leaderboard.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -150,6 +153,7 @@ def was_trained_on(run, draft):
     return False
 
 
+@pytest.mark.slow
 def test_the_annotations_guide_leads_from_brat_to_events():
     page = GUIDES / "annotations.md"
     (made_up_folder,) = examples(page, "python")
@@ -177,11 +181,13 @@ def test_the_annotations_guide_leads_from_brat_to_events():
     assert not was_trained_on("runs/notes2", untouched)
 
 
+@pytest.mark.slow
 def test_the_readmes_example_learns():
     names = follow(ROOT / "README.md", commands=False)
     assert names["scores"]["TC"]["f1"] >= 35
 
 
+@pytest.mark.slow
 def test_the_plain_sb3_script_learns():
     scores = runpy.run_path(str(ROOT / "experiments" / "sb3_gail.py"))["scores"]
     assert scores["TC"]["f1"] >= 45

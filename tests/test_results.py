@@ -16,6 +16,7 @@ RESULTS = Path(__file__).parents[1] / "experiments" / "results"
 @pytest.mark.parametrize(
     "task", sorted({path.parent.name for path in RESULTS.glob("entries/*/*.json.gz")})
 )
+@pytest.mark.slow
 def test_a_first_seed_of_each_agent_passes_the_check(task, request):
     tasks = known_tasks()
     if "MiniHack" in tasks[task].env:

@@ -6,6 +6,8 @@ from stable_baselines3 import PPO
 
 import loregym
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("rl_zoo3", reason="needs rl-baselines3-zoo")
 
 

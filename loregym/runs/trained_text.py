@@ -16,23 +16,18 @@ class TrainedText:
     """The fingerprint of a run's training documents."""
 
     fingerprint: Fingerprint
-    # A published split may itself repeat training text in dev or test. Those documents stay in the
-    # score, so that it can be compared with published ones. These are their digests.
-    published_repeats: NDArray[np.uint64]
+    # The digests of the corpus's own dev and test documents. A published split may repeat training
+    # text there, and such documents stay in the score, so that it compares with published ones.
+    held_out: NDArray[np.uint64]
 
     @classmethod
     def of(cls, train: Sequence[Window], *held_out: Sequence[Window]) -> Self:
-        fingerprint = Fingerprint.of(train)
-        digests = [np.zeros(0, np.uint64)]
-        for windows in held_out:
-            repeated = {window.doc_id for window in copied_windows(windows, fingerprint)}
-            whole = [window for window in windows if window.doc_id in repeated]
-            digests.append(Fingerprint.of(whole).digests)
-        return cls(fingerprint, np.concatenate(digests))
+        """Take the fingerprint of a corpus's training split, beside its held-out splits."""
+        return cls(Fingerprint.of(train), Fingerprint.of(*held_out).digests)
 
     def seen(self, windows: Sequence[Window]) -> list[Window]:
         """The windows whose text the run was trained on."""
-        excused = np.isin(Fingerprint.of(windows).digests, self.published_repeats)
+        excused = np.isin(Fingerprint.of(windows).digests, self.held_out)
         excused_ids = {
             document.id
             for document, is_excused in zip(documents(windows), excused, strict=True)
@@ -46,9 +41,9 @@ class TrainedText:
         return None
 
     def arrays(self) -> dict[str, NDArray]:
-        return vars(self.fingerprint) | {"published_repeats": self.published_repeats}
+        return vars(self.fingerprint) | {"held_out": self.held_out}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray]) -> Self:
         fingerprint = Fingerprint(arrays["words"], arrays["lengths"], arrays["digests"])
-        return cls(fingerprint, arrays["published_repeats"])
+        return cls(fingerprint, arrays["held_out"])

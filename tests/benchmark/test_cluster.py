@@ -8,6 +8,8 @@ import pytest
 
 from loregym import LoregymError
 
+pytestmark = pytest.mark.slow
+
 cluster_utils = pytest.importorskip("ray.cluster_utils", reason="needs the ray extra")
 
 

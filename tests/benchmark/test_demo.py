@@ -2,7 +2,10 @@ import importlib.util
 import os
 import re
 
+import pytest
 from PIL import Image
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_learns_and_writes_its_page_with_or_without_nethack(desk, tmp_path, browse):

@@ -8,6 +8,8 @@ import pytest
 from loregym import LoregymError
 from loregym.benchmark.entries import MAX_BYTES
 
+pytestmark = pytest.mark.slow
+
 POINT = {"steps": 1, "seconds": 1, "train_return": None, "dev": {"return": 1.7e308}, "score": 1}
 HOSTILE = ("<script>document.title = 'run'</script>", "=1+1", "$a|[b](c)$;@d")
 

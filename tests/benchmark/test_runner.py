@@ -18,6 +18,8 @@ from loregym.benchmark.processes import JobOutput
 from loregym.benchmark.suites import load_suite
 from loregym.corpora import load_corpus, write_textee
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_text_agent_enters_and_a_second_run_does_only_what_is_missing(desk, tmp_path):
     first = desk.run("bandit", tmp_path, "mine:reader", seeds=1)

@@ -19,6 +19,7 @@ def call(*arguments, **options):
     )
 
 
+@pytest.mark.slow
 def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, tmp_path):
     shutil.copytree(toy, tmp_path / "corpus")
     command = ["train", "EventExtraction-v0", "--agent=ppo", "--reward=gail", "--encoder=lexical"]
@@ -77,6 +78,7 @@ def test_the_help_lists_the_learning_agents_without_a_slow_import():
         (["train", "EventExtracton-v0", "--out", "run"], "EventExtracton-v0"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_is_one_line_without_a_traceback(tmp_path, arguments, named):
     result = call(*arguments, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (1, "")

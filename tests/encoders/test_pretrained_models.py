@@ -178,6 +178,7 @@ def hub(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_bin_weights_are_downloaded_and_no_conversion_is_asked_for(hub, tmp_path):
     address, requests = hub
     script = "import loregym.encoders.pretrained as p; p.load_pretrained('lab/bio', 'AutoModel')"

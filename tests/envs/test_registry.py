@@ -44,6 +44,7 @@ def test_passes_both_checkers(env_id):
         (DQN, {"buffer_size": 200, "learning_starts": 32}),
     ],
 )
+@pytest.mark.slow
 def test_trains_under_unmodified_sb3(env_id, algorithm, arguments):
     for env in (env_id, loregym.make_vec_env(env_id, n_envs=2)):
         model = algorithm("MlpPolicy", env, seed=0, **arguments)
@@ -86,6 +87,7 @@ def test_masks_text_and_the_expert_agree_in_every_state(env_id):
                 observation, info = env.reset()
 
 
+@pytest.mark.slow
 def test_trains_in_spawned_subprocesses(env_id):
     """A spawned worker has not imported loregym, so the id names it."""
     venv = SubprocVecEnv([lambda: gym.make(f"loregym:{env_id}")] * 2, start_method="spawn")

@@ -27,6 +27,7 @@ score = "TC"
 """
 # One process runs them all, since each would spend seconds on importing torch.
 COMMANDS = """
+import pytest
 from loregym.cli import app
 for command in (
     "train Tense-v0 --out tense",
@@ -59,6 +60,7 @@ def write_corpus(folder):
         (folder / split / f"{split}.slashed").write_text("".join(lines))
 
 
+@pytest.mark.slow
 def test_each_addition_trains_is_evaluated_and_is_entered(tmp_path):
     install_plugin(tmp_path)
     write_corpus(tmp_path / "corpus")

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from loregym.cli import app
@@ -38,6 +39,7 @@ def test_predictions_are_scored_against_their_corrected_brat_folder(run, tmp_pat
     assert (scores["TC"]["f1"], scores["AC"]["f1"]) == (100, 75)
 
 
+@pytest.mark.slow
 def test_output_is_utf8_in_any_locale_and_a_closed_pipe_ends_it_quietly(run, tmp_path):
     (tmp_path / "long.txt").write_text("Zo\xeb hired Bo. " * 2000, encoding="utf-8")
     command = [Path(sys.executable).with_name("loregym"), "extract", run, tmp_path / "long.txt"]

@@ -34,6 +34,7 @@ def test_a_run_scores_as_it_did(run):
     assert loregym.evaluate(run, split="test", episodes=50) == SCORES[run.name]
 
 
+@pytest.mark.slow
 def test_a_stopped_run_resumes(run):
     (first,) = json.loads((run / "history.json").read_text())
     env = json.loads((run / "run.json").read_text())["env"]
@@ -88,6 +89,7 @@ def test_a_run_stored_without_a_precision_goes_on_in_fp32():
 
 
 @pytest.mark.parametrize("agent", ["ppo", "transformer"])
+@pytest.mark.slow
 def test_full_tables_of_weights_are_kept_where_a_new_run_would_have_smaller_ones(
     stored, monkeypatch, agent
 ):

@@ -50,12 +50,14 @@ def same_weights(one, other, name="checkpoint.safetensors"):
 
 @pytest.mark.parametrize("reward", ["gail", "env"])
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
+@pytest.mark.slow
 def test_each_agent_learns_from_each_reward(train, tmp_path, agent, reward):
     train(tmp_path, agent=agent, reward=reward)
     assert loregym.evaluate(tmp_path, split="test")["AC+"]["f1"] >= 95
 
 
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
+@pytest.mark.slow
 def test_with_the_gail_reward_held_at_zero_nothing_is_learned(train, tmp_path, monkeypatch, agent):
     monkeypatch.setattr(
         Discriminator,
@@ -67,6 +69,7 @@ def test_with_the_gail_reward_held_at_zero_nothing_is_learned(train, tmp_path, m
     assert max(point.dev["AC"] for point in history) < 15
 
 
+@pytest.mark.slow
 def test_a_run_is_plain_versioned_and_has_its_curves(finished):
     names = {path.name for path in finished.iterdir() if not path.name.startswith(".")}
     assert names == {
@@ -110,6 +113,7 @@ def test_the_best_checkpoint_is_chosen_on_dev_by_the_scorer(train, tmp_path, mon
 
 
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
+@pytest.mark.slow
 def test_a_resumed_run_ends_as_an_undisturbed_one(train, tmp_path, agent):
     def interrupt(done, total, point):
         if done > 6000:
@@ -292,6 +296,7 @@ def test_the_bandit_learns_from_qa_answers_what_holds_for_held_out_monsters(tmp_
     assert "flan-t5-base" in result["oracle"]
 
 
+@pytest.mark.slow
 def test_gail_teaches_when_to_query_where_the_agent_could_stall_or_die(tmp_path):
     pytest.importorskip("minihack", reason="needs the nethack extra")
     loregym.train(

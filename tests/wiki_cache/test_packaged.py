@@ -29,6 +29,7 @@ def test_the_wrong_page_and_a_silent_page_give_no_facts():
     ]
 
 
+@pytest.mark.slow
 def test_a_sample_is_recomputed_by_the_recorded_model(shared):
     file = read_answer_file(PACKAGED_ANSWERS)
     model = QAModel("google/flan-t5-base", "float32")

@@ -30,6 +30,7 @@ def fit(toy):
         base = SMALL | {"epochs": EPOCHS[agent]}
         if (agent, reward) == ("paper", "gail"):
             base["epochs"] *= 2
+            base["epsilon"] = 0.3  # With less, some seeds never try the second event type.
         if reward == "gail":
             base["gail"] = {"hidden": 32, "head_start": 5, "learning_rate": 5e-3, "dropout": 0}
         return loregym.train(

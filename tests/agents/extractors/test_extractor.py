@@ -47,6 +47,7 @@ def envs_and_extractor(agent, count, env_id="EventExtraction-v0", strategy=None,
     [{}, {"strategy": "tagging"}, {"gold_entities": True}, {"env_id": "ArgumentExtraction-v0"}],
     ids=str,
 )
+@pytest.mark.slow
 def test_steps_in_the_env_give_the_events_of_whole_windows(agent, task):
     envs, extractor, windows = envs_and_extractor(agent, 3, **task)
     policy = extractor.policy(envs)
@@ -64,12 +65,14 @@ def test_steps_in_the_env_give_the_events_of_whole_windows(agent, task):
     assert sum(len(event.arguments) for f in found for event in f.events) > 3
 
 
+@pytest.mark.slow
 def test_gold_labels_change_no_prediction(agent):
     _, extractor, windows = envs_and_extractor(agent, 1)
     bare = [replace(window, entities=(), events=(), gold_offsets=()) for window in windows]
     assert [r.moves for r in extractor.play(windows)] == [r.moves for r in extractor.play(bare)]
 
 
+@pytest.mark.slow
 def test_a_stored_run_acts_in_gym_make_and_extracts_without_its_corpus(fit, toy, tmp_path, agent):
     corpus = shutil.copytree(toy, tmp_path / "corpus")
     fit(tmp_path / "run", agent, "supervised", {"epochs": 3}, arguments={"corpus": str(corpus)})

@@ -32,6 +32,7 @@ def encoder(name, **settings):
     return built.eval()
 
 
+@pytest.mark.slow
 def test_a_frozen_encoder_gives_the_envs_features():
     agents = torch.cat(encoder(MINILM, encoder_layers=6, tuned_layers=0)(TEXTS[:2]))
     # The agent scales each piece before taking a token's mean, so only one-piece tokens agree.
@@ -61,6 +62,7 @@ def tiny_models(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_precomputing_the_frozen_layers_changes_nothing(tiny_models, kind):
     built = encoder(str(tiny_models / kind))
     texts = [text[:40] for text in TEXTS]
@@ -82,6 +84,7 @@ def test_a_text_longer_than_the_encoders_window_is_read_whole():
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.slow
 def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precision):
     source = tmp_path / "model"
     for part in load_pretrained(MINILM, "AutoModel"):

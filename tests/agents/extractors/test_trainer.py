@@ -18,6 +18,7 @@ def same_weights(one, other):
 
 
 @pytest.mark.parametrize("reward", ["gail", "env", "supervised"])
+@pytest.mark.slow
 def test_each_extractor_learns_from_each_reward(fit, tmp_path, agent, reward):
     fit(tmp_path, agent, reward)
     assert loregym.evaluate(tmp_path, split="test")["AC+"]["f1"] >= 95
@@ -31,11 +32,13 @@ def test_each_extractor_learns_from_each_reward(fit, tmp_path, agent, reward):
         ("EventExtraction-v0", {"gold_entities": True}, "AC+"),
     ],
 )
+@pytest.mark.slow
 def test_the_other_tasks_are_learned(fit, tmp_path, env, arguments, metric):
     fit(tmp_path, "transformer", env=env, arguments=arguments)
     assert loregym.evaluate(tmp_path, split="test")[metric]["f1"] >= 95
 
 
+@pytest.mark.slow
 def test_the_expert_reaches_the_agent_only_through_the_gail_reward(
     fit, tmp_path, monkeypatch, agent, toy
 ):
@@ -54,6 +57,7 @@ def test_the_expert_reaches_the_agent_only_through_the_gail_reward(
     assert all(np.array_equal(weight, policies[1][name]) for name, weight in policies[0].items())
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_as_an_undisturbed_one(fit, tmp_path, agent):
     def interrupt(done, total, point):
         if done > 0.7 * total:
@@ -114,7 +118,11 @@ def test_the_transformer_is_the_default_on_extraction_and_its_run_is_plain(toy, 
             {"reward": "supervised", "settings": {"tag_rule": "q"}},
             "only to learning",
         ),
-        ("EventExtraction-v0", {"agent": "ppo", "reward": "supervised"}, "not for ppo"),
+        (
+            "EventExtraction-v0",
+            {"agent": "ppo", "reward": "supervised"},
+            "wrong reward for the ppo agent",
+        ),
         (
             "EventExtraction-v0",
             {"agent": "paper", "settings": {"parser": "nowhere"}},

@@ -61,6 +61,7 @@ def test_genia_split_1_has_textees_counts(shared, split, counts):
     assert list(stats["schema"]["entity_roles"]) == ["Protein"]
 
 
+@pytest.mark.slow
 def test_cg_has_every_event_and_a_made_split(shared):
     corpus = load_corpus("cg2013")
     stats = corpus_stats(corpus)

@@ -129,6 +129,7 @@ def test_a_headline_stands_apart_from_its_wrapped_article():
     ],
 )
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.slow
 def test_where_a_stop_ends_a_sentence(language, sentences, form):
     sentences = [unicodedata.normalize(form, sentence) for sentence in sentences]
     space = "" if language in ("zh", "ja") else " "

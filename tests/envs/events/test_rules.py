@@ -65,6 +65,7 @@ def returns(steps):
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 @pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.slow
 def test_single_and_batched_envs_play_the_same_episodes(env_id, mode):
     rng = np.random.default_rng(0)
     for corpus in ("embedded", *(random_corpus(random.Random(seed)) for seed in range(4))):
@@ -101,6 +102,7 @@ def test_the_expert_reaches_what_it_was_derived_from(seed, gold_entities):
 
 
 @pytest.mark.parametrize("fold", range(1, 6))
+@pytest.mark.slow
 def test_the_expert_reaches_phee(shared, fold):
     scores = loregym.evaluate("expert", IDS[0], corpus=f"phee:{fold}", split="test")
     assert scores["TC"]["f1"] >= 99

@@ -67,6 +67,7 @@ def test_a_vector_plays_the_games_of_single_envs(env_id):
 
 
 @needs_game
+@pytest.mark.slow
 def test_a_seed_repeats_whatever_the_process_folder_or_hash_seed(tmp_path):
     ids = ["CorpseBandit-v0", *WEAPON_IDS]
     assert run(PLAY, *ids, PYTHONHASHSEED="1") == run(PLAY, *ids, cwd=tmp_path, PYTHONHASHSEED="2")
@@ -74,6 +75,7 @@ def test_a_seed_repeats_whatever_the_process_folder_or_hash_seed(tmp_path):
 
 @needs_game
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler to set the game's clock")
+@pytest.mark.slow
 def test_a_seed_repeats_whatever_the_date(tmp_path):
     clock = tmp_path / "clock.so"
     subprocess.run(
