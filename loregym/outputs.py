@@ -60,6 +60,15 @@ def check_folder(
         )
 
 
+def run_files(run: object) -> list[Path]:
+    """Return the files of the run that a command reads, if `run` names one. They are inputs."""
+    if not isinstance(run, str | os.PathLike):
+        return []
+    folder = Path(run)
+    named = [folder / name for name in ("run.json", "history.json", "network.json")]
+    return [*named, *folder.glob("*.safetensors")]
+
+
 def check_distinct(*targets: Place | None) -> None:
     """Refuse two outputs of one command that name the same place."""
     seen = set()

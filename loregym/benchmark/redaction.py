@@ -10,7 +10,8 @@ from typing import Any
 from urllib.parse import quote
 
 _SECRET_NAME = re.compile(
-    r"(key|token|secret|pass|passw(or)?d|pwd|pin|auth|credentials?|account|user|id)(?![a-z])"
+    r"(key|token|secret|pass|passw(or)?d|pwd|pin|otp|code|auth|credentials?|account|user|id)"
+    r"(?![a-z])"
 )
 _MAX_HARMLESS_NUMBER = 10**9  # A longer one may be a key that happens to have no letter.
 _MIN_SECRET_CHARS = 4  # A shorter text would be found all over a log.

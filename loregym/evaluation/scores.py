@@ -11,7 +11,7 @@ from loregym.corpora.formats.textee import write_textee
 from loregym.errors import LoregymError
 from loregym.evaluation.breakdown import breakdown, mistakes
 from loregym.evaluation.evaluator import Evaluator
-from loregym.outputs import check_distinct, check_file
+from loregym.outputs import check_distinct, check_file, run_files
 from loregym.storage import FilePath
 
 
@@ -65,7 +65,7 @@ def evaluate(
             "errors"
         )
     outputs = [Path(path) for path in (predictions, gif) if path]
-    _check_outputs(outputs, evaluator.corpus, overwrite)
+    _check_outputs(outputs, policy, evaluator.corpus, overwrite)
 
     played = list(evaluator.play())
     scores = evaluator.score(played) | evaluator.facts
@@ -95,11 +95,11 @@ def dev_score(
     return evaluator.family.headline(evaluator.env, scores)
 
 
-def _check_outputs(outputs: list[Path], corpus: Any, overwrite: bool) -> None:
+def _check_outputs(outputs: list[Path], policy: Any, corpus: Any, overwrite: bool) -> None:
     check_distinct(*outputs)
     inputs = corpus_paths(os.fspath(corpus)) if isinstance(corpus, str | os.PathLike) else []
     for path in outputs:
-        check_file(path, overwrite=overwrite, inputs=inputs)
+        check_file(path, overwrite=overwrite, inputs=[*inputs, *run_files(policy)])
         if any(path.resolve().is_relative_to(source) for source in inputs):
             raise LoregymError(
                 f"{path} would be read as part of the corpus {corpus}; write it somewhere else"

@@ -15,7 +15,7 @@ from loregym.inference.extractor import Finding, TextExtractor, load_extractor
 from loregym.inference.records import Fields
 from loregym.inference.sources import UTF8, File, Source, file_sources
 from loregym.inference.writers import JsonLinesWriter, PageWriter, TableWriter, to_line
-from loregym.outputs import Place, check_distinct, check_file, check_folder
+from loregym.outputs import Place, check_distinct, check_file, check_folder, run_files
 from loregym.storage import FilePath, atomic
 
 FORMATS = ("jsonl", "csv", "tsv", "brat")
@@ -88,7 +88,8 @@ def write_events(
     format = _checked_format(format, target)
     fields = Fields(text_field, id_field)
     sources = _sources(files, text, encoding, fields)
-    _check_outputs(target, format, page_path, overwrite, sources)
+    inputs = [*(source.origin for source in sources), *run_files(run)]
+    _check_outputs(target, format, page_path, overwrite, inputs)
     documents = _documents(sources, text, fields)
     extractor = _loaded(run, language)
 
@@ -148,11 +149,10 @@ def _checked_format(format: str | None, target: Place | None) -> str:
 
 
 def _check_outputs(
-    target: Place | None, format: str, page: Path | None, overwrite: bool, sources: list[Source]
+    target: Place | None, format: str, page: Path | None, overwrite: bool, inputs: list[Place]
 ) -> None:
     if target is None and page is None:
         raise LoregymError("there is nothing to write; give out=, html= or both")
-    inputs = [source.origin for source in sources]
     check_distinct(target, page)
     if format == "brat" and isinstance(target, Path):
         loss = "any document of the same name, corrections and all"

@@ -52,6 +52,13 @@ def test_a_run_extracts(stored, agent):
     assert [argument["text"] for argument in event["arguments"]] == ["Borg", "Cai"]
 
 
+def test_no_output_replaces_a_file_of_the_run(stored):
+    with pytest.raises(loregym.LoregymError, match="would change the input"):
+        loregym.write_events("runs/dqn", text="Hello.", out="runs/dqn/run.json", overwrite=True)
+    with pytest.raises(loregym.LoregymError, match="would change the input"):
+        loregym.evaluate("runs/dqn", predictions="runs/dqn/best.safetensors", overwrite=True)
+
+
 def test_entries_are_ranked(stored):
     board = loregym.build_leaderboard("entries", "site")
     rows = [row for table in board.tables for rows in table.groups.values() for row in rows]

@@ -63,13 +63,22 @@ def assign_splits(
 
     has_train = "train" in splits.values()
     unassigned = [file for file in files if splits[file] is None]
+    hints = _HINTS | _fused_hints(telling.values())
     for file in unassigned:
         for prefix in _prefixes(telling[file]):
             name = prefix[-1]
-            would_be_trained_on = not has_train and _words(name) & _HINTS
+            would_be_trained_on = not has_train and _words(name) & hints
             if prefix not in listed and (splits_in_name(name) or would_be_trained_on):
                 raise _ambiguous(root, "/".join(prefix))
     return splits
+
+
+def _fused_hints(routes: Collection[Route]) -> set[str]:
+    """Return words such as `newstest`, which join a word of some name to `dev` or `test`."""
+    names = {name for route in routes for name in route}
+    words = {word for name in names for word in _words(name) if len(word) > 2}
+    pairs = [(word, split) for word in words for split in ("dev", "test")]
+    return {word + split for word, split in pairs} | {split + word for word, split in pairs}
 
 
 class _NameTree:

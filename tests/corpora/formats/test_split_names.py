@@ -103,3 +103,12 @@ def test_a_record_may_name_its_split(tmp_path, format, splits, expected):
     (tmp_path / "corpus.json").write_text(json.dumps(records))
     corpus = load_corpus(tmp_path / "corpus.json")
     assert [len(windows) for windows in corpus.splits.values()] == expected
+
+
+def test_test_joined_to_another_files_name_is_asked_about(write, line, tmp_path):
+    for name in ("news", "latest"):
+        write(f"{name}.json", [line(name)])
+    assert load_corpus(tmp_path).unsplit
+    write("newstest.json", [line("held")])
+    with pytest.raises(LoregymError, match=r"newstest\.json: this name may or may not mean"):
+        load_corpus(tmp_path)
