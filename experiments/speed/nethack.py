@@ -98,7 +98,7 @@ def ask(env: gym.Env) -> None:
     """Make the same query many times."""
     (query,) = env.get_wrapper_attr("query_actions")
     for _ in range(QUERIES):
-        env._replies.clear()  # Each is then the first of its episode, which is the dearer kind.
+        env._replies[0].clear()  # Each is then the first of its episode, which is the dearer kind.
         env.step(query)
 
 

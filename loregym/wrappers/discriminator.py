@@ -64,6 +64,8 @@ class Discriminator(nn.Module):
         """
         unscaled = self.scale.is_cpu and self.scale.min().item() == 1
         features = self.trunk(observations if unscaled else observations * self.scale)
+        if heads[0] == heads[-1]:  # One head reads all, as at each step of a single env.
+            return self._logits(heads.item(0), features)
         counts = np.bincount(heads)
         present = counts.nonzero()[0]
         slices = features.split(counts[present].tolist())
