@@ -5,7 +5,6 @@ Each load runs in a fresh interpreter and is timed in CPU seconds.
 
 import json
 import resource
-import shutil
 import statistics
 import subprocess
 import sys
@@ -54,7 +53,9 @@ def ten_times() -> dict[str, dict[str, float]]:
             part = Path(folder, path.parent.name)
             part.mkdir(exist_ok=True)
             for copy in range(10):
-                shutil.copyfile(path, part / f"{copy}-{path.name}")
+                # A text that stands twice would be read once, so each copy gets an ending.
+                ending = f"\n\nCopy {copy}.\n" if path.suffix == ".txt" else ""
+                (part / f"{copy}-{path.name}").write_bytes(path.read_bytes() + ending.encode())
         once = measured(CG.download.folder, "without")
         tenfold = measured(folder, "without", rounds=1)
     ratio = {name: round(tenfold[name] / once[name], 1) for name in once}

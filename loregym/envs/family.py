@@ -1,18 +1,22 @@
 """What training, evaluation and the benchmark need to know about a kind of env."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from loregym.corpora.annotations import Window
-from loregym.corpora.schema import Schema
 from loregym.errors import LoregymError
+
+if TYPE_CHECKING:  # An env that has no corpus starts sooner without them.
+    from loregym.corpora.annotations import Window
+    from loregym.corpora.schema import Schema
 
 # The seeds of each split's episodes start here. Training's seeds lie below all three.
 FIRST_SEEDS = {"train": 2**31, "dev": 2**32, "test": 2**33}
