@@ -58,6 +58,7 @@ class Doubles(TorchFunctionMode):
 
 
 @pytest.mark.parametrize("agent", SETTINGS)
+@pytest.mark.slow
 def test_a_run_on_the_cpu_leaves_the_gpu_alone_and_uses_nothing_that_mps_lacks(
     agent, toy, tmp_path, unusable_gpu, monkeypatch
 ):

@@ -114,6 +114,7 @@ def test_the_sb3_guides_agent_learns():
     assert names["scores"]["TC"]["f1"] >= 30
 
 
+@pytest.mark.slow
 def test_the_asking_guides_policy_beats_trial_and_error():
     brief = "--out runs/asking --steps 1024 --set checkpoints=1 --set dev_episodes=2"
     names = follow(GUIDES / "asking.md", shortcuts={"--out runs/asking": brief})

@@ -56,6 +56,7 @@ def test_a_page_is_read_once_until_the_weights_change(extractor, batch):
     torch.testing.assert_close(extractor(batch), page_by_page(extractor, batch))
 
 
+@pytest.mark.slow
 def test_ppo_learns_the_training_monsters_through_it(shared):
     arguments = {"representation": "tokens", "max_tokens": 16}
     envs = make_vec_env("CorpseBandit-v0", 8, seed=0, env_kwargs=arguments)

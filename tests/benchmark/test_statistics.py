@@ -18,6 +18,7 @@ def test_an_interval_over_seeds_needs_three():
     )  # Each extreme has a chance of 1 in 27, above 2.5%.
 
 
+@pytest.mark.slow
 def test_an_interval_over_episodes_is_the_binomial_one_however_often_a_run_is_repeated():
     parts = np.array([[(i % 2, 1) for i in range(400)]], float)
     for seeds in (1, 5):

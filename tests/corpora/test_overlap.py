@@ -137,6 +137,7 @@ def test_a_copy_is_left_out_of_train_and_still_counts_in_all(tmp_path):
     assert corpus_stats(corpus)["repeats"] == 10
 
 
+@pytest.mark.slow
 def test_a_catalog_corpus_keeps_its_published_split_and_counts_its_repeats(shared):
     corpus = load_corpus("phee")
     assert len(corpus.windows("train")) == 2897

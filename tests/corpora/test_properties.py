@@ -81,6 +81,7 @@ def test_gold_among_the_predictions_has_full_recall(gold, more):
 
 @with_files
 @given(WINDOWS)
+@pytest.mark.slow
 def test_textee_reads_back_what_was_written(tmp_path, window):
     write_textee(tmp_path / "a.json", [window])
     assert read_textee(tmp_path / "a.json") == [window]

@@ -43,6 +43,7 @@ def test_text_past_the_encoders_window_is_read_whole():
     assert features[1204].any()
 
 
+@pytest.mark.slow
 def test_features_are_cached_by_text_and_weights_and_a_damaged_cache_is_mended(
     tmp_path, monkeypatch
 ):

@@ -46,6 +46,7 @@ def test_a_vector_env_that_was_never_reset_says_so(batched):
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.slow
 def test_a_reset_mask_acts_as_in_gymnasiums_own_vector_env(toy, mode):
     batched = gym.make_vec(ENV, 3, autoreset_mode=mode, corpus=toy, text=True)
     singles = gym.make_vec(ENV, 3, "sync", {"autoreset_mode": mode}, corpus=toy, text=True)

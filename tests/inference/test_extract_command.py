@@ -16,6 +16,7 @@ def call(*arguments, **options):
     return result
 
 
+@pytest.mark.slow
 def test_standard_input_gives_json_lines_and_nothing_else(run):
     result = call(
         "extract", run, "--encoding", "latin-1", input=b"Caf\xe9\x85time.\n\nAda hired Bo."

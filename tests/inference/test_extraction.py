@@ -152,6 +152,7 @@ def test_confidences_multiply_over_a_spans_decisions(reciter, entities, expected
         )
 
 
+@pytest.mark.slow
 def test_the_encoder_is_loaded_once_and_the_text_is_not_cached(toy, tmp_path, monkeypatch):
     arguments = {"corpus": toy, "encoder": "sentence-transformers/all-MiniLM-L6-v2"}
     settings = {"steps": 16, "n_envs": 2, "checkpoints": 1, "net_arch": [4], "dev_episodes": 1}

@@ -92,6 +92,7 @@ def test_a_run_is_plain_versioned_and_has_its_curves(finished):
         assert picture.size == (900, 340)
 
 
+@pytest.mark.slow
 def test_the_best_checkpoint_is_chosen_on_dev_by_the_scorer(train, tmp_path, monkeypatch):
     splits = []
     scores = iter([0, 10, 30, 20])
@@ -289,6 +290,7 @@ def test_a_corpus_too_small_for_dev_trains_on_everything_when_asked(train, toy, 
     assert loregym.evaluate(tmp_path / "run", corpus="embedded", episodes=3)["TC"]["gold"] > 0
 
 
+@pytest.mark.slow
 def test_the_bandit_learns_from_qa_answers_what_holds_for_held_out_monsters(tmp_path):
     loregym.train("CorpseBandit-v0", tmp_path, settings={"steps": 61_440, "checkpoints": 1})
     result = loregym.evaluate(tmp_path, split="test", episodes=500)

@@ -20,6 +20,7 @@ def test_the_input_is_unifiedqas(model):
     assert model.windows(Prompt(QUESTION, "It resists Fire.")) == [expected]
 
 
+@pytest.mark.slow
 def test_a_long_page_is_read_to_its_end(model):
     page = "The hall is wide and the road is long. " * 55 + "It is resistant to acid."
     whole, cut = model.ask([Prompt(QUESTION, page), Prompt(QUESTION, page, whole=False)])
@@ -50,6 +51,7 @@ def test_bfloat16_answers_alike_and_shares_no_stored_reply(model):
 
 
 @pytest.mark.parametrize("method", ["focused", "paper", "paper-cut"])
+@pytest.mark.slow
 def test_methods_with_a_model(model, method):
     oracle = LiveOracle(method, model, STORE)
     yeti, newt = oracle.answer(["Yeti", "newt"], "resists")
@@ -57,6 +59,7 @@ def test_methods_with_a_model(model, method):
     assert "google/flan-t5-small@" in oracle.provenance
 
 
+@pytest.mark.slow
 def test_a_changed_page_is_read_again(model):
     changed = PageStore("a test", {"yeti": Page("Yeti\nThe yeti is resistant to fire.")})
     answers = [

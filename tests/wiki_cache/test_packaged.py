@@ -40,6 +40,7 @@ def test_a_sample_is_recomputed_by_the_recorded_model(shared):
         assert live.answer(sample, question) == load_oracle().answer(sample, question)
 
 
+@pytest.mark.slow
 def test_every_answer_is_from_the_current_page_and_rules(shared):
     facts = read_answer_file(PACKAGED_ANSWERS).monsters
     hashes = {name: page_hash(text) for name, text in load_pages().items()}

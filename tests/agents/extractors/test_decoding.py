@@ -60,6 +60,7 @@ def span_probabilities(decisions, chain, first, length):
 
 @pytest.mark.parametrize("threshold", [0.2, 0.5])
 @cases
+@pytest.mark.slow
 def test_likely_spans_are_those_of_enumeration(threshold, lengths, seed):
     decisions = tagging(lengths)
     chain = random_chain(decisions, seed)

@@ -109,6 +109,7 @@ def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precis
     assert all(torch.equal(weight, original[name]) for name, weight in frozen.items())
 
 
+@pytest.mark.slow
 def test_a_stored_network_is_checked_and_names_no_code(fit, tiny_models, tmp_path):
     fit(
         tmp_path,

@@ -153,6 +153,7 @@ def test_a_wrong_request_is_refused_before_anything_is_written(tmp_path, env, re
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_smaller_tables_of_a_large_schema_learn_too(fit, tmp_path, monkeypatch):
     monkeypatch.setattr("loregym.wrappers.discriminator.MAX_OUTPUTS", 0)
     monkeypatch.setattr("loregym.agents.extractors.layers.TagTransitions.MAX_ROWS", 0)

@@ -156,6 +156,7 @@ def test_ctrl_c_while_unpacking_leaves_nothing(serve, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["phee", "genia2013", "cg2013", "ace2005-splits"])
+@pytest.mark.slow
 def test_the_catalogs_own_pins_accept_the_real_files(shared, serve, tmp_path, monkeypatch, name):
     download = download_named(name)
     real = download.folder

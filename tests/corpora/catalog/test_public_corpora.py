@@ -43,6 +43,7 @@ def test_phee_windows_are_those_that_textee_writes(shared):
         assert all(row["matched"] == row["gold"] == row["predicted"] for row in scores.values())
 
 
+@pytest.mark.slow
 def test_each_phee_split_has_other_test_sentences(shared):
     first, second = (
         {window.id for window in load_corpus(name).windows("test")} for name in ("phee:1", "phee:2")
@@ -54,6 +55,7 @@ def test_each_phee_split_has_other_test_sentences(shared):
     ("split", "counts"),
     [("train", (420, 4077, 3921)), ("dev", (105, 950, 858)), ("test", (139, 974, 881))],
 )
+@pytest.mark.slow
 def test_genia_split_1_has_textees_counts(shared, split, counts):
     stats = corpus_stats(load_corpus("genia2013"), split)
     assert (stats["windows"], stats["events"], stats["arguments"]) == counts
@@ -100,6 +102,7 @@ def test_every_sample_makes_an_env(shared, sample):
 
 
 @pytest.mark.parametrize("sample", [*SAMPLES, "genia2013", "cg2013"])
+@pytest.mark.slow
 def test_converting_and_reading_back_changes_nothing(shared, tmp_path, sample):
     corpus = load_corpus(shared / sample if "/" in sample else sample, options=OPTIONS.get(sample))
     convert(corpus, "all", tmp_path / "out.json")

@@ -109,6 +109,7 @@ def test_the_expert_reaches_phee(shared, fold):
     assert scores["AC+"]["f1"] >= 99
 
 
+@pytest.mark.slow
 def test_each_corpus_gets_its_strategy(shared):
     assert gym.make(IDS[0]).unwrapped.task.schema.strategy == "entities"
     assert gym.make(IDS[0], corpus="phee").unwrapped.task.schema.strategy == "tagging"
@@ -116,6 +117,7 @@ def test_each_corpus_gets_its_strategy(shared):
 
 
 @given(seeds, st.sampled_from(IDS), st.sampled_from(["decision", "sparse"]), st.booleans())
+@pytest.mark.slow
 def test_nothing_beats_the_experts_return(seed, env_id, reward, gold_entities):
     rng = random.Random(seed)
     env = gym.make(

@@ -96,6 +96,7 @@ def test_a_seed_repeats_whatever_the_date(tmp_path):
 
 
 @needs_game
+@pytest.mark.slow
 def test_100_envs_leave_no_files_or_descriptors(tmp_path, monkeypatch):
     def use(index):
         env = gym.make(WEAPON_IDS[index % 3], render_mode="rgb_array")
