@@ -68,9 +68,11 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         with ExitStack() as stack:
             folder.mkdir()
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
-            with suppress(FileNotFoundError):
+            # Until it is locked, another writer can take it for a leftover and remove it.
+            try:
                 stack.enter_context(FileLock(folder / _LOCK))
-            # Until it was locked, another writer could take it for a leftover and remove it.
+            except (FileNotFoundError, FileExistsError):
+                continue
             if (folder / _LOCK).exists():
                 yield folder
                 return
