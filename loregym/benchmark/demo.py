@@ -1,4 +1,4 @@
-"""A short run of both sections on embedded data, and a page about it."""
+"""A short run of extraction and of NetHack on embedded data, and a page about it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
