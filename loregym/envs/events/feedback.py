@@ -79,35 +79,49 @@ def teaches(
     return right_role | (kinds != _ROLE)
 
 
+def success_info(episode: Episode) -> dict[str, float]:
+    """Return a finished episode's F1 as `is_success`, whose mean SB3 logs.
+
+    An episode that rightly finds nothing gets none, which SB3 leaves out of the mean. So the mean
+    is 0 for an agent that never finds anything, however many windows are empty.
+    """
+    f1 = _f1(episode)
+    return {} if f1 is None else {"is_success": f1}
+
+
 class SparseReward:
     """Pays an episode's F1 at its end. `expert` is the expert's episode on the same window."""
 
     def __init__(self, expert: Episode) -> None:
-        self._metrics = _METRICS[expert.process.goal]
-        self._gold = self._scored_keys(expert.window.events)
-        self._expert_f1 = self._f1(expert)
+        self._expert_f1 = _f1_or_1(expert)
         self._expert_steps = expert.steps
 
     def __call__(self, episode: Episode) -> float:
         """Return the F1, capped so that ending sooner than the expert never beats it."""
-        f1 = self._f1(episode)
-        if not f1:
-            return 0.0
         steps_saved = max(0, self._expert_steps - episode.steps)
-        return min(f1, self._expert_f1 * DISCOUNT**steps_saved)
+        return min(_f1_or_1(episode), self._expert_f1 * DISCOUNT**steps_saved)
 
-    def _f1(self, episode: Episode) -> float:
-        gold = self._gold
-        predicted = self._scored_keys(episode.found.events)
-        if not gold and not predicted:
-            return 1.0
-        return 2 * len(gold & predicted) / (len(gold) + len(predicted))
 
-    def _scored_keys(self, events: Sequence[Event]) -> set[Hashable]:
-        """Pool the items that the scorer would match, over all the goal's metrics."""
-        pooled: set[Hashable] = set()
-        if events:
-            by_metric = keys(events)
-            for metric in self._metrics:
-                pooled.update(by_metric[metric])
-        return pooled
+def _f1_or_1(episode: Episode) -> float:
+    f1 = _f1(episode)
+    return 1.0 if f1 is None else f1
+
+
+def _f1(episode: Episode) -> float | None:
+    """Return the F1 (0 to 1) of what was found, or None if rightly nothing was."""
+    metrics = _METRICS[episode.process.goal]
+    gold = _scored_keys(episode.window.events, metrics)
+    predicted = _scored_keys(episode.found.events, metrics)
+    if not gold and not predicted:
+        return None
+    return 2 * len(gold & predicted) / (len(gold) + len(predicted))
+
+
+def _scored_keys(events: Sequence[Event], metrics: Sequence[str]) -> set[Hashable]:
+    """Pool the items that the scorer would match, over these metrics."""
+    pooled: set[Hashable] = set()
+    if events:
+        by_metric = keys(events)
+        for metric in metrics:
+            pooled.update(by_metric[metric])
+    return pooled
