@@ -74,6 +74,10 @@ class ExtractionEnv(gym.Env):
     An episode terminates after the last decision, with an observation of zeros, and is never
     truncated. `info` then has `window_id`, and the predicted `events` and `entities`.
 
+    It also has `is_success`, the episode's F1 as the sparse reward counts it, whose mean SB3 logs
+    as `rollout/success_rate`. An episode that rightly finds nothing has no such key, so that mean
+    is 0 for an agent that never finds anything.
+
     `gym.make_vec` steps many episodes together, in any of Gymnasium's three autoreset modes. With
     autoreset disabled, `reset(options={"reset_mask": terminated})` restarts only the flagged envs.
 

@@ -115,7 +115,8 @@ class ExtractionTask:
 
     def outcome(self, env: int) -> dict[str, Any]:
         """Return what `info` gains at an episode's end."""
-        return self.batch.episodes[env].outcome()
+        episode = self.batch.episodes[env]
+        return episode.outcome() | feedback.success_info(episode)
 
     def text_info(self, env: int) -> dict[str, Any]:
         """Return what `info` gains with `text=True`."""

@@ -162,15 +162,13 @@ class ExtractionVectorEnv(VectorEnv):
     def _gather(self, infos: dict[int, dict[str, Any]]) -> dict[str, Any]:
         """Put infos in Gymnasium's layout, as its `_add_info` is too slow for a step."""
         gathered: dict[str, Any] = {}
-        keys = next(iter(infos.values()), ())  # Every env has the same ones.
-        for key in keys:
-            values = np.empty(self.num_envs, object)
-            present = np.zeros(self.num_envs, bool)
-            for env, info in infos.items():
-                values[env] = info[key]
-                present[env] = True
-            gathered[key] = values
-            gathered[f"_{key}"] = present
+        for env, info in infos.items():
+            for key, value in info.items():
+                if key not in gathered:
+                    gathered[key] = np.empty(self.num_envs, object)
+                    gathered[f"_{key}"] = np.zeros(self.num_envs, bool)
+                gathered[key][env] = value
+                gathered[f"_{key}"][env] = True
         return gathered
 
     def render(self) -> tuple[Any, ...]:

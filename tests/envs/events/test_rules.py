@@ -161,6 +161,7 @@ def test_gold_labels_change_no_observation_mask_or_info(seed, env_id, gold_entit
         steps = rollout(
             env, lambda env=env, own=own: own.choice(np.flatnonzero(env.action_masks()))
         )
+        steps[-1][-1].pop("is_success", None)  # It scores the episode, once that is over.
         seen.append([(step[0], step[-1]) for step in steps])
     assert data_equivalence(*seen, exact=True)
 
