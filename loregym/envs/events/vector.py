@@ -165,7 +165,8 @@ class ExtractionVectorEnv(VectorEnv):
         for env, info in infos.items():
             for key, value in info.items():
                 if key not in gathered:
-                    gathered[key] = np.empty(self.num_envs, object)
+                    empty = 0.0 if isinstance(value, float) else None
+                    gathered[key] = np.full(self.num_envs, empty)
                     gathered[f"_{key}"] = np.zeros(self.num_envs, bool)
                 gathered[key][env] = value
                 gathered[f"_{key}"][env] = True
