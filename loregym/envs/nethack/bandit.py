@@ -105,7 +105,8 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
 
     ## Episode end
 
-    An episode terminates after one step.
+    An episode terminates after one step, whose `info["is_success"]` says whether the corpse eaten
+    confers the goal.
 
     ## Arguments
 
@@ -218,7 +219,8 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         self._eaten = action
         self._running = False
         observation, info = self._observe()
-        return observation, float(action == self._right), True, False, info
+        info["is_success"] = action == self._right
+        return observation, float(info["is_success"]), True, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Flag the legal actions, which are both."""

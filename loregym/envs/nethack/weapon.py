@@ -88,7 +88,8 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     ## Episode end
 
-    An episode terminates at death or the last kill, and is truncated after `horizon` steps.
+    An episode terminates at death or the last kill, and is truncated after `horizon` steps. The
+    last `info["is_success"]` says whether every monster was killed.
 
     The last `info["rates"]` says how often the agent chose the right wand, as `[hits, total]`:
 
@@ -232,6 +233,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         observation, info = self._observe()
         if terminated or truncated:
             self._running = False
+            info["is_success"] = cleared
             info["rates"] = self._rates
         return observation, reward, terminated, truncated, info
 

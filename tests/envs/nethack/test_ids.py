@@ -176,3 +176,26 @@ for env_id in ("CorpseBandit-v0", "MiniHack-WeaponQuery-v0"):
 print("torch" in sys.modules)
 """
     assert run(code).split() == ["False", "False"]
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_the_last_info_says_whether_the_episode_was_won(env_id):
+    full_return = 1 if env_id == "CorpseBandit-v0" else 12
+    rng = np.random.default_rng(0)
+    outcomes = set()
+    arguments = {} if env_id == "CorpseBandit-v0" else {"horizon": 60}
+    with gym.make(env_id, **arguments) as env:
+        expert = env.get_wrapper_attr("expert_action")
+        for seed in range(12):
+            _, info = env.reset(seed=seed)
+            total = 0
+            done = False
+            while not done:
+                assert "is_success" not in info
+                action = expert() if seed % 2 else rng.integers(env.action_space.n)
+                _, reward, terminated, truncated, info = env.step(action)
+                total += reward
+                done = terminated or truncated
+            assert info["is_success"] is (total == full_return)
+            outcomes.add(info["is_success"])
+    assert outcomes == {True, False}
