@@ -169,6 +169,10 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
                     f"representation must be one of {REPRESENTATIONS}, not {representation!r}"
                 )
         self._shown = shown
+        # What the observations depend on, which recorded demonstrations are checked against.
+        self.feature_settings: dict[str, Any] = {"representation": representation}
+        if representation == "language_model":
+            self.feature_settings["encoder"] = encoder
         rows = [row_of[name] for name in self.monsters]
         self._candidates = [self._divided(rows, goal) for goal in GOALS]
         self._goal_codes = np.eye(len(GOALS), dtype=np.float32)
