@@ -7,7 +7,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
-from gymnasium.envs.registration import WrapperSpec
 
 from loregym.errors import LoregymError
 
@@ -42,21 +41,29 @@ _EVENTS = {
     "entry_point": "loregym.envs.events.single:ExtractionEnv",
     "vector_entry_point": "loregym.envs.events.vector:ExtractionVectorEnv",
 }
-_WEAPON = {"entry_point": "loregym.envs.nethack.weapon:WeaponEnv"}
-_QUERY_ACTION = WrapperSpec(
-    "QueryAction",
-    "loregym.wrappers.query_action:QueryAction",
-    {"questions": None, "idle_action": None},
-)
+_WEAPON = "loregym.envs.nethack.weapon:WeaponEnv"
 
 ENVS: dict[str, dict[str, Any]] = {
     "EventExtraction-v0": {**_EVENTS, "kwargs": {"goal": "events"}},
     "EventDetection-v0": {**_EVENTS, "kwargs": {"goal": "triggers"}},
     "ArgumentExtraction-v0": {**_EVENTS, "kwargs": {"goal": "arguments"}},
     "CorpseBandit-v0": {"entry_point": "loregym.envs.nethack.bandit:CorpseBanditEnv"},
-    "MiniHack-Weapon-v0": _WEAPON,
-    "MiniHack-WeaponQuery-v0": {**_WEAPON, "additional_wrappers": (_QUERY_ACTION,)},
-    "MiniHack-WeaponOracle-v0": {**_WEAPON, "kwargs": {"show_resistances": True}},
+    "MiniHack-Weapon-v0": {
+        "entry_point": _WEAPON,
+        "vector_entry_point": "loregym.envs.nethack.vector:weapon",
+    },
+    "MiniHack-WeaponQuery-v0": {
+        "entry_point": "loregym.wrappers.weapon_query:WeaponQuery",
+        "vector_entry_point": "loregym.envs.nethack.vector:weapon_query",
+        # Gymnasium's checkers would go outside `QueryAction`, and hide its methods.
+        "order_enforce": False,
+        "disable_env_checker": True,
+    },
+    "MiniHack-WeaponOracle-v0": {
+        "entry_point": _WEAPON,
+        "vector_entry_point": "loregym.envs.nethack.vector:weapon_oracle",
+        "kwargs": {"show_resistances": True},
+    },
 }
 
 for _id, _spec in ENVS.items():

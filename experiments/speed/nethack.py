@@ -1,24 +1,34 @@
-"""Time the weapon level against stock MiniHack on the same games, and time a cached query.
+"""Time the weapon level against stock MiniHack on the same games, a cached query, and batches.
 
 Both sides go through `gym.make` and pay for their resets. Stock MiniHack has its default
 observations and is sent the keys that the weapon level sent for the querying expert's actions; it
 skips --More-- by itself.
+
+Batches are timed against one env by the clock, since they may use several cores. Run this on an
+idle machine.
 """
 
 import statistics
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from timing import keep, seconds
+from timing import keep, rates, seconds, with_speedups
 
+import loregym
 from loregym.wrappers import QueryAction
 
 EPISODES = 40
 ROUNDS = 9
 QUERIES = 5000
+ENV = "MiniHack-WeaponQuery-v0"
+BATCH = 16
+BATCH_STEPS = 250
 
 
 @dataclass(frozen=True)
@@ -34,7 +44,7 @@ class Episode:
 
 def record(seed: int) -> Episode:
     """Let the expert play an episode, and note the keys that reach the game."""
-    env = gym.make("MiniHack-WeaponQuery-v0")
+    env = gym.make(ENV)
     game = env.get_wrapper_attr("game")
     send = game.command
     commands = []
@@ -102,9 +112,48 @@ def ask(env: gym.Env) -> None:
         env.step(query)
 
 
+def step_one(env: gym.Env) -> None:
+    """Let the expert take as many steps on one env as it takes on a batch."""
+    expert = env.get_wrapper_attr("expert_action")
+    for _ in range(BATCH * BATCH_STEPS):
+        _, _, terminated, truncated, _ = env.step(expert())
+        if terminated or truncated:
+            env.reset()
+
+
+def step_batch(envs: Any, call: Callable[[str], Any]) -> None:
+    """Let the expert step a batch, on each env of which `call` calls a method."""
+    for _ in range(BATCH_STEPS):
+        envs.step(np.asarray(call("expert_action")))
+
+
+def batch_rates() -> dict[str, dict[str, float]]:
+    """Return the steps a second of one env and of each kind of batch."""
+    one = gym.make(ENV)
+    one.reset(seed=0)
+    works = {"gym.make": partial(step_one, one)}
+    vectors = {"Gymnasium's SyncVectorEnv": gym.make_vec(ENV, BATCH, "sync")}
+    venvs = {}
+    for processes in (1, 2):
+        vectors[f"gym.make_vec, {processes=}"] = gym.make_vec(ENV, BATCH, processes=processes)
+        venv = loregym.make_vec_env(ENV, BATCH, 0, processes=processes)
+        venvs[f"make_vec_env, {processes=}"] = venv
+    for name, envs in vectors.items():
+        envs.reset(seed=0)
+        works[name] = partial(step_batch, envs, envs.call)
+    for name, venv in venvs.items():
+        venv.reset()
+        works[name] = partial(step_batch, venv, venv.env_method)
+    counted = {name: (work, BATCH * BATCH_STEPS) for name, work in works.items()}
+    measured = rates(counted, ROUNDS, time.perf_counter)
+    for envs in (one, *vectors.values(), *venvs.values()):
+        envs.close()
+    return with_speedups(measured, "gym.make")
+
+
 def main() -> None:
-    """Time the three in turns, and keep the result."""
-    ours = gym.make("MiniHack-WeaponQuery-v0")
+    """Time the rivals in turns, and keep the result."""
+    ours = gym.make(ENV)
     stock = gym.make(
         "MiniHack-Navigation-Custom-v0",
         des_file=ours.get_wrapper_attr("level").des,
@@ -138,6 +187,7 @@ def main() -> None:
         "speedup": round(statistics.median(speedups), 2),
         "speedup_range": [round(min(speedups), 2), round(max(speedups), 2)],
         "cached_query_microseconds": round(statistics.median(query_times) / QUERIES * 1e6, 1),
+        f"steps a second by the clock, one env and batches of {BATCH}": batch_rates(),
         "versions": {name: version(name) for name in ("minihack", "nle", "gymnasium")},
     }
     keep("nethack", result)

@@ -42,7 +42,9 @@ class TrainingBudget:
         """As `loregym.make_vec_env`."""
         from loregym.wrappers.sb3_adapter import make_vec_env  # needs torch
 
-        venv = make_vec_env(self.env_id, n_envs, self._next_seed(n_envs), **self._arguments)
+        seed = self._next_seed(n_envs)
+        # A job's CPU time is that of its own process.
+        venv = make_vec_env(self.env_id, n_envs, seed, processes=1, **self._arguments)
         step = venv.step_async
 
         def counted(actions: Any) -> None:

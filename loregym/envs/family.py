@@ -68,6 +68,7 @@ class Family:
     evidence: Literal["actions", "predictions"] = "actions"  # what an entry keeps to be checked by
     columns: tuple[str, ...] = ()  # the scores that a leaderboard shows; by default all
     digits: int = 2  # with which it shows them
+    multiprocess: bool = False  # whether its vector entry points behave as `WeaponVectorEnv`
 
     # Choosing a split
 

@@ -44,7 +44,8 @@ def family_of(env_id: str, /, **arguments: Any) -> Family:
     creator: Any = spec.entry_point
     if isinstance(creator, str):
         creator = load_env_creator(creator)
-    if isinstance(creator, type) and not issubclass(creator, gym.Wrapper):
+    names_one = isinstance(getattr(creator, "family", None), Family)
+    if names_one or (isinstance(creator, type) and not issubclass(creator, gym.Wrapper)):
         return _named_family(creator)
     # Only the env itself can say what a function or a wrapper has built it from.
     if (spec.id, creator) not in _BUILT_FAMILIES:
@@ -60,20 +61,34 @@ def _named_family(env: Any) -> Family:
 
 def is_batched(env_id: str) -> bool:
     """Tell whether the id has a batched form, which steps many episodes at once."""
-    spec = env_spec(env_id)
-    if spec.vector_entry_point is None or spec.additional_wrappers:
-        return False
     # Other families' batched envs need not take an autoreset mode or order their episodes.
-    return family_of(env_id).batched
+    return _has_vector_entry(env_id) and family_of(env_id).batched
+
+
+def _has_vector_entry(env_id: str) -> bool:
+    spec = env_spec(env_id)
+    return spec.vector_entry_point is not None and not spec.additional_wrappers
 
 
 def make_envs(
-    env_id: str, count: int, mode: AutoresetMode = AutoresetMode.SAME_STEP, /, **arguments: Any
+    env_id: str,
+    count: int,
+    mode: AutoresetMode = AutoresetMode.SAME_STEP,
+    /,
+    processes: int | None = 1,
+    **arguments: Any,
 ) -> VectorEnv:
-    """Make a vector env. It is batched if there are several envs and the id can be."""
+    """Make a vector env. It is batched if there are several envs and the id can be.
+
+    `processes` is how many share the envs, on an id that can use several. None lets it choose.
+    """
     spec = env_spec(env_id)
     autoreset: dict[str, Any] = {"autoreset_mode": mode}
     with _explaining_arguments(spec):
+        if _has_vector_entry(env_id) and family_of(env_id, **arguments).multiprocess:
+            return gym.make_vec(spec.id, count, processes=processes, **(autoreset | arguments))
+        if processes not in (None, 1):
+            raise LoregymError(f"{spec.id} runs in one process; leave out processes={processes!r}")
         if count != 1 and is_batched(env_id):
             return gym.make_vec(spec.id, count, **(autoreset | arguments))
         return gym.make_vec(spec.id, count, "sync", autoreset, **arguments)

@@ -15,19 +15,28 @@ from loregym.envs.registry import make_envs
 from loregym.errors import LoregymError
 
 
-def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **arguments: Any) -> VecEnv:
+def make_vec_env(
+    env_id: str,
+    n_envs: int = 1,
+    seed: int | None = None,
+    *,
+    processes: int | None = None,
+    **arguments: Any,
+) -> VecEnv:
     """Make an SB3 `VecEnv` of any id, batched in numpy where it can be.
 
     Args:
         env_id: A registered id, such as `"EventExtraction-v0"`.
         n_envs: How many episodes run side by side.
         seed: The seed of the first reset. Env `i` gets `seed + i`.
+        processes: How many processes share the games of a MiniHack id, this one included. By
+            default it is one for each core, up to 4, with at least 4 games each.
         **arguments: The env's keyword arguments.
 
     Returns:
         The envs inside a `VecMonitor`, which logs their own returns.
     """
-    envs = make_envs(env_id, n_envs, **arguments)
+    envs = make_envs(env_id, n_envs, processes=processes, **arguments)
     venv = VecMonitor(SB3Adapter(envs))
     if seed is not None:
         venv.seed(seed)

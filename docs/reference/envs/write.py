@@ -6,6 +6,7 @@ from pathlib import Path
 from gymnasium.envs.registration import load_env_creator
 
 from loregym import ENVS
+from loregym.envs.registry import family_of
 
 PAGES = {
     "extraction.md": (
@@ -24,9 +25,7 @@ PAGES = {
 
 def page(title: str, env_id: str, guide: str) -> str:
     entry_point = ENVS[env_id]["entry_point"]
-    ids = ", ".join(
-        f"`{name}`" for name, spec in ENVS.items() if spec["entry_point"] == entry_point
-    )
+    ids = ", ".join(f"`{name}`" for name in ENVS if family_of(name) is family_of(env_id))
     source = f"<!-- Made by write.py from the docstring of {entry_point}. -->"
     text = inspect.getdoc(load_env_creator(entry_point))
     return f"{source}\n# {title}\n\n{ids}. See also {guide}.\n\n{text}\n"

@@ -144,6 +144,14 @@ class Game(base.MiniHack):
         self._look()
         return messages
 
+    def letter_of(self, name: str) -> str | None:
+        """Return the inventory letter of the object whose description holds `name`, if any."""
+        descriptions = self._arrays["inv_strs"]  # (objects, characters)
+        place = descriptions.tobytes().find(name.encode())
+        if place < 0:
+            return None
+        return chr(self._arrays["inv_letters"][place // descriptions.shape[1]])
+
     def observe(self) -> dict[str, np.ndarray]:
         """Return MiniHack's observation, copied because nle reuses its arrays."""
         arrays = self._get_observation(self.last_observation)

@@ -111,7 +111,7 @@ class Hero:
         return 0 <= cell < len(self._map) and self._map[cell] not in OBSTACLES
 
     def _letter(self, name: str) -> str:
-        letter = self._game.key_in_inventory(f"named {name}")
+        letter = self._game.letter_of(f"named {name}")
         if letter is None:
             raise LoregymError(
                 f"the hero starts without an object named {name!r}; "

@@ -117,7 +117,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     """
 
     metadata = METADATA
-    family = Family("weapon")
+    family = Family("weapon", multiprocess=True)
     idle_action = WAIT
 
     def __init__(
