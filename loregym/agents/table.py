@@ -3,12 +3,26 @@
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loregym.plugins import load_plugins
 
 if TYPE_CHECKING:  # `loregym train --help` reads the table, and must stay quick.
     from loregym.envs.family import Family
+
+
+# The settings in which `bc` and `dagger` follow `ppo`, so that only the way of learning differs.
+SHARED_WITH_PPO = (
+    *("net_arch", "features", "precision", "learning_rate", "weight_decay"),
+    *("steps", "n_envs", "checkpoints", "dev_episodes"),
+)
+
+
+class Inheritance(NamedTuple):
+    """Another agent, whose presets give the env's arguments and the named settings."""
+
+    agent: str
+    settings: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -19,12 +33,14 @@ class AgentSpec:
     an `Agent`. For a scripted agent, which has no rewards, it names a function from an env to a
     policy. `families` names the env families that the agent can play; by default it plays all.
     `reward_use` says, from a run's settings, which of the rewards the agent reads.
+    `inherits` gives it another agent's presets in place of its own.
     """
 
     entry_point: str
     rewards: tuple[str, ...] = ()
     families: tuple[str, ...] = ()
     reward_use: Callable[[Mapping[str, Any]], str] | None = None
+    inherits: Inheritance | None = None
 
     def load(self) -> Any:
         """Import and return what `entry_point` names."""
@@ -34,10 +50,19 @@ class AgentSpec:
         """Tell whether the agent can play envs of this family."""
         return not self.families or family.name in self.families
 
+    def default_reward(self, family: "Family") -> str:
+        """Return the reward of a run that names none."""
+        return self.rewards[0] if len(self.rewards) == 1 else family.default_reward
+
 
 def _sb3(name: str) -> AgentSpec:
     entry_point = f"loregym.agents.sb3.agent:{name}"
     return AgentSpec(entry_point, ("gail", "env"), reward_use=lambda _: "for the action taken")
+
+
+def _imitation(name: str) -> AgentSpec:
+    entry_point = f"loregym.agents.sb3.imitation:{name}"
+    return AgentSpec(entry_point, ("supervised",), inherits=Inheritance("ppo", SHARED_WITH_PPO))
 
 
 def _extractor(name: str) -> AgentSpec:
@@ -53,6 +78,8 @@ def _extractor_reward_use(settings: Mapping[str, Any]) -> str:
 AGENTS = {
     "ppo": _sb3("PPO"),
     "dqn": _sb3("DQN"),
+    "bc": _imitation("BC"),
+    "dagger": _imitation("DAGGER"),
     "transformer": _extractor("TRANSFORMER"),
     "paper": _extractor("PAPER"),
     "try-and-see": AgentSpec("loregym.agents.scripted:try_and_see", families=("weapon",)),

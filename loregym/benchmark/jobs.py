@@ -21,9 +21,12 @@ MAX_NAME = 80
 
 
 def learners() -> dict[str, tuple[str, str]]:
-    """Each learning agent with each of its rewards, under a name such as `ppo-gail`."""
+    """Each learning agent with each of its rewards, under a name such as `ppo-gail`.
+
+    An agent that is only ever supervised, such as `bc`, goes by its name alone.
+    """
     return {
-        f"{agent}-{reward}": (agent, reward)
+        agent if spec.rewards == ("supervised",) else f"{agent}-{reward}": (agent, reward)
         for agent, spec in learning_agents().items()
         for reward in spec.rewards
     }

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from loregym.agents.interfaces import Agent, load_agent
-from loregym.agents.presets import merged, tuned_defaults
+from loregym.agents.presets import Defaults, merged, tuned_defaults
 from loregym.agents.table import learning_agents
 from loregym.corpora.loading import lasting_name
 from loregym.encoders.pretrained import pinned
@@ -40,13 +40,13 @@ def new_config(request: Request) -> RunConfig:
     spec = env_spec(request.env)
     family = family_of(spec.id, **request.env_arguments)
     name = request.agent or family.default_agent
-    reward = request.reward or family.default_reward
     agent = load_agent(name)
+    reward = request.reward or learning_agents()[name].default_reward(family)
     _check_agent_fits(name, reward, spec.id, family)
 
     given = _lasting(family.training_arguments(spec, request.env_arguments))
     facts = {"agent": name, "family": family.name, "env": spec.id, "training_reward": reward}
-    defaults = tuned_defaults({**request.settings, **given, **facts})
+    defaults = _defaults(name, {**request.settings, **given, **facts})
     env_arguments, overrides = _route_encoder(
         agent, defaults.env_arguments | given, request.settings
     )
@@ -65,6 +65,16 @@ def new_config(request: Request) -> RunConfig:
         )
     agent.check(config, overrides)
     return config.model_copy(update={"encoder_weights": encoder_hash(config.encoder)})
+
+
+def _defaults(name: str, facts: Mapping[str, Any]) -> Defaults:
+    """The presets of an agent, or what it inherits of another's."""
+    inherits = learning_agents()[name].inherits
+    if inherits is None:
+        return tuned_defaults(facts)
+    defaults = tuned_defaults({**facts, "agent": inherits.agent})
+    shared = {key: value for key, value in defaults.settings.items() if key in inherits.settings}
+    return defaults._replace(settings=shared)
 
 
 def check_same_request(stored: RunConfig, request: Request) -> None:

@@ -52,7 +52,7 @@ class Origin(BaseModel, frozen=True):
 
 def current_window(env: Any) -> str | None:
     """Return the hash of the text that a single env is playing, if it has a corpus."""
-    task = _extraction_task(env)
+    task = extraction_task(env)
     return _hash(task.batch.episodes[0].window.tokens) if task else None
 
 
@@ -61,7 +61,8 @@ def _family(env: Any) -> Family:
     return family if isinstance(family, Family) else Family()
 
 
-def _extraction_task(env: Any) -> Any:
+def extraction_task(env: Any) -> Any:
+    """Return the `ExtractionTask` of a single or batched env, or None if it has no corpus."""
     if _family(env).name != "events":  # Other envs start sooner without the corpora's modules.
         return None
     return env.unwrapped.task
@@ -72,7 +73,7 @@ def _features(env: Any) -> dict[str, Any]:
     reveals = env_attribute(env, "reveals")
     if reveals is not None:
         features["reveals"] = sorted(reveals)
-    task = _extraction_task(env)
+    task = extraction_task(env)
     if task:
         arguments = vars(task.arguments)
         features |= {name: arguments[name] for name in arguments if name not in _NOT_FEATURES}

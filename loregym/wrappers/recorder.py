@@ -1,4 +1,4 @@
-"""A wrapper that keeps the episodes that are played through it."""
+"""The wrappers through which episodes are recorded."""
 
 from collections import defaultdict
 from typing import Any, SupportsFloat
@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from loregym.errors import LoregymError
-from loregym.wrappers.origin import Origin, current_window
+from loregym.wrappers.origin import Origin, current_window, extraction_task
 from loregym.wrappers.states import StateReader
 
 
@@ -76,3 +76,28 @@ class Recorder(gym.Wrapper):
         self._episodes.append(episode)
         if self._window:
             self._windows.append(self._window)
+
+
+class WithoutRepeats(gym.Wrapper):
+    """On a corpus, plays all windows in a random order before any comes again.
+
+    It changes nothing on other envs, or with `shuffle=False`.
+    """
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        task = extraction_task(env)
+        self._window_count = len(task.windows) if task and task.arguments.shuffle else 0
+        self._rng = np.random.default_rng()
+        self._waiting: list[int] = []
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+            self._waiting = []
+        if self._window_count and not options:
+            self._waiting = self._waiting or self._rng.permutation(self._window_count).tolist()
+            options = {"window": self._waiting.pop()}
+        return self.env.reset(seed=seed, options=options)

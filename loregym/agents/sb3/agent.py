@@ -34,11 +34,41 @@ _ONLY_FOR = {
 
 
 @dataclass(frozen=True)
-class SB3Agent(Agent):
+class PolicyAgent(Agent):
+    """An agent whose policy is one of SB3's, however it learns."""
+
+    policy_class: Callable[..., BasePolicy]
+
+    def plan(self, settings: SB3Settings) -> TrainingPlan:
+        return TrainingPlan(settings.checkpoints, settings.n_envs, settings.dev_episodes)
+
+    def new_policy(
+        self, config: TrainingConfig, observation_space: gym.Space, action_space: gym.Space
+    ) -> BasePolicy:
+        """Build the run's policy, with random weights and a learning rate of 0."""
+        arguments = policy_arguments(config, observation_space)
+        return self.policy_class(observation_space, action_space, lambda _: 0.0, **arguments)
+
+    def load(
+        self,
+        config: TrainingConfig,
+        stored: StoredWeights,
+        observation_space: gym.Space,
+        action_space: gym.Space,
+    ) -> BasePolicy:
+        policy = self.new_policy(config, observation_space, action_space)
+        load_state(policy, None, stored.weights)
+        return policy
+
+    def text_player(self, config: TrainingConfig, stored: StoredWeights) -> SB3Player:
+        return SB3Player(config, partial(self.load, config, stored))
+
+
+@dataclass(frozen=True)
+class SB3Agent(PolicyAgent):
     """An agent that is an SB3 algorithm with its policy class."""
 
     algorithm: type[MaskablePPO] | type[MaskedDQN]
-    policy_class: Callable[..., BasePolicy]
     # The algorithm's arguments that a user may set, with their types. The learner sets the others.
     arguments: Mapping[str, Any]
 
@@ -59,30 +89,12 @@ class SB3Agent(Agent):
                 with validating(f"wrong setting {name}={value!r}:"):
                     TypeAdapter(self.arguments[name]).validate_python(value, strict=True)
 
-    def plan(self, settings: SB3Settings) -> TrainingPlan:
-        return TrainingPlan(settings.checkpoints, settings.n_envs, settings.dev_episodes)
-
     def learner(self, config: TrainingConfig, envs: VectorEnv) -> SB3Learner:
         unknown = config.settings.model_extra.keys() - self.arguments.keys()
         if unknown:  # A stored run must not reach the algorithm's other arguments.
             raise LoregymError(f"the {config.agent} agent has no setting {min(unknown)!r}")
         venv = VecMonitor(SB3Adapter(envs))
         return SB3Learner(self.algorithm, self.policy_class, config, venv)
-
-    def load(
-        self,
-        config: TrainingConfig,
-        stored: StoredWeights,
-        observation_space: gym.Space,
-        action_space: gym.Space,
-    ) -> BasePolicy:
-        arguments = policy_arguments(config, observation_space)
-        policy = self.policy_class(observation_space, action_space, lambda _: 0.0, **arguments)
-        load_state(policy, None, stored.weights)
-        return policy
-
-    def text_player(self, config: TrainingConfig, stored: StoredWeights) -> SB3Player:
-        return SB3Player(config, partial(self.load, config, stored))
 
 
 _SHARED_ARGUMENTS = {
@@ -109,5 +121,5 @@ _DQN_ARGUMENTS = {
     "target_update_interval": PositiveInt,
     "tau": NonNegativeFloat,
 }
-PPO = SB3Agent(MaskablePPO, ForcedQueryPolicy, {**_SHARED_ARGUMENTS, **_PPO_ARGUMENTS})
-DQN = SB3Agent(MaskedDQN, MaskedDQNPolicy, {**_SHARED_ARGUMENTS, **_DQN_ARGUMENTS})
+PPO = SB3Agent(ForcedQueryPolicy, MaskablePPO, {**_SHARED_ARGUMENTS, **_PPO_ARGUMENTS})
+DQN = SB3Agent(MaskedDQNPolicy, MaskedDQN, {**_SHARED_ARGUMENTS, **_DQN_ARGUMENTS})

@@ -1,0 +1,70 @@
+"""Behaviour cloning: fitting an SB3 policy to an expert's actions by maximum likelihood."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.utils import update_learning_rate
+from stable_baselines3.dqn.policies import DQNPolicy
+from torch import Tensor
+
+from loregym.wrappers.states import LabelledStates
+
+_IGNORED = -1  # in place of an action that teaches nothing
+
+
+def legal_logits(policy: Any, observations: NDArray[Any], masks: NDArray[np.bool_]) -> Tensor:
+    """Return a policy's logits, or DQN's values, with illegal actions far below: (states, actions).
+
+    `observations` are flattened. Forced queries are no choice of the policy's, and are left out.
+    """
+    shaped = observations.reshape(-1, *policy.observation_space.shape)
+    given = torch.as_tensor(shaped, device=policy.device)
+    if isinstance(policy, DQNPolicy):
+        logits = policy.q_net(given)
+    else:
+        logits = policy.get_distribution(given).distribution.logits
+    return logits.masked_fill(~torch.as_tensor(masks, device=policy.device), -1e8)
+
+
+def cloning_loss(policy: BasePolicy, states: LabelledStates) -> Tensor:
+    """Return the mean negative log-likelihood of the expert's actions, among the legal ones.
+
+    A recorded action that was illegal adds nothing, since the policy can never take it.
+    """
+    actions = states.expert_actions
+    assert actions is not None
+    is_legal = states.masks[np.arange(states.size), actions]
+    targets = torch.as_tensor(np.where(is_legal, actions, _IGNORED), device=policy.device)
+    logits = legal_logits(policy, states.observations, states.masks)
+    losses = torch.nn.functional.cross_entropy(
+        logits, targets, ignore_index=_IGNORED, reduction="none"
+    )
+    return losses.mean()
+
+
+def fit(
+    policy: BasePolicy,
+    states: LabelledStates,
+    rng: np.random.Generator,
+    updates: int,
+    learning_rate: float,
+    batch_size: int = 128,
+) -> float:
+    """Take gradient steps on random batches with the policy's optimiser. Return the mean loss.
+
+    `Demonstrations.checked` gives the `states`.
+    """
+    if not policy.training:  # Setting it costs as much as a small network's update.
+        policy.set_training_mode(True)
+    update_learning_rate(policy.optimizer, learning_rate)
+    total = 0.0
+    for _ in range(updates):
+        loss = cloning_loss(policy, states.select(rng.integers(states.size, size=batch_size)))
+        policy.optimizer.zero_grad()
+        loss.backward()
+        policy.optimizer.step()
+        total += loss.item()
+    return total / max(updates, 1)
