@@ -31,6 +31,7 @@ class ExtractorAgent(Agent):
     settings_class: type[ExtractorSettings]
 
     counts_steps = False  # It counts windows, whose steps depend on what it finds.
+    steps_env = False  # It works out the built-in reward itself, a pass at a time.
 
     def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:
         """Refuse a sparse reward, and any override that this run would ignore."""
