@@ -1,5 +1,9 @@
 """Linear layers at the speed that the CPU allows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import pairwise
 from typing import TypeVar, cast
 
 import torch
@@ -13,6 +17,8 @@ Model = TypeVar("Model", bound=nn.Module)
 _LARGE = 2**24
 _LARGE_IN_BF16 = 2**22
 
+_in_training_loop = ContextVar("in_training_loop", default=False)
+
 
 def quickened(network: Model, precision: Precision = "fp32") -> Model:
     """Send the network's large products to oneDNN, and return the network.
@@ -20,13 +26,23 @@ def quickened(network: Model, precision: Precision = "fp32") -> Model:
     Torch's default, MKL, leaves AMD's AVX-512 unused. Each `nn.Linear` in the network is replaced
     by a layer with the same parameters, so optimisers and stored weights still fit it.
 
-    `precision` is that of the products that take gradients. Weights, actions and rewards stay in
-    fp32.
+    `precision` is that of the products that take gradients, and of those within `training_loop`.
+    All else, and the weights, stay in fp32.
     """
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     if not (has_avx512 and torch.backends.mkldnn.is_available()):
         return network
     return cast(Model, _with_quick_layers(network, in_bf16(precision, "cpu")))
+
+
+@contextmanager
+def training_loop() -> Iterator[None]:
+    """Within this block, rollouts and rewards have the precision of training too."""
+    token = _in_training_loop.set(True)
+    try:
+        yield
+    finally:
+        _in_training_loop.reset(token)
 
 
 def _with_quick_layers(module: nn.Module, trains_in_bf16: bool) -> nn.Module:
@@ -35,11 +51,24 @@ def _with_quick_layers(module: nn.Module, trains_in_bf16: bool) -> nn.Module:
         return _QuickLinear(module, trains_in_bf16)
     for name, child in list(module.named_children()):
         module.add_module(name, _with_quick_layers(child, trains_in_bf16))
+    if type(module) is nn.Sequential:
+        # ReLU gives the same in either precision, so bf16 can pass through it to the next layer.
+        layers = [layer for layer in module if not _passes_bf16(layer)]
+        for layer, following in pairwise(layers):
+            if isinstance(layer, _QuickLinear) and isinstance(following, _QuickLinear):
+                layer.gives_bf16 = following.takes_bf16 = True
     return module
+
+
+def _passes_bf16(layer: nn.Module) -> bool:
+    return type(layer) is nn.ReLU or (type(layer) is nn.Dropout and not layer.p)
 
 
 class _QuickLinear(nn.Linear):
     """A linear layer that shares another's parameters, and gives large products to oneDNN."""
+
+    gives_bf16 = False  # to the next layer, where this one computes in bf16
+    takes_bf16 = False  # from the layer before
 
     def __init__(self, plain: nn.Linear, trains_in_bf16: bool) -> None:
         # On the meta device, no weights are allocated and no random numbers are drawn.
@@ -50,13 +79,21 @@ class _QuickLinear(nn.Linear):
         self.train(plain.training)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        fp32_on_cpu = inputs.is_cpu and inputs.dtype is torch.float32
-        if not fp32_on_cpu or torch.is_autocast_enabled("cpu"):
-            return super().forward(inputs)
         size = inputs.numel() * self.out_features
-        if self.trains_in_bf16 and size >= _LARGE_IN_BF16 and torch.is_grad_enabled():
-            bias = None if self.bias is None else self.bias.bfloat16()
-            return nn.functional.linear(inputs.bfloat16(), self.weight.bfloat16(), bias).float()
+        if not inputs.is_cpu or torch.is_autocast_enabled("cpu"):
+            return super().forward(inputs)
+        if self.takes_bf16 and inputs.dtype is not self.weight.dtype:
+            return self._in_bf16(inputs)
+        if inputs.dtype is not torch.float32:
+            return super().forward(inputs)
+        training = torch.is_grad_enabled() or _in_training_loop.get()
+        if self.trains_in_bf16 and training and size >= _LARGE_IN_BF16:
+            return self._in_bf16(inputs.bfloat16())
         if size >= _LARGE:
             return super().forward(inputs.to_mkldnn()).to_dense()
         return super().forward(inputs)
+
+    def _in_bf16(self, inputs: Tensor) -> Tensor:
+        bias = None if self.bias is None else self.bias.bfloat16()
+        outputs = nn.functional.linear(inputs, self.weight.bfloat16(), bias)
+        return outputs if self.gives_bf16 else outputs.float()

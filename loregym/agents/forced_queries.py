@@ -13,6 +13,8 @@ from torch import Tensor
 
 Masks = np.ndarray | Tensor | None  # (batch, actions); None allows every action
 
+_ILLEGAL = -1e8  # the logit of a masked action, as in sb3-contrib
+
 
 class ForcedQueries:
     """With probability `rate`, a legal query replaces the agent's own choice."""
@@ -37,35 +39,59 @@ class _ForcedQueryDistribution(MaskableCategoricalDistribution):
     """Samples from the mixture of the agent's choices and the forced queries.
 
     Its mode and entropy are those of the agent's choices, so evaluation forces nothing.
+    It normalises the logits once. sb3-contrib's distribution would do so three times.
     """
 
     def __init__(self, action_count: int, forced: ForcedQueries) -> None:
-        super().__init__(action_count)
+        self.action_dim = action_count
         self.forced = forced
-        self._masks: Masks = None
 
     def proba_distribution(self, action_logits: Tensor) -> Self:
-        self._masks = None
-        logits = action_logits.view(-1, self.action_dim)
-        self.distribution = MaskableCategorical(logits=logits, validate_args=False)
+        self._logits = action_logits.view(-1, self.action_dim)
+        self.apply_masking(None)
         return self
 
     def apply_masking(self, masks: Masks) -> None:
-        super().apply_masking(masks)
+        if masks is not None:
+            masks = torch.as_tensor(masks, dtype=torch.bool, device=self._logits.device)
+            masks = masks.reshape(self._logits.shape)
         self._masks = masks
+        self._normalised: Tensor | None = None
 
-    def _mixture(self) -> torch.distributions.Categorical:
-        assert self.distribution is not None
-        if not self.forced.rate:
-            return self.distribution
-        mixed = self.forced.mix(self.distribution.probs, self._masks)
-        return torch.distributions.Categorical(mixed, validate_args=False)
+    @property
+    def distribution(self) -> MaskableCategorical:  # type: ignore[override]
+        """The agent's own choices, in sb3-contrib's form."""
+        return MaskableCategorical(logits=self._logits, validate_args=False, masks=self._masks)
+
+    def _choices(self) -> Tensor:
+        """Return the log-probabilities of the agent's own choices: (batch, actions)."""
+        if self._normalised is None:
+            logits = self._logits
+            if self._masks is not None:
+                logits = logits.where(self._masks, _ILLEGAL)
+            self._normalised = logits.log_softmax(1)
+        return self._normalised
+
+    def _mixture(self) -> Tensor:
+        """Return the probabilities with which actions are taken: (batch, actions)."""
+        probabilities = self._choices().exp()
+        return self.forced.mix(probabilities, self._masks) if self.forced.rate else probabilities
 
     def sample(self) -> Tensor:
-        return self._mixture().sample()
+        return self._mixture().multinomial(1)[:, 0]
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self._mixture().log_prob(actions)
+        if self.forced.rate:
+            mixture = torch.distributions.Categorical(self._mixture(), validate_args=False)
+            return mixture.log_prob(actions)
+        return self._choices().gather(1, actions.long().reshape(-1, 1))[:, 0]
+
+    def entropy(self) -> Tensor:
+        choices = self._choices()
+        return -(choices.exp() * choices).sum(1)
+
+    def mode(self) -> Tensor:
+        return self._choices().argmax(1)
 
 
 class ForcedQueryPolicy(MaskableActorCriticPolicy):

@@ -1,6 +1,6 @@
 """Pays an agent from a discriminator, and trains that discriminator on what the agent does."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from loregym.errors import LoregymError, validating
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.discriminator import Discriminator
 from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, Objective
-from loregym.wrappers.states import EnvStates, ExpertLabels, LabelledStates, StateReader
+from loregym.wrappers.states import Chosen, EnvStates, ExpertLabels, LabelledStates, StateReader
 
 
 class GAILSettings(BaseModel):
@@ -37,10 +37,18 @@ class GAILSettings(BaseModel):
     precision: Precision = "auto"
 
 
+class Payment(NamedTuple):
+    """What each env earns for a step, and what a replay buffer needs to work that out again."""
+
+    rewards: NDArray[np.float32]
+    heads: NDArray[np.int64]
+    ceilings: NDArray[np.int64]
+
+
 class Adversary:
     """The agent's opponent in GAIL: a discriminator, its trainer and its memory of states.
 
-    Both GAIL wrappers hold one. Each step calls `before_step`, `reward` and then `observe`.
+    Every GAIL wrapper holds one. Each step calls `before_step`, `reward` and then `observe`.
 
     The env's expert, and all that the env knows from gold labels, is read in `before_step` alone,
     and only while the discriminator trains without demonstrations.
@@ -75,6 +83,7 @@ class Adversary:
         self._has_dropout = any(
             isinstance(layer, torch.nn.Dropout) and layer.p for layer in self.discriminator.trunk
         )
+        self._running: Chosen = None
         self._states: EnvStates | None = None
         self._labels: ExpertLabels | None = None
         self._memory: LabelledStates | None = None
@@ -96,98 +105,122 @@ class Adversary:
     def restart(self, seed: int) -> None:
         """Forget all transitions, so that only the weights and the seed decide what follows."""
         self._rng = np.random.default_rng(seed)
-        self._seen = 0  # transitions in all, and since the discriminator last trained
-        self._untrained = 0
+        self._remembered = 0  # transitions in all
+        self._new: list[LabelledStates] = []  # those since the discriminator last trained
+        self._new_count = 0
 
-    def observe(self, observations: Any) -> None:
-        """Take note of the states in which the agent is to act."""
-        self._states = self.reader.read(observations)
+    def observe(self, observations: Any, running: Chosen = None) -> None:
+        """Take note of the states in which the agent is to act.
+
+        Only the `running` envs count in the next step. The others, whose episodes are over, are
+        asked nothing, earn 0 and teach nothing.
+        """
+        self._running = running
+        self._states = self.reader.read(observations, running)
 
     def before_step(self) -> None:
         """Ask the live expert about the current states, if it is the teacher."""
         if self._states is None:
             raise ResetNeeded("call reset() on the GAIL wrapper before step()")
         self._labels = None
-        if self.training and not self._demonstrations:
+        if self._training and not self._demonstrations:
             steady = self.settings.objective == "steady"
-            self._labels = self.reader.ask_expert(with_flags=steady)
+            self._labels = self.reader.ask_expert(steady, self._running)
 
-    def reward(
-        self, actions: Any, true_rewards: Any, infos: list[dict[str, Any]]
-    ) -> NDArray[np.float32]:
-        """Return the learned reward for each env's action, and learn from the step.
+    def reward(self, actions: Any, terminated: Any, truncated: Any) -> Payment:
+        """Pay each env for its action, and learn from the step. All three have a value an env."""
+        actions = self.reader.counted_from_0(actions)
+        terminated = np.array(terminated, bool)
+        truncated = np.array(truncated, bool)
+        running = self._running
+        if running is None:
+            return self._pay(actions, terminated, truncated)
+        count = len(actions)
+        payment = Payment(np.zeros(count, np.float32), *np.zeros((2, count), np.int64))
+        if len(running):
+            earned = self._pay(actions[running], terminated[running], truncated[running])
+            for column, values in zip(payment, earned, strict=True):
+                column[running] = values
+        return payment
 
-        `infos` gain `true_reward`, and `gail_state`: the head and the ceiling with which a replay
-        buffer can work the reward out again.
-        """
+    def _pay(
+        self,
+        actions: NDArray[np.int64],
+        terminated: NDArray[np.bool_],
+        truncated: NDArray[np.bool_],
+    ) -> Payment:
+        """Do as `reward` does, for the running envs."""
         assert self._states is not None
         observations, masks, heads = self._states
-        actions = np.asarray(actions, np.int64).reshape(-1) - self.reader.first_action
+        labels = self._labels
         # The expert's action earns more than 0, so states that only a mistake leads to must not.
-        on_path = self._labels.on_path if self._labels else 1
+        on_path = labels.on_path if labels else 1
         legal = masks[np.arange(len(actions)), actions]
         ceilings = np.where(legal, on_path, -1)
         rewards = self.discriminator.reward(observations, heads, actions, ceilings)
 
-        gail_states = zip(heads.tolist(), ceilings.tolist(), strict=True)
-        for info, true_reward, gail_state in zip(infos, true_rewards, gail_states, strict=True):
-            info["true_reward"] = float(true_reward)
-            info["gail_state"] = gail_state
-        if self._labels:
-            labelled = LabelledStates(*self._states, self._labels.actions, actions)
-            self._learn(labelled.select(self._labels.teaching))
-        elif self.training and self._demonstrations:
-            self._learn(LabelledStates(*self._states, None, actions))
-        return rewards
+        expert_actions = labels.actions if labels else None
+        played = LabelledStates(*self._states, expert_actions, actions, terminated, truncated)
+        if labels:
+            self._learn(played.select(labels.teaching))
+        elif self._training and self._demonstrations:
+            self._learn(played)
+        return Payment(rewards, heads, ceilings)
 
     def _learn(self, transitions: LabelledStates) -> None:
-        """Remember these transitions, and train if enough are new."""
-        settings = self.settings
-        if self._memory is None:
-            self._memory = transitions.blank(max(settings.memory, self.reader.env_count))
-        capacity = self._memory.size
-        rows = (self._seen + np.arange(transitions.size)) % capacity
-        self._memory.put(rows, transitions)
-        self._seen += transitions.size
-        self._untrained += transitions.size
-        if self._untrained < settings.train_every:
+        """Keep these transitions, and train if enough are new."""
+        if transitions.size:
+            self._new.append(transitions)
+            self._new_count += transitions.size
+        if self._new_count < self.settings.train_every:
             return
-        self._untrained = 0
-        filled = min(self._seen, capacity)
-        for _ in range(settings.gradient_steps):
-            self._train(self._sample(self._memory, filled))
+        memory = self._remember(LabelledStates.joined(self._new))
+        self._new = []
+        self._new_count = 0
+        filled = min(self._remembered, memory.size)
+        for _ in range(self.settings.gradient_steps):
+            self._train(self._sample(memory, filled))
+
+    def _remember(self, transitions: LabelledStates) -> LabelledStates:
+        """Write these transitions over the oldest in the memory, and return the memory."""
+        if self._memory is None:
+            self._memory = transitions.blank(max(self.settings.memory, self.reader.env_count))
+        rows = (self._remembered + np.arange(transitions.size)) % self._memory.size
+        self._memory.put(rows, transitions)
+        self._remembered += transitions.size
+        return self._memory
 
     def _train(self, played: LabelledStates) -> None:
+        device = self.discriminator.scale.device
+        self.discriminator.fit_scale(to_device(played.observations, device))
         samples = [played]
         if self._demonstrations:
             samples.append(self._sample(self._demonstrations, self._demonstrations.size))
         if self._has_dropout:  # Switching modes takes as long as a small layer.
             self.discriminator.train()
         with torch.enable_grad():
-            batches = [self._batch(sample) for sample in samples]
-            self.trainer.step(batches, self.settings.batch_size)
+            self.trainer.step(self._batches(samples), self.settings.batch_size)
         if self._has_dropout:
             self.discriminator.eval()
 
     def _sample(self, transitions: LabelledStates, filled: int) -> LabelledStates:
-        """Draw a batch from the first `filled` transitions, in the order of its heads."""
-        rows = self._rng.integers(filled, size=self.settings.batch_size)
-        by_head = transitions.heads[rows].argsort(kind="stable")
-        return transitions.select(rows[by_head])
+        """Draw a batch from the first `filled` transitions."""
+        return transitions.select(self._rng.integers(filled, size=self.settings.batch_size))
 
-    def _batch(self, sample: LabelledStates) -> DiscriminatorBatch:
+    def _batches(self, samples: list[LabelledStates]) -> list[DiscriminatorBatch]:
+        """Return each sample with its logits, for which the network runs once."""
         device = self.discriminator.scale.device
-        observations = to_device(sample.observations, device)
-        expert_actions = None
-        if sample.expert_actions is not None:
-            expert_actions = to_device(sample.expert_actions, device)
-        agent_actions = None
-        if sample.agent_actions is not None:
-            agent_actions = to_device(sample.agent_actions, device)
-            self.discriminator.fit_scale(observations)
-        logits = self.discriminator(observations, sample.heads)
-        legal = to_device(sample.masks, device)
-        return DiscriminatorBatch(logits, legal, expert_actions, agent_actions)
+        observations = np.concatenate([sample.observations for sample in samples])
+        heads = np.concatenate([sample.heads for sample in samples])
+        all_logits = self.discriminator(to_device(observations, device), heads)
+        sizes = [sample.size for sample in samples]
+        batches = []
+        for sample, logits in zip(samples, all_logits.split(sizes), strict=True):
+            actions = (sample.expert_actions, sample.agent_actions)
+            expert, agent = (None if one is None else to_device(one, device) for one in actions)
+            legal = to_device(sample.masks, device)
+            batches.append(DiscriminatorBatch(logits, legal, expert, agent))
+        return batches
 
 
 def _fitting_discriminator(

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from loregym.devices import Precision
+from loregym.devices import Precision, to_device
 from loregym.linear import quickened
 from loregym.wrappers.objective import gail_reward
 
@@ -42,37 +42,43 @@ class Discriminator(nn.Module):
         sizes = (width, *hidden)
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise(sizes):
-            layers += [nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(dropout)]
+            layers += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True), nn.Dropout(dropout)]
         self.trunk = quickened(nn.Sequential(*layers), precision)
 
         self._head_actions = head_actions if heads * actions > MAX_OUTPUTS else None
         counts = map(len, self._head_actions) if self._head_actions else [actions] * heads
         self.heads = nn.ModuleList(nn.Linear(sizes[-1], count) for count in counts)
+        # Plain lists, since finding a layer in a module takes as long as running it on one state.
+        self._hidden_layers = list(self.trunk)[::3]
+        self._head_layers = list(self.heads)
         self.register_buffer("scale", torch.ones(width))
         self.register_load_state_dict_pre_hook(Discriminator._adopt_full_heads)
         self.eval()
 
     def fit_scale(self, observations: Tensor) -> None:
         """Shrink large inputs, such as pixels. Standardising would blow up rare flags."""
+        if observations.is_cpu:  # where this check is quicker than what follows
+            values = observations.numpy()
+            if max(values.max(), -values.min()) <= _LARGEST_INPUT:
+                return
         largest = observations.abs().amax(0)  # (width,)
         torch.minimum(self.scale, _LARGEST_INPUT / largest, out=self.scale)
 
     def forward(self, observations: Tensor, heads: NDArray[np.int64]) -> Tensor:
-        """Return the logits of D: (batch, actions).
-
-        `heads` must be sorted, so that each head reads one slice and no GPU is waited for.
-        """
-        unscaled = self.scale.is_cpu and self.scale.min().item() == 1
+        """Return the logits of D: (batch, actions)."""
+        unscaled = self.scale.is_cpu and self.scale.numpy().min() == 1
         features = self.trunk(observations if unscaled else observations * self.scale)
-        if heads[0] == heads[-1]:  # One head reads all, as at each step of a single env.
-            return self._logits(heads.item(0), features)
         counts = np.bincount(heads)
         present = counts.nonzero()[0]
-        slices = features.split(counts[present].tolist())
-        by_head = zip(present.tolist(), slices, strict=True)
-        return torch.cat([self._logits(head, rows) for head, rows in by_head])
+        if len(present) == 1:
+            return self._logits(present.item(), features)
+        # In the order of the heads, each head reads one slice and no GPU is waited for.
+        order = heads.argsort(kind="stable")
+        in_order = features.index_select(0, to_device(order, features.device))
+        by_head = zip(present.tolist(), in_order.split(counts[present].tolist()), strict=True)
+        logits = torch.cat([self._logits(head, rows) for head, rows in by_head])
+        return logits.index_select(0, to_device(order.argsort(), features.device))
 
-    @torch.no_grad()
     def reward(
         self,
         observations: NDArray[np.float32],
@@ -81,12 +87,22 @@ class Discriminator(nn.Module):
         ceilings: Any,
     ) -> NDArray[np.float32]:
         """Return 2D - 1, but at most `ceilings`, for a batch of flat observations."""
-        order = heads.argsort(kind="stable")
-        inputs = torch.as_tensor(observations[order], device=self.scale.device)
-        logits = self(inputs, heads[order]).cpu().numpy()
-        taken = logits[order.argsort(), actions]  # (batch,), in the first order again
-        rewards = gail_reward(torch.from_numpy(taken)).numpy()
-        return np.minimum(rewards, ceilings, dtype=np.float32)
+        if len(actions) == 1 and self.scale.is_cpu and not self._head_actions:
+            taken = self._one_logit(observations, heads.item(), actions.item())
+        else:
+            with torch.no_grad():
+                logits = self(to_device(observations, self.scale.device), heads).cpu().numpy()
+            taken = logits[np.arange(len(actions)), actions]
+        return np.minimum(gail_reward(taken), ceilings, dtype=np.float32)
+
+    def _one_logit(self, observations: NDArray[np.float32], head: int, action: int) -> Any:
+        """Do `forward` for one state and action in numpy, where torch's calls cost the most."""
+        features = observations * self.scale.numpy()  # (1, width)
+        for layer in self._hidden_layers:
+            weight, bias = _arrays(layer)
+            features = np.maximum(features.dot(weight.T) + bias, 0)
+        weight, bias = _arrays(self._head_layers[head])
+        return features.dot(weight[action]) + bias[action]
 
     def _logits(self, head: int, features: Tensor) -> Tensor:
         logits = self.heads[head](features)
@@ -109,3 +125,8 @@ class Discriminator(nn.Module):
         # In place, because an optimiser holds these parameters.
         for weight in self.heads.parameters():
             weight.data = weight.new_zeros(actions, *weight.shape[1:])
+
+
+def _arrays(layer: Any) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Return a linear layer's weight and bias as arrays that share their memory."""
+    return layer.weight.data.numpy(), layer.bias.data.numpy()

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecMonitor, 
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from loregym.errors import LoregymError
-from loregym.wrappers.adversary import Adversary
+from loregym.wrappers.adversary import Adversary, Payment
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.discriminator import Discriminator
 from loregym.wrappers.states import StateReader
@@ -86,10 +86,11 @@ class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
         """Step the env, and return the learned reward in place of its own."""
         self.adversary.before_step()
         observation, true_reward, terminated, truncated, info = self.env.step(action)
-        reward = self.adversary.reward([action], [true_reward], [info])
+        payment = self.adversary.reward([action], [terminated], [truncated])
+        _add_to_infos([info], [true_reward], payment)
         if not (terminated or truncated):
             self.adversary.observe(observation)
-        return observation, reward.item(), terminated, truncated, info
+        return observation, payment.rewards.item(), terminated, truncated, info
 
 
 class VecGAILReward(_Freezable, VecEnvWrapper):
@@ -132,9 +133,13 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
     def step_wait(self) -> VecEnvStepReturn:
         """Finish the step, and return the learned rewards in place of the envs' own."""
         observations, true_rewards, dones, infos = self._inner.step_wait()
-        rewards = self.adversary.reward(self._actions, true_rewards.tolist(), infos)
+        truncated = np.zeros_like(dones)
+        for env in dones.nonzero()[0].tolist():
+            truncated[env] = infos[env].get("TimeLimit.truncated", False)
+        payment = self.adversary.reward(self._actions, dones & ~truncated, truncated)
+        _add_to_infos(infos, true_rewards.tolist(), payment)
         self._observe(observations)
-        return observations, rewards, dones, infos
+        return observations, payment.rewards, dones, infos
 
     def close(self) -> None:
         """Close the envs."""
@@ -154,3 +159,11 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
         if self._normalizer:
             observations = self._normalizer.get_original_obs()
         self.adversary.observe(observations)
+
+
+def _add_to_infos(infos: list[dict[str, Any]], true_rewards: list[Any], payment: Payment) -> None:
+    """Give each env's info its `true_reward`, and the `gail_state` that a replay buffer keeps."""
+    columns = (true_rewards, payment.heads.tolist(), payment.ceilings.tolist())
+    for info, true_reward, head, ceiling in zip(infos, *columns, strict=True):
+        info["true_reward"] = float(true_reward)
+        info["gail_state"] = (head, ceiling)

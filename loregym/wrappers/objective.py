@@ -5,13 +5,15 @@ Equations are those of Zhang and Ji (2018).
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 Objective = Literal["steady", "paper"]
+Logits = TypeVar("Logits", Tensor, np.ndarray)
 
 
 class DiscriminatorBatch(NamedTuple):
@@ -58,8 +60,10 @@ class DiscriminatorTrainer:
         self.optimizer.step()
 
 
-def gail_reward(logits: Tensor) -> Tensor:
+def gail_reward(logits: Logits) -> Logits:
     """Return 2D - 1 (equation 24), which passes no gradient to the discriminator."""
+    if isinstance(logits, np.ndarray):
+        return np.tanh(logits / 2)
     return torch.tanh(logits.detach() / 2)
 
 

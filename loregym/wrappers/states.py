@@ -1,5 +1,6 @@
 """What a discriminator needs to know of an env's current state, asked of one env or of many."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from loregym.errors import LoregymError
 
 EnvMethod = Callable[[], Sequence[Any]]  # gives an answer for each env
+Chosen = NDArray[np.int64] | None  # the indices of some envs, or None for all
 
 
 class EnvStates(NamedTuple):
@@ -38,6 +40,19 @@ class LabelledStates(NamedTuple):
     heads: NDArray[np.int64]
     expert_actions: NDArray[np.int64] | None
     agent_actions: NDArray[np.int64] | None
+    terminated: NDArray[np.bool_] | None = None  # whether the action ended the episode
+    truncated: NDArray[np.bool_] | None = None  # whether the episode was cut off after it
+
+    @classmethod
+    def joined(cls, parts: Sequence["LabelledStates"]) -> "LabelledStates":
+        """Return the states of all parts, which must have the same columns."""
+        if len(parts) == 1:
+            return parts[0]
+        columns: list[Any] = [
+            None if pieces[0] is None else np.concatenate(pieces)
+            for pieces in zip(*parts, strict=True)
+        ]
+        return cls(*columns)
 
     @property
     def size(self) -> int:
@@ -46,7 +61,7 @@ class LabelledStates(NamedTuple):
 
     def select(self, rows: NDArray[Any]) -> "LabelledStates":
         """Return the states that an array of indices or of flags picks."""
-        if rows.dtype == bool and rows.all():
+        if rows.dtype == bool and np.count_nonzero(rows) == len(rows):
             return self
         return self._map(lambda column: column[rows])
 
@@ -68,7 +83,7 @@ class LabelledStates(NamedTuple):
 def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
     """Copy a batch of observations of any fixed-size space into an array (batch, width)."""
     if isinstance(space, gym.spaces.Box):
-        return np.array(observations, np.float32).reshape(-1, gym.spaces.flatdim(space))
+        return np.array(observations, np.float32).reshape(-1, math.prod(space.shape))
     if isinstance(space, gym.spaces.Dict):
         return np.hstack([flatten(part, observations[key]) for key, part in space.items()])
     if isinstance(space, gym.spaces.Tuple):
@@ -84,7 +99,7 @@ class StateReader:
     def __init__(self, env: gym.Env | VecEnv) -> None:
         if not isinstance(env.action_space, gym.spaces.Discrete):
             raise LoregymError(f"a GAIL reward needs Discrete actions, not {env.action_space}")
-        self._env = env
+        self.env = env
         self.space = env.observation_space
         self.action_count = int(env.action_space.n)
         self.first_action = int(env.action_space.start)
@@ -101,38 +116,47 @@ class StateReader:
             raise LoregymError("an env with discriminator_head() needs discriminator_heads too")
         self.head_actions = self._attribute("discriminator_actions") if self._heads else None
 
-    def read(self, observations: Any) -> EnvStates:
-        """Return the envs' current states, of which these are the observations."""
+    def read(self, observations: Any, chosen: Chosen = None) -> EnvStates:
+        """Return the chosen envs' current states. The observations are those of all envs."""
+        assert chosen is None
         count = self.env_count
         masks = self._masks() if self._masks else np.ones((count, self.action_count), bool)
         heads = self._heads() if self._heads else [0] * count
         flat = flatten(self.space, observations)
         return EnvStates(flat, np.array(masks, bool), np.array(heads, np.int64))
 
-    def ask_expert(self, with_flags: bool) -> ExpertLabels:
+    def ask_expert(self, with_flags: bool, chosen: Chosen = None) -> ExpertLabels:
         """Return the live expert's labels. Flags that are unwanted, or missing, are true."""
         assert self._expert is not None
-        actions = np.array(self._expert(), np.int64) - self.first_action
+        assert chosen is None
+        actions = self.counted_from_0(self._expert())
         on_path = self._flags(self._on_path if with_flags else None)
         teaching = self._flags(self._teaching if with_flags else None)
         return ExpertLabels(actions, on_path, teaching)
+
+    def counted_from_0(self, actions: Any) -> NDArray[np.int64]:
+        """Copy actions into a flat array, in which the space's first action is 0."""
+        flat = np.array(actions, np.int64).ravel()
+        return flat - self.first_action if self.first_action else flat
 
     def _flags(self, method: EnvMethod | None) -> NDArray[np.bool_]:
         return np.array(method(), bool) if method else np.ones(self.env_count, bool)
 
     def _attribute(self, name: str) -> Any:
         """Return an attribute of the first env, or None if it has none."""
-        env = self._env
+        env = self.env
         if isinstance(env, VecEnv):
             return env.get_attr(name, 0)[0] if env.has_attr(name) else None
         return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
 
     def _method(self, name: str) -> EnvMethod | None:
-        env = self._env
+        env = self.env
         if isinstance(env, VecEnv):
             return partial(env.env_method, name) if env.has_attr(name) else None
-        return partial(_call_one, env, name) if env.has_wrapper_attr(name) else None
+        return (
+            partial(_call_one, env.get_wrapper_attr(name)) if env.has_wrapper_attr(name) else None
+        )
 
 
-def _call_one(env: gym.Env, name: str) -> list[Any]:
-    return [env.get_wrapper_attr(name)()]
+def _call_one(method: Callable[[], Any]) -> list[Any]:
+    return [method()]

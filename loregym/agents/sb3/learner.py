@@ -20,11 +20,12 @@ from loregym.agents.dqn import MaskedDQN
 from loregym.agents.interfaces import Learner, Tensors, TrainingConfig
 from loregym.agents.page_lstm import PageLSTM
 from loregym.agents.rewards import REWARDS
+from loregym.agents.sb3.rollout_buffer import LeanRolloutBuffer
 from loregym.agents.sb3.settings import SB3Settings, value_at
 from loregym.agents.weights import load_state, prefixed, state_of, unprefixed
 from loregym.devices import choose_device
 from loregym.errors import LoregymError
-from loregym.linear import quickened
+from loregym.linear import quickened, training_loop
 from loregym.wrappers import Demonstrations, VecGAILReward
 
 
@@ -88,6 +89,8 @@ class SB3Learner(Learner):
             "policy_kwargs": policy_arguments(config, venv.observation_space),
             "seed": config.seed,
         }
+        if algorithm is MaskablePPO:
+            arguments["rollout_buffer_class"] = LeanRolloutBuffer
         try:
             model = algorithm(policy_class, venv, **arguments)
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
@@ -134,7 +137,8 @@ class SB3Learner(Learner):
         options: dict[str, Any] = {"log_interval": None, "reset_num_timesteps": False}
         if isinstance(model, MaskablePPO):
             options["use_masking"] = is_masking_supported(self.model.get_env())
-        model.learn(until - self.steps, callback, **options)
+        with training_loop():
+            model.learn(until - self.steps, callback, **options)
         returns = [float(episode["r"]) for episode in model.ep_info_buffer]
         return fmean(returns) if returns else None
 
