@@ -1,6 +1,7 @@
 import itertools
 import os
 import random
+import runpy
 import shutil
 from pathlib import Path
 
@@ -11,11 +12,23 @@ from loregym.corpora import Argument, Entity, Event, Span, Window
 from loregym.corpora.formats.textee import write_textee
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+SITE = Path(__file__).with_name("site")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(SITE)]))
+runpy.run_path(str(SITE / "sitecustomize.py"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: takes half a minute or more, and so runs early")
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the long tests, since one at the end would leave the other workers idle."""
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -189,6 +189,7 @@ def test_the_readmes_example_learns():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_plain_sb3_script_learns():
     scores = runpy.run_path(str(ROOT / "experiments" / "sb3_gail.py"))["scores"]
     assert scores["TC"]["f1"] >= 45

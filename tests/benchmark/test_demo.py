@@ -5,12 +5,12 @@ import re
 import pytest
 from PIL import Image
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 def test_the_demo_learns_and_writes_its_page_with_or_without_nethack(desk, tmp_path, browse):
     (tmp_path / "minihack.py").write_text("raise ImportError('no wheel here')")
-    hidden = os.environ | {"PYTHONPATH": str(tmp_path)}
+    hidden = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])}
     status, output = desk.command("demo", "--out", tmp_path / "demo", env=hidden)
     assert status == 0
     assert "This half was not run: " in output

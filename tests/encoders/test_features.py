@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+import transformers
 
 import loregym
 from loregym.encoders.features import load_featurizer
@@ -48,7 +49,10 @@ def test_features_are_cached_by_text_and_weights_and_a_damaged_cache_is_mended(
     tmp_path, monkeypatch
 ):
     monkeypatch.setenv("LOREGYM_CACHE", str(tmp_path / "cache"))
-    tokenizer, model = load_pretrained(MINILM, "AutoModel")
+    tokenizer, _ = load_pretrained(MINILM, "AutoModel")
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
+    torch.manual_seed(0)
+    model = transformers.BertModel(transformers.BertConfig(num_hidden_layers=1, **sizes))
     folder = str(tmp_path / "model")
     tokenizer.save_pretrained(folder)
     model.save_pretrained(folder)
@@ -60,7 +64,7 @@ def test_features_are_cached_by_text_and_weights_and_a_damaged_cache_is_mended(
     (stored,) = (tmp_path / "cache" / "features").iterdir()
     stored.write_bytes(stored.read_bytes()[:100])
     assert np.array_equal(load_featurizer(folder).encode([["a", "cat"]]), first)
-    assert load_featurizer(folder).encode([["a cat"]]).shape == (1, 384)
+    assert load_featurizer(folder).encode([["a cat"]]).shape == (1, 16)
     model.embeddings.word_embeddings.weight.data.neg_()
     model.save_pretrained(folder)
     assert not np.allclose(load_featurizer(folder).encode([["a", "cat"]]), first, atol=0.1)

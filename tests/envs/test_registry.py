@@ -1,6 +1,8 @@
 """What every id promises. A new id is checked by being registered."""
 
 import importlib.util
+import multiprocessing
+import sys
 import warnings
 
 import gymnasium as gym
@@ -88,9 +90,16 @@ def test_masks_text_and_the_expert_agree_in_every_state(env_id):
 
 
 @pytest.mark.slow
-def test_trains_in_spawned_subprocesses(env_id):
-    """A spawned worker has not imported loregym, so the id names it."""
-    venv = SubprocVecEnv([lambda: gym.make(f"loregym:{env_id}")] * 2, start_method="spawn")
+def test_trains_in_subprocesses(env_id):
+    """A new worker has not imported loregym, so the id names it."""
+
+    def make():
+        assert "loregym" not in sys.modules
+        return gym.make(f"loregym:{env_id}")
+
+    # The workers then do not each import torch.
+    multiprocessing.set_forkserver_preload(["stable_baselines3"])
+    venv = SubprocVecEnv([make] * 2, start_method="forkserver")
     model = MaskablePPO("MlpPolicy", VecGAILReward(venv), n_steps=64, n_epochs=1, seed=0)
     before = torch.nn.utils.parameters_to_vector(model.policy.parameters())
     after = torch.nn.utils.parameters_to_vector(model.learn(128).policy.parameters())
