@@ -129,6 +129,7 @@ class Agent(ABC):
 
     settings_class: type[BaseModel]
     counts_steps = True  # whether its learner's `total` is a number of env steps
+    steps_env = True  # whether its learner steps the envs, and so is paid whatever they pay
 
     def setting_names(self) -> set[str]:
         """The settings that a user may override."""

@@ -8,6 +8,8 @@ import gymnasium as gym
 
 from loregym.benchmark.entries import TrainingRecord
 from loregym.benchmark.jobs import Job
+from loregym.envs.events.user_reward import is_user_reward, reward_name
+from loregym.envs.registry import env_spec
 from loregym.errors import LoregymError
 from loregym.evaluation.scores import dev_score
 from loregym.runs.history import CurvePoint
@@ -81,11 +83,13 @@ class TrainingBudget:
     def record(self, policy: Any) -> TrainingRecord:
         """Describe the training that gave this policy."""
         reported = getattr(policy, "num_timesteps", None)  # An SB3 model keeps its own count.
+        reward = (env_spec(self.env_id).kwargs | self._arguments).get("reward")
         return TrainingRecord(
             steps=self.spent,
             uncounted=isinstance(reported, int) and reported > self.spent,
             cpu_seconds=time.process_time() - self._began_on_cpu,
             curve=self._curve,
+            user_reward=reward_name(reward) if is_user_reward(reward) else None,
         )
 
     def _next_seed(self, count: int) -> int:

@@ -63,9 +63,8 @@ def _check_listening(address: str) -> None:
 
 
 def _local_modules(jobs: Iterable[Job]) -> list[str]:
-    """Return the agents' modules and packages in the working folder, which the nodes lack."""
-    agents = {job.entrant.agent for job in jobs if job.entrant.kind == "factory"}
-    names = {agent.partition(":")[0].partition(".")[0] for agent in agents} - {""}
+    """Return the user's modules and packages in the working folder, which the nodes lack."""
+    names = {module.partition(".")[0] for job in jobs for module in job.user_modules} - {""}
     paths = [Path(name + suffix) for name in names for suffix in ("", ".py")]
     return sorted(str(path.resolve()) for path in paths if path.exists())
 

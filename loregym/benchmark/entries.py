@@ -42,6 +42,7 @@ class TrainingRecord(StrictModel, frozen=True):
     settings: Values = {}  # of a built-in agent, in full
     encoder_weights: str | None = None
     uncounted: bool = False  # whether the model reports more steps than were counted
+    user_reward: str | None = None  # the user's function that paid it; a name to show, not to load
 
     @property
     def is_counted(self) -> bool:
@@ -67,7 +68,7 @@ class Entry(StrictModel, frozen=True):
     versions: dict[str, str]
     data_hashes: dict[str, str]  # by split
     oracle: str | None
-    source_hash: str | None = None  # of a user's agent
+    source_hash: str | None = None  # of a user's agent, env and reward function
     encoder_weights: str | None = None  # of the encoder that a user's agent was given
     trained: TrainingRecord | None
     cpu_seconds: Seconds  # to play the test episodes

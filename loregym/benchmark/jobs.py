@@ -11,7 +11,10 @@ from pydantic import NonNegativeInt, field_validator
 
 from loregym.agents.table import AGENTS, learning_agents
 from loregym.benchmark.redaction import same_settings, short_hash, without_folders, without_secrets
+from loregym.benchmark.source_hash import source_hash
 from loregym.benchmark.suites import StrictModel, Task, TaskSpec, Values
+from loregym.envs.events.user_reward import is_user_reward
+from loregym.envs.registry import split_id
 from loregym.errors import LoregymError, validating
 from loregym.evaluation.policies import baselines
 from loregym.storage import FilePath
@@ -56,9 +59,12 @@ class Entrant(StrictModel, frozen=True):
     @classmethod
     def _open(cls, arguments: Values) -> Values:
         fixed = arguments.keys() - OPEN_ARGUMENTS
+        if is_user_reward(arguments.get("reward")):  # On extraction it changes no score.
+            fixed.remove("reward")
         if fixed:
             raise ValueError(
-                f"the task fixes {min(fixed)}; an agent may set {' and '.join(OPEN_ARGUMENTS)}"
+                f"the task fixes {min(fixed)}; an agent may set {' and '.join(OPEN_ARGUMENTS)}, "
+                "and on extraction reward=module:function"
             )
         return arguments
 
@@ -103,6 +109,17 @@ class Job(StrictModel, frozen=True):
         return self.entrant.env_arguments | self.task.arguments(self.seed)
 
     @property
+    def user_modules(self) -> list[str]:
+        """The modules of the user's agent, env and reward function."""
+        modules = [split_id(self.task.env)[0]]
+        if self.entrant.kind == "factory":
+            modules.append(self.entrant.agent.partition(":")[0])
+        reward = self.env_arguments.get("reward", "")
+        if is_user_reward(reward):
+            modules.append(reward.partition(":")[0])
+        return sorted({module for module in modules if module})
+
+    @property
     def predictions(self) -> Path:
         """The entrant's file of predictions for this seed."""
         path = self.entrant.agent.replace("{seed}", str(self.seed))
@@ -130,6 +147,7 @@ class Job(StrictModel, frozen=True):
     def run_folder(self, out: Path) -> Path:
         """Its name covers the whole request, so that a changed job cannot resume another's run."""
         request = self.public().model_dump_json(exclude={"subset"}, exclude_defaults=True)
+        request += source_hash(*self.user_modules) or ""
         return out / "runs" / self.task.name / f"{self._stem}-{short_hash(request)}"
 
     @property
@@ -144,6 +162,10 @@ class Job(StrictModel, frozen=True):
 def make_entrant(agent: FilePath, name: str | None = None, **choices: Any) -> Entrant:
     """`choices` are `settings` and `env_arguments`."""
     agent = os.fspath(agent)
+    if callable(choices.get("env_arguments", {}).get("reward")):
+        raise LoregymError(
+            "a job runs in a process of its own, so give its reward by name, as 'module:function'"
+        )
     with validating(f"wrong entry for {agent!r}:"):
         made = Entrant(name=PurePath(agent).name if name is None else name, agent=agent, **choices)
     try:
@@ -169,6 +191,8 @@ def jobs_for(
         for entrant in entrants or map(make_entrant, task.agents):
             if not _can_play(entrant, task):
                 continue
+            if "reward" in entrant.env_arguments:
+                _check_open_reward(entrant, task)
             settings = task.agents.get(entrant.agent, {}) | entrant.settings
             entrant = entrant.model_copy(update={"settings": settings})
             for seed in range(_seeds(entrant, task, seeds)):
@@ -189,8 +213,15 @@ def _can_play(entrant: Entrant, task: Task) -> bool:
     if entrant.kind == "predictions":
         _check_file(Job(task=task.spec, entrant=entrant, seed=0))  # It may be a misspelt name.
         return task.family.evidence == "predictions"
+    if "reward" in entrant.env_arguments and task.family.evidence != "predictions":
+        return False  # There the reward is the score.
     agent = learners()[entrant.agent][0] if entrant.kind == "learner" else entrant.agent
     return agent not in AGENTS or AGENTS[agent].plays(task.family)
+
+
+def _check_open_reward(entrant: Entrant, task: Task) -> None:
+    if any("reward" in arguments for arguments in (task.env_arguments, *task.by_seed)):
+        raise LoregymError(f"the task {task.name} fixes reward, so {entrant.name} cannot set it")
 
 
 def _seeds(entrant: Entrant, task: Task, asked: int | None) -> int:

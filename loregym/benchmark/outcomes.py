@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 from loregym.benchmark.entries import Scores
 from loregym.benchmark.suites import TaskSpec
 from loregym.corpora.annotations import Corpus, Event, Window, digest
-from loregym.corpora.scoring import METRICS, rates, score
+from loregym.corpora.scoring import score
 from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
 from loregym.evaluation.evaluator import Evaluator
+from loregym.evaluation.parts import f1_parts, window_scores
 
 
 class Outcome(NamedTuple):
-    """The scores, and what each episode adds to the one that is ranked."""
+    """The scores, and what each episode or document adds to the one that is ranked."""
 
     scores: Scores
-    parts: NDArray[np.float64]  # (episodes, 2); the task's score is the ratio of the columns' sums
+    parts: NDArray[np.float64]  # (units, 2); the task's score is the ratio of the columns' sums
 
 
 def of_predictions(
@@ -32,16 +33,10 @@ def of_predictions(
             f"it lacks {len(missing):,} of the {len(gold):,} test windows, "
             f"the first being {missing[0]!r}"
         )
-    each = [score([window], {window.id: found[window.id]}) for window in gold]
-    counts = {  # (windows, 3)
-        metric: np.array(
-            [[row[metric][name] for name in ("predicted", "gold", "matched")] for row in each]
-        )
-        for metric in METRICS
-    }
-    predicted, wanted, matched = counts[task.score].T
-    scores: Scores = {metric: rates(*rows.sum(0).tolist())["f1"] for metric, rows in counts.items()}
-    return Outcome(scores, np.column_stack((200.0 * matched, predicted + wanted)))
+    by_metric = f1_parts(gold, window_scores(gold, found)).by_score
+    totals = score(gold, {window.id: found[window.id] for window in gold})
+    scores: Scores = {metric: total["f1"] for metric, total in totals.items()}
+    return Outcome(scores, by_metric[task.score])
 
 
 def of_episodes(task: TaskSpec, evaluator: Evaluator, played: list[EpisodeResult]) -> Outcome:

@@ -173,8 +173,9 @@ def _difference(entry: Entry, job: Job) -> str | None:
     same_but_for_entrant = entry.job.model_copy(update={"entrant": wanted.entrant}) == wanted
     if not same_but_for_entrant or not entry.job.entrant.matches(wanted.entrant):
         return "another agent, or other settings"
-    if entry.source_hash and source_hash(job.entrant.agent) not in (None, entry.source_hash):
-        return "the agent as it was before its source was edited"
+    if entry.source_hash and source_hash(*job.user_modules) not in (None, entry.source_hash):
+        edited = "the agent" if job.entrant.kind == "factory" else "your env or reward"
+        return f"{edited} as it was before its source was edited"
     if job.task.has_own_corpus(job.seed):
         hashes = data_hashes(job.task.corpus(job.seed))
         if entry.data_hashes != hashes:

@@ -1,7 +1,7 @@
-"""A hash of the source of a user's agent, which tells an edited agent from the earlier one.
+"""A hash of the source of a user's agent, env or reward, which tells when one was edited.
 
-It covers the agent's module and all that this imports, at any depth, from the folder that holds
-it. Nothing is imported or run to find it.
+It covers the module and all that this imports, at any depth, from the folder that holds it.
+Nothing is imported or run to find it.
 """
 
 import ast
@@ -15,9 +15,19 @@ from pathlib import Path
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 
-def source_hash(agent: str) -> str | None:
-    """Return the hash for a `module:factory`, or None if its source is not on this machine."""
-    module = agent.partition(":")[0]
+def source_hash(*modules: str) -> str | None:
+    """Return one hash for these modules, or None if none has its source on this machine.
+
+    A module may be named by something in it, as in `module:factory`.
+    """
+    names = sorted({name.partition(":")[0] for name in modules})
+    hashes = list(filter(None, map(_module_hash, names)))
+    if len(hashes) > 1:
+        return hashlib.sha256(" ".join(hashes).encode()).hexdigest()
+    return hashes[0] if hashes else None
+
+
+def _module_hash(module: str) -> str | None:
     package = module.partition(".")[0]
     root = _import_root(package)
     if root is None:

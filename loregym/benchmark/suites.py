@@ -8,10 +8,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
 
+from loregym import ENVS
 from loregym.corpora.annotations import Corpus
 from loregym.corpora.loading import EMBEDDED, corpus_of, is_named
 from loregym.envs.family import Family
-from loregym.envs.registry import env_spec, family_of
+from loregym.envs.registry import env_spec, family_of, import_env_module
 from loregym.errors import LoregymError, validating
 from loregym.storage import FilePath, read_text
 
@@ -49,11 +50,19 @@ class TaskSpec(StrictModel, frozen=True):
 
     def has_own_corpus(self, seed: int) -> bool:
         """Whether it is a user's files, which can change, and not a pinned corpus."""
-        return not is_named(self.arguments(seed).get("corpus", EMBEDDED))
+        return not is_named(self._corpus_arguments(seed).get("corpus", EMBEDDED))
 
     def corpus(self, seed: int) -> Corpus:
         """Load the corpus that this seed uses."""
-        return corpus_of(env_spec(self.env).kwargs | self.arguments(seed))
+        return corpus_of(self._corpus_arguments(seed))
+
+    def _corpus_arguments(self, seed: int) -> dict[str, Any]:
+        """A user's id, or its class, may choose the corpus itself."""
+        spec = env_spec(self.env)
+        arguments = spec.kwargs | self.arguments(seed)
+        if "corpus" in arguments or spec.id in ENVS or self.family.evidence != "predictions":
+            return arguments
+        return self.family.training_arguments(spec, {}) | arguments
 
 
 class Published(StrictModel, frozen=True):
@@ -75,6 +84,7 @@ class Task(TaskSpec, frozen=True):
 
     @model_validator(mode="after")
     def _scorable(self) -> Self:
+        import_env_module(self.env)  # A `Task` is from the user's file. An entry has a `TaskSpec`.
         metrics = self.family.metrics
         if metrics and self.score not in metrics:
             raise ValueError(f"the score must be one of {', '.join(metrics)}, not {self.score!r}")

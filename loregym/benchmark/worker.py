@@ -25,6 +25,7 @@ from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.source_hash import source_hash
 from loregym.corpora.annotations import Window
 from loregym.corpora.formats.textee import read_textee
+from loregym.envs.registry import import_env_module
 from loregym.errors import LoregymError, UnusableRunError
 from loregym.evaluation import factories
 from loregym.evaluation.evaluator import Evaluator
@@ -36,6 +37,7 @@ def run_job(job: Job, out: Path, overwrite: bool = False) -> Entry:
     """Do a job in this process. `overwrite` lets it replace a stored run that cannot go on."""
     # These are read before the agent is loaded, since its files may be edited while it trains.
     identity = _identity(job)
+    import_env_module(job.task.env)
     policy, trained = _prepare_policy(job, out, overwrite)
     began = time.process_time()
     if job.task.family.evidence == "predictions":
@@ -62,11 +64,9 @@ def run_job(job: Job, out: Path, overwrite: bool = False) -> Entry:
 
 
 def _identity(job: Job) -> dict[str, Any]:
-    """Return the fields of an entry that tell one version of a user's agent from another."""
-    if job.entrant.kind != "factory":
-        return {}
-    identity = {"source_hash": source_hash(job.entrant.agent)}
-    if "encoder" in job.env_arguments:
+    """Return the fields of an entry that tell one version of a user's code from another."""
+    identity = {"source_hash": source_hash(*job.user_modules)}
+    if job.entrant.kind == "factory" and "encoder" in job.env_arguments:
         from loregym.runs.config import encoder_hash  # It needs torch.
 
         identity["encoder_weights"] = encoder_hash(job.env_arguments["encoder"])
@@ -94,6 +94,7 @@ def _on_test(job: Job, policy: Any) -> Evaluator:
         episodes=job.episodes,
         seed=task.evaluation_seed,
         policy_seed=job.seed,
+        scores_only=True,
     )
 
 
@@ -235,4 +236,5 @@ def train_built_in(
         curve=curve,
         settings=without_folders(config.settings.model_dump(mode="json")),
         encoder_weights=config.encoder_weights,
+        user_reward=config.user_reward,
     )

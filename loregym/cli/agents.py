@@ -35,7 +35,9 @@ class TrainCommand(TyperCommand):
 
 
 def train(
-    env: Annotated[str, typer.Argument(help="An env id, such as EventExtraction-v0.")],
+    env: Annotated[
+        str, typer.Argument(help="An env id, such as EventExtraction-v0, or your module:Id.")
+    ],
     out: Annotated[Path, typer.Option(help="A new or empty folder for the run.")],
     agent: Annotated[
         str | None,
@@ -44,7 +46,10 @@ def train(
         ),
     ] = None,
     reward: Annotated[
-        str | None, typer.Option(help="gail (the default on extraction), env or supervised.")
+        str | None,
+        typer.Option(
+            help="gail (the default on extraction), env, supervised, or your module:function."
+        ),
     ] = None,
     corpus: CorpusOption = None,
     encoder: EncoderOption = None,
@@ -93,7 +98,8 @@ def evaluate(
         str, typer.Argument(help="A run's folder, random, expert, a baseline or module:factory.")
     ],
     env: Annotated[
-        str | None, typer.Option(help="An env id. By default the run's, or EventExtraction-v0.")
+        str | None,
+        typer.Option(help="An env id or module:Id. By default the run's, or EventExtraction-v0."),
     ] = None,
     corpus: CorpusOption = None,
     split: Annotated[str, typer.Option(help="train, dev, test or all.")] = "dev",
@@ -102,6 +108,12 @@ def evaluate(
     ] = None,
     seed: int = 0,
     env_arguments: EnvArguments = None,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Add the table's 95% intervals to --json.")
+    ] = False,
+    per_episode: Annotated[
+        bool, typer.Option("--per-episode", help="Add each episode's own result.")
+    ] = False,
     by_label: Annotated[
         bool, typer.Option("--by-label", help="Add the scores of each type and role.")
     ] = False,
@@ -124,6 +136,8 @@ def evaluate(
         "split": split,
         "episodes": episodes,
         "seed": seed,
+        "intervals": intervals or not as_json,
+        "per_episode": per_episode,
         "by_label": by_label,
         "errors": errors,
         "predictions": predictions,

@@ -13,6 +13,8 @@ from loregym.errors import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
+_ADDITIONS = ("intervals", "resampled", "per_episode")  # keys of scores that are no figures
+
 results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 messages = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
@@ -50,17 +52,54 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
     """Print extraction's scores, with a row for each metric, or another env's figures."""
     if as_json:
         print_json(scores)
-    elif "TC" in scores:
+        return
+    if "per_episode" in scores:
+        _print_episodes(scores["per_episode"])
+    if "TC" in scores:
         _print_extraction_scores(scores)
     else:
-        print_table(["figure", "value"], scores.items())
+        names = [name for name in scores if name not in _ADDITIONS]
+        _print_with_intervals(["figure", "value"], [[name, scores[name]] for name in names], scores)
+
+
+def _print_episodes(episodes: Sequence[Mapping[str, Any]]) -> None:
+    """Print a line for each episode. A rich `Table` would take seconds for thousands."""
+    names = list(episodes[0])
+    results.file.write("\t".join(names) + "\n")
+    for episode in episodes:
+        results.file.write("\t".join(_episode_cell(episode.get(name)) for name in names) + "\n")
+    results.print()
+
+
+def _episode_cell(cell: Any) -> str:
+    if isinstance(cell, dict):  # A window with nothing to find, and nothing found, has no F1.
+        cell = cell["f1"] if cell["gold"] or cell["predicted"] else None
+    if isinstance(cell, list):  # a rate's hits and total
+        return "/".join(map(str, cell))
+    return "" if cell is None else _cell_text(cell)
+
+
+def _print_with_intervals(
+    header: Sequence[str], rows: Sequence[Sequence[Any]], scores: Mapping[str, Any]
+) -> None:
+    """Print a table whose rows each begin with a score's name, and add any intervals."""
+    if not scores.get("intervals"):
+        print_table(header, rows)
+        return
+    intervals = scores["intervals"]
+    texts = {name: f"{low:.2f} to {high:.2f}" for name, (low, high) in intervals.items()}
+    print_table([*header, "95% interval"], ([*row, texts.get(row[0], "")] for row in rows))
+    resampled = scores["resampled"]
+    subject = "F1's intervals" if "TC" in scores else "The intervals"
+    results.print(f"{subject} are from resampling {resampled['count']:,} {resampled['unit']}.")
 
 
 def _print_extraction_scores(scores: Mapping[str, Any]) -> None:
     from loregym.corpora.scoring import METRICS
 
     columns = list(scores["TC"])
-    print_table(["", *columns], ([name, *scores[name].values()] for name in METRICS))
+    totals = [[name, *scores[name].values()] for name in METRICS]
+    _print_with_intervals(["", *columns], totals, scores)
     for key, title in (("types", "type (TC)"), ("roles", "role (AC)")):
         if scores.get(key):
             rows = ([label, *row.values()] for label, row in scores[key].items())

@@ -113,7 +113,7 @@ class Family:
     def score_parts(self, name: str, episode: EpisodeResult) -> tuple[float, float]:
         """What an episode adds to the numerator and to the denominator of the score `name`.
 
-        The leaderboard resamples these for its intervals, so it needs them for a task's score.
+        Intervals resample these. The leaderboard needs them for a task's score.
         """
         parts = {"return": (episode.total, 1), **episode.info.get("rates", {})}
         if name not in parts:

@@ -10,11 +10,38 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from loregym.envs.family import Family
+from loregym.envs.user_code import import_module, module_place
 from loregym.errors import LoregymError
 from loregym.plugins import load_plugins
 
 _WRONG_CALL = re.compile("unexpected keyword argument|multiple values for|takes no arguments")
 _BUILT_FAMILIES: dict[tuple[str, Any], Family] = {}
+
+
+def split_id(env_id: str) -> tuple[str | None, str]:
+    """Return the user's module in `module:Id`, if there is one, and the bare id."""
+    module, _, name = env_id.rpartition(":")
+    return (None if module in ("", "loregym") else module), name
+
+
+def import_env_module(env_id: str) -> None:
+    """Import the module of a `module:Id` that the user has just given, as `gym.make` would."""
+    module, name = split_id(env_id) if isinstance(env_id, str) else (None, "")
+    if module is None:
+        return
+    imported = import_module(module, f"the env {env_id!r}")
+    if not is_registered(name):
+        raise LoregymError(
+            f"unknown env {env_id!r}: importing {module_place(imported)} does not register "
+            f"{name!r}; it must call gymnasium.register with that id, version included"
+        )
+
+
+def is_registered(name: str) -> bool:
+    """Tell whether this process, or an installed plugin, has registered a bare id."""
+    if name not in gym.registry:
+        load_plugins()
+    return name in gym.registry
 
 
 def env_spec(env_id: str) -> EnvSpec:
@@ -26,15 +53,15 @@ def env_spec(env_id: str) -> EnvSpec:
             "loregym makes the env itself, on the right split: pass the id with the env's "
             "arguments, and register a wrapped env under an id of its own"
         )
-    name = env_id.removeprefix("loregym:")
+    _, name = split_id(env_id)
     if name not in gym.registry:
         load_plugins()
     try:
         return gym.spec(name)
-    except gym.error.Error as error:
+    except gym.error.Error as error:  # It suggests a similar id.
         raise LoregymError(
-            f"unknown env {env_id!r}: {error} Commands and the benchmark's workers know an env of "
-            "your own only if a plugin registers it; see CONTRIBUTING.md"
+            f"unknown env {env_id!r}: {error} For an env of your own, name the module that "
+            f"registers it, as in mine:{name} for mine.py"
         ) from error
 
 
@@ -82,6 +109,7 @@ def make_envs(
 
     `processes` is how many share the envs, on an id that can use several. None lets it choose.
     """
+    import_env_module(env_id)
     spec = env_spec(env_id)
     autoreset: dict[str, Any] = {"autoreset_mode": mode}
     with _explaining_arguments(spec):

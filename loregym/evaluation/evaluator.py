@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from loregym.agents.interfaces import EpisodePolicy
+from loregym.envs.events.user_reward import is_user_reward
 from loregym.envs.family import Annotations, EpisodeResult
 from loregym.envs.registry import (
     env_attribute,
     env_spec,
     family_of,
+    import_env_module,
     is_batched,
     make_envs,
     member_envs,
@@ -35,7 +37,8 @@ class Evaluator:
     """Plays a policy on one split, and scores its episodes as the env's family says.
 
     `policy` is anything that `evaluate` takes. `seed` picks the episodes, and `policy_seed` the
-    actions of an agent that acts at random.
+    actions of an agent that acts at random. With `scores_only`, a user's reward function is not
+    called where the scores do not depend on it.
     """
 
     env: Any  # the env that was played last
@@ -50,11 +53,16 @@ class Evaluator:
         episodes: int | None = None,
         seed: int = 0,
         policy_seed: int = 0,
+        scores_only: bool = False,
     ) -> None:
         self._policy = policy
         self._episodes = episodes
         self._policy_seed = policy_seed
+        if env_id is not None:
+            import_env_module(env_id)
         self._trained = trained = _trained_agent(policy)
+        if env_id is None and trained:
+            trained.config.check_env_registered("--env {0}, or in Python evaluate(run, {0!r})")
         if env_id is None:
             env_id = trained.config.env if trained else DEFAULT_ENV
         self.env_id = env_spec(env_id).id
@@ -64,6 +72,7 @@ class Evaluator:
 
         if trained:
             env_arguments = trained.env_arguments(env_spec(env_id), env_arguments)
+        env_arguments = self._with_reward(dict(env_arguments), scores_only)
         self.corpus = env_arguments.get("corpus", env_spec(env_id).kwargs.get("corpus"))
         self._arguments = self.family.split_arguments(split, env_arguments)
         self._checked: CheckedSplit | None = None
@@ -74,6 +83,16 @@ class Evaluator:
             self._arguments = self._checked.arguments
             if self._checked.caveat:
                 self.facts["unverified"] = self._checked.caveat
+
+    def _with_reward(self, arguments: dict[str, Any], scores_only: bool) -> dict[str, Any]:
+        """A user's reward function matters only where the score is the return."""
+        reward = (env_spec(self.env_id).kwargs | arguments).get("reward")
+        if self.family.evidence == "predictions":
+            is_unneeded = scores_only and is_user_reward(reward)
+            return arguments | {"reward": "decision"} if is_unneeded else arguments
+        if self._trained and self._trained.config.user_reward and reward is None:
+            raise LoregymError(self._trained.config.ask_for_reward())
+        return arguments
 
     def play(self) -> Generator[EpisodeResult, None, None]:
         """The episodes, as they end."""

@@ -1,14 +1,12 @@
 """A user's agent by the name `module:name`, as a factory: a function that makes a policy."""
 
-import importlib
 import inspect
-import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from loregym.agents.table import scripted_agents
+from loregym.envs.user_code import import_attribute
 from loregym.errors import LoregymError
 
 
@@ -27,17 +25,10 @@ def load_factory(name: str) -> Callable[..., Any]:
     """The function from an env to a policy that a scripted agent's name or `module:name` means."""
     if name in scripted_agents():
         return scripted_agents()[name].load()
-    module, _, attribute = name.partition(":")
-    if "" not in sys.path:
-        sys.path.append("")  # A console script does not look in the working folder by itself.
+    named = import_attribute(name, f"the agent {name!r}")
     try:
-        named = getattr(importlib.import_module(module), attribute)
         parameters = inspect.signature(named).parameters
-    except ModuleNotFoundError as error:
-        raise LoregymError(
-            f"cannot load the agent {name!r}: {error} in {Path.cwd()} or among the installed ones"
-        ) from error
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
+    except (ValueError, TypeError) as error:
         raise LoregymError(f"cannot load the agent {name!r}: {error}") from error
     is_policy = next(iter(parameters), None) in ("observation", "obs")
     return partial(_with_settings, name, named) if is_policy else named

@@ -1,14 +1,16 @@
 """The one way to score a policy: the scorer on extraction, and the env's own return elsewhere."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from loregym.corpora.conversion import corpus_paths
 from loregym.corpora.formats.textee import write_textee
+from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
+from loregym.evaluation import parts
 from loregym.evaluation.breakdown import breakdown, mistakes
 from loregym.evaluation.evaluator import Evaluator
 from loregym.outputs import check_distinct, check_file, run_files
@@ -22,6 +24,8 @@ def evaluate(
     split: str = "dev",
     episodes: int | None = None,
     seed: int = 0,
+    intervals: bool = False,
+    per_episode: bool = False,
     by_label: bool = False,
     errors: int = 0,
     predictions: FilePath | None = None,
@@ -35,10 +39,14 @@ def evaluate(
         policy: A run's folder; anything with SB3's `predict`; a function of `(observation)` or of
             `(observation, info)`; "random", "expert" or a scripted agent's name; or
             "module:factory", where `factory(env)` gives a policy.
-        env_id: A registered id. By default it is the run's, or "EventExtraction-v0".
+        env_id: A registered id, or "module:Id" for one that your module registers. By default it
+            is the run's, or "EventExtraction-v0".
         split: "train", "dev" or "test", or on extraction "all".
         episodes: How many episodes to play. On extraction, only the first so many windows.
         seed: Picks the episodes of an env that has no corpus, and a random agent's actions.
+        intervals: Add `intervals`, with a 95% bootstrap interval for each F1, the return and each
+            rate, and `resampled`, with what was drawn again for them.
+        per_episode: Add `per_episode`, a list with each episode's own result.
         by_label: On extraction, add `types` and `roles`, with the scores of each.
         errors: On extraction, add this many mistakes in their context.
         predictions: On extraction, a file for what was extracted.
@@ -68,7 +76,14 @@ def evaluate(
     _check_outputs(outputs, policy, evaluator.corpus, overwrite)
 
     played = list(evaluator.play())
-    scores = evaluator.score(played) | evaluator.facts
+    scores = evaluator.score(played)
+    if intervals or per_episode:
+        results, score_parts = _take_apart(evaluator, played, scores)
+        if intervals:
+            scores |= parts.describe_intervals(score_parts)
+        if per_episode:
+            scores["per_episode"] = results
+    scores |= evaluator.facts
     if needs_annotations:
         gold, predicted = evaluator.annotations(played)
         events = {window.id: window.events for window in predicted}
@@ -90,9 +105,21 @@ def dev_score(
     """The figures for a point of a learning curve, and the one number that picks a checkpoint."""
     arguments = dict(env_arguments)
     split = arguments.pop("split", "dev")
-    evaluator = Evaluator(policy, env_id, split, arguments, episodes=episodes)
+    evaluator = Evaluator(policy, env_id, split, arguments, episodes=episodes, scores_only=True)
     scores = evaluator.score(list(evaluator.play()))
     return evaluator.family.headline(evaluator.env, scores)
+
+
+def _take_apart(
+    evaluator: Evaluator, played: Sequence[EpisodeResult], scores: Mapping[str, Any]
+) -> tuple[list[dict[str, Any]], parts.Parts]:
+    """Each episode's result, and the parts of which the scores are made."""
+    if evaluator.family.evidence != "predictions":
+        score_parts = parts.episode_parts(evaluator.family, played, scores)
+        return parts.describe_episodes(played), score_parts
+    gold, predicted = evaluator.annotations(played)
+    each = parts.window_scores(gold, {window.id: window.events for window in predicted})
+    return parts.describe_windows(gold, each, played), parts.f1_parts(gold, each)
 
 
 def _check_outputs(outputs: list[Path], policy: Any, corpus: Any, overwrite: bool) -> None:

@@ -1,10 +1,14 @@
 """`run.json`: all that is needed to repeat, resume or evaluate a run."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import field_validator
 
 from loregym.agents.interfaces import TrainingConfig
 from loregym.encoders.pretrained import fingerprint
-from loregym.errors import UnusableRunError
+from loregym.envs.events.user_reward import is_user_reward
+from loregym.envs.registry import is_registered, split_id
+from loregym.errors import LoregymError, UnusableRunError, printable
 
 
 class RunConfig(TrainingConfig, frozen=True):
@@ -17,6 +21,44 @@ class RunConfig(TrainingConfig, frozen=True):
     data_hash: str | None = None  # of the training windows
     dev_hash: str | None = None
     trained_windows: tuple[str, ...] = ()  # only in runs of format 1; see `Format1TrainedText`
+    # These two are names to show to the user. Nothing imports them.
+    env_module: str | None = None  # which registers the env
+    user_reward: str | None = None  # the function that paid the env's reward
+
+    @field_validator("env")
+    @classmethod
+    def _bare_id(cls, env: str) -> str:
+        """`gym.make` would import the module of a `module:Id`."""
+        return split_id(env)[1]
+
+    @field_validator("env_arguments")
+    @classmethod
+    def _no_user_reward(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The env would import the module of a `module:function`."""
+        if is_user_reward(arguments.get("reward")):
+            raise ValueError("it names a reward function, and loregym imports none for a run")
+        return arguments
+
+    def check_env_registered(self, command: str) -> None:
+        """Refuse a run whose env is unknown here. `command` shows where its full id goes, as {}."""
+        if not is_registered(self.env):
+            full_id = f"{self.env_module or 'MODULE'}:{self.env}"
+            message = (
+                f"this run's env {self.env} is not registered, and loregym imports no module that "
+                f"a run names; if you trust the module, name it yourself: {command.format(full_id)}"
+            )
+            raise LoregymError(printable(message))
+
+    def ask_for_reward(self) -> str:
+        """Say how to name the run's reward function again."""
+        name = printable(str(self.user_reward))
+        how = f'--env-arg reward={name}, or in Python the env argument reward="{name}"'
+        if "<" in name or name.startswith("__main__:"):  # It cannot be imported.
+            how = "in Python, pass the same function as reward="
+        return (
+            f"this run learned from the reward function {name}, and loregym imports no function "
+            f"that a run names; if you trust it, name it yourself: {how}"
+        )
 
     @property
     def has_own_encoder(self) -> bool:

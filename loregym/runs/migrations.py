@@ -9,8 +9,8 @@ from typing import Any
 
 from loregym.corpora.annotations import Corpus, Window, digest
 from loregym.corpora.loading import corpus_of, is_named
-from loregym.envs.registry import env_spec
-from loregym.errors import LoregymError
+from loregym.envs.registry import env_spec, is_registered, split_id
+from loregym.errors import LoregymError, printable
 from loregym.runs.config import RunConfig
 from loregym.runs.trained_text import TrainedText
 
@@ -25,8 +25,20 @@ def migrated(config: Any) -> Any:
         if config.get("agent") == "paper":  # It has no such setting.
             del config["settings"]["precision"]
     if config.get("training_schema"):
-        config["goal"] = env_spec(str(config.get("env"))).kwargs.get("goal", "events")
+        config["goal"] = _goal(str(config.get("env")))
     return config
+
+
+def _goal(env_id: str) -> str:
+    """Format 1 has no goal, so only the env's id can tell it."""
+    _, name = split_id(env_id)
+    if not is_registered(name):
+        raise LoregymError(
+            f"this run's env {printable(name)} is not registered, and loregym imports no module "
+            "that a run names; import yours first in Python, or name it where the command takes "
+            f"an env, as in MODULE:{printable(name)}"
+        )
+    return env_spec(name).kwargs.get("goal", "events")
 
 
 class Format1TrainedText:

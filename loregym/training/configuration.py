@@ -1,8 +1,8 @@
 """From what a user asks of `train` to a full `RunConfig`. Settings are resolved here alone."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,17 @@ from loregym.agents.presets import Defaults, merged, tuned_defaults
 from loregym.agents.table import learning_agents
 from loregym.corpora.loading import lasting_name
 from loregym.encoders.pretrained import pinned
+from loregym.envs.events.user_reward import UserReward, is_user_reward, reward_name
 from loregym.envs.family import Family
-from loregym.envs.registry import env_spec, family_of
+from loregym.envs.registry import env_spec, family_of, split_id
 from loregym.errors import LoregymError, UnusableRunError, validating
 from loregym.runs.config import RunConfig, encoder_hash
 from loregym.runs.versions import versions
+from loregym.training.rewards import check_learns_from_user_reward
 from loregym.wiki_cache.oracles import ORACLE_NAMES
 
 _PATHS = ("demonstrations", "des_file", "oracle", "parser")  # They may name a file or a folder.
+_STEPPING_AGENT = "ppo"  # in place of a default agent that would never be paid a user's reward
 
 
 @dataclass(frozen=True)
@@ -33,19 +36,38 @@ class Request:
     seed: int | None = None
     env_arguments: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    user_reward: Callable[..., Any] | str | None = None  # for the env; a run stores only its name
+
+    def with_user_reward(self, reward: Any) -> "Request":
+        """Take `train`'s own `reward`, and set apart a user's function wherever it was given."""
+        arguments = dict(self.env_arguments)
+        if is_user_reward(reward):
+            if "reward" in arguments:
+                raise LoregymError("the env's reward is given twice; keep one")
+            return replace(self, reward="env", user_reward=reward)
+        function = arguments.pop("reward") if is_user_reward(arguments.get("reward")) else None
+        return replace(self, reward=reward, env_arguments=arguments, user_reward=function)
+
+    @property
+    def reward_argument(self) -> dict[str, Any]:
+        """What the training envs take beside the run's stored arguments."""
+        return {} if self.user_reward is None else {"reward": self.user_reward}
 
 
 def new_config(request: Request) -> RunConfig:
     """The config of a new run, without the hashes of its data."""
     spec = env_spec(request.env)
     family = family_of(spec.id, **request.env_arguments)
-    name = request.agent or family.default_agent
+    env_reward = {**spec.kwargs, **request.env_arguments, **request.reward_argument}.get("reward")
+    name, reward = _agent_and_reward(request, family, is_user_reward(env_reward))
     agent = load_agent(name)
-    reward = request.reward or learning_agents()[name].default_reward(family)
     _check_agent_fits(name, reward, spec.id, family)
 
     given = _lasting(family.training_arguments(spec, request.env_arguments))
     facts = {"agent": name, "family": family.name, "env": spec.id, "training_reward": reward}
+    if is_user_reward(env_reward) and family.evidence == "predictions":
+        # It takes the presets of the built-in reward that pays at the same steps.
+        facts["reward"] = "sparse" if UserReward(env_reward).per_episode else "decision"
     defaults = _defaults(name, {**request.settings, **given, **facts})
     env_arguments, overrides = _route_encoder(
         agent, defaults.env_arguments | given, request.settings
@@ -56,6 +78,8 @@ def new_config(request: Request) -> RunConfig:
     with validating("wrong"):
         config = RunConfig(
             env=spec.id,
+            env_module=split_id(request.env)[0],
+            user_reward=reward_name(env_reward) if is_user_reward(env_reward) else None,
             env_arguments=_lasting(env_arguments),
             agent=name,
             reward=reward,
@@ -63,6 +87,7 @@ def new_config(request: Request) -> RunConfig:
             settings=_overridden(name, settings, encoder | overrides),
             versions=versions(),
         )
+    check_learns_from_user_reward(config)
     agent.check(config, overrides)
     return config.model_copy(update={"encoder_weights": encoder_hash(config.encoder)})
 
@@ -77,8 +102,19 @@ def _defaults(name: str, facts: Mapping[str, Any]) -> Defaults:
     return defaults._replace(settings=shared)
 
 
+def _agent_and_reward(request: Request, family: Family, has_user_reward: bool) -> tuple[str, str]:
+    """Fill in the defaults, which learn from the user's reward if the env has one."""
+    name = request.agent or family.default_agent
+    if not load_agent(name).steps_env and has_user_reward:
+        name = request.agent or _STEPPING_AGENT
+    default_reward = "env" if has_user_reward else learning_agents()[name].default_reward(family)
+    return name, request.reward or default_reward
+
+
 def check_same_request(stored: RunConfig, request: Request) -> None:
     """A resumed run keeps its settings, so whatever the user repeats must agree with them."""
+    if split_id(request.env)[1] == stored.env:
+        stored.check_env_registered("loregym train {} ... --resume")
     agent = load_agent(stored.agent)
     env_arguments, overrides = _route_encoder(agent, request.env_arguments, request.settings)
     choices = {name: getattr(request, name) for name in ("agent", "reward", "seed")}

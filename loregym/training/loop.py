@@ -17,7 +17,13 @@ from loregym.agents.interfaces import Learner, load_agent
 from loregym.corpora.annotations import digest
 from loregym.devices import default_device
 from loregym.envs.family import Family, TrainingData
-from loregym.envs.registry import env_attribute, family_of, make_envs, member_envs
+from loregym.envs.registry import (
+    env_attribute,
+    family_of,
+    import_env_module,
+    make_envs,
+    member_envs,
+)
 from loregym.errors import LoregymError, UnusableRunError
 from loregym.evaluation.scores import dev_score
 from loregym.runs.config import RunConfig
@@ -28,6 +34,7 @@ from loregym.runs.trained_text import TrainedText
 from loregym.storage import FilePath, locked
 from loregym.training.configuration import Request, check_same_request, new_config
 from loregym.training.curves import draw_curve
+from loregym.training.rewards import check_reward_is_paid, check_same_reward, paid_user_reward
 
 # Its arguments are the work done, the work in all, and a checkpoint if one was just saved.
 Progress = Callable[[int, int, CurvePoint | None], None]
@@ -39,7 +46,7 @@ def train(
     out: FilePath,
     *,
     agent: str | None = None,
-    reward: str | None = None,
+    reward: str | Callable[..., Any] | None = None,
     seed: int | None = None,
     env_arguments: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -49,11 +56,13 @@ def train(
     """Train an agent, and keep the checkpoint that scores best on dev.
 
     Args:
-        env_id: A registered id.
+        env_id: A registered id, or "module:Id" for one that your module registers.
         out: A new or empty folder for the run.
         agent: "transformer" (the default on extraction), "paper", "ppo" (the default elsewhere)
             or "dqn".
         reward: "gail" (the default on extraction), "env", or for the first two agents "supervised".
+            On extraction it may be your own function or its "module:function", which the env
+            then pays. The default agent for that is "ppo".
         seed: By default 0.
         env_arguments: For the env, such as `corpus`.
         settings: Values in place of the agent's tuned ones.
@@ -65,7 +74,9 @@ def train(
     """
     cpu_start = time.process_time()
     folder = RunFolder(Path(out))
-    request = Request(env_id, agent, reward, seed, env_arguments or {}, settings or {})
+    import_env_module(env_id)
+    request = Request(env_id, agent, None, seed, env_arguments or {}, settings or {})
+    request = request.with_user_reward(reward)
     resuming = resume and folder.has(CONFIG)
     if resuming:
         config = folder.config()
@@ -77,20 +88,24 @@ def train(
 
     family = family_of(config.env, **config.env_arguments)
     plan = load_agent(config.agent).plan(config.settings)
+    arguments = config.env_arguments | request.reward_argument
     with (
         default_device(getattr(config.settings, "device", "auto")),
-        closing(make_envs(config.env, plan.n_envs, **config.env_arguments)) as envs,
+        closing(make_envs(config.env, plan.n_envs, **arguments)) as envs,
     ):
         env = member_envs(envs)[0]
         data = _training_data(family, env)
-        current = _with_data(config, env, data)
+        paid = {"user_reward": paid_user_reward(env, request.user_reward)}
+        current = _with_data(config, env, data).model_copy(update=paid)
         if resuming:
+            check_same_reward(config, current)
             _check_same_data(folder, config, current)
             history = folder.checkpoint()[1]
             if len(history) == plan.checkpoints and folder.has(BEST):
                 return history  # Making a learner could take minutes, to encode the corpus.
 
-        dev_arguments = config.env_arguments | family.dev_arguments(env)
+        check_reward_is_paid(current, env)
+        dev_arguments = arguments | family.dev_arguments(env)
         dev_score("random", config.env, dev_arguments, episodes=1)  # An unusable dev fails now.
         score = partial(
             dev_score, env_id=config.env, env_arguments=dev_arguments, episodes=plan.dev_episodes

@@ -53,8 +53,8 @@ class ExtractionEnv(gym.Env):
 
     ## Rewards
 
-    Both rewards come from the *gold* annotations, the corpus's right answers. The *expert* is the
-    policy that follows them, and `expert_action()` gives its action.
+    Both built-in rewards come from the *gold* annotations, the corpus's right answers. The
+    *expert* is the policy that follows them, and `expert_action()` gives its action.
 
     `reward="decision"` pays +1 for the expert's action and -1 for any other. A decision that the
     expert never faces, such as one under a false trigger or about a false entity, pays 0 in place
@@ -66,8 +66,12 @@ class ExtractionEnv(gym.Env):
     episode `n` steps shorter than the expert's earns at most `0.99 ** n`, so that dropping an event
     to be paid sooner does not beat the expert.
 
-    No policy beats the expert's return, undiscounted or at a discount of 0.99. Report the scores of
-    `loregym.evaluate`, not returns.
+    Under these two, no policy beats the expert's return, undiscounted or at a discount of 0.99.
+    Report the scores of `loregym.evaluate`, not returns.
+
+    `reward=` also takes a function of your own, which changes no score. One of `(decision)` pays
+    for each step, as in `lambda decision: decision.correct`. One of `(predicted, gold)`, two tuples
+    of events, pays at the end, as in `lambda predicted, gold: predicted == gold`.
 
     ## Episode end
 
@@ -91,7 +95,7 @@ class ExtractionEnv(gym.Env):
     - `gold_entities=False`: **reveal the gold entities**, which are then not tagged.
     - `encoder="lexical"`: what gives the tokens' features; or a Hugging Face encoder's name or
       folder, or a `Featurizer`.
-    - `reward="decision"`: or `"sparse"`.
+    - `reward="decision"`: or `"sparse"`, a function, or a function's name as `"module:function"`.
     - `shuffle=True`: draw windows at random; `False` plays them in order, from the first when
       seeded.
     - `text=False`: add `text` and `action_names` to `info`.
@@ -132,7 +136,7 @@ class ExtractionEnv(gym.Env):
         if not self._running:
             raise ResetNeeded
         action = checked_action(action, len(self.action_names))
-        rewards, ended = self.task.batch.step(np.array([action]))
+        rewards, ended = self.task.step(np.array([action]))
         observation, info = self._observe()
         if ended:
             self._running = False

@@ -1,11 +1,13 @@
 """An extraction env's arguments, and everything that its single and batched forms share."""
 
 import logging
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any, Literal
 
 import numpy as np
 from gymnasium.spaces import Discrete
+from numpy.typing import NDArray
 from pydantic import ConfigDict, SkipValidation
 from pydantic.dataclasses import dataclass
 
@@ -19,6 +21,7 @@ from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import DecisionProcess, Goal
 from loregym.envs.events.rendering import EpisodeView
+from loregym.envs.events.user_reward import UserReward, is_user_reward
 from loregym.envs.registry import member_envs
 from loregym.errors import LoregymError, validating
 
@@ -35,7 +38,7 @@ class EnvArguments:
     schema: Schema | None = None
     gold_entities: bool = False
     encoder: SkipValidation[str | Featurizer] = "lexical"
-    reward: Literal["decision", "sparse"] = "decision"
+    reward: SkipValidation[str | Callable[..., Any]] = "decision"
     shuffle: bool = True
     text: bool = False
     render_mode: Literal["ansi", "rgb_array"] | None = None
@@ -51,6 +54,17 @@ def _warn_once(corpus: str, note: str) -> None:
     logging.getLogger("loregym").warning("%s: %s", corpus, note)
 
 
+def _user_reward(reward: Any) -> UserReward | None:
+    if is_user_reward(reward):
+        return UserReward(reward)
+    if reward not in ("decision", "sparse"):
+        raise LoregymError(
+            "wrong env argument reward: give 'decision', 'sparse', a function or "
+            f"'module:function', not {reward!r}"
+        )
+    return None
+
+
 class ExtractionTask:
     """A corpus's split and schema, with `size` episodes played on it side by side.
 
@@ -61,6 +75,7 @@ class ExtractionTask:
         with validating("wrong env argument"):
             given = EnvArguments(**arguments)
         self.arguments = given
+        self.user_reward = _user_reward(given.reward)
         self.corpus = load_corpus(given.corpus, given.format, given.corpus_options)
         for note in self.corpus.notes:
             _warn_once(self.corpus.name, note)
@@ -83,6 +98,12 @@ class ExtractionTask:
         if not self.batch.episodes:
             raise ResetNeeded
         return self.batch
+
+    def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[int]]:
+        """Take an action in each env. Return the rewards, and the envs that ended."""
+        if self.user_reward:
+            return self.user_reward.step(self.started(), actions)
+        return self.started().step(actions)
 
     def rewind(self, env: int) -> None:
         """Without shuffling, make this env go through its windows from the first."""

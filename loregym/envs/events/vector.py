@@ -81,7 +81,7 @@ class ExtractionVectorEnv(VectorEnv):
                 f"the episode of env {self._waiting[0]} is over; "
                 "call reset(options={'reset_mask': terminated})"
             )
-        rewards, ended = self.task.started().step(self._checked_actions(actions))
+        rewards, ended = self.task.step(self._checked_actions(actions))
         terminated = np.zeros(self.num_envs, bool)
         terminated[ended] = True
         if self._mode is AutoresetMode.SAME_STEP:
