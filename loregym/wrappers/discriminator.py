@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -16,6 +17,9 @@ from loregym.wrappers.objective import gail_reward
 MAX_OUTPUTS = 2**14  # heads times actions, up to which every head scores every action
 _NEVER = -30.0  # the logit of an action that a head does not score
 _LARGEST_INPUT = 10
+
+# Kept outside the layers, since the arrays of a copied layer would not share its memory.
+_layer_arrays: WeakKeyDictionary[nn.Module, tuple[Any, Sequence[Any]]] = WeakKeyDictionary()
 
 
 class Discriminator(nn.Module):
@@ -97,12 +101,12 @@ class Discriminator(nn.Module):
 
     def _one_logit(self, observations: NDArray[np.float32], head: int, action: int) -> Any:
         """Do `forward` for one state and action in numpy, where torch's calls cost the most."""
-        features = observations * self.scale.numpy()  # (1, width)
+        features = observations[0] * self.scale.numpy()
         for layer in self._hidden_layers:
             weight, bias = _arrays(layer)
-            features = np.maximum(features.dot(weight.T) + bias, 0)
+            features = np.maximum(weight.dot(features) + bias, 0)
         weight, bias = _arrays(self._head_layers[head])
-        return features.dot(weight[action]) + bias[action]
+        return (weight.dot(features) + bias)[action : action + 1]
 
     def _logits(self, head: int, features: Tensor) -> Tensor:
         logits = self.heads[head](features)
@@ -127,6 +131,13 @@ class Discriminator(nn.Module):
             weight.data = weight.new_zeros(actions, *weight.shape[1:])
 
 
-def _arrays(layer: Any) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _arrays(layer: Any) -> Sequence[NDArray[np.float32]]:
     """Return a linear layer's weight and bias as arrays that share their memory."""
-    return layer.weight.data.numpy(), layer.bias.data.numpy()
+    weight = layer.weight
+    bias = layer.bias
+    addresses = (weight.data_ptr(), bias.data_ptr())
+    known_addresses, arrays = _layer_arrays.get(layer, (None, ()))
+    if addresses != known_addresses:
+        arrays = (weight.detach().numpy(), bias.detach().numpy())
+        _layer_arrays[layer] = (addresses, arrays)
+    return arrays
