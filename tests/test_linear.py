@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from loregym.linear import quickened
+from loregym.linear import quickened, training_loop
 
 
 @pytest.mark.parametrize("shape", [(3,), (600,), (20, 30)])
@@ -42,3 +42,17 @@ def test_quickening_keeps_the_parameters_and_draws_no_random_numbers():
     assert quickened(network) is network
     assert torch.equal(torch.get_rng_state(), generator)
     assert list(map(id, network.parameters())) == list(map(id, before.values()))
+
+
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() != "AVX512", reason="needs AVX-512")
+def test_a_training_loop_rounds_its_rollouts_as_it_rounds_its_updates():
+    torch.manual_seed(0)
+    layers = (torch.nn.Linear(256, 256), torch.nn.ReLU(), torch.nn.Linear(256, 8))
+    plain, inputs = torch.nn.Sequential(*layers), torch.randn(600, 256)
+    quick = quickened(copy.deepcopy(plain), "bf16")
+    in_update = quick(inputs)
+    with torch.no_grad():
+        with training_loop():
+            assert torch.equal(quick(inputs), in_update)
+        torch.testing.assert_close(quick(inputs), plain(inputs))
+    torch.testing.assert_close(in_update, plain(inputs), atol=0.01, rtol=0)

@@ -153,9 +153,9 @@ class StateReader:
         env = self.env
         if isinstance(env, VecEnv):
             return partial(env.env_method, name) if env.has_attr(name) else None
-        return (
-            partial(_call_one, env.get_wrapper_attr(name)) if env.has_wrapper_attr(name) else None
-        )
+        if not env.has_wrapper_attr(name):
+            return None
+        return partial(_call_one, env.get_wrapper_attr(name))
 
 
 def _call_one(method: Callable[[], Any]) -> list[Any]:

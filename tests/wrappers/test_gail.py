@@ -1,3 +1,4 @@
+import copy
 import json
 import math
 import shutil
@@ -280,3 +281,21 @@ def test_misuse_is_explained(tmp_path):
     ):
         with pytest.raises(loregym.LoregymError, match=named):
             attempt()
+
+
+def test_one_state_is_paid_as_the_network_says_after_its_weights_change_or_are_copied():
+    discriminator = Discriminator(5, 3, 2, [8, 4], 0.5)
+    observations = np.random.default_rng(0).normal(size=(1, 5)).astype(np.float32)
+    head, action = np.array([1]), np.array([2])
+    for change in ("none", "in place", "replaced", "copied", "in place"):
+        if change == "copied":
+            discriminator = copy.deepcopy(discriminator)
+        for weight in discriminator.parameters():
+            if change == "in place":
+                weight.data.normal_(std=0.5)
+            if change == "replaced":
+                weight.data = 0.5 * torch.randn_like(weight)
+        discriminator.scale /= 2
+        d = discriminator(torch.from_numpy(observations), head)[0, 2].sigmoid().item()
+        paid = discriminator.reward(observations, head, action, 1)
+        assert paid.tolist() == pytest.approx([2 * d - 1], abs=1e-5)

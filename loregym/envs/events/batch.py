@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import starmap
 from struct import Struct
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -145,17 +146,22 @@ class EpisodeBatch:
         """Return the actions taken so far in the env's current pass."""
         return self._taken[env, : self.now.item(env, CURSOR)].tolist()
 
-    def heads(self) -> NDArray[np.int64]:
-        """Return the discriminator's head for each env's decision."""
-        return feedback.discriminator_heads(self.now[:, KIND], self.now[:, EVENT_TYPE])
+    def heads(self, env: int | None = None) -> Any:
+        """Return the discriminator's head for each env's decision, or for one env's."""
+        now = self._columns(env)
+        return feedback.discriminator_heads(now[KIND], now[EVENT_TYPE])
 
-    def teaching(self) -> NDArray[np.bool_]:
-        """Tell for each env whether the expert's action is one to learn from."""
-        now = self.now
-        decisions = np.frombuffer(self._decisions, _DECISION_DTYPE)
-        previous_targets = decisions[self._rows - 1, TARGET]
-        after_expert = (now[:, CURSOR] == 0) | (now[:, PREVIOUS] == previous_targets)
-        return feedback.teaches(self.process, now[:, KIND], now[:, ON_PATH], after_expert)
+    def teaching(self, env: int | None = None) -> Any:
+        """Tell for each env, or for one, whether the expert's action is one to learn from."""
+        now = self._columns(env)
+        targets = np.frombuffer(self._decisions, _DECISION_DTYPE)[:, TARGET]
+        before = targets[self._rows - 1] if env is None else targets.item(self._rows.item(env) - 1)
+        after_expert = (now[CURSOR] == 0) | (now[PREVIOUS] == before)
+        return feedback.teaches(self.process, now[KIND], now[ON_PATH], after_expert)
+
+    def _columns(self, env: int | None) -> Any:
+        """Return `now` by columns. One env's are plain ints, which are quicker than arrays."""
+        return self.now.T if env is None else self.now[env].tolist()
 
     def _packed(self, asked: Pass | None, window: int) -> _PackedPass:
         """Return a pass and the expert's advice on it as bytes, in the order of the columns."""

@@ -51,21 +51,16 @@ def head_actions(process: DecisionProcess) -> list[list[int]]:
     return [[0, *actions] for actions in heads]
 
 
-def discriminator_heads(kinds: Any, event_types: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Return the head that judges each decision.
+def discriminator_heads(kinds: Any, event_types: Any) -> Any:
+    """Return the head that judges a decision, or each of an array of them.
 
     As in the paper, there is one for tags (0), one for types (1), and one for each event type's
     roles (2 and up).
     """
-    return np.where(kinds == _ROLE, 1 + event_types, kinds == _TYPE)
+    return (kinds == _ROLE) * (1 + event_types) + (kinds == _TYPE)
 
 
-def teaches(
-    process: DecisionProcess,
-    kinds: Any,
-    on_path: NDArray[np.int64],
-    after_expert: NDArray[np.bool_],
-) -> NDArray[np.bool_]:
+def teaches(process: DecisionProcess, kinds: Any, on_path: Any, after_expert: Any) -> Any:
     """Tell whether the expert's action at each decision is one to learn from.
 
     A false event or entity has no right roles, and learning "none" there would cost true ones

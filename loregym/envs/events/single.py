@@ -166,11 +166,11 @@ class ExtractionEnv(gym.Env):
 
     def discriminator_head(self) -> int:
         """Return the head of a GAIL discriminator that judges this decision."""
-        return self.task.started().heads().item()
+        return self.task.started().heads(0)
 
     def teaches_discriminator(self) -> bool:
         """Tell whether the expert's action here is one to learn from."""
-        return self.task.started().teaching().item()
+        return self.task.started().teaching(0)
 
     def on_expert_path(self) -> bool:
         """Tell whether the expert's episode has this decision. It reveals gold labels."""
