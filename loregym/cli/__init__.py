@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from loregym import __version__
-from loregym.cli import agents, benchmark, corpus, extract, wiki
+from loregym.cli import agents, benchmark, corpus, extract, record, wiki
 from loregym.errors import LoregymError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.command()(benchmark.demo)
 app.command(cls=agents.TrainCommand)(agents.train)
 app.command()(agents.evaluate)
+app.command()(record.record)
 app.command()(extract.extract)
 app.command()(corpus.score)
 app.command()(benchmark.benchmark)

@@ -10,9 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
+from stable_baselines3.common.vec_env import VecEnv
 
+from loregym.envs.registry import member_envs
 from loregym.errors import LoregymError, validating
 from loregym.storage import FilePath, atomic
+from loregym.wrappers.minari_datasets import find_dataset, read_dataset, write_dataset
 from loregym.wrappers.origin import Origin
 from loregym.wrappers.recorder import Recorder
 from loregym.wrappers.states import LabelledStates, StateReader
@@ -60,7 +63,7 @@ class Demonstrations:
         final_observations: What each episode's last step returned: (episodes, width).
         final_masks: The legal actions there: (episodes, actions).
         stride: 1 if the episodes are whole, or k if only every k-th step was kept.
-        origin: The env, split, seed and features on which they were recorded.
+        origin: The env, split, seeds and features on which they were recorded.
     """
 
     observations: NDArray[np.float32]
@@ -113,8 +116,8 @@ class Demonstrations:
             for name, array in self._arrays().items()
         }
         if self.origin:
-            windows = self.origin.windows[:episodes]
-            changes["origin"] = self.origin.model_copy(update={"windows": windows})
+            starts = self.origin.starts[:episodes]
+            changes["origin"] = self.origin.model_copy(update={"starts": starts})
         return replace(self, **changes)
 
     def subsampled(self, stride: int, seed: int = 0) -> Self:
@@ -144,15 +147,29 @@ class Demonstrations:
         arrays = self._arrays()
         metadata = {"format": FORMAT, "stride": str(self.stride)}
         if self.origin:
-            metadata["origin"] = self.origin.model_dump_json()
+            metadata["origin"] = self.origin.model_dump_json(exclude_defaults=True)
         with atomic(Path(path)) as scratch:
             save_file(arrays, scratch, metadata)
 
+    def save_minari(self, folder: FilePath, env: gym.Env) -> str:
+        """Write these episodes as a Minari dataset of `env`, and return the dataset's id.
+
+        A dataset that is already in the folder is replaced.
+        """
+        arrays = self._arrays()
+        missing = _ARRAYS.keys() - arrays.keys() - {"masks", "final_masks", "heads"}
+        if missing or self.stride != 1:
+            fault = f"have no `{min(missing)}`" if missing else "are subsampled"
+            raise LoregymError(f"a Minari dataset holds whole episodes, and these {fault}")
+        self.checked(StateReader(env))
+        return write_dataset(Path(folder), arrays, self.origin, env)
+
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Read a file that `save` wrote, in this release or an earlier one."""
+        """Read a file that `save` wrote, or a Minari dataset by its folder or its id."""
         try:
-            loaded = cls(**_read_file(path))
+            dataset = find_dataset(path)
+            loaded = cls(**(read_dataset(dataset) if dataset else _read_file(path)))
             arrays: dict[str, Any] = loaded._arrays()
         except (OSError, SafetensorError, TypeError, ValueError) as error:
             raise LoregymError(f"cannot read the demonstrations {path}: {error}") from error
@@ -219,8 +236,19 @@ class Demonstrations:
             raise LoregymError(
                 "the demonstrations hold an action or a head that the env does not have"
             )
+        if self.origin:
+            for env in _envs_at_hand(reader.env)[:1]:
+                self.origin.check_fits(env)
         observations = np.asarray(self.observations, np.float32)
         return LabelledStates(observations, np.asarray(masks, bool), heads, actions, None)
+
+
+def _envs_at_hand(env: Any) -> list[Any]:
+    """Return the single or batched envs in any env, leaving out those of other processes."""
+    if not isinstance(env, VecEnv):
+        return member_envs(env)
+    inner = getattr(env.unwrapped, "envs", [])
+    return inner if isinstance(inner, list) else member_envs(inner)
 
 
 def _converted(name: str, values: Any, dtype: type) -> NDArray[Any]:
@@ -237,6 +265,8 @@ def _converted(name: str, values: Any, dtype: type) -> NDArray[Any]:
 
 def _read_file(path: FilePath) -> dict[str, Any]:
     """Return the arguments of `Demonstrations` that a safetensors file holds."""
+    if not Path(path).exists():
+        raise LoregymError("there is no such file, and no such Minari dataset")
     with safe_open(path, "numpy") as file:
         metadata = file.metadata() or {}
     if metadata.get("format") not in _READABLE_FORMATS:

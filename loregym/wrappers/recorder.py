@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from loregym.errors import LoregymError
-from loregym.wrappers.origin import Origin, current_window, extraction_task
+from loregym.wrappers.origin import Origin, Start, current_window, extraction_task
 from loregym.wrappers.states import StateReader
 
 
@@ -22,16 +22,13 @@ class Recorder(gym.Wrapper):
         super().__init__(env)
         self._reader = StateReader(env)
         self._episodes: list[dict[str, Any]] = []
-        self._windows: list[str] = []
-        self._seed: int | None = None
+        self._starts: list[Start] = []
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        if not self._episodes:
-            self._seed = seed
-        self._window = current_window(self.env)
+        self._start = Start.of(seed, options, current_window(self.env))
         self._steps: dict[str, list[Any]] = defaultdict(list)
         self._keep_state(observation)
         return observation, info
@@ -52,8 +49,7 @@ class Recorder(gym.Wrapper):
             name: np.concatenate([episode[name] for episode in self._episodes])
             for name in self._episodes[0]
         }
-        origin = Origin.of(self.env, agent=agent, seed=self._seed, windows=self._windows)
-        return arrays | {"origin": origin}
+        return arrays | {"origin": Origin.of(self.env, agent, self._starts)}
 
     def _keep_state(self, observation: Any) -> None:
         state = self._reader.read(observation)
@@ -74,8 +70,7 @@ class Recorder(gym.Wrapper):
         episode["final_observations"] = np.array([flat], np.float32)
         episode["final_masks"] = np.array([mask], bool)
         self._episodes.append(episode)
-        if self._window:
-            self._windows.append(self._window)
+        self._starts.append(self._start)
 
 
 class WithoutRepeats(gym.Wrapper):

@@ -34,14 +34,14 @@ def test_a_file_keeps_rewards_and_how_each_episode_ended(three, tmp_path):
     assert loaded.terminated.tolist() == [True, False, True]
     assert loaded.truncated.tolist() == [False, True, False]
     assert loaded.final_observations.argmax(1).tolist() == [12, 3, 15]
-    assert (loaded.origin.env, loaded.origin.seed) == ("FrozenLake-v1", 5)
+    assert (loaded.origin.env, loaded.origin.starts[0].seed) == ("FrozenLake-v1", 5)
 
 
 def test_the_first_episodes_are_those_of_a_shorter_recording():
     env = gym.make("EventExtraction-v0")
     first = Demonstrations.record(env, 5).first(2)
     np.testing.assert_equal(vars(first), vars(Demonstrations.record(env, 2)))
-    assert len(first.origin.windows) == 2
+    assert len(first.origin.starts) == 2
 
 
 def test_subsampling_keeps_every_kth_step_from_a_random_start(tmp_path):
@@ -80,7 +80,7 @@ def test_states_and_actions_alone_are_enough(tmp_path):
         ({"observations": [[0.0], [np.nan]]}, {}, "nan in row 1"),
         ({"actions": [0.5, 1]}, {}, "0.5 in row 0"),
         ({"episode_lengths": [1, 2]}, {}, "add up to the 2 steps"),
-        ({}, {"origin": '{"seed": "x"}'}, "origin: seed"),
+        ({}, {"origin": '{"split": 1}'}, "origin: split"),
     ],
 )
 def test_a_damaged_file_is_named_with_its_fault(arrays, metadata, cause, tmp_path):
