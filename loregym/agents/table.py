@@ -33,6 +33,7 @@ class AgentSpec:
     an `Agent`. For a scripted agent, which has no rewards, it names a function from an env to a
     policy. `families` names the env families that the agent can play; by default it plays all.
     `reward_use` says, from a run's settings, which of the rewards the agent reads.
+    `supervision` says the same of an agent that is supervised by other than the gold labels.
     `inherits` gives it another agent's presets in place of its own.
     """
 
@@ -40,6 +41,7 @@ class AgentSpec:
     rewards: tuple[str, ...] = ()
     families: tuple[str, ...] = ()
     reward_use: Callable[[Mapping[str, Any]], str] | None = None
+    supervision: Callable[[Mapping[str, Any]], str] | None = None
     inherits: Inheritance | None = None
 
     def load(self) -> Any:
@@ -60,9 +62,24 @@ def _sb3(name: str) -> AgentSpec:
     return AgentSpec(entry_point, ("gail", "env"), reward_use=lambda _: "for the action taken")
 
 
-def _imitation(name: str) -> AgentSpec:
+def _imitation(name: str, supervision: Callable[[Mapping[str, Any]], str]) -> AgentSpec:
     entry_point = f"loregym.agents.sb3.imitation:{name}"
-    return AgentSpec(entry_point, ("supervised",), inherits=Inheritance("ppo", SHARED_WITH_PPO))
+    inherits = Inheritance("ppo", SHARED_WITH_PPO)
+    return AgentSpec(entry_point, ("supervised",), supervision=supervision, inherits=inherits)
+
+
+def _cloning_supervision(settings: Mapping[str, Any]) -> str:
+    count = settings.get("episodes")
+    episodes = f"{count} episode{'s' * (count != 1)}"
+    if settings.get("demonstrations"):
+        amount = f"the first {episodes} of " if count else ""
+        return f"the actions in {amount}recorded demonstrations"
+    amount = episodes if count else f"{settings.get('steps')} steps"
+    return f"the expert's actions in {amount} of the expert's own play"
+
+
+def _dagger_supervision(settings: Mapping[str, Any]) -> str:
+    return f"a live expert's action in each of the {settings.get('steps')} states that it reached"
 
 
 def _extractor(name: str) -> AgentSpec:
@@ -78,8 +95,8 @@ def _extractor_reward_use(settings: Mapping[str, Any]) -> str:
 AGENTS = {
     "ppo": _sb3("PPO"),
     "dqn": _sb3("DQN"),
-    "bc": _imitation("BC"),
-    "dagger": _imitation("DAGGER"),
+    "bc": _imitation("BC", _cloning_supervision),
+    "dagger": _imitation("DAGGER", _dagger_supervision),
     "transformer": _extractor("TRANSFORMER"),
     "paper": _extractor("PAPER"),
     "try-and-see": AgentSpec("loregym.agents.scripted:try_and_see", families=("weapon",)),

@@ -9,7 +9,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 
 import loregym
 from loregym.agents.forced_queries import ForcedQueryPolicy
-from loregym.agents.sb3.cloning import cloning_loss
+from loregym.agents.sb3.cloning import action_weights, cloning_loss
 from loregym.training.configuration import Request, new_config
 from loregym.wrappers import Demonstrations
 from loregym.wrappers.states import LabelledStates
@@ -64,6 +64,13 @@ def test_the_loss_is_the_cross_entropy_among_legal_actions(policy_class):
     actions = np.array([3, 2, 1])  # The last is illegal.
     states = LabelledStates(np.zeros((3, 1), np.float32), masks, np.zeros(3, int), actions, None)
     assert cloning_loss(policy, states).item() == pytest.approx((np.log(4) + np.log(2)) / 3)
+
+
+def test_a_rare_action_weighs_more():
+    actions = np.array([0] * 15 + [1] * 3)  # With one added to each, they stand at 4 to 1.
+    states = LabelledStates(np.zeros((18, 1)), np.ones((18, 2), bool), actions * 0, actions, None)
+    assert action_weights(states, 0.5).tolist() == pytest.approx([18 / 21, 36 / 21])
+    assert action_weights(states, 0).tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("agent", ["bc", "dagger"])

@@ -12,6 +12,8 @@ from torch import Tensor
 
 from loregym.wrappers.states import LabelledStates
 
+# From few examples, an unweighted clone leaves out the rare actions, such as a query.
+BALANCE = 0.5
 _IGNORED = -1  # in place of an action that teaches nothing
 
 
@@ -29,10 +31,26 @@ def legal_logits(policy: Any, observations: NDArray[Any], masks: NDArray[np.bool
     return logits.masked_fill(~torch.as_tensor(masks, device=policy.device), -1e8)
 
 
-def cloning_loss(policy: BasePolicy, states: LabelledStates) -> Tensor:
+def action_weights(states: LabelledStates, balance: float = BALANCE) -> NDArray[np.float32]:
+    """Return a weight for each action, which is larger the more rarely the expert takes it.
+
+    It is the share of its chances on which the expert took the action, to the power `-balance`.
+    So 0 weighs all alike. The weights average 1 over these states.
+    """
+    assert states.expert_actions is not None
+    taken = np.bincount(states.expert_actions, minlength=states.masks.shape[1])
+    chances = states.masks.sum(0)
+    weights = ((taken + 1) / (chances + 1)) ** -balance
+    return (weights / weights[states.expert_actions].mean()).astype(np.float32)
+
+
+def cloning_loss(
+    policy: BasePolicy, states: LabelledStates, weights: NDArray[np.float32] | None = None
+) -> Tensor:
     """Return the mean negative log-likelihood of the expert's actions, among the legal ones.
 
-    A recorded action that was illegal adds nothing, since the policy can never take it.
+    `weights` come from `action_weights`. A recorded action that was illegal adds nothing, since
+    the policy can never take it.
     """
     actions = states.expert_actions
     assert actions is not None
@@ -42,6 +60,8 @@ def cloning_loss(policy: BasePolicy, states: LabelledStates) -> Tensor:
     losses = torch.nn.functional.cross_entropy(
         logits, targets, ignore_index=_IGNORED, reduction="none"
     )
+    if weights is not None:
+        losses = losses * torch.as_tensor(weights[actions], device=policy.device)
     return losses.mean()
 
 
@@ -52,6 +72,7 @@ def fit(
     updates: int,
     learning_rate: float,
     batch_size: int = 128,
+    weights: NDArray[np.float32] | None = None,
 ) -> float:
     """Take gradient steps on random batches with the policy's optimiser. Return the mean loss.
 
@@ -62,7 +83,8 @@ def fit(
     update_learning_rate(policy.optimizer, learning_rate)
     total = 0.0
     for _ in range(updates):
-        loss = cloning_loss(policy, states.select(rng.integers(states.size, size=batch_size)))
+        batch = states.select(rng.integers(states.size, size=batch_size))
+        loss = cloning_loss(policy, batch, weights)
         policy.optimizer.zero_grad()
         loss.backward()
         policy.optimizer.step()

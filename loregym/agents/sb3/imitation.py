@@ -5,10 +5,11 @@ Bagnell 2011) plays by itself, and asks the expert what it would have done in ea
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -50,6 +51,7 @@ class ImitationSettings(SB3Settings):
     batch_size: PositiveInt | None = None  # by default, as `_batch_size` says
     device: str = "auto"
     episodes: PositiveInt | None = None  # bc: how many of the expert's episodes it sees
+    balance: Share = cloning.BALANCE  # bc: how much more a recording's rare actions weigh
     expert_end: Share = 0.1  # dagger: the share of the run over which the expert hands over
 
 
@@ -71,8 +73,10 @@ class ImitationLearner(Learner):
         """`expert_share` is a function of the share of the run that is done."""
         self.policy = policy
         self.total = settings.steps
+        self._weights = None
         if isinstance(teacher, Recording):
-            self.total = min(settings.steps, max(_LEAST_STEPS, _EPOCHS * teacher.size))
+            self._weights = cloning.action_weights(teacher.states, settings.balance)
+            self.total = min(settings.steps, max(_LEAST_STEPS, _EPOCHS * teacher.states.size))
         self._batch_size = settings.batch_size or _batch_size(self.total)
         self._teacher = teacher
         self._settings = settings
@@ -93,7 +97,8 @@ class ImitationLearner(Learner):
             self.steps = self.done = min(self.steps + self._batch_size, until)
             examples = self._teacher.examples(self.steps, self._expert_share(progress))
             rate = value_at(settings.learning_rate, progress)
-            losses.append(cloning.fit(self.policy, examples, rng, 1, rate, self._batch_size))
+            loss = cloning.fit(self.policy, examples, rng, 1, rate, self._batch_size, self._weights)
+            losses.append(loss)
             tick()
         if self._logger:
             self._logger.record("train/loss", fmean(losses))
@@ -125,8 +130,15 @@ class ImitationAgent(PolicyAgent):
     settings_class = ImitationSettings
 
     def setting_names(self) -> set[str]:
-        particular = {"expert_end"} if self.takes_over else {"demonstrations", "episodes"}
-        return {*SHARED_WITH_PPO, "batch_size", "device", *particular}
+        shared = {*SHARED_WITH_PPO, "batch_size", "device"}
+        if self.takes_over:
+            return shared | {"expert_end"}
+        return shared | {"demonstrations", "episodes", "balance"}
+
+    def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:
+        is_recorded = config.settings.demonstrations or config.settings.episodes
+        if "balance" in overrides and not is_recorded:
+            raise LoregymError("the setting balance applies only with demonstrations or episodes")
 
     def learner(self, config: TrainingConfig, envs: VectorEnv) -> ImitationLearner:
         settings: ImitationSettings = config.settings

@@ -37,14 +37,13 @@ class Recording:
 
     def __init__(self, states: LabelledStates) -> None:
         self.returns: list[float] = []
-        self.size = states.size
-        self._states = states
+        self.states = states
         self._checksum = 0
         for column in (states.observations, states.masks, states.expert_actions):
             self._checksum = zlib.crc32(np.ascontiguousarray(column).data, self._checksum)
 
     def examples(self, steps: int, expert_share: float) -> LabelledStates:
-        return self._states
+        return self.states
 
     def state(self) -> Tensors:
         return {"checksum": torch.tensor(self._checksum)}
@@ -73,12 +72,12 @@ class LiveExpert:
         venv.seed(seed)
         self._observations = self._venv.reset()
 
-        first = self._labelled()[0]
+        first = self._labelled()
         fitting = MEMORY_BYTES // first.observations[0].nbytes
         self._memory = first.blank(max(min(total_steps, fitting), venv.num_envs))
 
     def examples(self, steps: int, expert_share: float) -> LabelledStates:
-        while len(self._taken) * self._venv.num_envs < steps or not self._stored:
+        while self._stored < steps:
             states = self._remember()
             self._step(self._choose(states, expert_share))
         return LabelledStates(*(_start(column, self._stored) for column in self._memory))
@@ -92,17 +91,15 @@ class LiveExpert:
             self._remember()
             self._step(actions)
 
-    def _labelled(self) -> tuple[LabelledStates, NDArray[np.bool_]]:
-        """Return the current states, and which of them are worth learning from."""
+    def _labelled(self) -> LabelledStates:
         states = self._reader.read(self._observations)
         labels = self._reader.ask_expert(with_flags=False)
-        return LabelledStates(*states, labels.actions, None), labels.teaching
+        return LabelledStates(*states, labels.actions, None)
 
     def _remember(self) -> LabelledStates:
-        states, teaching = self._labelled()
-        kept = states.select(teaching)
-        self._memory.put((self._stored + np.arange(kept.size)) % self._memory.size, kept)
-        self._stored += kept.size
+        states = self._labelled()
+        self._memory.put((self._stored + np.arange(states.size)) % self._memory.size, states)
+        self._stored += states.size
         return states
 
     @torch.no_grad()

@@ -12,6 +12,7 @@ from loregym.errors import printable
 
 # Up to these releases, flags from the gold capped the GAIL reward even under demonstrations.
 _ALWAYS_GOLD_FLAGS = ("0.1.0", "0.2.0", "0.3.0")
+_MAX_SUPERVISION = 120  # characters, since the settings that it quotes come from the entry
 
 
 def describe_agent(entry: Entry) -> str:
@@ -43,6 +44,9 @@ def describe_supervision(entry: Entry) -> str:
         return ""
     settings = entry.trained.settings
     agent, reward = learners()[entry.job.entrant.agent]
+    supervision = AGENTS[agent].supervision
+    if supervision:
+        return f"saw {printable(supervision(settings)[:_MAX_SUPERVISION])}, and no reward"
     saw = f"saw {REWARDS[reward].description}" if reward in REWARDS else f"saw the reward {reward}"
     reward_use = AGENTS[agent].reward_use
     if reward == "supervised" or reward_use is None:
