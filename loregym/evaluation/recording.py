@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from loregym.agents.presets import tuned_defaults
 from loregym.corpora.conversion import corpus_paths
-from loregym.envs.registry import env_spec, family_of, make_envs, member_envs
+from loregym.envs.registry import env_spec, family_of, import_env_module, make_envs, member_envs
 from loregym.errors import LoregymError
 from loregym.evaluation import policies
 from loregym.evaluation.episodes import play
@@ -46,6 +46,7 @@ def record(
         )
     if format not in FORMATS:
         raise LoregymError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    import_env_module(env_id)
     trained = _trained_agent(agent)
     arguments = _env_arguments(env_id, trained, env_arguments or {})
     _check_output(Path(out), format, overwrite, agent, arguments.get("corpus"))

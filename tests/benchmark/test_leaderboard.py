@@ -329,6 +329,8 @@ def test_an_agent_that_trains_on_other_envs_was_not_trained_here(desk, tmp_path,
             "the action taken, from recorded demonstrations and flags taken from the gold",
         ),
         ("ppo-gail", {"demonstrations": "file"}, "0.4.0", "from recorded demonstrations"),
+        ("bc", {"episodes": 1}, "0.4.0", "in 1 episode of the expert's own play, and no reward"),
+        ("dagger", {"steps": 9}, "0.4.0", "each of the 9 states that it reached, and no reward"),
     ],
 )
 def test_a_row_says_all_that_its_learner_saw(
