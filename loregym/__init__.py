@@ -12,8 +12,10 @@ from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
     from loregym import wrappers
+    from loregym.agents.sb3.stock import sb3_settings
     from loregym.benchmark.leaderboard.site import build_leaderboard
     from loregym.benchmark.runner import run_suite
+    from loregym.evaluation.callback import DevCallback
     from loregym.evaluation.scores import evaluate
     from loregym.inference.extraction import extract, write_events
     from loregym.inference.extractor import load_extractor
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 __version__ = "0.4.0"
 __all__ = [
     "ENVS",
+    "DevCallback",
     "LoregymError",
     "build_leaderboard",
     "evaluate",
@@ -32,6 +35,7 @@ __all__ = [
     "load_policy",
     "make_vec_env",
     "run_suite",
+    "sb3_settings",
     "train",
     "wrappers",
     "write_events",
@@ -80,6 +84,8 @@ _LAZY = {
     "run_suite": "loregym.benchmark.runner",
     "build_leaderboard": "loregym.benchmark.leaderboard.site",
     "make_vec_env": "loregym.wrappers.sb3_adapter",
+    "sb3_settings": "loregym.agents.sb3.stock",
+    "DevCallback": "loregym.evaluation.callback",
 }
 
 

@@ -1,51 +1,25 @@
-"""PPO's settings for rl-baselines3-zoo, whose `--conf-file` takes this module's name."""
+"""PPO's settings for rl-baselines3-zoo, whose `--conf-file` takes this module's name.
+
+They are those of `sb3_settings`, for the envs, steps and reward that the presets name.
+"""
 
 from typing import Any
 
 from loregym import ENVS
+from loregym.agents.sb3.stock import ppo_arguments, stock_settings
+from loregym.corpora.loading import EMBEDDED
 from loregym.envs.registry import family_of
 
-_EXTRACTION = {
-    "vec_env_wrapper": [{"loregym.wrappers.VecGAILReward": {"learning_rate": 3e-3}}],
-    "n_envs": 128,
-    "n_timesteps": 1_000_000,
-    "gamma": 0.01,
-    "ent_coef": 0.12,  # Without masks, a larger bonus is spent on illegal actions.
-    "normalize_advantage": False,
-    "learning_rate": "lin_2e-3",
-    "n_steps": 8,
-    "batch_size": 256,
-    "n_epochs": 2,
-    "policy_kwargs": (
-        "dict(net_arch=dict(pi=[256, 128], vf=[32]), activation_fn=nn.ReLU, "
-        "ortho_init=False, optimizer_kwargs=dict(eps=1e-8, fused=True))"
-    ),
-}
-_WEAPON = {
-    "n_envs": 16,
-    "n_timesteps": 122_880,
-    "gamma": 0.95,
-    "gae_lambda": 0.9,
-    "ent_coef": 0.01,
-    "learning_rate": "lin_2e-3",
-    "n_steps": 128,
-    "batch_size": 256,
-    "n_epochs": 6,
-}
-_BANDIT = {
-    "n_envs": 32,
-    "n_timesteps": 30_720,
-    "learning_rate": 1e-2,
-    "n_steps": 64,
-    "batch_size": 2048,
-}
 
-_BY_FAMILY: dict[str, dict[str, Any]] = {
-    "events": _EXTRACTION,
-    "weapon": _WEAPON,
-    "bandit": _BANDIT,
-}
+def _hyperparameters(env_id: str) -> dict[str, Any]:
+    family = family_of(env_id)
+    reward = family.default_reward
+    facts = {"env": env_id, "family": family.name, "training_reward": reward, "corpus": EMBEDDED}
+    settings = stock_settings("ppo", facts)
+    run = {"policy": "MlpPolicy", "n_envs": settings.n_envs, "n_timesteps": settings.steps}
+    if reward == "gail":
+        run["vec_env_wrapper"] = [{"loregym.wrappers.VecGAILReward": settings.gail}]
+    return run | ppo_arguments(settings, settings.n_envs)
 
-hyperparams = {
-    env_id: {"policy": "MlpPolicy", **_BY_FAMILY.get(family_of(env_id).name, {})} for env_id in ENVS
-}
+
+hyperparams = {env_id: _hyperparameters(env_id) for env_id in ENVS}

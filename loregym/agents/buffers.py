@@ -1,4 +1,4 @@
-"""A replay buffer that keeps action masks and pays a learned reward afresh."""
+"""Replay buffers that keep action masks and pay a learned reward afresh."""
 
 from typing import Any, NamedTuple
 
@@ -44,7 +44,7 @@ class FreshReplayBuffer(ReplayBuffer):
         discriminator: Discriminator | None = None,
         **kwargs: Any,
     ) -> None:
-        flags = _flag_count(observation_space)
+        flags = flag_count(observation_space)
         sparse = flags >= MANY_FLAGS
         # SB3 sets aside room for whole observations, so it is shown a small space.
         shown_space = Box(0, 1) if sparse else observation_space
@@ -78,13 +78,12 @@ class FreshReplayBuffer(ReplayBuffer):
         super().add(obs, next_obs, action, reward, done, infos)
 
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> ReplayBufferSamples:
-        """Draw transitions uniformly, with replacement."""
+        """Draw transitions, with replacement."""
         return self.sample_masked(batch_size, env).transitions
 
     def sample_masked(self, batch_size: int, env: VecNormalize | None = None) -> MaskedSamples:
         """Draw as `sample` does, with the masks. `env` is the `VecNormalize` wrapper, if any."""
-        drawn = torch.randint(self.size() * self.n_envs, (batch_size,)).numpy()
-        places = np.unravel_index(drawn, self.dones.shape)
+        places = np.unravel_index(self._draw(batch_size), self.dones.shape)
         observations = self.observations[places]
         next_observations = self.next_observations[places]
         actions = self.actions[places]
@@ -101,6 +100,28 @@ class FreshReplayBuffer(ReplayBuffer):
         arrays = (observations, actions, next_observations, terminated[:, None], rewards[:, None])
         transitions = ReplayBufferSamples(*(to_device(array, self.device) for array in arrays))
         return MaskedSamples(transitions, to_device(self.next_masks[places], self.device))
+
+    def _draw(self, count: int) -> NDArray[np.int64]:
+        """Choose among the stored transitions, which are numbered by step and then by env."""
+        return torch.randint(self.size() * self.n_envs, (count,)).numpy()
+
+
+class BalancedReplayBuffer(FreshReplayBuffer):
+    """A `FreshReplayBuffer` that replays rare outcomes more often.
+
+    An outcome is an action, and whether its reward was below 0. Each gets a share of the draws in
+    proportion to the square root of its count, so the few steps that found something are not lost
+    among those that said "none". That biases the values, unless a state and an action fix the
+    reward, as they nearly do on extraction.
+    """
+
+    def _draw(self, count: int) -> NDArray[np.int64]:
+        stored = slice(self.size())
+        outcomes = 2 * self.actions[stored].ravel() + (self.rewards[stored].ravel() < 0)
+        weights = np.bincount(outcomes).clip(min=1) ** -0.5
+        bounds = weights[outcomes].cumsum()
+        points = torch.rand(count, dtype=torch.float64).numpy() * bounds[-1]
+        return bounds.searchsorted(points)
 
 
 class SparseObservations:
@@ -130,7 +151,7 @@ class SparseObservations:
         return observations
 
 
-def _flag_count(space: Space) -> int:
+def flag_count(space: Space) -> int:
     """How many of a flat observation's last values lie between 0 and 1."""
     if not isinstance(space, Box) or len(space.shape) != 1:
         return 0

@@ -7,15 +7,14 @@ import torch
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN
 from stable_baselines3.common.noise import ActionNoise
-from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor
 from torch.nn.functional import one_hot, smooth_l1_loss
 
 from loregym.agents.buffers import FreshReplayBuffer
+from loregym.agents.env_facts import discriminator_of
 from loregym.agents.forced_queries import ForcedQueries
 from loregym.errors import LoregymError
-from loregym.wrappers.discriminator import Discriminator
 
 Observation = np.ndarray | dict[str, np.ndarray]
 HiddenState = tuple[np.ndarray, ...] | None  # SB3 passes it on for recurrent policies.
@@ -78,14 +77,14 @@ class MaskedDQN(DQN):
     replay_buffer: FreshReplayBuffer
 
     def _setup_model(self) -> None:
-        if self.n_steps != 1 or self.replay_buffer_class not in (None, FreshReplayBuffer):
+        self.replay_buffer_class = self.replay_buffer_class or FreshReplayBuffer
+        if self.n_steps != 1 or not issubclass(self.replay_buffer_class, FreshReplayBuffer):
             raise LoregymError("MaskedDQN has a replay buffer of its own, with one-step returns")
-        self.replay_buffer_class = FreshReplayBuffer
         super()._setup_model()
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         assert self.env is not None
-        self.replay_buffer.discriminator = _discriminator_of(self.env)
+        self.replay_buffer.discriminator = discriminator_of(self.env)
         self._masked = is_masking_supported(self.env)
         return super()._setup_learn(*args, **kwargs)
 
@@ -137,16 +136,3 @@ class MaskedDQN(DQN):
             torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm)
             self.policy.optimizer.step()
         self.logger.record("train/loss", loss.item())
-
-
-def _discriminator_of(env: VecEnv) -> Discriminator | None:
-    """The discriminator of a GAIL wrapper around these envs, or around each of them."""
-    shared = getattr(env, "discriminator", None)
-    if shared is not None or not env.has_attr("discriminator"):
-        return shared
-    first, *others = env.get_attr("discriminator")
-    if any(other is not first for other in others):
-        raise LoregymError(
-            "each env has a discriminator of its own; wrap them all in one VecGAILReward"
-        )
-    return first

@@ -18,7 +18,7 @@ def tuned_defaults(facts: Mapping[str, Any]) -> Defaults:
     """Merge the presets that fit a run.
 
     `facts` are its `agent`, `training_reward`, `family` and `env`, with the env arguments and
-    the settings that its user gave.
+    the settings that its user gave. For one of SB3's stock classes, `trainer` is "stock".
     """
     text = Path(__file__).with_name("presets.toml").read_text(encoding="utf-8")
     settings: dict[str, Any] = {}

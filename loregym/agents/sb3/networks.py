@@ -1,0 +1,26 @@
+"""An SB3 policy's networks and optimiser, from the settings that name them."""
+
+from typing import Any
+
+import torch
+
+from loregym.agents.page_lstm import PageLSTM
+from loregym.agents.sb3.settings import SB3Settings
+from loregym.agents.token_focus import TokenFocus
+
+_FEATURES = {"page_lstm": PageLSTM, "token_focus": TokenFocus}
+
+
+def policy_kwargs(agent: str, settings: SB3Settings) -> dict[str, Any]:
+    """Return SB3's `policy_kwargs` for the agent `ppo` or `dqn`."""
+    arguments: dict[str, Any] = {
+        "net_arch": settings.net_arch,
+        "activation_fn": torch.nn.ReLU,
+        "optimizer_class": torch.optim.AdamW,
+        "optimizer_kwargs": {"weight_decay": settings.weight_decay, "fused": True},
+    }
+    if agent == "ppo" and settings.value_arch is not None:
+        arguments["net_arch"] = {"pi": settings.net_arch, "vf": settings.value_arch}
+    if settings.features in _FEATURES:
+        arguments["features_extractor_class"] = _FEATURES[settings.features]
+    return arguments
