@@ -20,6 +20,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "vector":
+        return importlib.import_module(f"{__name__}.vector")
     if name in _MODULES:
         return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

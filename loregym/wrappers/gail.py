@@ -19,8 +19,8 @@ from loregym.wrappers.discriminator import Discriminator
 from loregym.wrappers.states import StateReader
 
 
-class _Freezable:
-    """What both wrappers show of their adversary."""
+class Freezable:
+    """What every GAIL wrapper shows of its adversary."""
 
     adversary: Adversary
 
@@ -39,7 +39,7 @@ class _Freezable:
         self.adversary.training = value
 
 
-class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
+class GAILReward(Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Pays for acting like the expert, by a discriminator that trains as the env is stepped.
 
     The env's own reward is kept in `info["true_reward"]`. Put `Monitor` inside this wrapper, so
@@ -62,6 +62,11 @@ class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
         training: bool = True,
         **settings: Any,
     ) -> None:
+        if not isinstance(env, gym.Env):
+            raise LoregymError(
+                f"GAILReward wraps one env, not {env}; use loregym.wrappers.vector.GAILReward "
+                "for gym.make_vec, and VecGAILReward for an SB3 VecEnv"
+            )
         gym.utils.RecordConstructorArgs.__init__(
             self,
             _disable_deepcopy=True,
@@ -93,7 +98,7 @@ class GAILReward(_Freezable, gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation, payment.rewards.item(), terminated, truncated, info
 
 
-class VecGAILReward(_Freezable, VecEnvWrapper):
+class VecGAILReward(Freezable, VecEnvWrapper):
     """`GAILReward` for an SB3 `VecEnv`, with the same arguments and one discriminator for all."""
 
     def __init__(
@@ -106,7 +111,8 @@ class VecGAILReward(_Freezable, VecEnvWrapper):
     ) -> None:
         if not isinstance(venv, VecEnv):
             raise LoregymError(
-                f"VecGAILReward wraps an SB3 VecEnv, such as loregym.make_vec_env gives, not {venv}"
+                f"VecGAILReward wraps an SB3 VecEnv, such as loregym.make_vec_env gives, "
+                f"not {venv}; loregym.wrappers.vector.GAILReward wraps a Gymnasium VectorEnv"
             )
         # To copy VecNormalize's statistics, EvalCallback walks down the training and evaluation
         # envs together, and fails if the first has more wrappers. So this wrapper takes the place

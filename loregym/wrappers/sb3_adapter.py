@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 from loregym.envs.infos import split_info
 from loregym.envs.registry import make_envs
 from loregym.errors import LoregymError
+from loregym.wrappers.members import autoreset_mode
 
 
 def make_vec_env(
@@ -50,7 +51,7 @@ class SB3Adapter(VecEnv):
     """
 
     def __init__(self, envs: VectorEnv) -> None:
-        if envs.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
+        if autoreset_mode(envs) is not AutoresetMode.SAME_STEP:
             raise LoregymError(
                 "SB3 would learn from the dummy step of next-step autoreset; "
                 "use AutoresetMode.SAME_STEP"

@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
-from stable_baselines3.common.vec_env import VecEnv
 
 from loregym.errors import LoregymError
-
-EnvMethod = Callable[[], Sequence[Any]]  # gives an answer for each env
-Chosen = NDArray[np.int64] | None  # the indices of some envs, or None for all
+from loregym.wrappers.members import Chosen, EnvMethod, Envs, find_attribute, find_method
 
 
 class EnvStates(NamedTuple):
@@ -96,42 +93,44 @@ def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
 class StateReader:
     """Reads an env's optional methods: its masks, its expert, and what it tells a discriminator."""
 
-    def __init__(self, env: gym.Env | VecEnv) -> None:
-        if not isinstance(env.action_space, gym.spaces.Discrete):
-            raise LoregymError(f"a GAIL reward needs Discrete actions, not {env.action_space}")
+    def __init__(self, env: Envs) -> None:
+        is_vector = isinstance(env, VectorEnv)
+        actions = env.single_action_space if is_vector else env.action_space
+        if not isinstance(actions, gym.spaces.Discrete):
+            raise LoregymError(f"a GAIL reward needs Discrete actions, not {actions}")
         self.env = env
-        self.space = env.observation_space
-        self.action_count = int(env.action_space.n)
-        self.first_action = int(env.action_space.start)
-        self.env_count = env.num_envs if isinstance(env, VecEnv) else 1
+        self.space = env.single_observation_space if is_vector else env.observation_space
+        self.action_count = int(actions.n)
+        self.first_action = int(actions.start)
+        self.env_count = 1 if isinstance(env, gym.Env) else env.num_envs
 
-        self._masks = self._method("action_masks")
-        self._heads = self._method("discriminator_head")
-        self._expert = self._method("expert_action")
-        self._on_path = self._method("on_expert_path")
-        self._teaching = self._method("teaches_discriminator")
+        self._masks = find_method(env, "action_masks")
+        self._heads = find_method(env, "discriminator_head")
+        self._expert = find_method(env, "expert_action")
+        self._on_path = find_method(env, "on_expert_path")
+        self._teaching = find_method(env, "teaches_discriminator")
         self.has_expert = self._expert is not None
-        self.head_count = self._attribute("discriminator_heads") if self._heads else 1
+        self.head_count = find_attribute(env, "discriminator_heads") if self._heads else 1
         if self.head_count is None:
             raise LoregymError("an env with discriminator_head() needs discriminator_heads too")
-        self.head_actions = self._attribute("discriminator_actions") if self._heads else None
+        self.head_actions = find_attribute(env, "discriminator_actions") if self._heads else None
 
     def read(self, observations: Any, chosen: Chosen = None) -> EnvStates:
         """Return the chosen envs' current states. The observations are those of all envs."""
-        assert chosen is None
-        count = self.env_count
-        masks = self._masks() if self._masks else np.ones((count, self.action_count), bool)
-        heads = self._heads() if self._heads else [0] * count
         flat = flatten(self.space, observations)
+        if chosen is not None:
+            flat = flat[chosen]
+        count = len(flat)
+        masks = self._masks(chosen) if self._masks else np.ones((count, self.action_count), bool)
+        heads = self._heads(chosen) if self._heads else [0] * count
         return EnvStates(flat, np.array(masks, bool), np.array(heads, np.int64))
 
     def ask_expert(self, with_flags: bool, chosen: Chosen = None) -> ExpertLabels:
         """Return the live expert's labels. Flags that are unwanted, or missing, are true."""
         assert self._expert is not None
-        assert chosen is None
-        actions = self.counted_from_0(self._expert())
-        on_path = self._flags(self._on_path if with_flags else None)
-        teaching = self._flags(self._teaching if with_flags else None)
+        actions = self.counted_from_0(self._expert(chosen))
+        on_path = self._flags(self._on_path if with_flags else None, chosen)
+        teaching = self._flags(self._teaching if with_flags else None, chosen)
         return ExpertLabels(actions, on_path, teaching)
 
     def counted_from_0(self, actions: Any) -> NDArray[np.int64]:
@@ -139,24 +138,7 @@ class StateReader:
         flat = np.array(actions, np.int64).ravel()
         return flat - self.first_action if self.first_action else flat
 
-    def _flags(self, method: EnvMethod | None) -> NDArray[np.bool_]:
-        return np.array(method(), bool) if method else np.ones(self.env_count, bool)
-
-    def _attribute(self, name: str) -> Any:
-        """Return an attribute of the first env, or None if it has none."""
-        env = self.env
-        if isinstance(env, VecEnv):
-            return env.get_attr(name, 0)[0] if env.has_attr(name) else None
-        return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
-
-    def _method(self, name: str) -> EnvMethod | None:
-        env = self.env
-        if isinstance(env, VecEnv):
-            return partial(env.env_method, name) if env.has_attr(name) else None
-        if not env.has_wrapper_attr(name):
-            return None
-        return partial(_call_one, env.get_wrapper_attr(name))
-
-
-def _call_one(method: Callable[[], Any]) -> list[Any]:
-    return [method()]
+    def _flags(self, method: EnvMethod | None, chosen: Chosen) -> NDArray[np.bool_]:
+        if method:
+            return np.array(method(chosen), bool)
+        return np.ones(self.env_count if chosen is None else len(chosen), bool)
