@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from loregym.corpora import Argument, Entity, Event, Span, Window
 from loregym.corpora.formats.textee import write_textee
+from loregym.training import curves
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 SITE = Path(__file__).with_name("site")
@@ -22,7 +23,27 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def once_for_each_kind(draw_curve):
+    """Draw the first learning curve of each kind, and copy that picture for the others.
+
+    Drawing one at each checkpoint takes over a third of the time of the tests' short runs.
+    """
+    pictures = {}
+
+    def draw_or_copy(path, title, history):
+        last = history[-1]
+        kind = (tuple(last.dev), last.train_return is None, len(history) == 1)
+        if kind in pictures:
+            path.write_bytes(pictures[kind])
+        else:
+            draw_curve(path, title, history)
+            pictures[kind] = path.read_bytes()
+
+    return draw_or_copy
+
+
 def pytest_configure(config):
+    curves.draw_curve = once_for_each_kind(curves.draw_curve)  # before the loop imports it
     config.addinivalue_line("markers", "long: takes half a minute or more, and so runs early")
 
 

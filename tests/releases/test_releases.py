@@ -3,6 +3,8 @@
 import importlib.util
 import json
 import shutil
+from contextlib import chdir
+from functools import cache
 from pathlib import Path
 
 import gymnasium as gym
@@ -34,11 +36,25 @@ def test_a_run_scores_as_it_did(run):
     assert loregym.evaluate(run, split="test", episodes=50) == SCORES[run.name]
 
 
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory):
+    """A function that resumes a copy of a stored run, once. It returns the folder and the curve."""
+    folder = shutil.copytree(HERE / "0.3.0", tmp_path_factory.mktemp("resumed") / "stored")
+
+    @cache
+    def resume(name):
+        run = Path("runs", name)
+        with chdir(folder):
+            env = json.loads((run / "run.json").read_text())["env"]
+            return folder / run, loregym.train(env, run, resume=True)
+
+    return resume
+
+
 @pytest.mark.slow
-def test_a_stopped_run_resumes(run):
+def test_a_stopped_run_resumes(run, resumed):
     (first,) = json.loads((run / "history.json").read_text())
-    env = json.loads((run / "run.json").read_text())["env"]
-    kept, added = loregym.train(env, run, resume=True)
+    _, (kept, added) = resumed(run.name)
     assert (kept.steps, kept.score) == (first["steps"], first["score"])
     assert added.steps > kept.steps
     assert added.score >= 0.8 * kept.score > 0
@@ -98,16 +114,15 @@ def test_a_run_stored_without_a_precision_goes_on_in_fp32():
 @pytest.mark.parametrize("agent", ["ppo", "transformer"])
 @pytest.mark.slow
 def test_full_tables_of_weights_are_kept_where_a_new_run_would_have_smaller_ones(
-    stored, monkeypatch, agent
+    stored, resumed, monkeypatch, agent
 ):
     run = Path("runs", agent)
     env = json.loads((run / "run.json").read_text())["env"]
-    usual = shutil.copytree(run, "usual")
-    loregym.train(env, usual, resume=True)
+    usual, _ = resumed(agent)
     monkeypatch.setattr("loregym.wrappers.discriminator.MAX_OUTPUTS", 0)
     monkeypatch.setattr("loregym.agents.extractors.layers.TagTransitions.MAX_ROWS", 0)
     assert loregym.evaluate(run, split="test", episodes=50) == SCORES[agent]
     loregym.train(env, run, resume=True)
     expected = load_file(Path(usual, "checkpoint.safetensors"))
-    resumed = load_file(run / "checkpoint.safetensors")
-    assert all((resumed[name] == weight).all() for name, weight in expected.items())
+    weights = load_file(run / "checkpoint.safetensors")
+    assert all((weights[name] == weight).all() for name, weight in expected.items())
