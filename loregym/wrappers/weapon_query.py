@@ -21,6 +21,6 @@ class WeaponQuery(QueryAction):
         super().__init__(WeaponEnv(**arguments))
 
     @property
-    def spec(self) -> EnvSpec | None:
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
         """The id's spec. Its entry point already makes this wrapper."""
         return self.env.spec

@@ -49,13 +49,13 @@ class WeaponVectorEnv(SyncVectorEnv):
         processes: int | None = None,
         **arguments: Any,
     ) -> None:
+        self._shares: list[tuple[Worker, slice]] = []
         num_envs = checked_count("num_envs", num_envs)
         if processes is None:
             processes = 1 if arguments.get("oracle") else _default_processes(num_envs)
         processes = min(checked_count("processes", processes), num_envs)
         bounds = [num_envs * process // processes for process in range(processes + 1)]
         self._local, *remote = [slice(start, stop) for start, stop in pairwise(bounds)]
-        self._shares: list[tuple[Worker, slice]] = []
         make = partial(gym.make, env_id, **({"disable_env_checker": True} | arguments))
 
         with ExitStack() as on_failure:
@@ -155,7 +155,7 @@ def _add_envs(envs: list[gym.Env], make: partial[gym.Env], count: int) -> range:
 
 def _step(envs: list[gym.Env], orders: list[tuple[Any, bool]], same_step: bool) -> list[Step]:
     """Step a share of the envs, and reset them as the autoreset mode says."""
-    steps = []
+    steps: list[Step] = []
     for env, (action, waiting) in zip(envs, orders, strict=True):
         if waiting:
             observation, info = env.reset()

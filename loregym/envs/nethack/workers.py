@@ -199,6 +199,7 @@ def _reply(envs: list[gym.Env], request: bytes) -> bytes:
         function, arguments = pickle.loads(request)
     except Exception as error:
         return _refusal(error)
+    reply: tuple[Any, Exception | None]
     try:
         reply = (function(envs, *arguments), None)
     except Exception as error:

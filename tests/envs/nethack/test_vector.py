@@ -75,6 +75,7 @@ def test_it_plays_as_gymnasiums_own_vector(env_id, mode, processes, arguments):
     theirs.close()
 
 
+@pytest.mark.slow
 def test_workers_start_by_default_only_for_a_user_with_cores_and_games_enough(monkeypatch):
     def shares(envs):
         with closing(envs):
