@@ -1,9 +1,10 @@
 """From an env's id to its spec, its family and its envs, with clear errors."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
@@ -16,6 +17,9 @@ from loregym.plugins import load_plugins
 
 _WRONG_CALL = re.compile("unexpected keyword argument|multiple values for|takes no arguments")
 _BUILT_FAMILIES: dict[tuple[str, Any], Family] = {}
+# While `make_envs` makes envs one by one, this holds what they share.
+_SHARED: ContextVar[dict[str, Any]] = ContextVar("shared")
+Shared = TypeVar("Shared")
 
 
 def split_id(env_id: str) -> tuple[str | None, str]:
@@ -119,7 +123,19 @@ def make_envs(
             raise LoregymError(f"{spec.id} runs in one process; leave out processes={processes!r}")
         if count != 1 and is_batched(env_id):
             return gym.make_vec(spec.id, count, **(autoreset | arguments))
-        return gym.make_vec(spec.id, count, "sync", autoreset, **arguments)
+        outside = _SHARED.set({})
+        try:
+            return gym.make_vec(spec.id, count, "sync", autoreset, **arguments)
+        finally:
+            _SHARED.reset(outside)
+
+
+def shared_by_envs(key: str, load: Callable[[], Shared]) -> Shared:
+    """Return `load()`, which the envs of one call to `make_envs` run only once for each key."""
+    shared = _SHARED.get({})
+    if key not in shared:
+        shared[key] = load()
+    return shared[key]
 
 
 def member_envs(env: Any) -> list[Any]:

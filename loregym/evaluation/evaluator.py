@@ -60,7 +60,7 @@ class Evaluator:
         self._policy_seed = policy_seed
         if env_id is not None:
             import_env_module(env_id)
-        self._trained = trained = _trained_agent(policy)
+        self._trained = trained = trained_agent(policy)
         if env_id is None and trained:
             trained.config.check_env_registered("--env {0}, or in Python evaluate(run, {0!r})")
         if env_id is None:
@@ -153,7 +153,7 @@ class Evaluator:
             self._checked.check_env(self.env)
 
 
-def _trained_agent(policy: Any) -> "TrainedAgent | None":
+def trained_agent(policy: Any) -> "TrainedAgent | None":
     """The run that `policy` names, if it names one."""
     if not isinstance(policy, str | os.PathLike) or policies.is_named(policy):
         return None

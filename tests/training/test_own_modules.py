@@ -152,8 +152,18 @@ def test_a_reward_is_never_passed_over_and_a_wrong_id_is_named(
 ):
     monkeypatch.setattr("loregym.training.loop.TrainingLoop", None)  # It would take minutes.
     with pytest.raises(LoregymError, match=named):
-        train(env_id, settings={}, **choices)
+        train(env_id, settings={} if "agent" in choices else TINY, **choices)
     assert not Path("run").exists()
+
+
+def test_the_envs_of_an_id_with_no_batched_form_read_the_corpus_once(toy):
+    def corpora():
+        venv = loregym.make_vec_env("marked:Marked-v0", 2, corpus=toy)
+        return [task.corpus for task in venv.get_attr("task")]
+
+    (first, second), (later, _) = corpora(), corpora()
+    assert first is second
+    assert later is not first  # The files may have changed since.
 
 
 def test_a_fault_in_the_module_is_placed():

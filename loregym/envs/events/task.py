@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict, SkipValidation
 from pydantic.dataclasses import dataclass
 
-from loregym.corpora.annotations import Window
+from loregym.corpora.annotations import Corpus, Window
 from loregym.corpora.loading import EMBEDDED, CorpusSource, load_corpus
 from loregym.corpora.schema import Schema
 from loregym.encoders.features import Featurizer
@@ -22,7 +22,7 @@ from loregym.envs.events.observation import Observer
 from loregym.envs.events.process import DecisionProcess, Goal
 from loregym.envs.events.rendering import EpisodeView
 from loregym.envs.events.user_reward import UserReward, is_user_reward
-from loregym.envs.registry import member_envs
+from loregym.envs.registry import member_envs, shared_by_envs
 from loregym.errors import LoregymError, validating
 
 
@@ -42,6 +42,13 @@ class EnvArguments:
     shuffle: bool = True
     text: bool = False
     render_mode: Literal["ansi", "rgb_array"] | None = None
+
+
+def _corpus(given: EnvArguments) -> Corpus:
+    """A user's id with no batched form is made hundreds of times, and reads its corpus once."""
+    source = (given.corpus, given.format, given.corpus_options)
+    load = partial(load_corpus, *source)
+    return load() if isinstance(given.corpus, Corpus) else shared_by_envs(repr(source), load)
 
 
 @lru_cache(maxsize=2)
@@ -76,7 +83,7 @@ class ExtractionTask:
             given = EnvArguments(**arguments)
         self.arguments = given
         self.user_reward = _user_reward(given.reward)
-        self.corpus = load_corpus(given.corpus, given.format, given.corpus_options)
+        self.corpus = _corpus(given)
         for note in self.corpus.notes:
             _warn_once(self.corpus.name, note)
         self.windows = self.corpus.windows(given.split)
