@@ -196,6 +196,21 @@ def test_the_plain_sb3_script_learns():
     assert scores["AC"]["f1"] >= 15
 
 
+@pytest.mark.slow
+def test_the_guide_to_ones_own_env_and_reward_reaches_the_leaderboard():
+    brief = "--set steps=32 --set n_envs=2 --set checkpoints=1 --set dev_episodes=2"
+    shortcuts = {
+        "--out runs/stacked": f"--out runs/stacked {brief}",
+        "--env lab:Stacked-v0\n": "--env lab:Stacked-v0 --episodes 3\n",
+        "intervals=True": "intervals=True, episodes=3",
+        "--seeds 1": f"--seeds 1 --subset {brief}",
+    }
+    follow(GUIDES / "your_own.md", shortcuts=shortcuts)
+    assert "a reward of the user's own, lab:eager" in Path("board/leaderboard.csv").read_text()
+    with pytest.raises(loregym.LoregymError, match="observations or actions of lab:Stacked-v0"):
+        loregym.load_extractor("runs/stacked")
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

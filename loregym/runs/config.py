@@ -21,6 +21,7 @@ class RunConfig(TrainingConfig, frozen=True):
     data_hash: str | None = None  # of the training windows
     dev_hash: str | None = None
     trained_windows: tuple[str, ...] = ()  # only in runs of format 1; see `Format1TrainedText`
+    changed_spaces: bool = False  # whether a user's env gave its own observations or actions
     # These two are names to show to the user. Nothing imports them.
     env_module: str | None = None  # which registers the env
     user_reward: str | None = None  # the function that paid the env's reward
@@ -39,13 +40,18 @@ class RunConfig(TrainingConfig, frozen=True):
             raise ValueError("it names a reward function, and loregym imports none for a run")
         return arguments
 
+    @property
+    def full_env_id(self) -> str:
+        """How the user would name an env of their own."""
+        return f"{self.env_module or 'MODULE'}:{self.env}"
+
     def check_env_registered(self, command: str) -> None:
         """Refuse a run whose env is unknown here. `command` shows where its full id goes, as {}."""
         if not is_registered(self.env):
-            full_id = f"{self.env_module or 'MODULE'}:{self.env}"
             message = (
                 f"this run's env {self.env} is not registered, and loregym imports no module that "
-                f"a run names; if you trust the module, name it yourself: {command.format(full_id)}"
+                "a run names; if you trust the module, name it yourself: "
+                + command.format(self.full_env_id)
             )
             raise LoregymError(printable(message))
 

@@ -13,7 +13,7 @@ from loregym.corpora.loading import lasting_name
 from loregym.envs.events.task import tasks_of
 from loregym.envs.family import Family
 from loregym.envs.registry import member_envs
-from loregym.errors import LoregymError
+from loregym.errors import LoregymError, printable
 from loregym.runs.folder import RunFolder
 from loregym.storage import FilePath
 
@@ -65,6 +65,13 @@ class TrainedAgent:
 
     def text_player(self) -> Any:
         """The agent as a player of any windows of text."""
+        if self.config.changed_spaces:
+            env_id = printable(self.config.full_env_id)
+            raise LoregymError(
+                f"{self.folder.path} learned from the observations or actions of {env_id}, and "
+                "plain text is read with the built-in ones; to play it on a corpus, run "
+                f"evaluate with --env {env_id} --predictions FILE"
+            )
         self.check_features(self.config.encoder)
         return self._agent.text_player(self.config, self._weights)
 

@@ -19,7 +19,7 @@ from loregym.envs.registry import env_spec, family_of, split_id
 from loregym.errors import LoregymError, UnusableRunError, validating
 from loregym.runs.config import RunConfig, encoder_hash
 from loregym.runs.versions import versions
-from loregym.training.rewards import check_learns_from_user_reward
+from loregym.training.user_envs import check_learns_from_user_reward
 from loregym.wiki_cache.oracles import ORACLE_NAMES
 
 _PATHS = ("demonstrations", "des_file", "oracle", "parser")  # They may name a file or a folder.

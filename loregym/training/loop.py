@@ -34,7 +34,12 @@ from loregym.runs.trained_text import TrainedText
 from loregym.storage import FilePath, locked
 from loregym.training.configuration import Request, check_same_request, new_config
 from loregym.training.curves import draw_curve
-from loregym.training.rewards import check_reward_is_paid, check_same_reward, paid_user_reward
+from loregym.training.user_envs import (
+    changes_spaces,
+    check_reward_is_paid,
+    check_same_reward,
+    paid_user_reward,
+)
 
 # Its arguments are the work done, the work in all, and a checkpoint if one was just saved.
 Progress = Callable[[int, int, CurvePoint | None], None]
@@ -105,6 +110,7 @@ def train(
                 return history  # Making a learner could take minutes, to encode the corpus.
 
         check_reward_is_paid(current, env)
+        current = current.model_copy(update={"changed_spaces": changes_spaces(current, envs)})
         dev_arguments = arguments | family.dev_arguments(env)
         dev_score("random", config.env, dev_arguments, episodes=1)  # An unusable dev fails now.
         score = partial(

@@ -39,7 +39,10 @@ def describe_encoder(entry: Entry) -> str:
 
 
 def describe_supervision(entry: Entry) -> str:
-    """Say all that a built-in agent learned from. Of a user's agent, nothing is known."""
+    """Say all that a built-in agent learned from. Of a user's agent, only its reward."""
+    user_reward = entry.trained.user_reward if entry.trained else None
+    if user_reward:
+        return f"saw a reward of the user's own, {printable(user_reward[:MAX_NAME])}"
     if entry.job.entrant.kind != "learner" or not entry.trained:
         return ""
     settings = entry.trained.settings

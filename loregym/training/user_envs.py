@@ -1,13 +1,17 @@
-"""The checks that a reward of the user's own reaches the learner, and is never ignored."""
+"""What a user's env or reward changes, so that no agent ignores it in silence."""
 
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+from gymnasium.vector import VectorEnv
 
+from loregym import ENVS
 from loregym.agents.interfaces import load_agent
 from loregym.envs.events.single import ExtractionEnv
 from loregym.envs.events.task import tasks_of
 from loregym.envs.events.user_reward import reward_name
+from loregym.envs.registry import member_envs
 from loregym.errors import LoregymError, UnusableRunError, printable
 from loregym.runs.config import RunConfig
 
@@ -63,11 +67,30 @@ def check_same_reward(stored: RunConfig, current: RunConfig) -> None:
         )
 
 
+def changes_spaces(config: RunConfig, envs: VectorEnv) -> bool:
+    """Tell whether an agent learns other observations or actions than `extract` would give it."""
+    tasks = tasks_of(envs)
+    if config.env in ENVS or not tasks or not load_agent(config.agent).steps_env:
+        return False
+    observations, _ = envs.reset(seed=0)
+    built_in = tasks[0].observer.observe(tasks[0].batch)
+    if not isinstance(observations, np.ndarray) or not np.array_equal(observations[0], built_in[0]):
+        return True
+    return _has_wrapper(member_envs(envs)[0], gym.ActionWrapper)
+
+
 def _changes_reward(env: Any) -> bool:
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.RewardWrapper):
-            return True
-        env = env.env
+    if _has_wrapper(env, gym.RewardWrapper):
+        return True
+    env = env.unwrapped
     if not isinstance(env, ExtractionEnv):
         return False
     return type(env).step is not ExtractionEnv.step or env.task.arguments.reward != "decision"
+
+
+def _has_wrapper(env: Any, kind: type) -> bool:
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, kind):
+            return True
+        env = env.env
+    return False
