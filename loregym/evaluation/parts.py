@@ -40,7 +40,7 @@ def f1_parts(gold: Sequence[Window], each: Sequence[Scores]) -> Parts:
         counts = [scores[metric] for scores in each]
         above = np.bincount(units, [200 * count["matched"] for count in counts])
         below = np.bincount(units, [count["predicted"] + count["gold"] for count in counts])
-        by_score[metric] = np.column_stack((above, below))
+        by_score[metric] = np.column_stack((above, below)).astype(float)
     return Parts("documents" if by_document else "windows", by_score)
 
 

@@ -6,12 +6,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from loregym import ENVS
 from loregym.agents.interfaces import load_agent
 from loregym.envs.events.single import ExtractionEnv
 from loregym.envs.events.task import tasks_of
 from loregym.envs.events.user_reward import reward_name
-from loregym.envs.registry import member_envs
+from loregym.envs.registry import env_spec, member_envs
 from loregym.errors import LoregymError, UnusableRunError, printable
 from loregym.runs.config import RunConfig
 
@@ -70,7 +69,9 @@ def check_same_reward(stored: RunConfig, current: RunConfig) -> None:
 def changes_spaces(config: RunConfig, envs: VectorEnv) -> bool:
     """Tell whether an agent learns other observations or actions than `extract` would give it."""
     tasks = tasks_of(envs)
-    if config.env in ENVS or not tasks or not load_agent(config.agent).steps_env:
+    spec = env_spec(config.env)
+    is_built_in = str(spec.entry_point).startswith("loregym.") and not spec.additional_wrappers
+    if is_built_in or not tasks or not load_agent(config.agent).steps_env:
         return False
     observations, _ = envs.reset(seed=0)
     built_in = tasks[0].observer.observe(tasks[0].batch)
