@@ -49,8 +49,8 @@ class RunConfig(TrainingConfig, frozen=True):
         """Refuse a run whose env is unknown here. `command` shows where its full id goes, as {}."""
         if not is_registered(self.env):
             message = (
-                f"this run's env {self.env} is not registered, and loregym imports no module that "
-                "a run names; if you trust the module, name it yourself: "
+                f"unknown env {self.env!r} in this run, and loregym imports no module that a run "
+                "names; if you trust the module, name it yourself: "
                 + command.format(self.full_env_id)
             )
             raise LoregymError(printable(message))

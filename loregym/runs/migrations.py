@@ -34,8 +34,8 @@ def _goal(env_id: str) -> str:
     _, name = split_id(env_id)
     if not is_registered(name):
         raise LoregymError(
-            f"this run's env {printable(name)} is not registered, and loregym imports no module "
-            "that a run names; import yours first in Python, or name it where the command takes "
+            f"unknown env {name!r} in this run, and loregym imports no module that a run "
+            "names; import yours first in Python, or name it where the command takes "
             f"an env, as in MODULE:{printable(name)}"
         )
     return env_spec(name).kwargs.get("goal", "events")

@@ -16,6 +16,7 @@ from loregym.benchmark.cluster import _local_modules
 from loregym.benchmark.jobs import jobs_for, make_entrant
 from loregym.benchmark.suites import load_suite
 from loregym.benchmark.worker import run_job
+from loregym.training.configuration import Request, new_config
 
 MODULE = """
 from pathlib import Path
@@ -88,6 +89,16 @@ def test_an_agent_learns_what_the_function_pays(train):
     assert scores["TI"]["precision"] < 30  # Under the built-in reward, it would not mark all words.
     with pytest.raises(LoregymError, match="pass the same function as reward="):
         train("EventDetection-v0", settings={}, resume=True)
+
+
+@pytest.mark.parametrize("agent", ["ppo", "dqn"])
+def test_only_a_reward_at_the_end_makes_the_agent_look_ahead(agent):
+    def gamma(reward):
+        request = Request("EventDetection-v0", agent).with_user_reward(reward)
+        return new_config(request).settings.gamma
+
+    assert gamma(lambda predicted, gold: 0) > 0.9
+    assert gamma(lambda decision: 0) < 0.1
 
 
 def test_a_run_imports_nothing_until_the_user_names_it_again(train):
