@@ -54,7 +54,9 @@ def train(
     corpus: CorpusOption = None,
     encoder: EncoderOption = None,
     seed: Annotated[int | None, typer.Option(help="The default is 0.")] = None,
-    steps: Annotated[int | None, typer.Option(help="For ppo and dqn: --set steps=N.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(help="For ppo, dqn, bc and dagger: --set steps=N.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(help="For the extractors: --set epochs=N.")] = None,
     settings: Settings = None,
     env_arguments: EnvArguments = None,

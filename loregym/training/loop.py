@@ -63,8 +63,8 @@ def train(
     Args:
         env_id: A registered id, or "module:Id" for one that your module registers.
         out: A new or empty folder for the run.
-        agent: "transformer" (the default on extraction), "paper", "ppo" (the default elsewhere)
-            or "dqn".
+        agent: "transformer" (the default on extraction), "paper", "ppo" (the default elsewhere),
+            "dqn", "bc" or "dagger".
         reward: "gail" (the default on extraction), "env", or for the first two agents "supervised".
             On extraction it may be your own function or its "module:function", which the env
             then pays. The default agent for that is "ppo".

@@ -37,7 +37,7 @@ def import_minari() -> Any:
         import minari
     except ImportError as error:
         raise LoregymError(
-            'Minari datasets need the extra `minari`: pip install "loregym[minari]"'
+            "Minari datasets need an extra: in loregym's folder, run pip install '.[minari]'"
         ) from error
     return minari
 
@@ -56,7 +56,10 @@ def find_dataset(name: FilePath) -> Path | None:
 def read_dataset(data: Path) -> dict[str, Any]:
     """Return the arguments of `Demonstrations`. Nothing that the dataset names is imported."""
     minari = import_minari()
-    metadata = json.loads(read_text(data / _METADATA))
+    try:
+        metadata = json.loads(read_text(data / _METADATA))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise LoregymError(f"its {_METADATA} is not JSON: {error}") from error
     for space in ("observation_space", "action_space"):
         if not isinstance(metadata, dict) or space not in metadata:
             # Minari would make the env that the dataset names, and so run its code, to ask it.
@@ -67,8 +70,12 @@ def read_dataset(data: Path) -> dict[str, Any]:
             raise LoregymError(f"its actions are {dataset.action_space}, and not Discrete")
         episodes = [_read_episode(episode, dataset.observation_space) for episode in dataset]
         resets = list(dataset.storage.get_episode_metadata(range(len(episodes))))
-    except (AssertionError, AttributeError, LookupError, NotImplementedError, ImportError) as error:
-        raise LoregymError(f"Minari fails on it with {error!r}") from error
+    except LoregymError:
+        raise
+    except Exception as error:  # Minari checks a dataset by assertions, or not at all.
+        raise LoregymError(
+            f"Minari fails on its {_METADATA} or its episodes, with {error!r}"
+        ) from error
     if not episodes:
         raise LoregymError("it has no episodes")
     names = [name for name in episodes[0] if all(name in episode for episode in episodes)]

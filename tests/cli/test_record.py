@@ -191,7 +191,7 @@ def test_a_dataset_that_cannot_be_read_or_written_is_explained(tmp_path, monkeyp
         with pytest.raises(LoregymError, match=f"cannot read the demonstrations {path}"):
             Demonstrations.load(path)
     monkeypatch.setitem(sys.modules, "minari", None)
-    with pytest.raises(LoregymError, match=r"loregym\[minari\]"):
+    with pytest.raises(LoregymError, match=r"pip install '.\[minari\]'"):
         Demonstrations.load("set")
 
 

@@ -1,7 +1,7 @@
 """Where `bc` and `dagger` get their examples: from a recording, or from the env's live expert."""
 
 import zlib
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -80,7 +80,10 @@ class LiveExpert:
         while self._stored < steps:
             states = self._remember()
             self._step(self._choose(states, expert_share))
-        return LabelledStates(*(_start(column, self._stored) for column in self._memory))
+        filled: list[Any] = [
+            None if column is None else column[: self._stored] for column in self._memory
+        ]
+        return LabelledStates(*filled)
 
     def state(self) -> Tensors:
         # The actions alone give the memory again, and take a thousandth of its room.
@@ -116,7 +119,3 @@ class LiveExpert:
         self._observations, _, ended, infos = self._venv.step(actions)
         self._taken.append(actions)
         self.returns += [float(infos[env]["episode"]["r"]) for env in np.flatnonzero(ended)]
-
-
-def _start(column: NDArray | None, rows: int) -> NDArray | None:
-    return None if column is None else column[:rows]
