@@ -94,12 +94,15 @@ class StateReader:
     """Reads an env's optional methods: its masks, its expert, and what it tells a discriminator."""
 
     def __init__(self, env: Envs) -> None:
-        is_vector = isinstance(env, VectorEnv)
-        actions = env.single_action_space if is_vector else env.action_space
+        if isinstance(env, VectorEnv):
+            self.space = env.single_observation_space
+            actions = env.single_action_space
+        else:
+            self.space = env.observation_space
+            actions = env.action_space
         if not isinstance(actions, gym.spaces.Discrete):
             raise LoregymError(f"a GAIL reward needs Discrete actions, not {actions}")
         self.env = env
-        self.space = env.single_observation_space if is_vector else env.observation_space
         self.action_count = int(actions.n)
         self.first_action = int(actions.start)
         self.env_count = 1 if isinstance(env, gym.Env) else env.num_envs

@@ -51,13 +51,13 @@ class GAILReward(Freezable, VectorWrapper):
         self._running = np.ones(self.num_envs, bool)  # whether each env is within an episode
 
     def reset(
-        self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Reset all envs, or those that `options["reset_mask"]` flags."""
         restarted = (options or {}).get("reset_mask", True)
         # Gymnasium takes the mask out of the options, where a wrapper outside may yet look for it.
         options = options and dict(options)
-        observations, info = super().reset(seed=seed, options=options)
+        observations, info = self.env.reset(seed=seed, options=options)
         self._observe(observations, self._running | restarted)
         return observations, info
 

@@ -213,3 +213,15 @@ def test_the_example_ppo_learns(toy):
     scores = loregym.evaluate(example["train"](settings).act, ENV, split="dev", corpus=toy)
     assert scores["TC"]["f1"] >= 90
     assert scores["AC"]["f1"] >= 90
+
+
+@pytest.mark.parametrize("kind", ["sync", "async", "vector_entry_point"])
+def test_demonstrations_of_the_same_task_fit_and_held_out_ones_do_not(toy, kind):
+    envs = gym.vector.VectorWrapper(gym.make_vec(ENV, 2, kind, corpus=toy))
+    fitting = Demonstrations.record(gym.make(ENV, corpus=toy), 2)
+    assert vector.GAILReward(envs, fitting).reset()
+    if kind != "async":  # whose corpus lies in other processes
+        held_out = Demonstrations.record(gym.make(ENV, corpus=toy, split="test"), 2)
+        with pytest.raises(loregym.LoregymError, match="test"):
+            vector.GAILReward(envs, held_out)
+    envs.close()
