@@ -47,9 +47,11 @@ def batched(envs: Any, call: Callable[[str], Any], steps: int) -> tuple[Callable
 
 def interfaces(env_id: str, arguments: dict[str, Any], count: int, steps: int) -> dict[str, Any]:
     """Return the work to time for each way of using an env."""
-    envs = gym.make_vec(env_id, count, **arguments)
-    plain = loregym.make_vec_env(env_id, count, 0, **arguments)
-    inner = loregym.make_vec_env(env_id, count, 0, **arguments)
+    # CPU time counts only this process, so no game may run in another.
+    batch_arguments = arguments | ({"processes": 1} if "MiniHack" in env_id else {})
+    envs = gym.make_vec(env_id, count, **batch_arguments)
+    plain = loregym.make_vec_env(env_id, count, 0, **batch_arguments)
+    inner = loregym.make_vec_env(env_id, count, 0, **batch_arguments)
     return {
         "gym.make": single(gym.make(env_id, **arguments), 1000),
         "text=True": single(gym.make(env_id, text=True, **arguments), 500),
