@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import loregym
 from loregym.agents.buffers import BalancedReplayBuffer
 from loregym.agents.dqn import MaskedDQN
+from loregym.agents.surprise import SurpriseRolloutBuffer
 from loregym.agents.token_focus import TokenFocus
 from loregym.wrappers import GAILReward, VecGAILReward
 
@@ -132,3 +133,13 @@ def test_token_focus_finds_the_parts_of_an_observation(toy):
     space = gym.make(ENV, corpus=toy).observation_space
     (scaled,) = TokenFocus(space)(torch.ones(1, *space.shape)).tolist()
     assert scaled == [1] * 128 + [0.25] * 384 + [3] * (space.shape[0] - 512)
+
+
+def test_confident_mistakes_and_unlikely_finds_weigh_more():
+    buffer = SurpriseRolloutBuffer(1, gym.spaces.Box(-1, 1), gym.spaces.Discrete(2), n_envs=4)
+    rewards = np.array([-1.0, -1.0, 1.0, 1.0])
+    chances = torch.tensor([0.97, 0.02, 1.0, 1 / 3])
+    buffer.add(np.zeros((4, 1)), np.zeros(4), rewards, np.zeros(4), torch.zeros(4), chances.log())
+    buffer.compute_returns_and_advantage(torch.zeros(4), np.ones(4))
+    assert buffer.advantages[0] == pytest.approx([-20, -1, 1, 3], rel=1e-4)
+    assert buffer.returns[0].tolist() == rewards.tolist()

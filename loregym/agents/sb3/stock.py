@@ -13,6 +13,7 @@ from loregym.agents.env_facts import attribute_of, discriminator_of, id_and_argu
 from loregym.agents.presets import tuned_defaults
 from loregym.agents.sb3.networks import policy_kwargs
 from loregym.agents.sb3.settings import SB3Settings, Schedule, value_at
+from loregym.agents.surprise import SurpriseRolloutBuffer
 from loregym.envs.family import Family
 from loregym.errors import LoregymError
 
@@ -24,6 +25,7 @@ class StockSettings(SB3Settings):
 
     features: Literal["flat", "page_lstm", "token_focus"] = "flat"  # type: ignore[assignment]
     activation: Literal["relu", "tanh"] = "relu"
+    weight_surprises: bool = False  # ppo: whether to use a `SurpriseRolloutBuffer`
     balanced_replay: bool = False  # dqn: whether to sample from a `BalancedReplayBuffer`
     batch_size: PositiveInt = 64
     n_steps: PositiveInt = 2048  # ppo
@@ -64,11 +66,14 @@ def ppo_arguments(settings: StockSettings, n_envs: int) -> dict[str, Any]:
     """Return PPO's arguments, with about as many steps in a rollout whatever `n_envs` is."""
     batches = max(1, settings.n_steps * settings.n_envs // settings.batch_size)
     steps_per_batch = max(1, round(settings.batch_size / n_envs))  # of each env
-    return _shared_arguments("ppo", settings) | {
+    arguments = _shared_arguments("ppo", settings) | {
         "n_steps": batches * steps_per_batch,
         "batch_size": n_envs * steps_per_batch,
         "ent_coef": _mean(settings.ent_coef),
     }
+    if settings.weight_surprises:
+        arguments["rollout_buffer_class"] = SurpriseRolloutBuffer
+    return arguments
 
 
 def _dqn_arguments(settings: StockSettings, n_envs: int) -> dict[str, Any]:
