@@ -108,10 +108,11 @@ def test_the_worked_episode_and_its_picture_are_the_envs_own():
 
 
 @pytest.mark.slow
-def test_the_sb3_guides_agent_learns():
-    # The README's example trains with the GAIL reward, and these settings, at full length.
-    names = follow(GUIDES / "sb3.md", shortcuts={"gail_envs, 200_000": "gail_envs, 1024"})
-    assert names["scores"]["TC"]["f1"] >= 30
+def test_the_sb3_guides_examples_run():
+    # The README's test has the same agent learn.
+    names = follow(GUIDES / "sb3.md", shortcuts={"300_000": "2048", "200_000": "2048"})
+    best = (names["scores"]["TC"]["f1"] + names["scores"]["AC"]["f1"]) / 2
+    assert names["dev"].best_score == pytest.approx(best)
 
 
 @pytest.mark.slow
@@ -183,9 +184,14 @@ def test_the_annotations_guide_leads_from_brat_to_events():
 
 
 @pytest.mark.slow
-def test_the_readmes_example_learns():
-    names = follow(ROOT / "README.md", commands=False)
-    assert names["scores"]["TC"]["f1"] >= 35
+def test_the_readmes_example_learns(toy):
+    # experiments/first_script.py runs it on the embedded corpus, which takes minutes.
+    shortcuts = {
+        '"EventExtraction-v0"': f'"EventExtraction-v0", corpus={toy!r}',
+        "300_000": "12_288",
+    }
+    names = follow(ROOT / "README.md", commands=False, shortcuts=shortcuts)
+    assert names["scores"]["TC"]["f1"] >= 80
 
 
 @pytest.mark.slow

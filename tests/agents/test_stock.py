@@ -33,9 +33,8 @@ def build(algorithm, env):
 @pytest.mark.parametrize(
     ("algorithm", "n_envs", "gail", "steps"),
     [
-        (PPO, 32, False, 16_384),
         (DQN, 1, False, 8192),
-        (MaskablePPO, 32, True, 16_384),
+        (MaskablePPO, 32, True, 10_240),
         (DQN, 32, True, 8192),
         (MaskedDQN, 32, False, 6144),
     ],

@@ -16,6 +16,7 @@ from loregym.wrappers import VecGAILReward
 BANDIT = "CorpseBandit-v0"
 
 
+@pytest.mark.slow
 def test_the_best_model_outlasts_a_collapse(tmp_path):
     env = loregym.make_vec_env(BANDIT, 16, representation="truth")
     model = PPO("MlpPolicy", env, seed=0, n_steps=32, batch_size=512, learning_rate=1e-2)
