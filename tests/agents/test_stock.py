@@ -93,8 +93,9 @@ def test_a_step_is_trained_on_as_often_in_a_batch_of_any_size(n_envs, train_freq
     assert (dqn["train_freq"], dqn["gradient_steps"]) == (train_freq, updates)
 
 
-def test_an_envs_arguments_count(toy):
-    sparse = loregym.make_vec_env(ENV, 2, corpus=toy, reward="sparse")
+@pytest.mark.parametrize("reward", ["sparse", lambda predicted, gold: 0.0])
+def test_a_reward_at_the_episodes_end_gets_a_high_discount(reward, toy):
+    sparse = loregym.make_vec_env(ENV, 2, corpus=toy, reward=reward)
     assert loregym.sb3_settings(sparse, "ppo")["gamma"] == 0.99
 
 
