@@ -14,7 +14,7 @@ from loregym.envs.registry import env_spec, family_of, import_env_module, make_e
 from loregym.errors import LoregymError
 from loregym.evaluation import policies
 from loregym.evaluation.episodes import play
-from loregym.evaluation.evaluator import _trained_agent
+from loregym.evaluation.evaluator import trained_agent
 from loregym.outputs import check_file, check_folder, run_files
 from loregym.storage import FilePath
 from loregym.wrappers.demonstrations import Demonstrations
@@ -47,7 +47,7 @@ def record(
     if format not in FORMATS:
         raise LoregymError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     import_env_module(env_id)
-    trained = _trained_agent(agent)
+    trained = trained_agent(agent)
     arguments = _env_arguments(env_id, trained, env_arguments or {})
     _check_output(Path(out), format, overwrite, agent, arguments.get("corpus"))
 
