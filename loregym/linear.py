@@ -1,7 +1,7 @@
 """Linear layers at the speed that the CPU allows."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import TypeVar, cast
@@ -18,6 +18,7 @@ _LARGE = 2**24
 _LARGE_IN_BF16 = 2**22
 
 _in_training_loop = ContextVar("in_training_loop", default=False)
+_twice_differentiable = ContextVar("twice_differentiable", default=False)
 
 
 def quickened(network: Model, precision: Precision = "fp32") -> Model:
@@ -35,14 +36,23 @@ def quickened(network: Model, precision: Precision = "fp32") -> Model:
     return cast(Model, _with_quick_layers(network, in_bf16(precision, "cpu")))
 
 
-@contextmanager
-def training_loop() -> Iterator[None]:
+def training_loop() -> AbstractContextManager[None]:
     """Within this block, rollouts and rewards have the precision of training too."""
-    token = _in_training_loop.set(True)
+    return _switched_on(_in_training_loop)
+
+
+def twice_differentiable() -> AbstractContextManager[None]:
+    """Within this block, layers avoid oneDNN's own tensors, which have no second derivative."""
+    return _switched_on(_twice_differentiable)
+
+
+@contextmanager
+def _switched_on(flag: ContextVar[bool]) -> Iterator[None]:
+    token = flag.set(True)
     try:
         yield
     finally:
-        _in_training_loop.reset(token)
+        flag.reset(token)
 
 
 def _with_quick_layers(module: nn.Module, trains_in_bf16: bool) -> nn.Module:
@@ -89,7 +99,7 @@ class _QuickLinear(nn.Linear):
         training = torch.is_grad_enabled() or _in_training_loop.get()
         if self.trains_in_bf16 and training and size >= _LARGE_IN_BF16:
             return self._in_bf16(inputs.bfloat16())
-        if size >= _LARGE:
+        if size >= _LARGE and not _twice_differentiable.get():
             return super().forward(inputs.to_mkldnn()).to_dense()
         return super().forward(inputs)
 

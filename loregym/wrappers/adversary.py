@@ -1,5 +1,6 @@
 """Pays an agent from a discriminator, and trains that discriminator on what the agent does."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 from loregym.devices import Device, Precision, choose_device, to_device
 from loregym.envs.checks import ResetNeeded
 from loregym.errors import LoregymError, validating
+from loregym.linear import twice_differentiable
+from loregym.wrappers import occupancy
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.discriminator import Discriminator
 from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, Objective
@@ -27,6 +30,7 @@ class GAILSettings(BaseModel):
     dropout: float = Field(0.0, ge=0, lt=1)
     learning_rate: NonNegativeFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
+    gradient_penalty: NonNegativeFloat = 5.0  # divided by the root of the demonstrations' steps
     batch_size: PositiveInt = 256
     # This counts the transitions of all envs. One step of them trains at most once.
     train_every: PositiveInt = 32
@@ -74,12 +78,16 @@ class Adversary:
                 "a frozen wrapper would pay from random weights; give it a trained discriminator="
             )
         self.reader = reader
-        self._demonstrations = demonstrations.checked(reader) if demonstrations else None
+        self.demonstrations = demonstrations.checked(reader) if demonstrations else None
         self.training = training
         self.discriminator = _fitting_discriminator(discriminator, reader, settings)
         self.trainer = DiscriminatorTrainer(
             self.discriminator, settings.objective, settings.learning_rate, settings.weight_decay
         )
+        self._compares_occupancies = bool(demonstrations) and settings.objective == "steady"
+        self._expert_rate = occupancy.termination_rate(demonstrations) if demonstrations else None
+        if self._compares_occupancies and discriminator is None:
+            self.discriminator.absorbing_logit = self.discriminator.scale.new_zeros(())
         self._has_dropout = any(
             isinstance(layer, torch.nn.Dropout) and layer.p for layer in self.discriminator.trunk
         )
@@ -96,7 +104,7 @@ class Adversary:
 
     @training.setter
     def training(self, value: bool) -> None:
-        if value and not self._demonstrations and not self.reader.has_expert:
+        if value and not self.demonstrations and not self.reader.has_expert:
             raise LoregymError(
                 "the env has no expert_action(), so a GAIL reward needs demonstrations="
             )
@@ -123,7 +131,7 @@ class Adversary:
         if self._states is None:
             raise ResetNeeded("call reset() on the GAIL wrapper before step()")
         self._labels = None
-        if self._training and not self._demonstrations:
+        if self._training and not self.demonstrations:
             steady = self.settings.objective == "steady"
             self._labels = self.reader.ask_expert(steady, self._running)
 
@@ -163,7 +171,7 @@ class Adversary:
         played = LabelledStates(*self._states, expert_actions, actions, terminated, truncated)
         if labels:
             self._learn(played.select(labels.teaching))
-        elif self._training and self._demonstrations:
+        elif self._training and self.demonstrations:
             self._learn(played)
         return Payment(rewards, heads, ceilings)
 
@@ -178,8 +186,17 @@ class Adversary:
         self._new = []
         self._new_count = 0
         filled = min(self._remembered, memory.size)
-        for _ in range(self.settings.gradient_steps):
-            self._train(self._sample(memory, filled))
+        if self._has_dropout:  # Switching modes takes as long as a small layer.
+            self.discriminator.train()
+        with torch.enable_grad():
+            for _ in range(self.settings.gradient_steps):
+                played = self._sample(memory, filled)
+                if self._compares_occupancies:
+                    self._train_on_occupancies(played, _ending_rate(memory, filled))
+                else:
+                    self._train(played)
+        if self._has_dropout:
+            self.discriminator.eval()
 
     def _remember(self, transitions: LabelledStates) -> LabelledStates:
         """Write these transitions over the oldest in the memory, and return the memory."""
@@ -191,28 +208,51 @@ class Adversary:
         return self._memory
 
     def _train(self, played: LabelledStates) -> None:
-        device = self.discriminator.scale.device
-        self.discriminator.fit_scale(to_device(played.observations, device))
-        samples = [played]
-        if self._demonstrations:
-            samples.append(self._sample(self._demonstrations, self._demonstrations.size))
-        if self._has_dropout:  # Switching modes takes as long as a small layer.
-            self.discriminator.train()
-        with torch.enable_grad():
-            self.trainer.step(self._batches(samples), self.settings.batch_size)
-        if self._has_dropout:
-            self.discriminator.eval()
+        samples = self._with_demonstrations(played)
+        batches = self._batches(samples, self._observations(samples))
+        self.trainer.step(batches, self.settings.batch_size)
+
+    def _train_on_occupancies(self, played: LabelledStates, agent_rate: float) -> None:
+        """Train with a gradient penalty, and measure the absorbing state's logit."""
+        assert self.demonstrations is not None
+        samples = self._with_demonstrations(played)
+        observations = self._observations(samples).requires_grad_()
+        with twice_differentiable():
+            agent, expert = self._batches(samples, observations)
+        assert agent.agent_actions is not None and expert.expert_actions is not None
+        agent_logits = agent.logits.gather(1, agent.agent_actions[:, None])
+        expert_logits = expert.logits.gather(1, expert.expert_actions[:, None])
+        slope = occupancy.gradient_penalty(torch.cat([agent_logits, expert_logits]), observations)
+        weight = self.settings.gradient_penalty / math.sqrt(self.demonstrations.size)
+        self.trainer.step([agent, expert], self.settings.batch_size, weight * slope)
+        usual_logit = agent_logits.detach().mean()
+        absorbing = occupancy.absorbing_logit(usual_logit, self._expert_rate, agent_rate)
+        self.discriminator.absorbing_logit = absorbing
+
+    def _with_demonstrations(self, played: LabelledStates) -> list[LabelledStates]:
+        """Return the agent's batch, and a batch of any demonstrations."""
+        if not self.demonstrations:
+            return [played]
+        return [played, self._sample(self.demonstrations, self.demonstrations.size)]
 
     def _sample(self, transitions: LabelledStates, filled: int) -> LabelledStates:
         """Draw a batch from the first `filled` transitions."""
         return transitions.select(self._rng.integers(filled, size=self.settings.batch_size))
 
-    def _batches(self, samples: list[LabelledStates]) -> list[DiscriminatorBatch]:
+    def _observations(self, samples: list[LabelledStates]) -> torch.Tensor:
+        """Return all the samples' observations, once the discriminator's scale fits them."""
+        joined = np.concatenate([sample.observations for sample in samples])
+        observations = to_device(joined, self.discriminator.scale.device)
+        self.discriminator.fit_scale(observations)
+        return observations
+
+    def _batches(
+        self, samples: list[LabelledStates], observations: torch.Tensor
+    ) -> list[DiscriminatorBatch]:
         """Return each sample with its logits, for which the network runs once."""
-        device = self.discriminator.scale.device
-        observations = np.concatenate([sample.observations for sample in samples])
+        device = observations.device
         heads = np.concatenate([sample.heads for sample in samples])
-        all_logits = self.discriminator(to_device(observations, device), heads)
+        all_logits = self.discriminator(observations, heads)
         sizes = [sample.size for sample in samples]
         batches = []
         for sample, logits in zip(samples, all_logits.split(sizes), strict=True):
@@ -221,6 +261,13 @@ class Adversary:
             legal = to_device(sample.masks, device)
             batches.append(DiscriminatorBatch(logits, legal, expert, agent))
         return batches
+
+
+def _ending_rate(memory: LabelledStates, filled: int) -> float:
+    """Return the share of the agent's steps that end an episode, counting one that is under way."""
+    assert memory.terminated is not None and memory.truncated is not None
+    ends = np.count_nonzero(memory.terminated[:filled] | memory.truncated[:filled])
+    return (int(ends) + 1) / filled
 
 
 def _fitting_discriminator(

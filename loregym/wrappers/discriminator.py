@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from loregym.devices import Precision, to_device
 from loregym.linear import quickened
 from loregym.wrappers.objective import gail_reward
+from loregym.wrappers.occupancy import occupancy_reward
 
 MAX_OUTPUTS = 2**14  # heads times actions, up to which every head scores every action
 _NEVER = -30.0  # the logit of an action that a head does not score
@@ -30,6 +31,7 @@ class Discriminator(nn.Module):
     """
 
     scale: Tensor
+    absorbing_logit: Tensor | None  # Only one that compares occupancies has it.
 
     def __init__(
         self,
@@ -56,7 +58,9 @@ class Discriminator(nn.Module):
         self._hidden_layers = list(self.trunk)[::3]
         self._head_layers = list(self.heads)
         self.register_buffer("scale", torch.ones(width))
+        self.register_buffer("absorbing_logit", None)
         self.register_load_state_dict_pre_hook(Discriminator._adopt_full_heads)
+        self.register_load_state_dict_pre_hook(Discriminator._keep_absorbing_logit)
         self.eval()
 
     def fit_scale(self, observations: Tensor) -> None:
@@ -90,14 +94,18 @@ class Discriminator(nn.Module):
         actions: NDArray[np.int64],
         ceilings: Any,
     ) -> NDArray[np.float32]:
-        """Return 2D - 1, but at most `ceilings`, for a batch of flat observations."""
+        """Return each action's reward, but at most `ceilings`, for a batch of flat observations."""
         if len(actions) == 1 and self.scale.is_cpu and not self._head_actions:
             taken = self._one_logit(observations, heads.item(), actions.item())
         else:
             with torch.no_grad():
                 logits = self(to_device(observations, self.scale.device), heads).cpu().numpy()
             taken = logits[np.arange(len(actions)), actions]
-        return np.minimum(gail_reward(taken), ceilings, dtype=np.float32)
+        if self.absorbing_logit is None:
+            rewards = gail_reward(taken)
+        else:
+            rewards = occupancy_reward(taken, self.absorbing_logit.item())
+        return np.minimum(rewards, ceilings, dtype=np.float32)
 
     def _one_logit(self, observations: NDArray[np.float32], head: int, action: int) -> Any:
         """Do `forward` for one state and action in numpy, where torch's calls cost the most."""
@@ -115,6 +123,11 @@ class Discriminator(nn.Module):
         actions = torch.as_tensor(self._head_actions[head], device=logits.device)
         all_logits = logits.new_full((len(logits), self.shape[1]), _NEVER)
         return all_logits.index_copy(1, actions, logits)
+
+    def _keep_absorbing_logit(self, stored: dict[str, Tensor], prefix: str, *_: Any) -> None:
+        """Load weights that have none, as in runs of format 1. The next update measures it."""
+        if self.absorbing_logit is not None:
+            stored.setdefault(f"{prefix}absorbing_logit", self.absorbing_logit)
 
     def _adopt_full_heads(self, stored: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
         """Take the shape of heads that all score every action, as all runs of format 1 have.

@@ -49,11 +49,13 @@ class DiscriminatorTrainer:
         """Train at this share of the first learning rate."""
         self.optimizer.param_groups[0]["lr"] = self._learning_rate * share
 
-    def step(self, batches: Sequence[DiscriminatorBatch], batch_size: float) -> None:
-        """Take one gradient step on the sum of the states' losses, divided by `batch_size`."""
+    def step(
+        self, batches: Sequence[DiscriminatorBatch], batch_size: float, penalty: Tensor | float = 0
+    ) -> None:
+        """Take a gradient step on the states' losses, divided by `batch_size`, and a `penalty`."""
         sums = [state_losses(batch, self.objective).sum() for batch in batches]
         self.optimizer.zero_grad()
-        loss = torch.stack(sums).sum() / batch_size
+        loss = torch.stack(sums).sum() / batch_size + penalty
         loss.backward()
         if self._max_grad_norm:
             nn.utils.clip_grad_norm_(self.network.parameters(), self._max_grad_norm)
@@ -75,20 +77,16 @@ def state_losses(batch: DiscriminatorBatch, objective: Objective) -> Tensor:
     and not only from how often the agent takes it.
     """
     logits, legal, expert_actions, agent_actions, weights = batch
-    steady = objective == "steady"
     losses = logits.new_zeros(len(logits))
+    agent_weight = 1.0
     if expert_actions is not None:
         expert_logits = logits.gather(1, expert_actions[:, None])
         losses = softplus(-expert_logits)[:, 0]  # -log D
-        if steady:
+        if objective == "steady":
             others = legal.scatter(1, expert_actions[:, None], False)
             losses = losses + 0.5 * (softplus(logits) * others).sum(1)
-    elif steady:
-        # No positive balances the agent's negative here. So it only moves odds between actions:
-        # if every unfamiliar state cost, the agent would learn to end the episode.
-        logits = logits.log_softmax(1)
+            agent_weight = 0.5
     if agent_actions is not None:
         agent_logits = logits.gather(1, agent_actions[:, None])
-        negatives = softplus(agent_logits)[:, 0]  # -log (1 - D)
-        losses = losses + (0.5 * negatives if steady else negatives)
+        losses = losses + agent_weight * softplus(agent_logits)[:, 0]  # -log (1 - D)
     return losses if weights is None else losses * weights

@@ -18,15 +18,17 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from loregym.agents.dqn import MaskedDQN
 from loregym.agents.interfaces import Learner, Tensors, TrainingConfig
-from loregym.agents.page_lstm import PageLSTM
 from loregym.agents.rewards import REWARDS
+from loregym.agents.sb3.cloning_term import CloningTerm
+from loregym.agents.sb3.networks import policy_kwargs
+from loregym.agents.sb3.recordings import run_demonstrations
 from loregym.agents.sb3.rollout_buffer import LeanRolloutBuffer
 from loregym.agents.sb3.settings import SB3Settings, value_at
 from loregym.agents.weights import load_state, prefixed, state_of, unprefixed
 from loregym.devices import choose_device
 from loregym.errors import LoregymError
 from loregym.linear import quickened, training_loop
-from loregym.wrappers import Demonstrations, VecGAILReward
+from loregym.wrappers import VecGAILReward
 
 
 def policy_arguments(config: TrainingConfig, space: gym.Space) -> dict[str, Any]:
@@ -36,24 +38,13 @@ def policy_arguments(config: TrainingConfig, space: gym.Space) -> dict[str, Any]
             f"the {config.agent} agent takes a Box observation, and this env gives a "
             f"{type(space).__name__}"
         )
-    settings: SB3Settings = config.settings
-    arguments: dict[str, Any] = {
-        "net_arch": settings.net_arch,
-        "activation_fn": torch.nn.ReLU,
-        "optimizer_class": torch.optim.AdamW,
-        "optimizer_kwargs": {"weight_decay": settings.weight_decay, "fused": True},
-    }
-    if config.agent == "ppo" and settings.value_arch is not None:
-        arguments["net_arch"] = {"pi": settings.net_arch, "vf": settings.value_arch}
-    if settings.features == "page_lstm":
-        arguments["features_extractor_class"] = PageLSTM
-    return arguments
+    return policy_kwargs(config.agent, config.settings)
 
 
 def with_gail_reward(venv: VecEnv, config: TrainingConfig) -> VecGAILReward:
     """Wrap the envs in the GAIL reward, with the run's settings."""
     settings: SB3Settings = config.settings
-    recorded = Demonstrations.load(settings.demonstrations) if settings.demonstrations else None
+    recorded = run_demonstrations(config) if settings.demonstrations else None
     options: dict[str, Any] = {"seed": config.seed, "precision": settings.precision}
     return VecGAILReward(venv, recorded, **(options | settings.gail))
 
@@ -107,10 +98,19 @@ class SB3Learner(Learner):
             logging.getLogger("loregym").warning(
                 "steps=%s ends before learning_starts: nothing is learned.", settings.steps
             )
+        self._cloning = self._cloning_term()
         if settings.forced_query:
             if not venv.has_attr("query_actions"):
                 raise LoregymError("forced_query needs an env under QueryAction")
             model.policy.forced.query_actions = list(venv.get_attr("query_actions")[0])
+
+    def _cloning_term(self) -> CloningTerm | None:
+        settings = self.settings
+        if not (settings.cloning_updates or settings.cloning_weight):
+            return None
+        if self.gail is None or self.gail.adversary.demonstrations is None:
+            raise LoregymError("cloning_updates and cloning_weight need --set demonstrations=PATH")
+        return CloningTerm(self.model.policy, self.gail.adversary.demonstrations)
 
     @property
     def progress(self) -> float:
@@ -129,6 +129,10 @@ class SB3Learner(Learner):
         model.set_env(model.get_env(), force_reset=True)
         if self.gail:
             self.gail.adversary.restart(seed)
+        if self._cloning:
+            self._cloning.restart(seed)
+            if not self.steps:
+                self._cloning.pretrain(self.settings.cloning_updates)
         if isinstance(model, MaskedDQN):
             model.restart()
             model.exploration_rate = value_at(self.settings.epsilon, self.progress)
@@ -149,6 +153,8 @@ class SB3Learner(Learner):
         self._learning_rate = value_at(settings.learning_rate, progress)
         self.model.ent_coef = value_at(settings.ent_coef, progress)
         self.model.policy.temperature = value_at(settings.temperature, progress)
+        if self._cloning:
+            self._cloning.weight = value_at(settings.cloning_weight, progress)
         forced_progress = progress / settings.forced_query_end
         self.model.policy.forced.rate = value_at((settings.forced_query, 0.0), forced_progress)
         first_rate = value_at(settings.learning_rate, 0)

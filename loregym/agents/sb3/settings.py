@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from loregym.devices import Precision
 
@@ -41,4 +41,6 @@ class SB3Settings(BaseModel):
     forced_query: Share = 0.0  # the share of actions that are forced queries at the start
     forced_query_end: PositiveShare = 0.5  # the share of the run over which that falls to 0
     demonstrations: str | None = None  # a file for the GAIL reward, in place of the live expert
+    cloning_updates: NonNegativeInt = 0  # with demonstrations: of cloning alone, before GAIL starts
+    cloning_weight: Schedule = 0.0  # with demonstrations: of the cloning loss in each update
     gail: dict[str, Any] = {}  # the fields of GAILSettings
