@@ -41,6 +41,7 @@ class Task:
     stride: int = 1  # Only every so many steps of an episode are kept.
     test_episodes: int | None = None
     env_arguments: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of every method
 
 
 def balance(observation: Any) -> int:
@@ -55,11 +56,12 @@ def swing(observation: Any) -> int:
     return 2 if elbow_spin > 2 * shoulder_spin else 0
 
 
+SHORT = {"steps": 40_960, "checkpoints": 5, "dev_episodes": 8}
 # The strides leave about 10 steps of a CartPole episode and 4 of an Acrobot one.
 TASKS = {
     "weapon": Task("MiniHack-WeaponQuery-v0", "kills", (1, 3, 10)),
-    "cartpole": Task("CartPole-v1", "return", (1, 4, 16), 5, balance, 50, test_episodes=32),
-    "acrobot": Task("Acrobot-v1", "return", (1, 4, 16), 5, swing, 20, test_episodes=32),
+    "cartpole": Task("CartPole-v1", "return", (1, 4, 16), 5, balance, 50, 32, settings=SHORT),
+    "acrobot": Task("Acrobot-v1", "return", (1, 4, 16), 5, swing, 20, 32, settings=SHORT),
     "phee": Task(
         "EventDetection-v0", "TC", (1, 10, 100, 1000), seeds=3, env_arguments={"corpus": "phee"}
     ),
@@ -79,7 +81,7 @@ def run_one(task: Task, method: str, recorded: Demonstrations, seed: int) -> dic
     path = folder / "expert.safetensors"
     recorded.save(path)
     arguments = METHODS[method]
-    settings = arguments["settings"] | {"demonstrations": path}
+    settings = {**task.settings, **arguments["settings"], "demonstrations": path}
     curve = loregym.train(
         task.env_id,
         folder / "run",

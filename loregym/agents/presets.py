@@ -33,6 +33,8 @@ def tuned_defaults(facts: Mapping[str, Any]) -> Defaults:
 def _fits(preset: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
     if facts["agent"] not in preset["agents"] or facts.keys() & preset.get("unless", ()):
         return False
+    if not all(facts.get(name) for name in preset.get("needs", ())):
+        return False
     patterns = preset.get("when", {})
     return all(fnmatchcase(str(facts.get(name)), pattern) for name, pattern in patterns.items())
 
