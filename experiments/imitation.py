@@ -120,7 +120,9 @@ def finished_tasks() -> Iterator[tuple[str, Task, dict[str, np.ndarray]]]:
     for name, task in TASKS.items():
         results = stored(name)
         places = list(product(METHODS, map(str, range(task.seeds)), map(str, task.amounts)))
-        runs = [results.get(method, {}).get(amount, {}).get(seed) for method, seed, amount in places]
+        runs = [
+            results.get(method, {}).get(amount, {}).get(seed) for method, seed, amount in places
+        ]
         if all(runs):
             scores = np.reshape([run["test"] for run in runs], (len(METHODS), task.seeds, -1))
             yield name, task, dict(zip(METHODS, scores, strict=True))

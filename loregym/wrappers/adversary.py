@@ -86,7 +86,9 @@ class Adversary:
         )
         self._compares_occupancies = bool(demonstrations) and settings.objective == "steady"
         self._expert_rate = occupancy.termination_rate(demonstrations) if demonstrations else None
-        if self._compares_occupancies and discriminator is None:
+        if training and not self._compares_occupancies:
+            self.discriminator.absorbing_logit = None
+        elif training and self.discriminator.absorbing_logit is None:
             self.discriminator.absorbing_logit = self.discriminator.scale.new_zeros(())
         self._has_dropout = any(
             isinstance(layer, torch.nn.Dropout) and layer.p for layer in self.discriminator.trunk
@@ -147,7 +149,8 @@ class Adversary:
         payment = Payment(np.zeros(count, np.float32), *np.zeros((2, count), np.int64))
         if len(running):
             earned = self._pay(actions[running], terminated[running], truncated[running])
-            for column, values in zip(payment, earned, strict=True):
+            columns: Any = payment
+            for column, values in zip(columns, earned, strict=True):
                 column[running] = values
         return payment
 

@@ -1,7 +1,7 @@
 """The GAIL reward in place of an env's own: for one env, and for an SB3 `VecEnv`.
 
 In generative adversarial imitation learning (GAIL), a discriminator D learns the probability that
-an action is the expert's. The agent is paid 2D - 1.
+an action is the expert's. The agent is paid 2D - 1, or from demonstrations as `occupancy` says.
 """
 
 from typing import Any

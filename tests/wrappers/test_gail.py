@@ -29,17 +29,20 @@ def balance(observation):
     return int(observation[2] + 0.5 * observation[3] + 0.05 * observation[1] > 0)
 
 
-def test_the_reward_is_2d_minus_1_and_the_true_one_is_kept():
-    env = GAILReward(
-        gym.make("CartPole-v1"), Demonstrations.record(gym.make("CartPole-v1"), 1, balance)
-    )
+@pytest.mark.parametrize(
+    ("objective", "expected"),
+    [("paper", [0.5, -0.6]), ("steady", [math.log(3) / 8, -math.log(4) / 8])],
+)
+def test_the_reward_is_2d_minus_1_or_the_logit_and_the_true_one_is_kept(objective, expected):
+    recorded = Demonstrations.record(gym.make("CartPole-v1"), 1, balance)
+    env = GAILReward(gym.make("CartPole-v1"), recorded, objective=objective)
     env.training = False
     output = env.discriminator.heads[0]
     output.weight.data.zero_()
     output.bias.data[:] = torch.tensor([math.log(3), -math.log(4)])  # D = 0.75 and 0.2
     env.reset(seed=0)
     steps = [env.step(0), env.step(1)]
-    assert [step[1] for step in steps] == pytest.approx([0.5, -0.6])
+    assert [step[1] for step in steps] == pytest.approx(expected)
     assert [step[4]["true_reward"] for step in steps] == [1, 1]
 
 
@@ -70,10 +73,10 @@ def test_each_kind_of_decision_and_each_event_type_has_a_head(toy):
     ]
 
 
-@pytest.mark.parametrize(("recorded", "gamma"), [(False, 0.99), (True, 0.01)])
+@pytest.mark.parametrize("recorded", [False, True])
 @pytest.mark.slow
-def test_the_defaults_learn_without_inventing_triggers(toy, recorded, gamma):
-    """Only a live expert's reward has the cap that SB3's default discount needs."""
+def test_the_defaults_learn_without_inventing_triggers(toy, recorded):
+    """At SB3's default discount, a longer episode must not pay."""
     demonstrations = Demonstrations.record(gym.make(ENV, corpus=toy), 200) if recorded else None
     venv = VecGAILReward(loregym.make_vec_env(ENV, n_envs=32, corpus=toy), demonstrations)
     model = MaskablePPO(
@@ -84,7 +87,6 @@ def test_the_defaults_learn_without_inventing_triggers(toy, recorded, gamma):
         n_epochs=4,
         learning_rate=1e-3,
         ent_coef=0.05,
-        gamma=gamma,
         seed=0,
     )
     scores = loregym.evaluate(model.learn(30_000), ENV, corpus=toy)

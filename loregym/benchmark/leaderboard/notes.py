@@ -59,6 +59,8 @@ def describe_supervision(entry: Entry) -> str:
         parts.append(_gail_sources(entry, settings))
     elif "tag_rule" in settings:  # An extractor is not taught roles under a false event.
         parts.append("with flags taken from the gold")
+    if settings.get("cloning_updates") or settings.get("cloning_weight"):
+        parts.append("which it also cloned")
     if settings.get("forced_query"):
         parts.append("with forced queries")
     return ", ".join(parts)
