@@ -119,9 +119,9 @@ def finished_tasks() -> Iterator[tuple[str, Task, dict[str, np.ndarray]]]:
     """Yield each task that has all its runs, with each method's scores: (seeds, amounts)."""
     for name, task in TASKS.items():
         results = stored(name)
-        places = list(product(METHODS, map(str, range(task.seeds)), map(str, task.amounts)))
         runs = [
-            results.get(method, {}).get(amount, {}).get(seed) for method, seed, amount in places
+            results.get(method, {}).get(str(episodes), {}).get(str(seed))
+            for method, seed, episodes in product(METHODS, range(task.seeds), task.amounts)
         ]
         if all(runs):
             scores = np.reshape([run["test"] for run in runs], (len(METHODS), task.seeds, -1))

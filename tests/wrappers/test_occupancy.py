@@ -7,13 +7,12 @@ import torch
 
 import loregym
 from loregym.errors import LoregymError
+from loregym.runs.folder import RunFolder
 from loregym.wrappers import Demonstrations, GAILReward, VecGAILReward, occupancy
 
 
 def balance(observation):
-    return int(
-        0.05 * observation[0] + 0.2 * observation[1] + 3 * observation[2] + observation[3] > 0
-    )
+    return int(observation @ [0.05, 0.2, 3, 1] > 0)
 
 
 def cartpole(policy, episodes=1):
@@ -89,9 +88,29 @@ def test_gail_from_one_episode_of_the_weapon_level_learns_what_a_clone_cannot(tm
     pytest.importorskip("minihack")
     env_id = "MiniHack-WeaponQuery-v0"
     Demonstrations.record(gym.make(env_id), 1, seed=2).save(tmp_path / "one.safetensors")
-    settings = {"demonstrations": tmp_path / "one.safetensors", "steps": 12_288, "checkpoints": 1}
+    settings = {"demonstrations": tmp_path / "one.safetensors", "checkpoints": 1}
     curve = loregym.train(env_id, tmp_path / "run", reward="gail", settings=settings)
     assert curve[-1].dev["return"] >= 9
+
+
+@pytest.mark.slow
+def test_a_run_from_demonstrations_resumes_as_if_undisturbed(tmp_path):
+    def interrupt(done, total, point):
+        if done > 1500:
+            raise KeyboardInterrupt
+
+    def train(name, **arguments):
+        settings = {"steps": 2048, "checkpoints": 2, "dev_episodes": 1, "cloning_updates": 5}
+        settings["demonstrations"] = tmp_path / "one.safetensors"
+        loregym.train("CartPole-v1", tmp_path / name, reward="gail", settings=settings, **arguments)
+        return RunFolder(tmp_path / name).checkpoint()[0]
+
+    cartpole(balance).save(tmp_path / "one.safetensors")
+    whole = train("whole")
+    with pytest.raises(KeyboardInterrupt):
+        train("stopped", progress=interrupt)
+    resumed = train("stopped", resume=True)
+    assert all(torch.equal(tensor, resumed[name]) for name, tensor in whole.items())
 
 
 def test_a_cloning_term_needs_demonstrations(tmp_path):
