@@ -42,6 +42,7 @@ class Task:
     test_episodes: int | None = None
     env_arguments: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)  # of every method
+    gail_settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 def balance(observation: Any) -> int:
@@ -63,15 +64,27 @@ TASKS = {
     "cartpole": Task("CartPole-v1", "return", (1, 4, 16), 5, balance, 50, 32, settings=SHORT),
     "acrobot": Task("Acrobot-v1", "return", (1, 4, 16), 5, swing, 20, 32, settings=SHORT),
     "phee": Task(
-        "EventDetection-v0", "TC", (1, 10, 100, 1000), seeds=3, env_arguments={"corpus": "phee"}
+        "EventDetection-v0",
+        "TC",
+        (1, 10, 100, 1000),
+        seeds=3,
+        env_arguments={"corpus": "phee", "encoder": "intfloat/e5-small-v2"},
+        settings={"checkpoints": 5},
+        gail_settings={"steps": 51_200},
     ),
 }
-FROM_SCRATCH = {"cloning_updates": 0, "cloning_weight": 0}
-METHODS: dict[str, dict[str, Any]] = {
-    "cloning": {"agent": "bc", "settings": {}},
-    "GAIL from cloning": {"agent": "ppo", "reward": "gail", "settings": {}},
-    "GAIL": {"agent": "ppo", "reward": "gail", "settings": FROM_SCRATCH},
-}
+METHODS = ("cloning", "GAIL from cloning", "GAIL")
+
+
+def training_arguments(task: Task, method: str, demonstrations: Path) -> dict[str, Any]:
+    """Return the arguments of `train` in which the methods differ."""
+    settings = {**task.settings, "demonstrations": demonstrations}
+    if method == "cloning":
+        return {"agent": "bc", "settings": settings}
+    settings |= task.gail_settings
+    if method == "GAIL":
+        settings |= {"cloning_updates": 0, "cloning_weight": 0}
+    return {"agent": "ppo", "reward": "gail", "settings": settings}
 
 
 def run_one(task: Task, method: str, recorded: Demonstrations, seed: int) -> dict[str, float]:
@@ -80,14 +93,9 @@ def run_one(task: Task, method: str, recorded: Demonstrations, seed: int) -> dic
     shutil.rmtree(folder, ignore_errors=True)
     path = folder / "expert.safetensors"
     recorded.save(path)
-    arguments = METHODS[method]
-    settings = {**task.settings, **arguments["settings"], "demonstrations": path}
+    arguments = training_arguments(task, method, path)
     curve = loregym.train(
-        task.env_id,
-        folder / "run",
-        seed=seed,
-        env_arguments=task.env_arguments,
-        **arguments | {"settings": settings},
+        task.env_id, folder / "run", seed=seed, env_arguments=task.env_arguments, **arguments
     )
     scores = loregym.evaluate(folder / "run", split="test", episodes=task.test_episodes)
     score = scores["TC"]["f1"] if task.score == "TC" else scores["return"]
