@@ -42,6 +42,7 @@ nav:
   - Guides:
       - guides/episode.md
       - guides/sb3.md
+      - guides/your_own.md
       - guides/annotations.md
       - guides/asking.md
       - guides/leaderboard.md
@@ -56,6 +57,7 @@ nav:
       - reference/nethack.md
       - reference/wiki.md
       - reference/gail.md
+      - reference/demonstrations.md
       - reference/training.md
       - reference/extractors.md
       - reference/extract.md
