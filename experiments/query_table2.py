@@ -6,16 +6,13 @@ python experiments/query_table2.py [ROW ...]
 import sys
 from pathlib import Path
 
-import gymnasium as gym
 from matplotlib.figure import Figure
-from study import RUNS, Study, plot_mean_and_range, print_row, row_of, spread
+from study import Study, plot_mean_and_range, print_row, row_of, spread
 
 import loregym
-from loregym.wrappers import Demonstrations
 
 SEEDS = 5
 QUERY_ENV = "MiniHack-WeaponQuery-v0"
-RECORDED = RUNS / "query_table2" / "expert.safetensors"
 ROWS = {
     "baseline": row_of("weapon", "ppo-env", SEEDS),
     "query": row_of("weapon-query", "ppo-env", SEEDS, "unforced", forced_query=0),
@@ -24,9 +21,6 @@ ROWS = {
     "hint": row_of("weapon-query-hint", "ppo-env", SEEDS),
     "DQN": row_of("weapon-query", "dqn-env", SEEDS),
     "GAIL": row_of("weapon-query", "ppo-gail", SEEDS),
-    "GAIL recorded": row_of(
-        "weapon-query", "ppo-gail", SEEDS, "recorded", demonstrations=str(RECORDED)
-    ),
     "wild baseline": row_of("weapon-wild", "ppo-env", SEEDS),
     "wild query + explore": row_of("weapon-query-wild", "ppo-env", SEEDS),
 }
@@ -80,8 +74,6 @@ def draw_curves(results: dict, path: Path) -> None:
 
 if __name__ == "__main__":
     study = Study("query_table2")
-    if not RECORDED.exists():
-        Demonstrations.record(gym.make(QUERY_ENV), episodes=100).save(RECORDED)
     study.run({row: ROWS[row] for row in sys.argv[1:] or ROWS})
     print_table(study.results())
     draw_curves(study.results(), study.picture)

@@ -1,6 +1,7 @@
 """Pays an agent from a discriminator, and trains that discriminator on what the agent does."""
 
 import math
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -219,15 +220,16 @@ class Adversary:
         """Train with a gradient penalty, and measure the absorbing state's logit."""
         assert self.demonstrations is not None
         samples = self._with_demonstrations(played)
-        observations = self._observations(samples).requires_grad_()
-        with twice_differentiable():
+        weight = self.settings.gradient_penalty / math.sqrt(self.demonstrations.size)
+        observations = self._observations(samples).requires_grad_(weight > 0)
+        with twice_differentiable() if weight else nullcontext():
             agent, expert = self._batches(samples, observations)
         assert agent.agent_actions is not None and expert.expert_actions is not None
         agent_logits = agent.logits.gather(1, agent.agent_actions[:, None])
         expert_logits = expert.logits.gather(1, expert.expert_actions[:, None])
-        slope = occupancy.gradient_penalty(torch.cat([agent_logits, expert_logits]), observations)
-        weight = self.settings.gradient_penalty / math.sqrt(self.demonstrations.size)
-        self.trainer.step([agent, expert], self.settings.batch_size, weight * slope)
+        taken_logits = torch.cat([agent_logits, expert_logits])
+        penalty = weight * occupancy.gradient_penalty(taken_logits, observations) if weight else 0
+        self.trainer.step([agent, expert], self.settings.batch_size, penalty)
         usual_logit = agent_logits.detach().mean()
         absorbing = occupancy.absorbing_logit(usual_logit, self._expert_rate, agent_rate)
         self.discriminator.absorbing_logit = absorbing
