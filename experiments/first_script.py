@@ -8,6 +8,7 @@ results/first_script.json. CPU seconds are those of one thread, from making the 
 
 import json
 import sys
+import tempfile
 import time
 from pathlib import Path
 from statistics import fmean
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 import gymnasium as gym
 import torch
+from filelock import FileLock
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
@@ -25,6 +27,7 @@ from loregym.wrappers import GAILReward, VecGAILReward
 
 ENV = "EventExtraction-v0"
 RESULTS = Path(__file__).parent / "results" / "first_script.json"
+LOCK = Path(tempfile.gettempdir()) / "loregym-first-script.lock"
 EVERY = 25_000  # the steps between two dev scores
 
 
@@ -93,13 +96,20 @@ def run(case: Case, seed: int) -> dict:
     }
 
 
+def store(key: str, result: dict) -> None:
+    """Add a run to the results, which other processes may be adding to as well."""
+    with FileLock(LOCK):
+        results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+        results[key] = result
+        lines = [f" {json.dumps(key)}: {json.dumps(results[key])}" for key in sorted(results)]
+        RESULTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     every_run = [f"{name}:{seed}" for name in CASES for seed in range(3)]
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     for key in sys.argv[1:] or every_run:
         name, _, seed = key.partition(":")
-        results[key] = run(CASES[name], int(seed or 0))
-        print(key, results[key], flush=True)
-        lines = [f" {json.dumps(key)}: {json.dumps(results[key])}" for key in sorted(results)]
-        RESULTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        result = run(CASES[name], int(seed or 0))
+        print(key, result, flush=True)
+        store(key, result)
