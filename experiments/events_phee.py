@@ -1,5 +1,7 @@
 """PPO and DQN on PHEE's first split, from the GAIL reward alone and from the env's own.
 
+Behaviour cloning and DAgger, on the same features and network, are their rivals.
+
 loregym corpus get phee
 python experiments/events_phee.py [ROW ...]
 """
@@ -10,11 +12,14 @@ from study import Study, print_row, row_of, spread
 
 from loregym.corpora.scoring import METRICS
 
-ROWS = ("ppo gail", "dqn gail", "ppo env", "dqn env")
+ROWS = ("ppo gail", "dqn gail", "bc", "dagger", "ppo env", "dqn env")
+SEEDS = 3
 
 if __name__ == "__main__":
     study = Study("events_phee")
-    study.run({row: row_of("phee-1", row.replace(" ", "-"), 3) for row in sys.argv[1:] or ROWS})
+    rows = sys.argv[1:] or ROWS
+    for count in range(1, SEEDS + 1):  # Every row gets a seed before any gets its next.
+        study.run({row: row_of("phee-1", row.replace(" ", "-"), count) for row in rows})
 
     print_row("agent, reward", *METRICS, "lowest TC, AC", "CPU seconds")
     for row, seeds in study.results().items():

@@ -35,6 +35,7 @@ class FreshReplayBuffer(ReplayBuffer):
     # Each is an array, or a `SparseObservations` in its place.
     observations: Any
     next_observations: Any
+    action_bonuses: NDArray[np.float32] | None = None  # (actions,); added to sampled rewards
 
     def __init__(
         self,
@@ -92,6 +93,8 @@ class FreshReplayBuffer(ReplayBuffer):
             heads, ceilings = self.gail_states[places].T
             flat = flatten(self.observation_space, observations)
             rewards = self.discriminator.reward(flat, heads, actions[:, 0], ceilings)
+        if self.action_bonuses is not None:
+            rewards = rewards + self.action_bonuses[actions[:, 0]]
         if env:
             observations = env.normalize_obs(observations)
             next_observations = env.normalize_obs(next_observations)

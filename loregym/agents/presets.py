@@ -35,6 +35,8 @@ def _fits(preset: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
         return False
     if not all(facts.get(name) for name in preset.get("needs", ())):
         return False
+    if any(facts.get(name) == value for name, value in preset.get("except", {}).items()):
+        return False
     patterns = preset.get("when", {})
     return all(fnmatchcase(str(facts.get(name)), pattern) for name, pattern in patterns.items())
 

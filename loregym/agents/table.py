@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # `loregym train --help` reads the table, and must stay quick
 # The settings in which `bc` and `dagger` follow `ppo`, so that only the way of learning differs.
 SHARED_WITH_PPO = (
     *("net_arch", "features", "precision", "learning_rate", "weight_decay"),
+    *("context_scale", "flag_scale"),
     *("steps", "n_envs", "checkpoints", "dev_episodes"),
 )
 

@@ -8,8 +8,6 @@ from torch import Tensor
 from loregym.agents.buffers import flag_count
 
 TOKENS_SHOWN = 4
-CONTEXT_SCALE = 0.25
-FLAG_SCALE = 3.0
 
 
 class TokenFocus(BaseFeaturesExtractor):
@@ -21,13 +19,15 @@ class TokenFocus(BaseFeaturesExtractor):
 
     scales: Tensor
 
-    def __init__(self, observation_space: gym.Space) -> None:
+    def __init__(
+        self, observation_space: gym.Space, context_scale: float, flag_scale: float
+    ) -> None:
         width = gym.spaces.flatdim(observation_space)
         super().__init__(observation_space, width)
         first_flag = width - flag_count(observation_space)
         scales = torch.ones(width)
-        scales[first_flag // TOKENS_SHOWN : first_flag] = CONTEXT_SCALE
-        scales[first_flag:] = FLAG_SCALE
+        scales[first_flag // TOKENS_SHOWN : first_flag] = context_scale
+        scales[first_flag:] = flag_scale
         self.register_buffer("scales", scales)
 
     def forward(self, observations: Tensor) -> Tensor:

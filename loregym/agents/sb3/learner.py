@@ -19,11 +19,13 @@ from stable_baselines3.common.vec_env import VecEnv
 from loregym.agents.dqn import MaskedDQN
 from loregym.agents.interfaces import Learner, Tensors, TrainingConfig
 from loregym.agents.rewards import REWARDS
+from loregym.agents.sb3.action_bonus import action_bonuses
 from loregym.agents.sb3.cloning_term import CloningTerm
 from loregym.agents.sb3.networks import policy_kwargs
 from loregym.agents.sb3.recordings import run_demonstrations
 from loregym.agents.sb3.rollout_buffer import LeanRolloutBuffer
 from loregym.agents.sb3.settings import SB3Settings, value_at
+from loregym.agents.token_focus import TokenFocus
 from loregym.agents.weights import load_state, prefixed, state_of, unprefixed
 from loregym.devices import choose_device
 from loregym.errors import LoregymError
@@ -46,7 +48,11 @@ def with_gail_reward(venv: VecEnv, config: TrainingConfig) -> VecGAILReward:
     settings: SB3Settings = config.settings
     recorded = run_demonstrations(config) if settings.demonstrations else None
     options: dict[str, Any] = {"seed": config.seed, "precision": settings.precision}
-    return VecGAILReward(venv, recorded, **(options | settings.gail))
+    gail = VecGAILReward(venv, recorded, **(options | settings.gail))
+    if settings.features == "token_focus":  # The discriminator gains as much as the policy.
+        focus = TokenFocus(venv.observation_space, settings.context_scale, settings.flag_scale)
+        gail.discriminator.scale.copy_(focus.scales)
+    return gail
 
 
 def _with_reward(venv: VecEnv, config: TrainingConfig) -> VecEnv:
@@ -99,6 +105,12 @@ class SB3Learner(Learner):
                 "steps=%s ends before learning_starts: nothing is learned.", settings.steps
             )
         self._cloning = self._cloning_term()
+        if settings.action_bonus:
+            if not venv.has_attr("action_names"):
+                raise LoregymError("action_bonus needs an env with action_names")
+            buffer = model.replay_buffer if isinstance(model, MaskedDQN) else model.rollout_buffer
+            names = venv.get_attr("action_names", 0)[0]
+            buffer.action_bonuses = action_bonuses(settings.action_bonus, names)
         if settings.forced_query:
             if not venv.has_attr("query_actions"):
                 raise LoregymError("forced_query needs an env under QueryAction")

@@ -23,4 +23,7 @@ def policy_kwargs(agent: str, settings: SB3Settings) -> dict[str, Any]:
         arguments["net_arch"] = {"pi": settings.net_arch, "vf": settings.value_arch}
     if settings.features in _FEATURES:
         arguments["features_extractor_class"] = _FEATURES[settings.features]
+    if settings.features == "token_focus":
+        scales = {"context_scale": settings.context_scale, "flag_scale": settings.flag_scale}
+        arguments["features_extractor_kwargs"] = scales
     return arguments

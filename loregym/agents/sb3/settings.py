@@ -2,7 +2,16 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from loregym.devices import Precision
 
@@ -31,13 +40,16 @@ class SB3Settings(BaseModel):
     dev_episodes: PositiveInt | None = None  # by default, as `evaluate`
     net_arch: list[PositiveInt]
     value_arch: list[PositiveInt] | None = None  # ppo's value network, if not as net_arch
-    features: Literal["flat", "page_lstm"] = "flat"
+    features: Literal["flat", "page_lstm", "token_focus"] = "flat"
+    context_scale: PositiveFloat = 0.25  # token_focus: of the features of the other tokens
+    flag_scale: PositiveFloat = 3.0  # token_focus
     learning_rate: Schedule = 3e-4
     weight_decay: NonNegativeFloat = 0.0
     precision: Precision = "auto"
     ent_coef: Schedule = 0.0  # ppo
     epsilon: Schedule = 0.05  # dqn
     temperature: Schedule = 0.0  # dqn: of a softmax over Q in training; 0 is greedy
+    action_bonus: dict[str, FiniteFloat] = {}  # added to the reward, by a pattern of action names
     forced_query: Share = 0.0  # the share of actions that are forced queries at the start
     forced_query_end: PositiveShare = 0.5  # the share of the run over which that falls to 0
     demonstrations: str | None = None  # a file for the GAIL reward, in place of the live expert

@@ -24,7 +24,6 @@ _ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 class StockSettings(SB3Settings):
     """The presets for a stock class. They are tuned for `n_envs` envs."""
 
-    features: Literal["flat", "page_lstm", "token_focus"] = "flat"  # type: ignore[assignment]
     activation: Literal["relu", "tanh"] = "relu"
     weight_surprises: bool = False  # ppo: whether to use a `SurpriseRolloutBuffer`
     balanced_replay: bool = False  # dqn: whether to sample from a `BalancedReplayBuffer`
