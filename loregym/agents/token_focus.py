@@ -32,4 +32,4 @@ class TokenFocus(BaseFeaturesExtractor):
 
     def forward(self, observations: Tensor) -> Tensor:
         """Return the scaled observations: (batch, width)."""
-        return observations * self.scales
+        return observations.flatten(1) * self.scales

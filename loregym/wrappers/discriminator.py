@@ -74,7 +74,7 @@ class Discriminator(nn.Module):
 
     def forward(self, observations: Tensor, heads: NDArray[np.int64]) -> Tensor:
         """Return the logits of D: (batch, actions)."""
-        unscaled = self.scale.is_cpu and self.scale.numpy().min() == 1
+        unscaled = self.scale.is_cpu and (self.scale.numpy() == 1).all()
         features = self.trunk(observations if unscaled else observations * self.scale)
         counts = np.bincount(heads)
         present = counts.nonzero()[0]

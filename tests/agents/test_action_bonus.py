@@ -33,7 +33,7 @@ def test_an_action_gets_the_bonus_of_the_last_pattern_that_matches_it():
 
 
 def test_a_pattern_that_matches_no_action_is_refused():
-    with pytest.raises(LoregymError, match="'B-triger' matches none .* none, B-trigger"):
+    with pytest.raises(LoregymError, match=r"'B-triger' matches none .* none, B-trigger"):
         action_bonuses({"B-triger": 1}, NAMES)
 
 

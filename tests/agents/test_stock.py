@@ -131,7 +131,7 @@ def test_a_balanced_buffer_replays_outcomes_by_the_root_of_their_counts():
 
 def test_token_focus_finds_the_parts_of_an_observation(toy):
     space = gym.make(ENV, corpus=toy).observation_space
-    (scaled,) = TokenFocus(space)(torch.ones(1, *space.shape)).tolist()
+    (scaled,) = TokenFocus(space, 0.25, 3)(torch.ones(1, *space.shape)).tolist()
     assert scaled == [1] * 128 + [0.25] * 384 + [3] * (space.shape[0] - 512)
 
 

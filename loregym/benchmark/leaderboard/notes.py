@@ -61,6 +61,8 @@ def describe_supervision(entry: Entry) -> str:
         parts.append("with flags taken from the gold")
     if settings.get("cloning_updates") or settings.get("cloning_weight"):
         parts.append("which it also cloned")
+    if settings.get("action_bonus"):
+        parts.append("with a fixed bonus for some actions")
     if settings.get("forced_query"):
         parts.append("with forced queries")
     return ", ".join(parts)
