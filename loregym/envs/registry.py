@@ -81,8 +81,13 @@ def family_of(env_id: str, /, **arguments: Any) -> Family:
     # Only the env itself can say what a function or a wrapper has built it from.
     if (spec.id, creator) not in _BUILT_FAMILIES:
         with _explaining_arguments(spec), closing(gym.make(spec, **arguments)) as env:
-            _BUILT_FAMILIES[spec.id, creator] = _named_family(env.unwrapped)
+            _BUILT_FAMILIES[spec.id, creator] = family_of_env(env)
     return _BUILT_FAMILIES[spec.id, creator]
+
+
+def family_of_env(env: Any) -> Family:
+    """Return the family that a single or batched env names, or else the base family."""
+    return _named_family(env.unwrapped)
 
 
 def _named_family(env: Any) -> Family:

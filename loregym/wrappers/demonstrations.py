@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
-from stable_baselines3.common.vec_env import VecEnv
 
-from loregym.envs.registry import member_envs
 from loregym.errors import LoregymError, validating
 from loregym.storage import FilePath, atomic
+from loregym.wrappers.members import first_env
 from loregym.wrappers.minari_datasets import find_dataset, read_dataset, write_dataset
 from loregym.wrappers.origin import Origin
 from loregym.wrappers.recorder import Recorder
@@ -237,18 +236,10 @@ class Demonstrations:
                 "the demonstrations hold an action or a head that the env does not have"
             )
         if self.origin:
-            for env in _envs_at_hand(reader.env)[:1]:
+            with first_env(reader.env) as env:
                 self.origin.check_fits(env)
         observations = np.asarray(self.observations, np.float32)
         return LabelledStates(observations, np.asarray(masks, bool), heads, actions, None)
-
-
-def _envs_at_hand(env: Any) -> list[Any]:
-    """Return the single or batched envs in any env, leaving out those of other processes."""
-    if not isinstance(env, VecEnv):
-        return member_envs(env)
-    inner = getattr(env.unwrapped, "envs", [])
-    return inner if isinstance(inner, list) else member_envs(inner)
 
 
 def _converted(name: str, values: Any, dtype: type) -> NDArray[Any]:

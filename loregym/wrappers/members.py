@@ -1,6 +1,7 @@
 """The optional members of envs, such as `expert_action`, whichever kind of batch holds the envs."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
+
+from loregym.envs.registry import env_attribute, member_envs
 
 Envs = gym.Env | VecEnv | VectorEnv
 Chosen = NDArray[np.int64] | None  # the indices of some envs, or None for all
@@ -20,7 +23,7 @@ def find_attribute(envs: Envs, name: str) -> Any:
     if isinstance(envs, VecEnv):
         return envs.get_attr(name, 0)[0] if envs.has_attr(name) else None
     if isinstance(envs, gym.Env):
-        return envs.get_wrapper_attr(name) if envs.has_wrapper_attr(name) else None
+        return env_attribute(envs, name)
     for layer in layers(envs):
         if hasattr(layer, name):
             return getattr(layer, name)
@@ -44,6 +47,21 @@ def find_method(envs: Envs, name: str) -> EnvMethod | None:
     if isinstance(inner, SyncVectorEnv):
         return partial(_ask_each, inner, name) if inner.envs[0].has_wrapper_attr(name) else None
     return partial(_ask_workers, inner, name) if _workers_have(inner, name) else None
+
+
+def first_env(envs: Envs) -> AbstractContextManager[Any]:
+    """Lend the first single or batched env within, to be looked at in a `with` block.
+
+    Of an `AsyncVectorEnv` it is a new one like its workers'. A `SubprocVecEnv` does not keep the
+    means to make one, and gives None.
+    """
+    inner: Any = envs.unwrapped
+    if isinstance(inner, AsyncVectorEnv):
+        return closing(inner.env_fns[0]())
+    if not isinstance(inner, VecEnv):
+        return nullcontext(member_envs(envs)[0])
+    held = getattr(inner, "envs", [None])
+    return nullcontext(held[0]) if isinstance(held, list) else first_env(held)
 
 
 def layers(envs: VectorEnv) -> Iterator[VectorEnv]:

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
-from loregym.envs.family import FIRST_SEEDS, Family
-from loregym.envs.registry import env_attribute
+from loregym.envs.family import FIRST_SEEDS
+from loregym.envs.registry import env_attribute, family_of_env
 from loregym.errors import LoregymError
 
 _SEEDS_OF_A_SPLIT = FIRST_SEEDS["test"] - FIRST_SEEDS["dev"]
@@ -73,8 +73,11 @@ class Origin(BaseModel, frozen=True):
         )
 
     def check_fits(self, env: Any) -> None:
-        """Refuse a single or batched env that has other features, or holds these episodes out."""
-        here = Origin.of(env)
+        """Refuse a single or batched env that has other features, or holds these episodes out.
+
+        None stands for an env that cannot be looked at, which is taken to be a training env.
+        """
+        here = Origin() if env is None else Origin.of(env)
         name = _first_difference(self.features or {}, here.features or {})
         if name:
             assert self.features and here.features
@@ -103,7 +106,7 @@ class Origin(BaseModel, frozen=True):
 
     def _leak(self, env: Any, here: "Origin") -> str | None:
         """Say what the env holds out of these episodes, if anything."""
-        data = family_of_env(env).training_data(env)
+        data = None if env is None else family_of_env(env).training_data(env)
         if data and self._windows():  # Then the text alone decides, whatever it was called.
             seen = self._windows() - _hashes(data.train)
             for split, windows in (("dev", data.dev), ("test", data.test)):
@@ -132,19 +135,10 @@ def current_window(env: Any) -> str | None:
     return _hash(task.batch.episodes[0].window.tokens) if task else None
 
 
-def family_of_env(env: Any) -> Family:
-    """Return the family that a single or batched env names, or else the base family."""
-    family = getattr(env.unwrapped, "family", None)
-    return family if isinstance(family, Family) else Family()
-
-
 def extraction_task(env: Any) -> Any:
     """Return the `ExtractionTask` of a single or batched env, or None if it has no corpus."""
-    if (
-        family_of_env(env).name != "events"
-    ):  # Other envs start sooner without the corpora's modules.
-        return None
-    return env.unwrapped.task
+    # `tasks_of` would make every env wait for the corpora's modules to be imported.
+    return env.unwrapped.task if family_of_env(env).name == "events" else None
 
 
 def _features(env: Any) -> dict[str, Any]:

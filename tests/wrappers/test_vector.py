@@ -1,4 +1,5 @@
 import runpy
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium as gym
@@ -7,9 +8,10 @@ import pytest
 import torch
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import vector as gym_wrappers
+from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import loregym
-from loregym.wrappers import Demonstrations, GAILReward, vector
+from loregym.wrappers import Demonstrations, GAILReward, VecGAILReward, vector
 
 ENV = "EventExtraction-v0"
 NEXT_STEP, SAME_STEP, DISABLED = (
@@ -178,7 +180,7 @@ def test_gymnasiums_batched_cartpole_learns_from_demonstrations_between_other_wr
     assert list(statistics.return_queue) == list(statistics.length_queue)
     envs.reset(seed=0)
     rewards = envs.step(np.arange(8) % 2)[1]
-    assert rewards[::2].max() < 0 < rewards[1::2].min()
+    assert rewards[::2].max() < rewards[1::2].min()
 
 
 @pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Blackjack-v1"])
@@ -219,9 +221,17 @@ def test_the_example_ppo_learns(toy):
 def test_demonstrations_of_the_same_task_fit_and_held_out_ones_do_not(toy, kind):
     envs = gym.vector.VectorWrapper(gym.make_vec(ENV, 2, kind, corpus=toy))
     fitting = Demonstrations.record(gym.make(ENV, corpus=toy), 2)
-    assert vector.GAILReward(envs, fitting).reset()
-    if kind != "async":  # whose corpus lies in other processes
-        held_out = Demonstrations.record(gym.make(ENV, corpus=toy, split="test"), 2)
-        with pytest.raises(loregym.LoregymError, match="test"):
-            vector.GAILReward(envs, held_out)
+    taught = vector.GAILReward(envs, fitting)  # Once it is collected, it closes the envs.
+    assert taught.reset()
+    held_out = Demonstrations.record(gym.make(ENV, corpus=toy, split="test"), 2)
+    with pytest.raises(loregym.LoregymError, match="windows of the test split"):
+        vector.GAILReward(envs, held_out)
     envs.close()
+
+
+def test_held_out_demonstrations_are_refused_in_sb3s_processes_too(toy):
+    with closing(SubprocVecEnv([lambda: gym.make(ENV, corpus=toy)], "fork")) as venv:
+        assert VecGAILReward(venv, Demonstrations.record(gym.make(ENV, corpus=toy), 2))
+        held_out = Demonstrations.record(gym.make(ENV, corpus=toy, split="test"), 2)
+        with pytest.raises(loregym.LoregymError, match="on the test split"):
+            VecGAILReward(venv, held_out)

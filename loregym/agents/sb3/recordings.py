@@ -8,10 +8,9 @@ import numpy as np
 
 from loregym.agents.interfaces import TrainingConfig
 from loregym.envs.family import Family
-from loregym.envs.registry import make_envs, member_envs
+from loregym.envs.registry import family_of_env, make_envs, member_envs
 from loregym.errors import LoregymError
 from loregym.wrappers.demonstrations import Demonstrations
-from loregym.wrappers.origin import family_of_env
 from loregym.wrappers.states import StateReader
 
 _TOLERANCE = 0.01  # An encoder's features are rounded differently on another machine.
