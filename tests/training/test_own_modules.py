@@ -220,3 +220,8 @@ def test_an_agent_may_not_change_a_reward_that_is_the_score():
         loregym.run_suite("corpses", "out", agents="ppo-env", env_arguments={"reward": "a:b"})
     with pytest.raises(LoregymError, match="by name"):
         loregym.run_suite("embedded", "out", agents="ppo-env", env_arguments={"reward": len})
+
+
+@pytest.mark.parametrize("agent", ["ppo", "dqn", "bc"])
+def test_a_checkpoint_on_another_librarys_env_is_scored_on_few_episodes(agent):
+    assert new_config(Request("CartPole-v1", agent)).settings.dev_episodes == 20
