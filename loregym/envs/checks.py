@@ -16,14 +16,15 @@ class ResetNeeded(LoregymError, gym.error.ResetNeeded):
         super().__init__(message)
 
 
-def checked_action(action: Any, count: int) -> int:
-    """Return `action` as an int, if it belongs to `Discrete(count)`."""
+def checked_action(action: Any, count: int, start: int = 0) -> int:
+    """Return `action` as an int, if it belongs to `Discrete(count, start=start)`."""
+    last = start + count - 1
     try:
         index = operator.index(action)
     except TypeError:
-        index = -1
-    if not 0 <= index < count:
-        raise LoregymError(f"action {action!r} is not a whole number from 0 to {count - 1}")
+        index = start - 1
+    if not start <= index <= last:
+        raise LoregymError(f"action {action!r} is not a whole number from {start} to {last}")
     return index
 
 

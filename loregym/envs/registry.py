@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.error import DependencyNotInstalled
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from loregym.envs.family import Family
@@ -72,17 +73,25 @@ def env_spec(env_id: str) -> EnvSpec:
 def family_of(env_id: str, /, **arguments: Any) -> Family:
     """Return the family that the id's env names, or else the base family."""
     spec = env_spec(env_id)
-    creator: Any = spec.entry_point
-    if isinstance(creator, str):
-        creator = load_env_creator(creator)
+    creator = _creator(spec)
     names_one = isinstance(getattr(creator, "family", None), Family)
     if names_one or (isinstance(creator, type) and not issubclass(creator, gym.Wrapper)):
         return _named_family(creator)
     # Only the env itself can say what a function or a wrapper has built it from.
     if (spec.id, creator) not in _BUILT_FAMILIES:
-        with _explaining_arguments(spec), closing(gym.make(spec, **arguments)) as env:
+        with _explaining_errors(spec), closing(gym.make(spec, **arguments)) as env:
             _BUILT_FAMILIES[spec.id, creator] = family_of_env(env)
     return _BUILT_FAMILIES[spec.id, creator]
+
+
+def _creator(spec: EnvSpec) -> Any:
+    """Return the class or function that makes the id's env."""
+    if not isinstance(spec.entry_point, str):
+        return spec.entry_point
+    try:
+        return load_env_creator(spec.entry_point)
+    except (ImportError, AttributeError, ValueError, DependencyNotInstalled) as error:
+        raise LoregymError(f"cannot load {spec.id} from {spec.entry_point}: {error}") from error
 
 
 def family_of_env(env: Any) -> Family:
@@ -121,7 +130,7 @@ def make_envs(
     import_env_module(env_id)
     spec = env_spec(env_id)
     autoreset: dict[str, Any] = {"autoreset_mode": mode}
-    with _explaining_arguments(spec):
+    with _explaining_errors(spec):
         if _has_vector_entry(env_id) and family_of(env_id, **arguments).multiprocess:
             return gym.make_vec(spec.id, count, processes=processes, **(autoreset | arguments))
         if processes not in (None, 1):
@@ -157,10 +166,12 @@ def env_attribute(env: Any, name: str) -> Any:
 
 
 @contextmanager
-def _explaining_arguments(spec: EnvSpec) -> Iterator[None]:
-    """Turn the `TypeError` of a wrong env argument into a `LoregymError`."""
+def _explaining_errors(spec: EnvSpec) -> Iterator[None]:
+    """Turn the error of a wrong env argument, or of a missing package, into a `LoregymError`."""
     try:
         yield
+    except DependencyNotInstalled as error:
+        raise LoregymError(f"cannot make {spec.id}: {error}") from error
     except TypeError as error:
         if not _WRONG_CALL.search(str(error)):
             raise

@@ -9,7 +9,7 @@ import gymnasium as gym
 from stable_baselines3.common.callbacks import BaseCallback
 
 from loregym.agents.env_facts import id_and_arguments
-from loregym.envs.registry import family_of, make_envs, member_envs
+from loregym.envs.registry import family_of, import_env_module, make_envs, member_envs, split_id
 from loregym.errors import LoregymError
 from loregym.evaluation.scores import dev_score
 from loregym.outputs import check_folder
@@ -91,7 +91,9 @@ class DevCallback(BaseCallback):
         """Return the id to score on, and the training env's arguments if that is its own id."""
         env_id, arguments = id_and_arguments(self.training_env)
         if self._given_id is not None:
-            return self._given_id, arguments if self._given_id == env_id else {}
+            import_env_module(self._given_id)
+            is_same = split_id(self._given_id)[1] == env_id
+            return self._given_id, arguments if is_same else {}
         if env_id is None:
             raise LoregymError(f"the training env was not made from an id; {_OWN_ID}")
         for kind in (gym.ObservationWrapper, gym.ActionWrapper):

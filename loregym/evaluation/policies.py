@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, Space
 from gymnasium.vector.utils import iterate
 
 from loregym.agents.interfaces import EpisodePolicy
 from loregym.agents.table import scripted_agents
+from loregym.envs.checks import checked_action
 from loregym.envs.infos import split_info
 from loregym.envs.registry import env_attribute, member_envs
 from loregym.errors import LoregymError
@@ -26,10 +27,11 @@ def _random(envs: Any, seed: int) -> Act:
         return lambda *_: envs.action_space.sample()
     rng = np.random.default_rng(seed)
     shape = (envs.num_envs, envs.single_action_space.n)
+    first = envs.single_action_space.start
 
     def act(observations: Any, info: dict[str, Any], starts: np.ndarray) -> Any:
         legal = info.get("action_mask", True)
-        return np.where(legal, rng.random(shape), -1).argmax(axis=1)
+        return np.where(legal, rng.random(shape), -1).argmax(axis=1) + first
 
     return act
 
@@ -111,9 +113,18 @@ def _bind_function(function: Callable[..., Any], envs: Any) -> Act:
             action = function(observation, info=info)
         else:
             action = function(observation)
-        return [np.squeeze(action)[()] if isinstance(action, np.ndarray) else action]
+        if isinstance(action, np.ndarray):
+            action = np.squeeze(action)[()]
+        return [_checked(action, envs.single_action_space)]
 
     return act
+
+
+def _checked(action: Any, space: Space) -> Any:
+    """Another library's env may fail on a wrong action with an assertion, or even take it."""
+    if not isinstance(space, Discrete):
+        return action
+    return checked_action(action, int(space.n), int(space.start))
 
 
 def _bind_model(model: Any, envs: Any) -> Act:

@@ -17,6 +17,7 @@ import loregym
 from loregym import LoregymError
 from loregym.agents.sb3.recordings import run_demonstrations
 from loregym.cli import app
+from loregym.evaluation import recording
 from loregym.training.configuration import Request, new_config
 from loregym.wrappers import Demonstrations, GAILReward, VecGAILReward
 
@@ -238,3 +239,19 @@ def test_a_run_learns_only_from_the_text_that_it_remembers(toy, tmp_path):
     with pytest.raises(LoregymError, match="20 of the demonstrations' windows"):
         for_a_run(EVENTS, "whole", corpus="less", encoder="lexical")
     assert for_a_run(EVENTS, "whole", corpus=toy, encoder="lexical", split="all")
+
+
+def test_an_action_that_the_env_lacks_is_explained_and_nothing_is_written():
+    with pytest.raises(LoregymError, match="action 7 is not a whole number from 0 to 1"):
+        recording.record("CartPole-v1", "out", agent=lambda _: 7)
+    assert not Path("out").exists()
+
+
+def test_random_actions_begin_where_the_space_does(monkeypatch):
+    def make():
+        space = gym.spaces.Discrete(2, start=5)
+        return gym.wrappers.TransformAction(gym.make("CartPole-v1"), lambda a: a - 5, space)
+
+    monkeypatch.setitem(gym.registry, "From5-v0", gym.envs.registration.EnvSpec("From5-v0", make))
+    recorded = recording.record("From5-v0", "out", agent="random", episodes=2)
+    assert set(recorded.actions.tolist()) == {5, 6}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import pytest
+from stable_baselines3 import PPO
 
 import loregym
 from loregym import LoregymError
@@ -37,6 +38,11 @@ def deaf(reward=None, **arguments):
 def doubled(**arguments):
     return gym.wrappers.TransformReward(ExtractionEnv(**arguments), lambda reward: 2 * reward)
 
+def needy():
+    raise gym.error.DependencyNotInstalled("run pip install needed")
+
+gym.register("Lost-v0", "nowhere:Env")
+gym.register("Needy-v0", needy)
 gym.register("Marked-v0", ExtractionEnv, kwargs={"goal": "triggers"})
 gym.register("Paid-v0", ExtractionEnv, kwargs={"reward": contrary})
 gym.register("Deaf-v0", deaf)
@@ -58,7 +64,7 @@ RELEASED_RUN = Path(__file__).parents[1] / "releases" / "0.3.0" / "runs" / "ppo"
 def forget():
     """Become a process that has never imported the user's module."""
     sys.modules.pop("marked", None)
-    for name in ("Marked-v0", "Paid-v0", "Deaf-v0", "Doubled-v0"):
+    for name in ("Marked-v0", "Paid-v0", "Deaf-v0", "Doubled-v0", "Lost-v0", "Needy-v0"):
         gym.registry.pop(name, None)
     Path("imported").unlink(missing_ok=True)
 
@@ -225,3 +231,25 @@ def test_an_agent_may_not_change_a_reward_that_is_the_score():
 @pytest.mark.parametrize("agent", ["ppo", "dqn", "bc"])
 def test_a_checkpoint_on_another_librarys_env_is_scored_on_few_episodes(agent):
     assert new_config(Request("CartPole-v1", agent)).settings.dev_episodes == 20
+
+
+def test_dev_callback_keeps_the_training_arguments_of_an_id_named_with_its_module(toy, monkeypatch):
+    corpora = []
+
+    def dev_score(model, env_id, arguments, episodes):
+        corpora.append(arguments["corpus"].name)
+        return {}, 0.0
+
+    monkeypatch.setattr("loregym.evaluation.callback.dev_score", dev_score)
+    env = loregym.make_vec_env("marked:Marked-v0", corpus=toy)
+    PPO("MlpPolicy", env).learn(0, loregym.DevCallback(env_id="marked:Marked-v0"))
+    assert set(corpora) == {env.get_attr("task")[0].corpus.name}
+
+
+@pytest.mark.parametrize(
+    ("env_id", "cause"),
+    [("Lost-v0", "No module named 'nowhere'"), ("Needy-v0", "pip install needed")],
+)
+def test_an_env_whose_code_is_missing_is_explained(env_id, cause):
+    with pytest.raises(LoregymError, match=f"{env_id}.*{cause}"):
+        loregym.evaluate("random", f"marked:{env_id}")

@@ -166,6 +166,11 @@ class RemoteEnv(gym.Env[Any, Any]):
         is_method, value = self._worker.call(_attribute, self._index, name)
         return partial(self._call, name) if is_method else value
 
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self.get_wrapper_attr(name)
+
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         return self._call("set_wrapper_attr", name, value, force=force)
 

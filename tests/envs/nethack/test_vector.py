@@ -112,6 +112,7 @@ def test_a_batch_outlives_mistakes_and_ctrl_c_and_names_a_workers_death():
     os.kill(worker, signal.SIGCONT)
     assert_same(envs.reset(seed=0), first)
     assert envs.get_attr("query_actions") == ((4,), (4,))
+    assert [env.unwrapped.reveals for env in envs.envs] == [[], []]
     assert all("@" in picture for picture in envs.render())
 
     os.kill(worker, signal.SIGKILL)
