@@ -6,9 +6,9 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env import VecEnv
 
-from loregym.envs.registry import env_attribute
 from loregym.errors import LoregymError
 from loregym.wrappers.discriminator import Discriminator
+from loregym.wrappers.members import find_attribute
 
 # What a vector env adds to the keyword arguments in its spec.
 _BATCH_ARGUMENTS = (
@@ -25,16 +25,14 @@ def attribute_of(env: gym.Env | VecEnv, name: str) -> Any:
 
     In a `VecEnv` it is the first env's, unless a wrapper around them all has it.
     """
-    if isinstance(env, gym.Env):
-        return env_attribute(env, name)
-    if not isinstance(env, VecEnv):
+    if not isinstance(env, gym.Env | VecEnv):
         raise LoregymError(
             f"expected the env that SB3 trains on, from gym.make or loregym.make_vec_env, "
             f"and not a {type(env).__name__}"
         )
-    if hasattr(env, name):
+    if isinstance(env, VecEnv) and hasattr(env, name):
         return getattr(env, name)
-    return env.get_attr(name, 0)[0] if env.has_attr(name) else None
+    return find_attribute(env, name)
 
 
 def id_and_arguments(env: gym.Env | VecEnv) -> tuple[str | None, dict[str, Any]]:

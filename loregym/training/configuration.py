@@ -13,7 +13,7 @@ from loregym.agents.presets import Defaults, merged, tuned_defaults
 from loregym.agents.table import learning_agents
 from loregym.corpora.loading import lasting_name
 from loregym.encoders.pretrained import pinned
-from loregym.envs.events.user_reward import UserReward, is_user_reward, reward_name
+from loregym.envs.events.user_reward import is_user_reward, nearest_built_in, reward_name
 from loregym.envs.family import Family
 from loregym.envs.registry import env_spec, family_of, split_id
 from loregym.errors import LoregymError, UnusableRunError, validating
@@ -66,8 +66,7 @@ def new_config(request: Request) -> RunConfig:
     given = _lasting(family.training_arguments(spec, request.env_arguments))
     facts = {"agent": name, "family": family.name, "env": spec.id, "training_reward": reward}
     if is_user_reward(env_reward) and family.evidence == "predictions":
-        # It takes the presets of the built-in reward that pays at the same steps.
-        facts["reward"] = "sparse" if UserReward(env_reward).per_episode else "decision"
+        facts["reward"] = nearest_built_in(env_reward)
     defaults = _defaults(name, {**request.settings, **given, **facts})
     env_arguments, overrides = _route_encoder(
         agent, defaults.env_arguments | given, request.settings

@@ -84,6 +84,11 @@ def reward_name(reward: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
+def nearest_built_in(reward: Any) -> str:
+    """Name the built-in reward that pays at the same steps as a user's, whose presets suit it."""
+    return "sparse" if UserReward(reward).per_episode else "decision"
+
+
 class UserReward:
     """Pays what a user's function returns. Its parameters tell what it is to be given."""
 
