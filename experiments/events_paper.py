@@ -5,24 +5,22 @@ OMP_NUM_THREADS=1 python experiments/events_paper.py [--corpus PATH_OF_ACE_2005]
 """
 
 import argparse
-import math
-from collections import Counter
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from rare_types import SHARES, paired_difference, rarest_types, score_on_types
 from reward_margins import keep_epoch, reward_margins
 from study import ENTRIES, RUNS, Study, plot_mean_and_range, print_row, row_of, spread
 
-from loregym.benchmark.entries import Entry
+from loregym.benchmark.entries import Entry, read_entry
 from loregym.benchmark.jobs import Job
 from loregym.benchmark.suites import Task, load_suite
 from loregym.benchmark.worker import train_built_in
-from loregym.corpora import score
 
 METRICS = ("TI", "TC", "AI", "AC")
+RARE_METRICS = ("rare TC", "rare AC", "rarest TC", "rarest AC")
 TABLE_3 = ("gail", "env", "supervised")
 # The reward and the settings of each row.
 DEPARTURES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -52,6 +50,9 @@ def tasks_on(corpus: Path | None) -> list[Task]:
 def table_rows(with_entities: Task, from_text: Task) -> dict[str, list[Job]]:
     """Return the jobs of Tables 3 to 5, by row."""
     rows = {reward: row_of(with_entities, f"paper-{reward}", 3) for reward in TABLE_3}
+    rows["no shortcut"] = row_of(
+        with_entities, "paper-gail", 3, "no-shortcut", **{"gail.shortcut": False}
+    )
     rows["no gold entities"] = row_of(from_text, "paper-gail", 1)
     rows["no entity labels"] = row_of(
         with_entities, "paper-gail", 1, "no-entity-labels", entity_labels=False
@@ -69,28 +70,40 @@ def departure_rows(task: Task) -> dict[str, list[Job]]:
 
 
 def on_rare_types(job: Job, entry: Entry) -> dict[str, Any]:
-    """Add the test scores on the quarter of the event types that are rarest in training."""
+    """Add the test scores on the event types that are rare in training, and their event counts."""
     corpus = job.task.corpus(job.seed)
-    counts = Counter(event.type for window in corpus.windows("train") for event in window.events)
-    rarest_first = sorted(counts, key=lambda name: (counts[name], name))
-    rare_types = rarest_first[: math.ceil(len(counts) / 4)]
+    test = dict(entry.scores)
+    events = {}
+    for group in ("rare", "rarest"):
+        types = rarest_types(corpus.windows("train"), SHARES[group])
+        scores = score_on_types(corpus.windows("test"), entry, types)
+        test |= {f"{group} {metric}": scores[metric]["f1"] for metric in ("TC", "AC")}
+        events[f"{group}_events"] = scores["TC"]["gold"]
+    return {"test": test, **events}
 
-    def rare(events: Any) -> tuple:
-        return tuple(event for event in events if event.type in rare_types)
 
-    gold = [
-        replace(window, events=rare(window.events), unreachable=rare(window.unreachable))
-        for window in corpus.windows("test")
-    ]
-    found = {window: rare(events) for window, events in entry.evidence.predictions.items()}
-    scores = score(gold, found)
-    figures = {f"rare {metric}": scores[metric]["f1"] for metric in ("TC", "AC")}
-    return {"test": entry.scores | figures, "rare_events": scores["TC"]["gold"]}
+def print_differences(rows: dict[str, list[Job]], out: Path) -> None:
+    """Print GAIL's lead over supervision on test, if both rows have all their entries."""
+    paths = [[job.entry_path(out) for job in rows[row]] for row in ("gail", "supervised")]
+    if not all(path.exists() for row in paths for path in row):
+        return
+    gail, supervised = ([read_entry(path) for path in row] for row in paths)
+    corpus = rows["gail"][0].task.corpus(0)
+    print_row("GAIL less supervised, with a 95% interval", "TC", "AC")
+    for group, share in SHARES.items():
+        types = rarest_types(corpus.windows("train"), share)
+        cells = []
+        for metric in ("TC", "AC"):
+            lead, low, high = paired_difference(
+                corpus.windows("test"), gail, supervised, types, metric
+            )
+            cells.append(f"{lead:+.1f} ({low:+.1f} to {high:+.1f})")
+        print_row(f"{group} types", *cells)
 
 
 def print_tables(results: dict[str, Any]) -> None:
     """Print the test scores, and then the departures' early dev scores."""
-    names = (*METRICS, "rare TC", "rare AC")
+    names = (*METRICS, *RARE_METRICS)
     print_row("row", "seeds", *names, "CPU minutes")
     for row in results:
         if row not in DEPARTURES:
@@ -145,7 +158,8 @@ def main(corpus: Path | None, wanted_rows: list[str]) -> None:
     def wanted(rows: dict[str, list[Job]]) -> dict[str, list[Job]]:
         return {row: jobs for row, jobs in rows.items() if not wanted_rows or row in wanted_rows}
 
-    rows = wanted(table_rows(with_entities, from_text))
+    all_rows = table_rows(with_entities, from_text)
+    rows = wanted(all_rows)
     # Figure 7 needs the weights that one run had after each epoch.
     watched = rows["gail"][0] if "gail" in rows else None
     if watched and "0" not in study.results().get("gail", {}):
@@ -160,6 +174,7 @@ def main(corpus: Path | None, wanted_rows: list[str]) -> None:
     study.run(rows, out, extra_figures)
     study.run(wanted(departure_rows(with_entities)), RUNS / name)
     print_tables(study.results())
+    print_differences(all_rows, out)
     draw_figures(study.results(), study.picture)
 
 

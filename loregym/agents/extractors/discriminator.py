@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from loregym.agents.extractors.batches import TrainingBatch
-from loregym.agents.extractors.layers import DeviceModule, LabelCompetition, embedding
+from loregym.agents.extractors.layers import DeviceModule, LabelCompetition, embedding, span_states
 from loregym.agents.extractors.network import NetworkInput
 from loregym.agents.extractors.settings import WindowDiscriminatorSettings
 from loregym.agents.extractors.trunk import Trunk, TrunkConfig, TrunkStates
 from loregym.envs.events import feedback
-from loregym.envs.events.decisions import Extraction
+from loregym.envs.events.decisions import Extraction, Kind
 from loregym.envs.events.process import DecisionProcess
 from loregym.linear import quickened
 from loregym.wrappers.discriminator import Discriminator
 
 
 class WindowDiscriminator(DeviceModule):
-    """Judges all the decisions of a window at once. It shares no weight with the agent."""
+    """Judges all the decisions of a window at once. It shares no weight with the agent.
+
+    The trunk and the heads' hidden layer learn the few features that the common event types need,
+    and a rare trigger's word is lost on the way through them. The right type then earns no more
+    than a wrong one. With `shortcut`, that word reaches the head for types in one layer.
+    """
 
     def __init__(
         self,
@@ -41,9 +46,11 @@ class WindowDiscriminator(DeviceModule):
         heads = feedback.head_actions(process)
         self.rivalry = LabelCompetition(process)  # Stored tensors have this name.
         self.previous = embedding(action_count, width)
+        hidden = () if settings.shortcut else (settings.hidden,)
         self.discriminator = Discriminator(
-            width, action_count, len(heads), (settings.hidden,), 0.0, head_actions=heads
+            width, action_count, len(heads), hidden, 0.0, head_actions=heads
         )
+        self.shortcut = _shortcut(self.trunk.input_width, width) if settings.shortcut else None
 
     def forward(
         self,
@@ -60,12 +67,17 @@ class WindowDiscriminator(DeviceModule):
     def _logits(self, states: TrunkStates, batch: TrainingBatch) -> Tensor:
         decisions = batch.decisions
         inputs = self.trunk(states, decisions) + self.previous(self.tensor(batch.previous))
+        if self.shortcut and decisions.kind is Kind.TYPE:
+            words = span_states(states.inputs, decisions.row, decisions.start, decisions.end)
+            inputs = inputs + self.shortcut(words)
 
-        # The heads take their inputs sorted by head.
         heads = feedback.discriminator_heads(decisions.kind, decisions.event_type)
-        order = heads.argsort(kind="stable")
-        by_head = self.discriminator(inputs.index_select(0, self.tensor(order)), heads[order])
-        logits = by_head.index_select(0, self.tensor(order.argsort()))
-
+        logits = self.discriminator(inputs, heads)
         groups = self.trunk.competition_groups(states, decisions)
         return self.rivalry(logits, decisions, groups)
+
+
+def _shortcut(input_width: int, width: int) -> nn.Module:
+    # At unit variance, a word that is met once in an epoch moves the weights far enough.
+    normalise = nn.LayerNorm(input_width, elementwise_affine=False)
+    return nn.Sequential(normalise, nn.Linear(input_width, width), nn.GELU())

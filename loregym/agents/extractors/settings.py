@@ -21,6 +21,8 @@ class WindowDiscriminatorSettings(BaseModel, frozen=True, extra="forbid", allow_
     dropout: Rate = 0.1
     learning_rate: PositiveFloat = 3e-3
     head_start: NonNegativeInt = 3  # epochs on the expert's episodes before the agent plays
+    # Types are judged from the trigger's own words too, and the heads have no hidden layer.
+    shortcut: bool = False
 
 
 class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -106,3 +108,4 @@ class PaperSettings(ExtractorSettings, frozen=True):
     choice_rule: Rule = "weighted"
     epsilon: Probability = 0.1
     ent_coef: NonNegativeFloat = 0.01
+    gail: WindowDiscriminatorSettings = WindowDiscriminatorSettings(shortcut=True)

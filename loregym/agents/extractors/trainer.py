@@ -60,6 +60,7 @@ class Trainer(Learner):
         self.texts = texts_of(extractor.process, self.windows)
         self._lengths = np.array([len(window.tokens) for window in self.windows])
         self._repeats = max(1, math.ceil(settings.epoch_tokens / self._lengths.sum()))
+        self._rng = np.random.default_rng(0)  # Each epoch has one from its own seed.
         self.steps = 0  # counts decisions
         self.done = 0  # counts windows, as `total` does
         self.total = settings.epochs * self._repeats * len(self.windows)
@@ -92,7 +93,7 @@ class Trainer(Learner):
         torch.manual_seed(seed)
         self._rng = np.random.default_rng(seed)
         if self.discriminator and not self.done:
-            self._pretrain_discriminator(tick)
+            self.pretrain_discriminator(tick)
         total_return = 0.0
         with self._optimizer.training():
             for indices in self._epoch():
@@ -100,6 +101,15 @@ class Trainer(Learner):
                 self.done += len(indices)
                 tick()
         return total_return / len(self.windows) / self._repeats
+
+    def pretrain_discriminator(self, tick: Callable[[], None] = lambda: None) -> None:
+        """Give the discriminator its head start on the expert's episodes."""
+        for _ in range(self.settings.gail.head_start):
+            for indices in self._epoch():
+                rollouts = self.demonstrations(indices)
+                labelled = self.label(indices, rollouts)
+                self._train_discriminator(indices, rollouts, labelled, by_agent=False)
+                tick()
 
     def demonstrations(self, indices: Sequence[int]) -> list[Rollout]:
         """Return the expert's rollouts on these windows."""
@@ -126,14 +136,6 @@ class Trainer(Learner):
             batches = list(by_length(jittered.tolist(), self.settings.batch_tokens))
             for i in self._rng.permutation(len(batches)):
                 yield batches[i]
-
-    def _pretrain_discriminator(self, tick: Callable[[], None]) -> None:
-        for _ in range(self.settings.gail.head_start):
-            for indices in self._epoch():
-                rollouts = self.demonstrations(indices)
-                labelled = self.label(indices, rollouts)
-                self._train_discriminator(indices, rollouts, labelled, by_agent=False)
-                tick()
 
     def _update(self, indices: Sequence[int]) -> float:
         """Play these windows and take a gradient step. Return the sum of the env's rewards."""

@@ -47,6 +47,7 @@ class TriggerContexts(NamedTuple):
 class TrunkStates(NamedTuple):
     """Holds a batch of windows, as the trunk has encoded them."""
 
+    inputs: Tensor  # (windows, tokens, input_width): each token by itself, before the BiLSTM
     tokens: Tensor  # (windows, tokens, width)
     sentences: Ints  # (windows, tokens), counted from 1 through the batch; 0 is padding
     sentence_maxima: Tensor  # (sentences + 1, width)
@@ -78,13 +79,14 @@ class Trunk(DeviceModule):
         self.config = config
         width = 2 * config.hidden
         self.width = width
+        self.input_width = config.feature_width + WORD_WIDTH
         mark_count = process.marks.count
 
         # For encoding a window.
         self.words = embedding(self.vocabulary.size, WORD_WIDTH)
         self.given = embedding(mark_count, WORD_WIDTH)
         self.dropout = SequenceDropout(config.dropout)
-        self.context = BiLSTM(config.feature_width + WORD_WIDTH, config.hidden)
+        self.context = BiLSTM(self.input_width, config.hidden)
 
         # For tags and types.
         self.tag = nn.Linear(width, width)
@@ -105,14 +107,15 @@ class Trunk(DeviceModule):
     def encode(self, texts: Sequence[NetworkInput], features: Sequence[Tensor]) -> TrunkStates:
         """Encode the windows. `features` has a (tokens, features) tensor for each."""
         lengths = np.array([len(text.tokens) for text in texts])
-        inputs = self.dropout(self._embed(texts, features))
-        tokens = self.dropout(self.context(inputs, lengths))  # (windows, tokens, width)
+        inputs = self._embed(texts, features)
+        in_context = self.context(self.dropout(inputs), lengths)
+        tokens = self.dropout(in_context)  # (windows, tokens, width)
 
         sentences = _sentence_numbers(texts, lengths)
         index = self.tensor(sentences.ravel())[:, None].expand(-1, self.width)
         lowest = tokens.new_full((sentences.max() + 1, self.width), -torch.inf)
         sentence_maxima = lowest.scatter_reduce(0, index, tokens.flatten(0, 1), "amax")
-        return TrunkStates(tokens, sentences, sentence_maxima, lengths)
+        return TrunkStates(inputs, tokens, sentences, sentence_maxima, lengths)
 
     def _embed(self, texts: Sequence[NetworkInput], features: Sequence[Tensor]) -> Tensor:
         """Each token's features and its word's embedding: (windows, tokens, features + word)."""
