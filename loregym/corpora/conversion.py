@@ -1,5 +1,6 @@
 """Converting a corpus, or a model's output, to one file of TextEE's JSON Lines."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +14,12 @@ from loregym.corpora.options import Options
 from loregym.errors import LoregymError
 
 
-def corpus_paths(source: str) -> list[Path]:
-    """Return the user's files or folder from which a corpus is read. A catalog corpus has none."""
-    if is_named(source):
+def corpus_paths(source: object) -> list[Path]:
+    """Return the user's files or folder from which a corpus is read.
+
+    A catalog corpus has none, and nor has one that is already in memory.
+    """
+    if not isinstance(source, str | os.PathLike) or is_named(os.fspath(source)):
         return []
     path = Path(source).expanduser().resolve()
     return [path, *companions(path)]

@@ -1,6 +1,5 @@
 """Recording the episodes of any agent that `evaluate` takes."""
 
-import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -87,7 +86,7 @@ def _env_arguments(
 
 
 def _check_output(out: Path, format: str, overwrite: bool, agent: Any, corpus: Any) -> None:
-    sources = corpus_paths(os.fspath(corpus)) if isinstance(corpus, str | os.PathLike) else []
+    sources = corpus_paths(corpus)
     if any(out.resolve().is_relative_to(source) for source in sources):
         raise LoregymError(f"{out} is part of the corpus {corpus}; write somewhere else")
     if format == "minari":

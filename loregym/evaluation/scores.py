@@ -1,6 +1,5 @@
 """The one way to score a policy: the scorer on extraction, and the env's own return elsewhere."""
 
-import os
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -124,7 +123,7 @@ def _take_apart(
 
 def _check_outputs(outputs: list[Path], policy: Any, corpus: Any, overwrite: bool) -> None:
     check_distinct(*outputs)
-    inputs = corpus_paths(os.fspath(corpus)) if isinstance(corpus, str | os.PathLike) else []
+    inputs = corpus_paths(corpus)
     for path in outputs:
         check_file(path, overwrite=overwrite, inputs=[*inputs, *run_files(policy)])
         if any(path.resolve().is_relative_to(source) for source in inputs):
