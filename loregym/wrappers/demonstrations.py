@@ -209,6 +209,9 @@ class Demonstrations:
 
     def checked(self, reader: StateReader) -> LabelledStates:
         """Return these as a discriminator reads them, if they fit the env of `reader`."""
+        if self.origin:
+            with first_env(reader.env) as env:
+                self.origin.check_fits(env)
         if self.heads is None and reader.head_count > 1:
             raise LoregymError(
                 "this env names discriminator heads, so its demonstrations need `heads`"
@@ -235,9 +238,6 @@ class Demonstrations:
             raise LoregymError(
                 "the demonstrations hold an action or a head that the env does not have"
             )
-        if self.origin:
-            with first_env(reader.env) as env:
-                self.origin.check_fits(env)
         observations = np.asarray(self.observations, np.float32)
         return LabelledStates(observations, np.asarray(masks, bool), heads, actions, None)
 

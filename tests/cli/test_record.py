@@ -255,3 +255,9 @@ def test_random_actions_begin_where_the_space_does(monkeypatch):
     monkeypatch.setitem(gym.registry, "From5-v0", gym.envs.registration.EnvSpec("From5-v0", make))
     recorded = recording.record("From5-v0", "out", agent="random", episodes=2)
     assert set(recorded.actions.tolist()) == {5, 6}
+
+
+def test_a_recording_of_another_env_is_refused_by_its_name():
+    record("CartPole-v1 --agent random --episodes 1 --out pole")
+    with pytest.raises(LoregymError, match=r"pole: .* observations of width 15"):
+        for_a_run(BANDIT, "pole")

@@ -7,7 +7,7 @@ Bagnell 2011) plays by itself, and asks the expert what it would have done in ea
 import math
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
@@ -23,7 +23,7 @@ from loregym.agents.forced_queries import ForcedQueryPolicy
 from loregym.agents.interfaces import Learner, Tensors, TrainingConfig
 from loregym.agents.sb3 import cloning
 from loregym.agents.sb3.agent import PolicyAgent
-from loregym.agents.sb3.recordings import run_demonstrations
+from loregym.agents.sb3.recordings import run_demonstrations, without_heads
 from loregym.agents.sb3.settings import SB3Settings, Schedule, Share, value_at
 from loregym.agents.sb3.teachers import LiveExpert, Recording, Teacher
 from loregym.agents.table import SHARED_WITH_PPO
@@ -164,9 +164,7 @@ class ImitationAgent(PolicyAgent):
         reader = StateReader(venv)
         if settings.demonstrations:
             recorded = run_demonstrations(config, settings.episodes)
-            # Cloning reads no heads, so it takes a recording that has none.
-            without_heads = replace(recorded, heads=np.zeros(len(recorded.actions), np.int64))
-            return Recording(without_heads.checked(reader))
+            return Recording(without_heads(recorded).checked(reader))
         if not reader.has_expert:
             raise LoregymError(
                 f"{config.env} has no expert_action(); record some episodes, and train with "

@@ -28,11 +28,16 @@ def run_demonstrations(config: TrainingConfig, episodes: int | None = None) -> D
             raise LoregymError(f"{path}: {error}") from error
 
 
+def without_heads(recorded: Demonstrations) -> Demonstrations:
+    """Put every step under head 0, for a reader that needs no discriminator's heads."""
+    return replace(recorded, heads=np.zeros(len(recorded.actions), np.int64))
+
+
 def _fitted(recorded: Demonstrations, env: gym.Env) -> Demonstrations:
+    without_heads(recorded).checked(StateReader(env))
     origin = recorded.origin
     if origin is None:
         return recorded
-    origin.check_fits(env)
     origin.check_trains_on(env)
     is_another_tools = origin.features is None
     has_seeds = bool(origin.starts) and origin.starts[0].seed is not None
