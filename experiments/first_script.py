@@ -40,8 +40,8 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "ppo": Case(PPO, 300_000),
-    "dqn": Case(DQN, 150_000),
+    "ppo": Case(PPO, 250_000),
+    "dqn": Case(DQN, 200_000),
     "ppo-defaults": Case(PPO, 100_000, tuned=False),
     "dqn-defaults": Case(DQN, 100_000, tuned=False),
     "ppo-masks-batch": Case(MaskablePPO, 200_000, n_envs=64),

@@ -110,7 +110,7 @@ def test_the_worked_episode_and_its_picture_are_the_envs_own():
 @pytest.mark.slow
 def test_the_sb3_guides_examples_run():
     # The README's test has the same agent learn.
-    names = follow(GUIDES / "sb3.md", shortcuts={"300_000": "2048", "200_000": "2048"})
+    names = follow(GUIDES / "sb3.md", shortcuts={"250_000": "2048", "200_000": "2048"})
     best = (names["scores"]["TC"]["f1"] + names["scores"]["AC"]["f1"]) / 2
     assert names["dev"].best_score == pytest.approx(best)
 
@@ -188,7 +188,7 @@ def test_the_readmes_example_learns(toy):
     # experiments/first_script.py runs it on the embedded corpus, which takes minutes.
     shortcuts = {
         '"EventExtraction-v0"': f'"EventExtraction-v0", corpus={toy!r}',
-        "300_000": "12_288",
+        "250_000": "12_288",
     }
     names = follow(ROOT / "README.md", commands=False, shortcuts=shortcuts)
     assert names["scores"]["TC"]["f1"] >= 80

@@ -20,12 +20,16 @@ class TokenFocus(BaseFeaturesExtractor):
     scales: Tensor
 
     def __init__(
-        self, observation_space: gym.Space, context_scale: float, flag_scale: float
+        self,
+        observation_space: gym.Space,
+        context_scale: float,
+        flag_scale: float,
+        token_scale: float = 1.0,
     ) -> None:
         width = gym.spaces.flatdim(observation_space)
         super().__init__(observation_space, width)
         first_flag = width - flag_count(observation_space)
-        scales = torch.ones(width)
+        scales = torch.ones(width) * token_scale
         scales[first_flag // TOKENS_SHOWN : first_flag] = context_scale
         scales[first_flag:] = flag_scale
         self.register_buffer("scales", scales)

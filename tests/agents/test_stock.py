@@ -19,7 +19,7 @@ from loregym.agents.buffers import BalancedReplayBuffer
 from loregym.agents.dqn import MaskedDQN
 from loregym.agents.surprise import SurpriseRolloutBuffer
 from loregym.agents.token_focus import TokenFocus
-from loregym.wrappers import GAILReward, VecGAILReward
+from loregym.wrappers import Demonstrations, GAILReward, VecGAILReward
 
 ENV = "EventExtraction-v0"
 CLASSES = {PPO: "ppo", MaskablePPO: "ppo", DQN: "dqn", MaskedDQN: "dqn"}
@@ -88,7 +88,7 @@ def test_the_settings_see_through_wrappers_and_batches(toy):
 def test_a_step_is_trained_on_as_often_in_a_batch_of_any_size(n_envs, train_freq, updates, toy):
     env = loregym.make_vec_env(ENV, n_envs, corpus=toy)
     ppo = loregym.sb3_settings(env, "ppo")
-    assert (ppo["n_steps"] * n_envs, ppo["batch_size"]) == (2048, 512)
+    assert ppo["n_steps"] * n_envs == ppo["batch_size"] == max(256, n_envs)
     dqn = loregym.sb3_settings(env, "dqn")
     assert (dqn["train_freq"], dqn["gradient_steps"]) == (train_freq, updates)
 
@@ -97,6 +97,15 @@ def test_a_step_is_trained_on_as_often_in_a_batch_of_any_size(n_envs, train_freq
 def test_a_reward_at_the_episodes_end_gets_a_high_discount(reward, toy):
     sparse = loregym.make_vec_env(ENV, 2, corpus=toy, reward=reward)
     assert loregym.sb3_settings(sparse, "ppo")["gamma"] == 0.99
+
+
+def test_a_reward_from_demonstrations_has_its_own_settings():
+    env = gym.make("CartPole-v1")
+    recorded = Demonstrations.record(env, 1, lambda observation: 0)
+    logit = GAILReward(env, recorded)
+    frozen = GAILReward(env, discriminator=logit.discriminator, training=False)
+    paper = GAILReward(env, recorded, objective="paper")
+    assert [build(PPO, gail).gamma for gail in (logit, frozen, paper)] == [0.97, 0.97, 0.99]
 
 
 def test_a_foreign_env_keeps_sb3s_rollout_and_discount():
@@ -133,6 +142,8 @@ def test_token_focus_finds_the_parts_of_an_observation(toy):
     space = gym.make(ENV, corpus=toy).observation_space
     (scaled,) = TokenFocus(space, 0.25, 3)(torch.ones(1, *space.shape)).tolist()
     assert scaled == [1] * 128 + [0.25] * 384 + [3] * (space.shape[0] - 512)
+    (scaled,) = TokenFocus(space, 0.25, 3, token_scale=2)(torch.ones(1, *space.shape)).tolist()
+    assert scaled[:129] == [2] * 128 + [0.25]
 
 
 def test_confident_mistakes_and_unlikely_finds_weigh_more():

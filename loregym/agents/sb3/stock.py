@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import gymnasium as gym
 import torch
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from stable_baselines3.common.vec_env import VecEnv
 
 from loregym.agents.buffers import BalancedReplayBuffer, FreshReplayBuffer
@@ -25,6 +25,7 @@ class StockSettings(SB3Settings):
     """The presets for a stock class. They are tuned for `n_envs` envs."""
 
     activation: Literal["relu", "tanh"] = "relu"
+    token_scale: PositiveFloat = 1.0  # token_focus: of the features of the token in question
     weight_surprises: bool = False  # ppo: whether to use a `SurpriseRolloutBuffer`
     balanced_replay: bool = False  # dqn: whether to sample from a `BalancedReplayBuffer`
     batch_size: PositiveInt = 64
@@ -89,11 +90,14 @@ def _dqn_arguments(settings: StockSettings, n_envs: int) -> dict[str, Any]:
 
 
 def _shared_arguments(algorithm: str, settings: StockSettings) -> dict[str, Any]:
-    activation = {"activation_fn": _ACTIVATIONS[settings.activation]}
+    policy = policy_kwargs(algorithm, settings)
+    policy["activation_fn"] = _ACTIVATIONS[settings.activation]
+    if settings.features == "token_focus":
+        policy["features_extractor_kwargs"]["token_scale"] = settings.token_scale
     return {
         **(settings.model_extra or {}),
         "learning_rate": _mean(settings.learning_rate),
-        "policy_kwargs": policy_kwargs(algorithm, settings) | activation,
+        "policy_kwargs": policy,
     }
 
 
@@ -119,8 +123,15 @@ def _facts(env: gym.Env | VecEnv) -> dict[str, Any]:
     if family.name == "events" and is_user_reward(arguments.get("reward")):
         per_episode = UserReward(arguments["reward"]).per_episode
         arguments["reward"] = "sparse" if per_episode else "decision"
-    reward = "env" if attribute_of(env, "discriminator") is None else "gail"
-    return arguments | {"env": env_id, "family": family.name, "training_reward": reward}
+    return arguments | {"env": env_id, "family": family.name} | _reward_facts(env)
+
+
+def _reward_facts(env: gym.Env | VecEnv) -> dict[str, Any]:
+    discriminator = attribute_of(env, "discriminator")
+    if discriminator is None:
+        return {"training_reward": "env"}
+    # The presets for demonstrations suit the reward that is a logit, which has an absorbing state.
+    return {"training_reward": "gail", "demonstrations": discriminator.absorbing_logit is not None}
 
 
 def _mean(schedule: Schedule) -> float:
