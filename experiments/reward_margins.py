@@ -1,4 +1,10 @@
-"""The data of Zhang and Ji's Figure 7: what right and wrong event types earn during training."""
+"""What right and wrong event types earn from the discriminator of `--agent paper`.
+
+`reward_margins` gives the data of Zhang and Ji's Figure 7. As a script, this prints what CG's
+rarest types earn after the discriminator's head start, with and without its shortcut:
+
+OMP_NUM_THREADS=1 python experiments/reward_margins.py
+"""
 
 import shutil
 from pathlib import Path
@@ -6,14 +12,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from rare_types import SHARES, rarest_types
 from safetensors.torch import load_file
+from study import print_row
 
 from loregym.agents.extractors.trainer import Trainer
 from loregym.agents.interfaces import load_agent
 from loregym.envs.events.decisions import Kind
 from loregym.envs.registry import make_envs
+from loregym.runs.config import RunConfig
 from loregym.runs.folder import RunFolder
 from loregym.runs.history import CurvePoint
+from loregym.training.configuration import Request, new_config
 from loregym.wrappers.objective import gail_reward
 
 WINDOWS = 800
@@ -29,10 +39,7 @@ def keep_epoch(folder: Path, point: CurvePoint) -> None:
 
 def reward_margins(folder: Path) -> dict[str, Any]:
     """Return each epoch's mean reward for a gold trigger's type and for its likeliest wrong one."""
-    config = RunFolder(folder).config()
-    envs = make_envs(config.env, 1, **config.env_arguments)
-    trainer = load_agent(config.agent).learner(config, envs)
-    assert isinstance(trainer, Trainer)
+    trainer = _new_trainer(RunFolder(folder).config())
     drawn = np.random.default_rng(0).permutation(len(trainer.windows))[:WINDOWS].tolist()
     indices = [index for index in drawn if trainer.windows[index].events]
     indices.sort(key=lambda index: len(trainer.texts[index].tokens))
@@ -42,7 +49,7 @@ def reward_margins(folder: Path) -> dict[str, Any]:
     for path in sorted(folder.glob("epoch-*.safetensors")):
         trainer.restore(load_file(path))
         epochs.append(np.hstack([_probe(trainer, batch) for batch in batches]))
-    mistaken, right, wrong = np.stack(epochs, 1)  # each (epochs, triggers)
+    mistaken, right, wrong, _ = np.stack(epochs, 1)  # each (epochs, triggers)
     groups = {
         "often mistaken": mistaken[:FIRST_EPOCHS].all(0),
         "never mistaken": ~mistaken.any(0),
@@ -58,11 +65,42 @@ def reward_margins(folder: Path) -> dict[str, Any]:
     }
 
 
+def print_rarest_rewards() -> None:
+    """Print the reward for the right type, on the training triggers of the rarest types."""
+    print_row("shortcut", "triggers", "with a reward over 0", "mean reward")
+    for shortcut in (False, True):
+        request = Request(
+            "EventExtraction-v0",
+            agent="paper",
+            reward="gail",
+            env_arguments={"corpus": "cg2013", "gold_entities": True},
+            settings={"gail.shortcut": shortcut},
+        )
+        trainer = _new_trainer(new_config(request))
+        trainer.pretrain_discriminator()
+        types = rarest_types(trainer.windows, SHARES["rarest"])
+        indices = [
+            index
+            for index, window in enumerate(trainer.windows)
+            if any(event.type in types for event in window.events)
+        ]
+        _, right, _, actions = _probe(trainer, indices)
+        rewards = right[np.isin(actions, [trainer.policy.process.types[name] for name in types])]
+        print_row(shortcut, len(rewards), (rewards > 0).sum(), f"{rewards.mean():.2f}")
+
+
+def _new_trainer(config: RunConfig) -> Trainer:
+    envs = make_envs(config.env, 1, **config.env_arguments)
+    trainer = load_agent(config.agent).learner(config, envs)
+    assert isinstance(trainer, Trainer)
+    return trainer
+
+
 @torch.no_grad()
 def _probe(trainer: Trainer, indices: list[int]) -> np.ndarray:
-    """Return whether the agent mistakes each gold trigger's type, and the two rewards.
+    """Return whether the agent mistakes each gold trigger's type, the two rewards and that type.
 
-    The shape is (3, triggers).
+    The shape is (4, triggers).
     """
     assert trainer.discriminator is not None
     trainer.discriminator.eval()
@@ -81,6 +119,12 @@ def _probe(trainer: Trainer, indices: list[int]) -> np.ndarray:
     mistaken = scores.argmax(1) != types.actions
     scores[rows, types.actions] = -np.inf
     likeliest_wrong = scores.argmax(1)
-    figures = np.stack((mistaken, rewards[rows, types.actions], rewards[rows, likeliest_wrong]))
+    right = rewards[rows, types.actions]
+    wrong = rewards[rows, likeliest_wrong]
+    figures = np.stack((mistaken, right, wrong, types.actions))
     is_first_type = types.decisions.earlier == 0
     return figures[:, is_first_type]
+
+
+if __name__ == "__main__":
+    print_rarest_rewards()
