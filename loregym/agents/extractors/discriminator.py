@@ -71,8 +71,12 @@ class WindowDiscriminator(DeviceModule):
             words = span_states(states.inputs, decisions.row, decisions.start, decisions.end)
             inputs = inputs + self.shortcut(words)
 
+        # Another order of the rows would round the gradients otherwise, and change seeded runs.
         heads = feedback.discriminator_heads(decisions.kind, decisions.event_type)
-        logits = self.discriminator(inputs, heads)
+        order = heads.argsort(kind="stable")
+        by_head = self.discriminator(inputs.index_select(0, self.tensor(order)), heads[order])
+        logits = by_head.index_select(0, self.tensor(order.argsort()))
+
         groups = self.trunk.competition_groups(states, decisions)
         return self.rivalry(logits, decisions, groups)
 
