@@ -14,7 +14,7 @@ from loregym.agents.presets import tuned_defaults
 from loregym.agents.sb3.networks import policy_kwargs
 from loregym.agents.sb3.settings import SB3Settings, Schedule, value_at
 from loregym.agents.surprise import SurpriseRolloutBuffer
-from loregym.envs.events.user_reward import UserReward, is_user_reward
+from loregym.envs.events.user_reward import is_user_reward, nearest_built_in
 from loregym.envs.family import Family
 from loregym.errors import LoregymError
 
@@ -121,8 +121,7 @@ def _facts(env: gym.Env | VecEnv) -> dict[str, Any]:
     if not isinstance(family, Family) or not isinstance(env.observation_space, gym.spaces.Box):
         family = Family()
     if family.name == "events" and is_user_reward(arguments.get("reward")):
-        per_episode = UserReward(arguments["reward"]).per_episode
-        arguments["reward"] = "sparse" if per_episode else "decision"
+        arguments["reward"] = nearest_built_in(arguments["reward"])
     return arguments | {"env": env_id, "family": family.name} | _reward_facts(env)
 
 
