@@ -109,6 +109,10 @@ def test_a_run_from_demonstrations_resumes_as_if_undisturbed(tmp_path):
     whole = train("whole")
     with pytest.raises(KeyboardInterrupt):
         train("stopped", progress=interrupt)
+    cartpole(balance, episodes=2).save(tmp_path / "one.safetensors")
+    with pytest.raises(LoregymError, match="demonstrations have changed"):
+        train("stopped", resume=True)
+    cartpole(balance).save(tmp_path / "one.safetensors")
     resumed = train("stopped", resume=True)
     assert all(torch.equal(tensor, resumed[name]) for name, tensor in whole.items())
 

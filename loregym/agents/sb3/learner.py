@@ -25,6 +25,7 @@ from loregym.agents.sb3.networks import policy_kwargs
 from loregym.agents.sb3.recordings import run_demonstrations
 from loregym.agents.sb3.rollout_buffer import LeanRolloutBuffer
 from loregym.agents.sb3.settings import SB3Settings, value_at
+from loregym.agents.sb3.teachers import Recording
 from loregym.agents.token_focus import TokenFocus
 from loregym.agents.weights import load_state, prefixed, state_of, unprefixed
 from loregym.devices import choose_device
@@ -104,6 +105,8 @@ class SB3Learner(Learner):
             logging.getLogger("loregym").warning(
                 "steps=%s ends before learning_starts: nothing is learned.", settings.steps
             )
+        demonstrations = self.gail.adversary.demonstrations if self.gail else None
+        self._recording = Recording(demonstrations) if demonstrations else None
         self._cloning = self._cloning_term()
         if settings.action_bonus:
             if not venv.has_attr("action_names"):
@@ -120,9 +123,9 @@ class SB3Learner(Learner):
         settings = self.settings
         if not (settings.cloning_updates or settings.cloning_weight):
             return None
-        if self.gail is None or self.gail.adversary.demonstrations is None:
+        if self._recording is None:
             raise LoregymError("cloning_updates and cloning_weight need --set demonstrations=PATH")
-        return CloningTerm(self.model.policy, self.gail.adversary.demonstrations)
+        return CloningTerm(self.model.policy, self._recording.states)
 
     @property
     def progress(self) -> float:
@@ -183,9 +186,14 @@ class SB3Learner(Learner):
         state = {"steps": torch.tensor(self.steps)}
         for name, (network, optimizer) in self._parts().items():
             state |= prefixed(name, state_of(network, optimizer))
+        if self._recording:
+            state |= prefixed("recording", self._recording.state())
         return state
 
     def restore(self, state: Tensors) -> None:
+        recording = unprefixed("recording", state)  # Runs of format 1 keep nothing of it.
+        if self._recording and recording:
+            self._recording.restore(recording)
         self.steps = self.done = self.model.num_timesteps = int(state["steps"])
         for name, (network, optimizer) in self._parts().items():
             load_state(network, optimizer, unprefixed(name, state))
