@@ -27,6 +27,7 @@ from loregym.storage import write_json
 from loregym.wrappers import Demonstrations
 
 Scores = dict[str, dict[str, dict[str, dict[str, float]]]]  # by method, episodes and seed
+METHODS = ("cloning", "GAIL from cloning", "GAIL")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Task:
     env_arguments: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)  # of every method
     gail_settings: Mapping[str, Any] = field(default_factory=dict)
+    methods: tuple[str, ...] = METHODS
 
 
 def balance(observation: Any) -> int:
@@ -72,8 +74,9 @@ TASKS = {
         settings={"checkpoints": 5},
         gail_settings={"steps": 51_200},
     ),
+    # A clone of one episode varies so much that 5 seeds leave the lead uncertain.
+    "weapon-10-seeds": Task("MiniHack-WeaponQuery-v0", "kills", (1,), 10, methods=METHODS[:2]),
 }
-METHODS = ("cloning", "GAIL from cloning", "GAIL")
 
 
 def training_arguments(task: Task, method: str, demonstrations: Path) -> dict[str, Any]:
@@ -112,7 +115,7 @@ def run_missing(name: str) -> None:
     """Run what a task's results lack, and store each run as it ends."""
     task = TASKS[name]
     results = stored(name)
-    for method, episodes, seed in product(METHODS, task.amounts, range(task.seeds)):
+    for method, episodes, seed in product(task.methods, task.amounts, range(task.seeds)):
         by_seed = results.setdefault(method, {}).setdefault(str(episodes), {})
         if str(seed) in by_seed:
             continue
@@ -129,11 +132,11 @@ def finished_tasks() -> Iterator[tuple[str, Task, dict[str, np.ndarray]]]:
         results = stored(name)
         runs = [
             results.get(method, {}).get(str(episodes), {}).get(str(seed))
-            for method, seed, episodes in product(METHODS, range(task.seeds), task.amounts)
+            for method, seed, episodes in product(task.methods, range(task.seeds), task.amounts)
         ]
         if all(runs):
-            scores = np.reshape([run["test"] for run in runs], (len(METHODS), task.seeds, -1))
-            yield name, task, dict(zip(METHODS, scores, strict=True))
+            scores = np.reshape([run["test"] for run in runs], (len(task.methods), task.seeds, -1))
+            yield name, task, dict(zip(task.methods, scores, strict=True))
 
 
 def lead(scores: np.ndarray, rival: np.ndarray) -> str:
@@ -151,13 +154,13 @@ def print_table() -> None:
     for name, task, scores in finished_tasks():
         for column, episodes in enumerate(task.amounts):
             at_amount = {method: values[:, column] for method, values in scores.items()}
-            means = [spread(values.tolist(), 1) for values in at_amount.values()]
-            leads = [lead(at_amount[method], at_amount["cloning"]) for method in gails]
+            means = [spread(at_amount.get(method, ()), 1) for method in METHODS]
+            leads = [lead(at_amount[method], at_amount["cloning"]) for method in task.methods[1:]]
             print_row(f"{name}, {task.score}", episodes, *means, *leads)
 
 
 def draw_curves(path: Path) -> None:
-    """Save a panel for each task."""
+    """Save a panel for each of the first four tasks."""
     figure = Figure(figsize=(9, 6), layout="constrained")
     panels = figure.subplots(2, 2).ravel()
     for axes, (_, task, scores) in zip(panels, finished_tasks(), strict=False):
