@@ -2,7 +2,8 @@
 
 The discriminator then compares *occupancies*: how often the expert and the agent are in each state
 and take each action there (Ho and Ermon 2016). So it also pays for getting back to the expert's
-states, which cloning cannot teach. Both parts here follow the ideas of Kostrikov et al. (2019).
+states, which cloning cannot teach. The absorbing state and the gradient penalty follow the ideas
+of Kostrikov et al. (2019).
 """
 
 import numpy as np
