@@ -1,5 +1,6 @@
 """What an agent must provide to be trained, stored, evaluated and entered on the leaderboard."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -104,6 +105,11 @@ class Learner(ABC):
     @abstractmethod
     def restore(self, state: Tensors) -> None:
         """Go on from a stored `state`."""
+
+    def next_checkpoint(self, checkpoints: int) -> int:
+        """The work at which the next of so many evenly spaced checkpoints falls."""
+        number = self.done * checkpoints // self.total + 1
+        return math.ceil(self.total * number / checkpoints)
 
     def frozen_parts(self) -> FrozenParts | None:
         """The parts of the policy that training never changes, if `weights` leaves any out."""

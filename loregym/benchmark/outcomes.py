@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from loregym.benchmark.entries import Scores
 from loregym.benchmark.suites import TaskSpec
 from loregym.corpora.annotations import Corpus, Event, Window, digest
-from loregym.corpora.scoring import score
+from loregym.corpora.scoring import METRICS, rates
 from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
 from loregym.evaluation.evaluator import Evaluator
@@ -33,10 +33,13 @@ def of_predictions(
             f"it lacks {len(missing):,} of the {len(gold):,} test windows, "
             f"the first being {missing[0]!r}"
         )
-    by_metric = f1_parts(gold, window_scores(gold, found)).by_score
-    totals = score(gold, {window.id: found[window.id] for window in gold})
-    scores: Scores = {metric: total["f1"] for metric, total in totals.items()}
-    return Outcome(scores, by_metric[task.score])
+    each = window_scores(gold, found)
+    scores: Scores = {}
+    for metric in METRICS:
+        names = ("predicted", "gold", "matched")
+        counts = [sum(int(window[metric][name]) for window in each) for name in names]
+        scores[metric] = rates(*counts)["f1"]
+    return Outcome(scores, f1_parts(gold, each).by_score[task.score])
 
 
 def of_episodes(task: TaskSpec, evaluator: Evaluator, played: list[EpisodeResult]) -> Outcome:

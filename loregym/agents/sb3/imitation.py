@@ -4,7 +4,6 @@ Behaviour cloning sees only the states of the expert's own episodes. DAgger (Ros
 Bagnell 2011) plays by itself, and asks the expert what it would have done in each state.
 """
 
-import math
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -85,8 +84,7 @@ class ImitationLearner(Learner):
 
     def train_to_checkpoint(self, seed: int, tick: Callable[[], None]) -> float | None:
         settings = self._settings
-        next_checkpoint = self.steps * settings.checkpoints // self.total + 1
-        until = math.ceil(self.total * next_checkpoint / settings.checkpoints)
+        until = self.next_checkpoint(settings.checkpoints)
         rng = np.random.default_rng(seed)
         torch.manual_seed(seed)
         self._teacher.returns.clear()

@@ -1,7 +1,6 @@
 """An SB3 model in training. Between two checkpoints it depends only on its state and a seed."""
 
 import logging
-import math
 import pkgutil
 from collections.abc import Callable
 from statistics import fmean
@@ -134,9 +133,7 @@ class SB3Learner(Learner):
 
     def train_to_checkpoint(self, seed: int, tick: Callable[[], None]) -> float | None:
         model = self.model
-        checkpoints = self.settings.checkpoints
-        next_checkpoint = self.steps * checkpoints // self.total + 1
-        until = math.ceil(self.total * next_checkpoint / checkpoints)
+        until = self.next_checkpoint(self.settings.checkpoints)
 
         # New episodes and empty memories make a resumed run the same as an undisturbed one.
         model.ep_info_buffer = None
