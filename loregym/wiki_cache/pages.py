@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -13,8 +12,9 @@ from pydantic import TypeAdapter
 from loregym.downloads import GITHUB, PinnedFile
 from loregym.errors import LoregymError, validating
 from loregym.storage import data_dir, read_text, write_json
-from loregym.wiki_cache.monsters import PACKAGE_DATA, monster_table
+from loregym.wiki_cache.monsters import monster_table
 from loregym.wiki_cache.names import is_part, mentions, split_title
+from loregym.wiki_cache.page_groups import page_flags
 
 PAPER_PAGES = PinnedFile(
     "wiki/pages-2022.json",
@@ -87,7 +87,7 @@ def usable_pages(source: str, pages: Mapping[str, Page]) -> PageStore:
 def is_about(monster: str, text: str) -> bool:
     """Tell whether `text` is the monster's page, perhaps a shared one, and no disambiguation."""
     title, body = split_title(text)
-    in_2022 = _flags()[monster]
+    in_2022 = page_flags()[monster]
     title_in_2022, _ = split_title(in_2022["title"] + "\n")
     if title == title_in_2022:
         if "disambiguation" in in_2022["flags"]:
@@ -133,9 +133,3 @@ def save_store(store: PageStore) -> None:
             f"cannot write {store_path()}: {error.strerror}; "
             "set LOREGYM_DATA to a folder that you can write"
         ) from error
-
-
-@cache
-def _flags() -> dict[str, dict]:
-    """Return what is known to be wrong with each of the paper's pages (model-labelled)."""
-    return json.loads((PACKAGE_DATA / "pages-2022-flags.json").read_bytes())
