@@ -8,7 +8,7 @@ against the game's table (`monsters`).
 
 from loregym.wiki_cache.kinds import ATTACKS, QUESTIONS, RESISTANCES
 from loregym.wiki_cache.monsters import Monster, monster_table
-from loregym.wiki_cache.oracles import Answer, LiveOracle, Oracle, load_oracle
+from loregym.wiki_cache.oracles import Answer, LiveOracle, Oracle, load_oracle, load_stated_oracle
 from loregym.wiki_cache.pages import load_pages
 
 __all__ = [
@@ -21,5 +21,6 @@ __all__ = [
     "Oracle",
     "load_oracle",
     "load_pages",
+    "load_stated_oracle",
     "monster_table",
 ]

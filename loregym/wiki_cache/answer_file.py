@@ -12,6 +12,7 @@ from loregym.wiki_cache.kinds import QUESTIONS
 from loregym.wiki_cache.monsters import PACKAGE_DATA, monster_table
 
 PACKAGED_ANSWERS = PACKAGE_DATA / "answers.json"
+STATED_ANSWERS = PACKAGE_DATA / "stated-answers.json"
 _ADVICE = "write the file again with `loregym wiki answers`"
 
 

@@ -71,6 +71,14 @@ def rules(pages: Pages, question: str) -> Rationales:
     return {monster: _rationales(claims, question) for monster, claims in claims_on.items()}
 
 
+def stated_rules(pages: Pages, question: str) -> Rationales:
+    """Take what cue words find in the sentences on the monster, and nothing that it implies."""
+    return {
+        monster: [rationale for rationale in rationales if rationale.basis == "stated"]
+        for monster, rationales in rules(pages, question).items()
+    }
+
+
 def focused(model: QAModel, pages: Pages, question: str) -> Rationales:
     """Apply `rules`, and have the model confirm each sentence that seems to state a resistance."""
     claims_on = _claims_by_monster(pages)
@@ -88,7 +96,11 @@ def focused(model: QAModel, pages: Pages, question: str) -> Rationales:
     return rationales
 
 
-WITHOUT_MODEL: dict[str, Callable[[Pages, str], Rationales]] = {"rules": rules, "keyword": keyword}
+WITHOUT_MODEL: dict[str, Callable[[Pages, str], Rationales]] = {
+    "rules": rules,
+    "rules-stated": stated_rules,
+    "keyword": keyword,
+}
 WITH_MODEL: dict[str, Callable[[QAModel, Pages, str], Rationales]] = {
     "focused": focused,
     "paper": paper,

@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from loregym.errors import LoregymError
-from loregym.wiki_cache.answer_file import PACKAGED_ANSWERS, AnswerFile, Facts, read_answer_file
+from loregym.wiki_cache.answer_file import (
+    PACKAGED_ANSWERS,
+    STATED_ANSWERS,
+    AnswerFile,
+    Facts,
+    read_answer_file,
+)
 from loregym.wiki_cache.kinds import QUESTIONS, kinds_of
 from loregym.wiki_cache.methods import WITH_MODEL, WITHOUT_MODEL, Rationale, rules
 from loregym.wiki_cache.model import DEFAULT_MODEL, QAModel
@@ -70,6 +76,18 @@ def load_oracle(oracle: str | Oracle | None = None) -> Oracle:
     if oracle.endswith(".json"):
         return StoredOracle(Path(oracle))
     return LiveOracle(model=None if oracle == "live" else oracle)
+
+
+def load_stated_oracle(oracle: str | Oracle | None = None) -> Oracle:
+    """Return an oracle whose answer to each question is only what the page says on that question.
+
+    It takes what `load_oracle` takes. A file, or an `Oracle`, answers as it was made to.
+    """
+    if oracle is None:
+        return StoredOracle(STATED_ANSWERS)
+    if oracle == "rules":
+        return LiveOracle("rules-stated")
+    return load_oracle(oracle)
 
 
 class StoredOracle:
