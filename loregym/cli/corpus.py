@@ -37,7 +37,7 @@ _COUNTS = ("documents", "windows", "sentences", "tokens", "entities", "events", 
 
 @app.command()
 def get(
-    name: Annotated[str, typer.Argument(help="phee, genia2013, cg2013 or ace2005-splits.")],
+    name: Annotated[str, typer.Argument(help="phee, genia2013, cg2013, casie or ace2005-splits.")],
 ) -> None:
     """Download a public corpus, check its hashes and show its licence."""
     from loregym.corpora.catalog.table import download_named

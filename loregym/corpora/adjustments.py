@@ -40,6 +40,7 @@ class Adjustment(StrEnum):
     # Kept, in another form.
     WIDENED = "span widened to whole tokens"
     TRIMMED = "span trimmed of edge space"
+    MOVED = "span moved to where its quoted text stands"
     JOINED = "discontinuous span joined over its gaps"
     ROLE_MERGED = "numbered role merged"
     EQUIVALENT = "argument added for an Equiv partner"
@@ -65,6 +66,7 @@ EMPTY_SPANS = (Adjustment.EMPTY_TRIGGER, Adjustment.EMPTY_ARGUMENT, Adjustment.E
 CHANGES = (
     Adjustment.WIDENED,
     Adjustment.TRIMMED,
+    Adjustment.MOVED,
     Adjustment.JOINED,
     Adjustment.ROLE_MERGED,
     Adjustment.EQUIVALENT,
