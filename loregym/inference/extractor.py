@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from loregym.agents.confidence import Confidences
 from loregym.agents.rollouts import Player
 from loregym.corpora.formats.brat.configuration import Configuration
 from loregym.corpora.options import Options
 from loregym.corpora.text.streaming import Passage, passages
 from loregym.devices import limit_kernel_caches
 from loregym.errors import LoregymError
-from loregym.inference.confidence import Confidences
 from loregym.inference.documents import InputDocument
 from loregym.storage import FilePath
 
@@ -35,6 +35,7 @@ class TextExtractor:
     window_sentences: int = 1
     language: str = "en"
     brat_configuration: Callable[[], Configuration] = dict  # gives the corpus's .conf files
+    min_confidence: float = 0.0
 
     def find(self, documents: Iterable[InputDocument]) -> Iterator[Finding]:
         """Every passage of every document, in order. Short documents share a batch."""
