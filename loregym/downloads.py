@@ -73,11 +73,11 @@ class PinnedArchive:
     inside: str  # the folder of the repository that holds them
     folders: Mapping[str, str]  # the digest of each
     suffixes: list[str]  # of the files that are taken
-    licence: str  # the hash of a file named LICENSE, wherever in the archive it lies
+    licence: str | None = None  # the hash of its file named LICENSE, wherever that lies
 
     def is_intact(self, folder: Path) -> bool:
-        """Tell whether `folder` holds the licence and every folder, with the pinned hashes."""
-        if not _has_hash(folder / "LICENSE", self.licence):
+        """Tell whether `folder` holds any licence and every folder, with the pinned hashes."""
+        if self.licence and not _has_hash(folder / "LICENSE", self.licence):
             return False
         return all(self._digest(folder / name) == pinned for name, pinned in self.folders.items())
 
@@ -95,16 +95,15 @@ class PinnedArchive:
         try:
             with scratch_folder(folder) as scratch:
                 _retrieve(self.url, None, scratch / "archive")
-                self._unpack(scratch)
-                for item in (*self.folders, "LICENSE"):
+                for item in self._unpack(scratch):
                     if (folder / item).exists():
                         (folder / item).rename(scratch / f"replaced-{item}")
                     (scratch / item).rename(folder / item)
         except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
             raise LoregymError(f"cannot download {self.url} to {folder}: {error}") from error
 
-    def _unpack(self, scratch: Path) -> None:
-        """Write the wanted files beside the archive.
+    def _unpack(self, scratch: Path) -> list[str]:
+        """Write the wanted folders and any licence beside the archive, and return their names.
 
         No name from the archive reaches the disk before the digests have vouched for it.
         """
@@ -129,12 +128,16 @@ class PinnedArchive:
                     case (_, self.inside, part, name) if part in contents and self._takes(name):
                         contents[part][name] = file.read()
         digests = {part: digest(files) for part, files in contents.items()}
-        if licence is None or digests != dict(self.folders):
+        lacks_licence = self.licence is not None and licence is None
+        if lacks_licence or digests != dict(self.folders):
             raise LoregymError(
                 f"the files in {self.url} do not have the pinned hashes, so none was kept"
             )
-        (scratch / "LICENSE").write_bytes(licence)
         for part, files in contents.items():
             (scratch / part).mkdir()
             for name, content in files.items():
                 (scratch / part / name).write_bytes(content)
+        if licence is None:
+            return list(contents)
+        (scratch / "LICENSE").write_bytes(licence)
+        return [*contents, "LICENSE"]

@@ -18,12 +18,13 @@ from loregym.corpora.catalog.public_corpus import (
 from loregym.corpora.download import Download
 from loregym.corpora.formats.brat.document import raw_annotations, read_document
 from loregym.corpora.formats.brat.lines import Standoff
+from loregym.corpora.options import Options
 from loregym.corpora.splits import Splits
 from loregym.corpora.text.mentions import Mention, RawAnnotations
 from loregym.corpora.text.windows import WindowBounds, on_tokens
 
 
-def load_genia(folder: Path, fold: int) -> Splits:
+def load_genia(folder: Path, fold: int, options: Options) -> Splits:
     """Read one of TextEE's five folds from Genia's folder."""
     token_map = json.loads((folder / "textee_splits/token_map.json").read_bytes())
     window_map = json.loads((folder / "textee_splits/seg_map.json").read_bytes())

@@ -11,10 +11,11 @@ from loregym.corpora.catalog.public_corpus import (
 )
 from loregym.corpora.download import Download
 from loregym.corpora.formats.dygie import read_eeqa
+from loregym.corpora.options import Options
 from loregym.corpora.splits import Splits
 
 
-def load_phee(folder: Path, fold: int) -> Splits:
+def load_phee(folder: Path, fold: int, options: Options) -> Splits:
     """Read one of TextEE's five folds from PHEE's folder."""
     pool: list[Window] = []
     for split in SPLITS:

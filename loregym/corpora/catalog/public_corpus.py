@@ -24,12 +24,15 @@ class PublicCorpus:
 
     Attributes:
         download: Its files. The download's name is the corpus's name.
-        protocol: A function from its folder and the number of one of TextEE's five folds to that
-            fold's splits. A corpus without one is read as any folder is, and has one fold.
+        protocol: A function from its folder, the number of one of TextEE's five folds and the
+            options to that fold's splits. A corpus without one is read as any folder is, and has
+            one fold.
+        options: The names of the corpus options that the protocol heeds.
     """
 
     download: Download
-    protocol: Callable[[Path, int], Splits] | None = None
+    protocol: Callable[[Path, int, Options], Splits] | None = None
+    options: tuple[str, ...] = ()
 
     def load(self, fold: str, options: Options) -> Corpus:
         """Check the downloaded files, and read one fold of them."""
@@ -39,7 +42,7 @@ class PublicCorpus:
             choices = ", ".join(f"{name}:{number}" for number in folds)
             raise LoregymError(f"{name} has no split {fold!r}; choose {choices}")
         if self.protocol:
-            options.allow_only((), f"{name}, whose windows TextEE's protocol fixes")
+            options.allow_only(self.options, f"{name}, which follows TextEE's protocol")
         return _read(self, self.download.checked(), fold, options)
 
 
@@ -47,7 +50,8 @@ class PublicCorpus:
 @lru_cache(maxsize=2)
 def _read(corpus: PublicCorpus, folder: Path, fold: str, options: Options) -> Corpus:
     if corpus.protocol:
-        return Corpus(f"{corpus.download.name}:{fold}", corpus.protocol(folder, int(fold)))
+        splits = corpus.protocol(folder, int(fold), options)
+        return Corpus(f"{corpus.download.name}:{fold}", splits)
     return read_corpus(corpus.download.name, folder, None, options)
 
 
@@ -56,6 +60,7 @@ def textee_splits(pool: Iterable[Window], folder: Path, fold: int) -> Splits:
     windows = {document.id: document.windows for document in documents(pool)}
     splits = {}
     for split in SPLITS:
-        names = read_text(folder / "textee_splits" / f"split{fold}" / f"{split}.txt").split()
+        listed = read_text(folder / "textee_splits" / f"split{fold}" / f"{split}.txt").split()
+        names = [name.removesuffix(".txt") for name in listed]  # Some lists name files.
         splits[split] = tuple(window for name in names for window in windows[name])
     return splits

@@ -1,5 +1,6 @@
 """The table of public corpora."""
 
+from loregym.corpora.catalog.casie import CASIE
 from loregym.corpora.catalog.cg import CG
 from loregym.corpora.catalog.genia import GENIA
 from loregym.corpora.catalog.phee import PHEE
@@ -7,7 +8,7 @@ from loregym.corpora.download import Download
 from loregym.corpora.formats.ace.release import ACE_LISTS
 from loregym.errors import LoregymError
 
-CATALOG = {corpus.download.name: corpus for corpus in (PHEE, GENIA, CG)}
+CATALOG = {corpus.download.name: corpus for corpus in (PHEE, GENIA, CG, CASIE)}
 
 
 def download_named(name: str) -> Download:

@@ -125,6 +125,14 @@ def test_an_archive_gives_only_its_pinned_files_however_it_is_packed(serve, tmp_
     }
 
 
+def test_an_archive_may_have_no_licence(serve, tmp_path):
+    files = {name: content for name, content in FILES.items() if name != "LICENSE"}
+    pin = replace(archive_at(serve(packed(files))), licence=None)
+    pin.fetch(tmp_path)
+    assert pin.is_intact(tmp_path)
+    assert contents(tmp_path).keys() == {"train/a.txt", "train/a.a2", "devel/b.txt"}
+
+
 @pytest.mark.parametrize(
     ("body", "missing", "message"),
     [
@@ -155,7 +163,7 @@ def test_ctrl_c_while_unpacking_leaves_nothing(serve, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["phee", "genia2013", "cg2013", "ace2005-splits"])
+@pytest.mark.parametrize("name", ["phee", "genia2013", "cg2013", "casie", "ace2005-splits"])
 @pytest.mark.slow
 def test_the_catalogs_own_pins_accept_the_real_files(shared, serve, tmp_path, monkeypatch, name):
     download = download_named(name)
@@ -167,7 +175,7 @@ def test_the_catalogs_own_pins_accept_the_real_files(shared, serve, tmp_path, mo
             body = (real / pin.path).read_bytes()
         else:
             body = packed(
-                {f"original-data/{path}": content for path, content in contents(real).items()}
+                {f"{pin.inside}/{path}": content for path, content in contents(real).items()}
             )
         served.append(replace(pin, url=serve(body)))
     monkeypatch.setattr(Download, "pins", served)
