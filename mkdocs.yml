@@ -51,6 +51,7 @@ nav:
       - The envs:
           - reference/envs/extraction.md
           - reference/envs/weapon.md
+          - reference/envs/bestiary.md
           - reference/envs/bandit.md
       - reference/events.md
       - reference/corpora.md

@@ -46,6 +46,9 @@ _EVENTS = {
     "vector_entry_point": "loregym.envs.events.vector:ExtractionVectorEnv",
 }
 _WEAPON = "loregym.envs.nethack.weapon:WeaponEnv"
+_BESTIARY = "loregym.envs.nethack.bestiary:BestiaryEnv"
+# Gymnasium's checkers would go outside `QueryAction`, and hide its methods.
+_UNWRAPPED = {"order_enforce": False, "disable_env_checker": True}
 
 ENVS: dict[str, dict[str, Any]] = {
     "EventExtraction-v0": {**_EVENTS, "kwargs": {"goal": "events"}},
@@ -57,15 +60,27 @@ ENVS: dict[str, dict[str, Any]] = {
         "vector_entry_point": "loregym.envs.nethack.vector:weapon",
     },
     "MiniHack-WeaponQuery-v0": {
-        "entry_point": "loregym.wrappers.weapon_query:WeaponQuery",
+        "entry_point": "loregym.wrappers.query_levels:WeaponQuery",
         "vector_entry_point": "loregym.envs.nethack.vector:weapon_query",
-        # Gymnasium's checkers would go outside `QueryAction`, and hide its methods.
-        "order_enforce": False,
-        "disable_env_checker": True,
+        **_UNWRAPPED,
     },
     "MiniHack-WeaponOracle-v0": {
         "entry_point": _WEAPON,
         "vector_entry_point": "loregym.envs.nethack.vector:weapon_oracle",
+        "kwargs": {"show_resistances": True},
+    },
+    "MiniHack-Bestiary-v0": {
+        "entry_point": _BESTIARY,
+        "vector_entry_point": "loregym.envs.nethack.vector:bestiary",
+    },
+    "MiniHack-BestiaryQuery-v0": {
+        "entry_point": "loregym.wrappers.query_levels:BestiaryQuery",
+        "vector_entry_point": "loregym.envs.nethack.vector:bestiary_query",
+        **_UNWRAPPED,
+    },
+    "MiniHack-BestiaryOracle-v0": {
+        "entry_point": _BESTIARY,
+        "vector_entry_point": "loregym.envs.nethack.vector:bestiary_oracle",
         "kwargs": {"show_resistances": True},
     },
 }

@@ -1,62 +1,106 @@
 """Baselines that follow a rule. Each maps (observation, info) to an action, and keeps no state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
 
+from loregym.envs.nethack import tactics
+from loregym.envs.nethack.bestiary import QUESTION_NAMES, BestiaryEnv
+from loregym.envs.nethack.level import WANDS
 from loregym.envs.nethack.situation import Situation
 from loregym.envs.nethack.weapon import APPROACH, ATTACK, SWITCH, WAIT, WeaponEnv
+from loregym.envs.registry import env_attribute
 from loregym.errors import LoregymError
 
 Policy = Callable[[Any, dict[str, Any]], int]
+# Chooses the action beside a monster, from the situation, the observation and the info.
+Fight = Callable[[Situation, NDArray[np.float32], dict[str, Any]], int]
+
+_ANSWER_SIZE = 2 + len(WANDS)  # asked, known, and a flag for each wand
+
+
+def never_ask(env: gym.Env) -> Policy:
+    """Return a policy that attacks with the wand in hand, until that has failed on the type."""
+
+    def fight(situation: Situation, *_: Any) -> int:
+        if situation.wielding_fire:
+            return SWITCH if situation.fire_failed and not situation.cold_failed else ATTACK
+        return SWITCH if situation.cold_failed and not situation.fire_failed else ATTACK
+
+    return _corridor_policy(env, "never-ask", fight)
 
 
 def try_and_see(env: gym.Env) -> Policy:
-    """Return a policy for the weapon level that learns by attacking, and never queries.
+    """Return a policy that learns by attacking, and never queries.
 
-    It drops a wand that has failed on a type of monster, and knows that one type resists each wand.
+    It drops a wand that has failed on a type of monster, and knows how many types resist each.
     """
+
+    def fight(situation: Situation, *_: Any) -> int:
+        return SWITCH if tactics.should_switch(situation, {}) else ATTACK
+
+    return _corridor_policy(env, "try-and-see", fight)
+
+
+def _asking(questions: Sequence[str], env: gym.Env) -> Policy:
+    """Return `try_and_see` with these questions about each type that attacks leave in doubt."""
+    query_actions = env_attribute(env, "query_actions") or ()
+    if not isinstance(env.unwrapped, BestiaryEnv) or len(query_actions) != len(QUESTION_NAMES):
+        raise LoregymError(f"the ask- agents play MiniHack-BestiaryQuery-v0, not {_name(env)}")
+    action_of = dict(zip(QUESTION_NAMES, query_actions, strict=True))
+
+    def fight(situation: Situation, observation: NDArray[np.float32], info: dict[str, Any]) -> int:
+        replies = _replies(observation)
+        askable = [name for name in questions if info["action_mask"][action_of[name]]]
+        question = tactics.next_question(situation, replies, askable)
+        if question:
+            return action_of[question]
+        return SWITCH if tactics.should_switch(situation, replies) else ATTACK
+
+    return _corridor_policy(env, "an ask- agent", fight)
+
+
+ask_resists = partial(_asking, ["resists"])
+ask_confers = partial(_asking, ["confers"])
+ask_attacks = partial(_asking, ["attacks"])
+ask_kin = partial(_asking, ["kin"])
+ask_all = partial(_asking, QUESTION_NAMES)
+
+
+def _replies(observation: NDArray[np.float32]) -> tactics.Replies:
+    """Read the answers at the end of the Bestiary's observation."""
+    answers = observation[-len(QUESTION_NAMES) * _ANSWER_SIZE :].reshape(-1, _ANSWER_SIZE)
+    replies = {}
+    for name, (asked, known, *flags) in zip(QUESTION_NAMES, answers.tolist(), strict=True):
+        if asked:
+            named = [wand for wand, flag in zip(WANDS, flags, strict=True) if flag]
+            replies[name] = named if known else None
+    return replies
+
+
+def _corridor_policy(env: gym.Env, agent: str, fight: Fight) -> Policy:
+    """Return a policy that walks to each monster, and there leaves the choice to `fight`."""
     level = env.unwrapped
     if not isinstance(level, WeaponEnv) or level.action_space != gym.spaces.Discrete(APPROACH + 1):
-        name = env.spec.id if env.spec else type(level).__name__
         raise LoregymError(
-            f"try-and-see plays the MiniHack-Weapon ids without free_movement, not this {name}"
+            f"{agent} plays the MiniHack-Weapon and MiniHack-Bestiary ids without free_movement, "
+            f"not this {_name(env)}"
         )
 
     def policy(observation: Any, info: dict[str, Any]) -> int:
         if isinstance(observation, dict):
-            observation = observation["situation"]
+            observation = np.append(observation["situation"], observation.get("answers", ()))
         situation = Situation.read(observation)
         if not situation.adjacent:
             return APPROACH if info["action_mask"][APPROACH] else WAIT
-        fire_risk = _risk(
-            hurt=situation.fire_hurt,
-            failed=situation.fire_failed,
-            spare_failed=situation.cold_failed,
-            hurt_others=situation.fire_hurt_others,
-            failed_on_other=situation.fire_failed_on_other,
-        )
-        cold_risk = _risk(
-            hurt=situation.cold_hurt,
-            failed=situation.cold_failed,
-            spare_failed=situation.fire_failed,
-            hurt_others=situation.cold_hurt_others,
-            failed_on_other=situation.cold_failed_on_other,
-        )
-        if situation.wielding_fire:
-            return SWITCH if fire_risk > cold_risk else ATTACK
-        return SWITCH if cold_risk > fire_risk else ATTACK
+        return fight(situation, observation, info)
 
     return policy
 
 
-def _risk(
-    hurt: bool, failed: bool, spare_failed: bool, hurt_others: float, failed_on_other: bool
-) -> float:
-    """How sure it is that a wand will fail on the adjacent monster: 0, 1, or 0.5 for not known."""
-    if failed:
-        return 1.0
-    if hurt or spare_failed or failed_on_other:
-        return 0.0
-    return 1.0 if hurt_others == 1 else 0.5
+def _name(env: gym.Env) -> str:
+    return env.spec.id if env.spec else type(env.unwrapped).__name__

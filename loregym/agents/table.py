@@ -93,6 +93,10 @@ def _extractor_reward_use(settings: Mapping[str, Any]) -> str:
     return "for every legal action" if reads_all else "for the action taken"
 
 
+def _scripted(name: str, *families: str) -> AgentSpec:
+    return AgentSpec(f"loregym.agents.scripted:{name}", families=families)
+
+
 AGENTS = {
     "ppo": _sb3("PPO"),
     "dqn": _sb3("DQN"),
@@ -100,7 +104,13 @@ AGENTS = {
     "dagger": _imitation("DAGGER", _dagger_supervision),
     "transformer": _extractor("TRANSFORMER"),
     "paper": _extractor("PAPER"),
-    "try-and-see": AgentSpec("loregym.agents.scripted:try_and_see", families=("weapon",)),
+    "never-ask": _scripted("never_ask", "weapon", "bestiary"),
+    "try-and-see": _scripted("try_and_see", "weapon", "bestiary"),
+    "ask-resists": _scripted("ask_resists", "bestiary"),
+    "ask-confers": _scripted("ask_confers", "bestiary"),
+    "ask-attacks": _scripted("ask_attacks", "bestiary"),
+    "ask-kin": _scripted("ask_kin", "bestiary"),
+    "ask-all": _scripted("ask_all", "bestiary"),
 }
 
 

@@ -125,6 +125,13 @@ class Family:
         figures = {name: value for name, value in scores.items() if isinstance(value, float)}
         return figures, scores["return"]
 
+    def ablations(self, env: Any) -> dict[str, dict[str, Any]]:
+        """Return, for each aid that the env gives, the env arguments that take it away.
+
+        `evaluate` plays the episodes again without each, and reports the return that it is worth.
+        """
+        return {}
+
     def annotations(self, env: Any, episodes: Sequence[EpisodeResult]) -> Annotations:
         """Return what the episodes annotated. Only evidence by predictions needs this."""
         raise NotImplementedError

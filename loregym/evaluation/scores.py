@@ -10,6 +10,7 @@ from loregym.corpora.formats.textee import write_textee
 from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
 from loregym.evaluation import parts
+from loregym.evaluation.ablations import worth_of_aids
 from loregym.evaluation.breakdown import breakdown, mistakes
 from loregym.evaluation.evaluator import Evaluator
 from loregym.outputs import check_distinct, check_file, run_files
@@ -55,6 +56,7 @@ def evaluate(
 
     Returns:
         On extraction the six scores, and elsewhere the mean `return` and the env's rates.
+        On `MiniHack-BestiaryQuery-v0`, `worth_KIND` is the return lost with a question masked.
     """
     if (episodes is not None and episodes < 1) or seed < 0:
         raise LoregymError(
@@ -62,9 +64,14 @@ def evaluate(
         )
     if errors < 0:
         raise LoregymError(f"errors is how many to list, so it cannot be {errors}")
-    evaluator = Evaluator(
-        policy, env_id, split, env_arguments, episodes=episodes, seed=seed, policy_seed=seed
-    )
+
+    def evaluator_with(changes: Mapping[str, Any]) -> Evaluator:
+        arguments = env_arguments | dict(changes)
+        return Evaluator(
+            policy, env_id, split, arguments, episodes=episodes, seed=seed, policy_seed=seed
+        )
+
+    evaluator = evaluator_with({})
     needs_annotations = predictions or by_label or errors
     if needs_annotations and evaluator.family.evidence != "predictions":
         raise LoregymError(
@@ -76,9 +83,12 @@ def evaluate(
 
     played = list(evaluator.play())
     scores = evaluator.score(played)
+    worth = worth_of_aids(evaluator, played, evaluator_with)
+    scores |= {name: float(losses[:, 0].mean()) for name, losses in worth.items()}
     if intervals or per_episode:
         results, score_parts = _take_apart(evaluator, played, scores)
         if intervals:
+            score_parts.by_score.update(worth)
             scores |= parts.describe_intervals(score_parts)
         if per_episode:
             scores["per_episode"] = results

@@ -1,21 +1,24 @@
 """Queries as actions: the query paper's way to let an agent decide when to ask."""
 
+import json
 from collections.abc import Collection, Hashable, Sequence
-from itertools import starmap
 from typing import Any, Protocol, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from loregym.envs.checks import ResetNeeded, checked_action
+from loregym.envs.checks import ResetNeeded, check_flags, checked_action
 from loregym.errors import LoregymError
 
 Reply = Collection[str] | None  # The labels that hold, or None if the source does not know.
 
 
 class Question(Protocol):
-    """Something to ask about whatever the agent faces. `env` is the unwrapped env."""
+    """Something to ask about whatever the agent faces. `env` is the unwrapped env.
+
+    It may also have `evidence(subject)`, which returns passages to quote in `info["text"]`.
+    """
 
     @property
     def name(self) -> str:
@@ -72,6 +75,10 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
 
     - `questions`: by default the env's attribute `questions`.
     - `idle_action`: the env's action that lets a step pass; by default its attribute `idle_action`.
+    - `ask_once=False`: a question is illegal once it has been asked of its subject.
+    - `masked=()`: the names of questions that are never legal. They keep their actions and their
+      place in the observation, so that a trained agent can play without them. Asked all the same,
+      they answer that the source does not know.
     """
 
     def __init__(
@@ -79,9 +86,16 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         env: gym.Env,
         questions: Sequence[Question] | None = None,
         idle_action: int | None = None,
+        ask_once: bool = False,
+        masked: Collection[str] = (),
     ) -> None:
         gym.utils.RecordConstructorArgs.__init__(
-            self, questions=questions, idle_action=idle_action, _disable_deepcopy=True
+            self,
+            questions=questions,
+            idle_action=idle_action,
+            ask_once=ask_once,
+            masked=masked,
+            _disable_deepcopy=True,
         )
         gym.Wrapper.__init__(self, env)
         if not isinstance(env.action_space, gym.spaces.Discrete) or env.action_space.start != 0:
@@ -102,6 +116,12 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             )
         self._idle = checked_action(idle_action, self._moves)
         self._base = env.unwrapped
+        self._names = [question.name for question in self._questions]
+        check_flags(ask_once=ask_once)
+        if isinstance(masked, str) or not set(masked) <= set(self._names):
+            raise LoregymError(f"masked must be a list of some of {self._names}, not {masked!r}")
+        self._ask_once = ask_once
+        self._offered = [name not in masked for name in self._names]
 
         self._action_count = self._moves + len(self._questions)
         self.query_actions = tuple(range(self._moves, self._action_count))
@@ -123,6 +143,9 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         # For each question, by subject: the reply, and its part of the observation.
         self._replies: list[dict[Hashable, Reply]] = [{} for _ in self._questions]
         self._encoded: list[dict[Hashable, NDArray[np.float32]]] = [{} for _ in self._questions]
+        parts = (self._questions, self._encoded, self._blanks, self._offered)
+        self._slots = list(zip(*parts, strict=True))
+        self.query_counts = dict.fromkeys(self._names, 0)  # in this episode
         self._queries = 0
         self._relevant = 0
         return self._observe(*self.env.reset(seed=seed, options=options))
@@ -142,12 +165,11 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Flag the env's legal actions, and the queries that have a subject."""
+        """Flag the env's legal actions, and the queries that can be asked."""
         self._check_started()
         mask = np.empty(self._action_count, np.bool_)
         mask[: self._moves] = self._masks() if self._masks else True
-        for action, subject in zip(self.query_actions, self._subjects, strict=True):
-            mask[action] = subject is not None
+        mask[self._moves :] = self._askable
         return mask
 
     def expert_action(self) -> int:
@@ -159,18 +181,26 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         """
         self._check_started()
         if self._informed:
-            replies = {question.name: reply for question, reply in self._current_replies()}
+            # To the expert, a masked question is one that had nothing to say.
+            silent = zip(self._names, self._offered, strict=True)
+            replies: dict[str, Reply] = {name: () for name, offered in silent if not offered}
+            for question, _, reply in self._current_replies():
+                replies.setdefault(question.name, reply)
             choice = self._informed(replies)
             if not isinstance(choice, str):
                 return choice
-            names = [question.name for question in self._questions]
-            return self.query_actions[names.index(choice)]
+            return self.query_actions[self._names.index(choice)]
         if not self._expert:
             raise LoregymError(f"{self._base} has no expert_action for QueryAction to extend")
         for index, subject in enumerate(self._subjects):
-            if subject is not None and subject not in self._replies[index]:
+            if self._askable[index] and subject not in self._replies[index]:
                 return self.query_actions[index]
         return self._expert()
+
+    def answers_in_words(self) -> list[str]:
+        """Return a sentence for each question that has been asked of its current subject."""
+        self._check_started()
+        return [_in_words(question, reply) for question, _, reply in self._current_replies()]
 
     def _check_started(self) -> None:
         if not self._subjects:
@@ -184,25 +214,30 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         question = self._questions[index]
         subject = self._subjects[index]
         self._queries += 1
+        self.query_counts[question.name] += 1
         if subject is None or subject in self._replies[index]:
             return
-        reply = question.answer(subject)
+        reply = question.answer(subject) if self._offered[index] else None
         known = reply is not None
         labels = [label in (reply or ()) for label in question.labels]
         self._replies[index][subject] = reply
         self._encoded[index][subject] = np.array([True, known, *labels], np.float32)
-        self._relevant += question.matters(self._base, subject)
+        self._relevant += self._offered[index] and question.matters(self._base, subject)
 
     def _observe(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        self._subjects = [question.subject(self._base) for question in self._questions]
-        answers = [
-            self._encoded[index].get(subject, self._blanks[index])
-            for index, subject in enumerate(self._subjects)
-        ]
+        self._subjects = []
+        self._askable = []
+        answers = []
+        for question, encoded, blank, offered in self._slots:
+            subject = question.subject(self._base)
+            answer = encoded.get(subject, blank)
+            is_spent = self._ask_once and answer is not blank
+            self._subjects.append(subject)
+            self._askable.append(offered and subject is not None and not is_spent)
+            answers.append(answer)
         info = {**info, "action_mask": self.action_masks(), "queries": self._queries}
         if "text" in info:
-            sentences = starmap(_in_words, self._current_replies())
-            info["text"] = " ".join([info["text"], *sentences])
+            info["text"] = " ".join([info["text"], *self.answers_in_words(), *self._quotations()])
         if "action_names" in info:
             queries = [f"query {question.name}" for question in self._questions]
             info["action_names"] = [*info["action_names"], *queries]
@@ -213,13 +248,23 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             observation = {"observation": observation}
         return {**observation, "answers": np.concatenate(answers)}, info
 
-    def _current_replies(self) -> list[tuple[Question, Reply]]:
-        """Return each question that has been asked of its current subject, with the reply."""
+    def _current_replies(self) -> list[tuple[Question, Hashable, Reply]]:
+        """Return each question that has been asked of its current subject, with both."""
         return [
-            (self._questions[index], self._replies[index][subject])
+            (self._questions[index], subject, self._replies[index][subject])
             for index, subject in enumerate(self._subjects)
             if subject in self._replies[index]
         ]
+
+    def _quotations(self) -> list[str]:
+        """Return the evidence for the current answers, from the questions that have any."""
+        quotations = []
+        for question, subject, reply in self._current_replies():
+            passages = getattr(question, "evidence", None)
+            if passages and reply is not None and passages(subject):
+                quoted = json.dumps(passages(subject), ensure_ascii=False)
+                quotations.append(f'The source says on "{question.name}": {quoted}')
+        return quotations
 
 
 def _in_words(question: Question, reply: Reply) -> str:

@@ -15,6 +15,11 @@ PAGES = {
         "[the decision process](../events.md)",
     ),
     "weapon.md": ("The weapon level", "MiniHack-Weapon-v0", "[the NetHack tasks](../nethack.md)"),
+    "bestiary.md": (
+        "The Bestiary",
+        "MiniHack-Bestiary-v0",
+        "[the NetHack tasks](../nethack.md#the-bestiary)",
+    ),
     "bandit.md": (
         "The corpse bandit",
         "CorpseBandit-v0",

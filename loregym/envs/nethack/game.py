@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,6 +60,48 @@ _WAITS_FOR_SPACE = 3  # at a --More--
 
 _SPACE = 32
 _ESCAPE = 27
+
+CLASS_COUNT: int = nethack.MAXMCLASSES
+COLOURS = (
+    *("black", "red", "green", "brown", "blue", "magenta", "cyan", "gray", "colourless"),
+    *("orange", "bright green", "yellow", "bright blue", "bright magenta", "bright cyan", "white"),
+)
+# Bits of the game's table, by their names in NetHack's monflag.h.
+_M1_CONCEAL = 0x80
+_M1_HIDE = 0x100
+_M2_WERE = 0x4
+_M2_SHAPESHIFTER = 0x4000
+_G_NOGEN = 0x200
+_G_UNIQ = 0x1000
+
+
+class Species(NamedTuple):
+    """What the engine knows of a kind of monster, beyond `loregym.wiki_cache.monster_table`."""
+
+    level: int
+    class_number: int  # A class is all the monsters that share a letter on the map.
+    class_name: str
+    colour: int  # an index of `COLOURS`
+    is_common: bool  # whether the game makes it at random
+    hides: bool
+    changes_shape: bool
+
+
+def _species(row: int) -> Species:
+    monster = nethack.permonst(row)
+    return Species(
+        level=monster.mlevel,
+        class_number=ord(monster.mlet),
+        class_name=nethack.class_sym.from_mlet(monster.mlet).explain,
+        colour=monster.mcolor,
+        is_common=not monster.geno & (_G_NOGEN | _G_UNIQ),
+        hides=bool(monster.mflags1 & (_M1_CONCEAL | _M1_HIDE)),
+        changes_shape=bool(monster.mflags2 & (_M2_WERE | _M2_SHAPESHIFTER)),
+    )
+
+
+# A were-creature has two rows, of which the first is its animal form.
+SPECIES = {name: _species(MONSTER_NAMES.index(name)) for name in MONSTER_NAMES}
 
 
 class Game(base.MiniHack):

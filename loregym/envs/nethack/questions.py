@@ -1,13 +1,18 @@
 """Questions to the wiki about a monster, for `loregym.wrappers.QueryAction`."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from loregym.envs.nethack.level import WANDS, resisted_wands
+from loregym.envs.nethack.tactics import KIN
+from loregym.errors import LoregymError
 from loregym.wiki_cache import Oracle, load_oracle, monster_table
 from loregym.wiki_cache.kinds import kinds_of
+from loregym.wiki_cache.methods import Rationale
 
 
 class NearestMonster:
@@ -66,13 +71,23 @@ class NearestMonster:
         return bool(getattr(monster_table()[subject], self.name))
 
 
-class WandResistance(NearestMonster):
-    """Asks which wand the adjacent monster of the weapon level resists."""
+class WandQuestion(NearestMonster):
+    """A question about the corridor's adjacent monster, whose answer is cut down to the wands.
 
-    def __init__(self, oracle: str | Oracle | None, pool: Sequence[str]) -> None:
-        super().__init__("resists", oracle)
+    With `evidence`, an answer comes with the wiki's sentences behind it.
+    """
+
+    def __init__(
+        self, name: str, oracle: Oracle, pool: Sequence[str], evidence: bool = False
+    ) -> None:
+        self.name = name
         self.labels = WANDS
+        self._oracle = oracle
+        self._answers = {}
+        self._explain = _explainer(oracle) if evidence else None
         self.prepare(pool)
+        for monster in pool:  # Missing pages must fail now, and not in the middle of a run.
+            self.evidence(monster)
 
     def subject(self, env: Any) -> str | None:
         return env.monster
@@ -81,3 +96,63 @@ class WandResistance(NearestMonster):
         """Tell whether one wand is wrong for this type, and no attack has shown which."""
         tried = any((subject, wand) in env.trials for wand in WANDS)
         return bool(resisted_wands(subject)) and not tried
+
+    def evidence(self, subject: str) -> list[str]:
+        """Return the sentences behind the answer, or none if they are not to be shown."""
+        raise NotImplementedError
+
+
+class OwnPage(WandQuestion):
+    """Asks what a monster's own page says that it "resists", "confers" or "attacks" with."""
+
+    def evidence(self, subject: str) -> list[str]:
+        if not self._explain:
+            return []
+        return list(dict.fromkeys(found.text for found in self._explain(subject, self.name)))
+
+
+class KinResistance(WandQuestion):
+    """Asks which wand most of a monster's kin resist, by their pages. Kin share its class."""
+
+    def __init__(self, oracle: Oracle, pool: Sequence[str], evidence: bool = False) -> None:
+        self._resists = OwnPage("resists", oracle, ())
+        super().__init__(KIN, oracle, pool, evidence)
+
+    def prepare(self, monsters: Sequence[str]) -> None:
+        self._resists.prepare(sorted({kin for monster in monsters for kin in _kin(monster)}))
+        for monster in monsters:
+            replies = [self._resists.answer(kin) for kin in _kin(monster)]
+            known = [wands for wands in replies if wands is not None]
+            votes = Counter(wand for wands in known for wand in wands)
+            most = max(votes.values(), default=0)
+            winners = frozenset(wand for wand in votes if votes[wand] == most)
+            self._answers[monster] = winners if known else None
+
+    def evidence(self, subject: str) -> list[str]:
+        if not self._explain:
+            return []
+        rationales = [found for kin in _kin(subject) for found in self._explain(kin, "resists")]
+        votes = [found.text for found in rationales if found.kinds.intersection(WANDS)]
+        return list(dict.fromkeys(votes))
+
+
+@cache
+def _kin(monster: str) -> tuple[str, ...]:
+    """Return the other monsters of this one's class."""
+    from loregym.envs.nethack.game import SPECIES  # needs the `nethack` extra
+
+    wanted = SPECIES[monster].class_number
+    return tuple(
+        name
+        for name, species in SPECIES.items()
+        if species.class_number == wanted and name != monster
+    )
+
+
+def _explainer(oracle: Any) -> Callable[[str, str], list[Rationale]]:
+    """Return the oracle's `explain`, which then reads each page once."""
+    if not hasattr(oracle, "explain"):
+        raise LoregymError(
+            "evidence=True needs an oracle with the method explain(monster, question)"
+        )
+    return cache(oracle.explain)

@@ -18,6 +18,7 @@ _LINE_CHARACTERS = 122
 _CAPTION = TextPanel(
     width=832, line_count=6, line_height=18, left_margin=12, top_margin=12, background="black"
 )
+_ANSWERS = _CAPTION._replace(line_count=4, line_height=22, top_margin=8, background="#202020")
 
 
 def render_text(mode: str | None, lines: list[str]) -> Frame:
@@ -39,6 +40,16 @@ def render_level(mode: str | None, game: "Game", status: str, messages: str) -> 
     height = round(level.height * _CAPTION.width / level.width)
     level = level.resize((_CAPTION.width, height), Image.Resampling.NEAREST)
     return np.concatenate([np.asarray(level), _caption([status, messages])])
+
+
+def with_answers(frame: Frame, answers: list[str]) -> Frame:
+    """Add the answers to some questions below a frame, each on a line of its own."""
+    if frame is None:
+        return None
+    if isinstance(frame, str):
+        return "\n".join([frame, *answers])
+    lines = [(answer, "gold") for answer in answers]
+    return np.concatenate([frame, _ANSWERS.draw(lines, ImageFont.load_default(17))])
 
 
 def _caption(paragraphs: list[str]) -> NDArray[np.uint8]:

@@ -183,3 +183,6 @@ def _step_and_advise(
 weapon = partial(WeaponVectorEnv, "MiniHack-Weapon-v0")
 weapon_query = partial(WeaponVectorEnv, "MiniHack-WeaponQuery-v0")
 weapon_oracle = partial(WeaponVectorEnv, "MiniHack-WeaponOracle-v0")
+bestiary = partial(WeaponVectorEnv, "MiniHack-Bestiary-v0")
+bestiary_query = partial(WeaponVectorEnv, "MiniHack-BestiaryQuery-v0")
+bestiary_oracle = partial(WeaponVectorEnv, "MiniHack-BestiaryOracle-v0")

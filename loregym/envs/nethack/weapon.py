@@ -1,6 +1,6 @@
 """The weapon level: two wands, and monsters that each resist at most one of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from loregym.envs.checks import ResetNeeded, check_flags, checked_action, checked_count
 from loregym.envs.family import Family
-from loregym.envs.nethack.level import WANDS, load_level, resisted_wands
-from loregym.envs.nethack.questions import WandResistance
+from loregym.envs.nethack.level import WANDS, WEAPON, load_level, resisted_wands
+from loregym.envs.nethack.questions import OwnPage, WandQuestion
 from loregym.envs.nethack.rendering import render_level
 from loregym.envs.nethack.situation import Situation, experience
+from loregym.envs.nethack.tactics import Replies
 from loregym.envs.rendering import METADATA, checked_mode
-from loregym.wiki_cache import Oracle
+from loregym.wiki_cache import Oracle, load_oracle
 
 ATTACK, SWITCH, WAIT, APPROACH = range(4)
 # NetHack's key for each direction.
@@ -119,6 +120,8 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     metadata = METADATA
     family = Family("weapon", multiprocess=True)
     idle_action = WAIT
+    _corridor = WEAPON
+    _vector_size = len(Situation._fields)
 
     def __init__(
         self,
@@ -149,7 +152,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         }
         self.reveals = [name for name, value in revealing.items() if value]
         self.render_mode = checked_mode(render_mode)
-        self.level = load_level(pool, des_file)
+        self.level = load_level(self._corridor, pool, des_file)
         self._oracle = oracle
         self._new_game = partial(game.Game, self.level.des, self.level.source, observation_keys)
         self.game = self._new_game()
@@ -169,15 +172,15 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         self._closed = False
 
         self.action_space = gym.spaces.Discrete(len(self._action_names))
-        self.observation_space = gym.spaces.Box(0, 1, (len(Situation._fields),), np.float32)
+        self.observation_space = gym.spaces.Box(0, 1, (self._vector_size,), np.float32)
         if self._shows_arrays:
             spaces = {**self.game.observation_space, "situation": self.observation_space}
             self.observation_space = gym.spaces.Dict(spaces)
 
     @cached_property
-    def questions(self) -> tuple[WandResistance]:
+    def questions(self) -> tuple[WandQuestion, ...]:
         """The questions for `QueryAction`. Without that wrapper, no oracle is loaded."""
-        return (WandResistance(self._oracle, self.level.pool),)
+        return (OwnPage("resists", load_oracle(self._oracle), self.level.pool),)
 
     @property
     def monster(self) -> str | None:
@@ -248,7 +251,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         resisted = resisted_wands(monster) if monster else frozenset()
         return self._best_action(resisted)
 
-    def informed_action(self, answers: Mapping[str, frozenset[str] | None]) -> int | str:
+    def informed_action(self, answers: Replies) -> int | str:
         """Play as `QueryAction`'s expert, which has only the observation.
 
         It asks about each type once, by returning the question's name in place of an action.
@@ -262,14 +265,13 @@ class WeaponEnv(gym.Env[Any, np.int64]):
             return "resists"
         # What an attack has shown overrules the answer.
         failed = frozenset(wand for wand in tried if not self.trials[monster, wand])
-        answered = answers.get("resists") or frozenset()
+        answered = frozenset(answers.get("resists") or ())
         return self._best_action(failed or answered.difference(tried))
 
     def render(self) -> Any:
         """Show the map and the situation."""
         self._check_started()
-        caption = self._situation.describe(self._hint, self._show_resistances)
-        return render_level(self.render_mode, self.game, caption, self._hero.messages)
+        return render_level(self.render_mode, self.game, self._describe(), self._hero.messages)
 
     def close(self) -> None:
         """Free the game and its files. A later reset starts another."""
@@ -324,17 +326,25 @@ class WeaponEnv(gym.Env[Any, np.int64]):
             hero.wand == "cold",
             self.game.health,
             monsters_left,
-            *experience(self.trials, monster),
+            *experience(self._corridor, self.trials, monster),
             self._hint and bool(resisted),
             self._show_resistances and "fire" in resisted,
             self._show_resistances and "cold" in resisted,
         )
         self._situation = Situation._make(fields)
-        flat = np.array(fields, np.float32)
+        flat = self._vector()
         info: dict[str, Any] = {"action_mask": self.action_masks()}
         if self._text:
-            info["text"] = self._situation.describe(self._hint, self._show_resistances)
+            info["text"] = self._describe()
             info["action_names"] = list(self._action_names)
         if self._shows_arrays:
             return {**self.game.observe(), "situation": flat}, info
         return flat, info
+
+    def _vector(self) -> NDArray[np.float32]:
+        """Return the flat observation."""
+        return np.array(self._situation, np.float32)
+
+    def _describe(self) -> str:
+        """Put the flat observation in words."""
+        return self._situation.describe(self._corridor, self._hint, self._show_resistances)

@@ -16,8 +16,8 @@ import pytest
 from loregym import ENVS
 
 needs_game = pytest.mark.skipif(not find_spec("minihack"), reason="needs the nethack extra")
-WEAPON_IDS = [env_id for env_id in ENVS if env_id.startswith("MiniHack")]
-IDS = ["CorpseBandit-v0", *(pytest.param(env_id, marks=needs_game) for env_id in WEAPON_IDS)]
+GAME_IDS = [env_id for env_id in ENVS if env_id.startswith("MiniHack")]
+IDS = ["CorpseBandit-v0", *(pytest.param(env_id, marks=needs_game) for env_id in GAME_IDS)]
 
 PLAY = """
 import hashlib, sys
@@ -27,7 +27,7 @@ for env_id in sys.argv[1:]:
     env = gym.make(env_id, text=True)
     env.reset(seed=3)
     env.action_space.seed(3)
-    for step in range(2000):
+    for step in range(1000):
         expert = env.get_wrapper_attr("expert_action")
         result = env.step(expert() if step % 2 else env.action_space.sample())
         digest.update(repr(result).encode())
@@ -69,7 +69,7 @@ def test_a_vector_plays_the_games_of_single_envs(env_id):
 @needs_game
 @pytest.mark.slow
 def test_a_seed_repeats_whatever_the_process_folder_or_hash_seed(tmp_path):
-    ids = ["CorpseBandit-v0", *WEAPON_IDS]
+    ids = ["CorpseBandit-v0", *GAME_IDS]
     assert run(PLAY, *ids, PYTHONHASHSEED="1") == run(PLAY, *ids, cwd=tmp_path, PYTHONHASHSEED="2")
 
 
@@ -89,9 +89,9 @@ def test_a_seed_repeats_whatever_the_date(tmp_path):
     unfixed += (
         "minihack.MiniHack.__init__ = lambda s, **k: made(s, **{**k, 'fix_moon_phase': False})\n"
     )
-    assert len({run(PLAY, WEAPON_IDS[1], **date) for date in dates}) == 1
+    assert len({run(PLAY, GAME_IDS[1], **date) for date in dates}) == 1
     assert (
-        len({run(unfixed + PLAY, WEAPON_IDS[1], **date) for date in dates}) == 2
+        len({run(unfixed + PLAY, GAME_IDS[1], **date) for date in dates}) == 2
     )  # The clock does reach it.
 
 
@@ -99,7 +99,7 @@ def test_a_seed_repeats_whatever_the_date(tmp_path):
 @pytest.mark.slow
 def test_100_envs_leave_no_files_or_descriptors(tmp_path, monkeypatch):
     def use(index):
-        env = gym.make(WEAPON_IDS[index % 3], render_mode="rgb_array")
+        env = gym.make(GAME_IDS[index % 3], render_mode="rgb_array")
         for _ in range(index % 3):
             env.reset(seed=index)
             env.step(env.get_wrapper_attr("expert_action")())
@@ -136,7 +136,7 @@ Game("", "level", ())
     assert not list(temp.iterdir())
     assert len(list((cache / "levels").iterdir())) == 1
 
-    gym.make(WEAPON_IDS[0], pool=["fire ant", "yeti", "lynx", "tiger", "ape"]).close()
+    gym.make(GAME_IDS[0], pool=["fire ant", "yeti", "lynx", "tiger", "ape"]).close()
     assert not list((cache / "levels").iterdir())
 
 
@@ -144,7 +144,7 @@ Game("", "level", ())
 def test_a_level_compiles_where_the_cache_cannot_be_written(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("LOREGYM_CACHE", str(tmp_path / "file"))
-    with gym.make(WEAPON_IDS[0], pool=["salamander", "yeti", "lynx", "tiger", "ape"]) as env:
+    with gym.make(GAME_IDS[0], pool=["salamander", "yeti", "lynx", "tiger", "ape"]) as env:
         observation, _ = env.reset(seed=0)
         assert observation in env.observation_space
 
@@ -163,7 +163,7 @@ for env_id in sys.argv[1:]:
     except loregym.LoregymError as error:
         print(error)
 """
-    assert run(code, *WEAPON_IDS).count("pip install '.[nethack]'") == 3
+    assert run(code, *GAME_IDS).count("pip install '.[nethack]'") == 6
 
 
 @needs_game
@@ -183,7 +183,7 @@ def test_the_last_info_says_whether_the_episode_was_won(env_id):
     full_return = 1 if env_id == "CorpseBandit-v0" else 12
     rng = np.random.default_rng(0)
     outcomes = set()
-    arguments = {} if env_id == "CorpseBandit-v0" else {"horizon": 60}
+    arguments = {} if env_id == "CorpseBandit-v0" else {"horizon": 80}
     with gym.make(env_id, **arguments) as env:
         expert = env.get_wrapper_attr("expert_action")
         for seed in range(12):

@@ -1,0 +1,60 @@
+"""Rules for the corridor that need only the observation: which wand to use, and what to ask.
+
+The Bestiary's expert and the scripted agents all play by them.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from loregym.envs.nethack.level import WANDS
+from loregym.envs.nethack.situation import Situation
+
+Replies = Mapping[str, Collection[str] | None]  # by question: the wands named, or None for no page
+
+OWN_PAGE = ("resists", "confers", "attacks")  # the questions about a monster's own page
+KIN = "kin"
+_UNKNOWN = 0.5  # the risk of a wand about which attacks have shown nothing
+
+
+def should_switch(situation: Situation, replies: Replies) -> bool:
+    """Tell whether the spare wand is the safer one for the adjacent monster.
+
+    Attacks count most, then the monster's own page, and then the pages of its kin.
+    """
+
+    def risk(wand: str) -> tuple[float, int, bool]:
+        naming = [question for question, wands in replies.items() if wand in (wands or ())]
+        by_own_page = sum(question != KIN for question in naming)
+        return _risk_by_attacks(situation, wand), by_own_page, KIN in naming
+
+    in_hand, spare = WANDS if situation.wielding_fire else reversed(WANDS)
+    return risk(in_hand) > risk(spare)
+
+
+def next_question(situation: Situation, replies: Replies, questions: Sequence[str]) -> str | None:
+    """Return the first of `questions` not yet asked, unless attacks have settled the choice."""
+    if any(_risk_by_attacks(situation, wand) != _UNKNOWN for wand in WANDS):
+        return None
+    return next((question for question in questions if question not in replies), None)
+
+
+def worthwhile_question(situation: Situation, replies: Replies) -> str | None:
+    """Return the expert's next question. It stops at the first answer that names a wand."""
+    if any(replies.values()):
+        return None
+    if any(replies.get(question, ()) is None for question in OWN_PAGE):  # It has no page.
+        return next_question(situation, replies, [KIN])
+    return next_question(situation, replies, (KIN, "resists", "attacks", "confers"))
+
+
+def _risk_by_attacks(situation: Situation, wand: str) -> float:
+    """How sure it is that a wand will fail on this type, given how many types resist it."""
+    spare = WANDS[1 - WANDS.index(wand)]
+    if getattr(situation, f"{wand}_failed"):
+        return 1.0
+    if (
+        getattr(situation, f"{wand}_hurt")
+        or getattr(situation, f"{spare}_failed")
+        or getattr(situation, f"{wand}_failed_on_other") == 1
+    ):
+        return 0.0
+    return 1.0 if getattr(situation, f"{wand}_hurt_others") == 1 else _UNKNOWN
