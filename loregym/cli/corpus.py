@@ -1,7 +1,8 @@
 """`loregym corpus` and `loregym score`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +13,9 @@ from loregym.errors import LoregymError
 from loregym.outputs import check_file
 
 if TYPE_CHECKING:
-    from loregym.corpora import Corpus
+    from loregym.corpora import Corpus, Window
+    from loregym.corpora.options import Options
+    from loregym.corpora.scoring import Scores
 
 app = typer.Typer(help="Get, inspect and convert annotated corpora.", no_args_is_help=True)
 
@@ -32,6 +35,7 @@ CorpusOptions = Annotated[
 ]
 
 _HeaderAndRows = tuple[list[str], list[Any]]
+_METRICS = ("textee", "bionlp")
 _COUNTS = ("documents", "windows", "sentences", "tokens", "entities", "events", "arguments")
 
 
@@ -98,10 +102,18 @@ def convert(
 
 def score(
     gold: CorpusArgument,
-    predictions: Annotated[Path, typer.Argument(help="TextEE JSON Lines, or DyGIE++'s output.")],
+    predictions: Annotated[
+        Path,
+        typer.Argument(
+            help="TextEE JSON Lines, DyGIE++'s output, or for bionlp a folder of .a2 files."
+        ),
+    ],
     split: Annotated[
         str, typer.Option(help="The part of GOLD to score: train, dev, test or all.")
     ] = "all",
+    metric: Annotated[
+        str, typer.Option(help="textee for the six scores, or bionlp for that task's whole events.")
+    ] = "textee",
     format: FormatOption = None,
     corpus_options: CorpusOptions = None,
     as_json: AsJson = False,
@@ -109,25 +121,63 @@ def score(
     """Score predicted events against gold ones."""
     from loregym.corpora import scoring
     from loregym.corpora.adjustments import unlearnable_notes
-    from loregym.corpora.formats.reading import read_predictions
     from loregym.corpora.options import Options
 
+    if metric not in _METRICS:
+        raise LoregymError(f"unknown metric {metric!r}; choose from {', '.join(_METRICS)}")
+    if predictions.is_dir() and metric != "bionlp":
+        raise LoregymError(f"{predictions} is a folder; to score .a2 files, add --metric bionlp")
     loaded = _load(gold, format, corpus_options)
     windows = loaded.windows(split)
     options = Options.checked(_parsed(corpus_options))
-    found = read_predictions(predictions, windows, options)
-    predicted = {window.id: window.events for window in found}
+    if metric == "bionlp":
+        _print_event_score(_bionlp_score(windows, predictions, options), as_json)
+        return
+    found = _predicted_windows(windows, predictions, options)
     # Where all windows are scored, how they were split does not matter.
     notes = unlearnable_notes(windows) if split == "all" else loaded.notes
     for note in notes:
         messages.print(note)
-    missing = [window.id for window in windows if window.id not in predicted]
+    print_scores(scoring.score(windows, {window.id: window.events for window in found}), as_json)
+
+
+def _predicted_windows(gold: Sequence["Window"], path: Path, options: "Options") -> list["Window"]:
+    from loregym.corpora.formats.reading import read_predictions
+
+    found = read_predictions(path, gold, options)
+    ids = {window.id for window in found}
+    _note_missing(
+        [window.id for window in gold if window.id not in ids], len(gold), "windows", path
+    )
+    return found
+
+
+def _bionlp_score(gold: Sequence["Window"], path: Path, options: "Options") -> "Scores":
+    from loregym.corpora import bionlp_score
+
+    if not path.is_dir():
+        # This score is of whole events, however the corpus was read.
+        whole = [replace(window, nested=True) for window in gold]
+        return bionlp_score.score_windows(gold, _predicted_windows(whole, path, options))
+    files = bionlp_score.prediction_files(gold, path)
+    missing = [gold_file.stem for gold_file, file in files.items() if file is None]
+    _note_missing(missing, len(files), "documents", path)
+    return bionlp_score.score_files(files)
+
+
+def _note_missing(missing: Sequence[str], total: int, what: str, predictions: Path) -> None:
     if missing:
         messages.print(
-            f"{len(missing)} of {len(windows)} windows are missing from {predictions} and count "
+            f"{len(missing)} of {total} {what} are missing from {predictions} and count "
             f"as no predictions; the first is {missing[0]!r}."
         )
-    print_scores(scoring.score(windows, predicted), as_json)
+
+
+def _print_event_score(scores: "Scores", as_json: bool) -> None:
+    if as_json:
+        print_json(scores)
+    else:
+        print_table(["", *scores["event"]], [["event", *scores["event"].values()]])
 
 
 def _load(source: str, format: str | None, options: str | None) -> "Corpus":

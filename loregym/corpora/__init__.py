@@ -4,7 +4,16 @@
 public corpora. `load_corpus` is the way in to all three.
 """
 
-from loregym.corpora.annotations import Argument, Corpus, Document, Entity, Event, Span, Window
+from loregym.corpora.annotations import (
+    Argument,
+    Corpus,
+    Document,
+    Entity,
+    Event,
+    EventArgument,
+    Span,
+    Window,
+)
 from loregym.corpora.formats.textee import read_textee, write_textee
 from loregym.corpora.loading import load_corpus
 from loregym.corpora.schema import Schema
@@ -17,6 +26,7 @@ __all__ = [
     "Document",
     "Entity",
     "Event",
+    "EventArgument",
     "Schema",
     "Span",
     "Window",

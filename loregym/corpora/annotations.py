@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from loregym.errors import LoregymError
 
 SPLITS = ("train", "dev", "test")
 MAX_WINDOW_TOKENS = 20_000
+MAX_DEPTH = 12  # the most events in a chain, where each is an argument of the one before
 UNTYPED = "Entity"  # TextEE's type for the entities of a corpus that does not type them
 
 Characters = tuple[int, int]  # offsets in a document's text; the end is exclusive
@@ -42,6 +44,11 @@ class Argument(NamedTuple):
     span: Span
     role: str
 
+    @property
+    def event(self) -> "Event | None":
+        """This is the event that fills the role, which only an `EventArgument` has."""
+        return None
+
 
 class Event(NamedTuple):
     """An event has a type and arguments. Its trigger is the span that expresses it."""
@@ -49,6 +56,65 @@ class Event(NamedTuple):
     trigger: Span
     type: str
     arguments: tuple[Argument, ...] = ()
+
+    @property
+    def depth(self) -> int:
+        """This is the length of the longest chain of events that starts at this one."""
+        nested = [argument for argument in self.arguments if isinstance(argument, EventArgument)]
+        return 1 + max((argument.depth for argument in nested), default=0)
+
+
+class EventArgument(Argument):
+    """This is an argument that is another event. Its `span` is that event's trigger.
+
+    It is still the pair `(span, role)`, so code that knows only spans can read it. It holds the
+    event itself and not a name for it, so events cannot form a cycle.
+    """
+
+    def __new__(cls, event: Event, role: str) -> "EventArgument":
+        """Make the pair, which a tuple does before `__init__`."""
+        return super().__new__(cls, event.trigger, role)
+
+    def __init__(self, event: Event, role: str) -> None:
+        self._event = event
+        # These are kept, since many events can share one argument, at each of many levels.
+        self.depth: int = event.depth
+        self._hash = hash((event, role))
+
+    @property
+    def event(self) -> Event:
+        """This is the event that fills the role."""
+        return self._event
+
+    def _replace(self, **changes: Any) -> "EventArgument":  # type: ignore[misc, override]
+        return EventArgument(**{"event": self.event, "role": self.role, **changes})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EventArgument, (self.event, self.role)
+
+    def __repr__(self) -> str:
+        return f"EventArgument(event={self.event!r}, role={self.role!r})"
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, EventArgument) or self._hash != other._hash:
+            return False
+        return (self.role, self.event) == (other.role, other.event)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __lt__(self, other: Any) -> bool:
+        return _sort_key(self) < _sort_key(other)
+
+    def __gt__(self, other: Any) -> bool:
+        return _sort_key(self) > _sort_key(other)
+
+
+def _sort_key(argument: Argument) -> tuple[Any, ...]:
+    return *argument, argument.event or ()
 
 
 class Syntax(NamedTuple):
@@ -78,12 +144,17 @@ class Window:
         source_text: The text as it was written, where the tokens alone do not give it.
         token_offsets: Where each token lies in the document's text as it was written.
         gold_offsets: The character offsets that the source gives: of each entity, then of each
-            trigger followed by its arguments.
+            trigger followed by its arguments, then of each of `answer_entities`.
         unreachable: Gold events that are scored and that no agent can give, because one of their
             spans lies outside these tokens.
         adjustments: What reading dropped or changed, and how often.
         split: The split that the file itself names for this window, if it does.
         syntax: Parts of speech and dependencies, where the source has them.
+        nested: Whether its events are whole: an argument may be another of them, and those that
+            share a trigger and a type stay apart. An `EventArgument` implies this.
+        answer_entities: In a nested window, entities that are part of the answer and are never
+            given to an agent, as the sites in an `.a2` file are.
+        standoff_file: The `.ann` or `.a2` file that it was read from, if any.
     """
 
     id: str
@@ -99,6 +170,9 @@ class Window:
     adjustments: tuple[tuple[str, int], ...] = ()
     split: str | None = field(default=None, compare=False)
     syntax: Syntax | None = None
+    nested: bool = False
+    answer_entities: tuple[Entity, ...] = ()
+    standoff_file: Path | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if len(self.tokens) > MAX_WINDOW_TOKENS:
@@ -110,19 +184,38 @@ class Window:
             raise LoregymError(
                 f"window {self.id!r}: its syntax does not fit its {len(self.tokens)} tokens"
             )
-        for entity in self.entities:
+        for entity in (*self.entities, *self.answer_entities):
             self._check(entity.span, f"{entity.type} entity")
+        inner_events = []
         for event in self.events:
             self._check(event.trigger, f"{event.type} trigger")
             for argument in event.arguments:
                 self._check(argument.span, f"{argument.role} argument")
+                if isinstance(argument, EventArgument):
+                    inner_events.append(argument.event)
+        if inner_events:
+            self._check_nesting(inner_events)
+            # A frozen dataclass can set its fields only in this way.
+            object.__setattr__(self, "nested", True)
         self._compose_tokens()
+
+    def _check_nesting(self, inner_events: Sequence[Event]) -> None:
+        events = set(self.events)
+        for event in inner_events:
+            if event.depth >= MAX_DEPTH:
+                raise LoregymError(
+                    f"window {self.id!r}: its events are nested more than {MAX_DEPTH} deep"
+                )
+            if event not in events:
+                raise LoregymError(
+                    f"window {self.id!r}: a {event.type} event is an argument, and so must be "
+                    "among the window's events too"
+                )
 
     def _compose_tokens(self) -> None:
         written = " ".join(self.tokens)
         if unicodedata.is_normalized("NFC", written):
             return
-        # A frozen dataclass can set its fields only in this way.
         object.__setattr__(self, "tokens", tuple(map(composed, self.tokens)))
         if self.source_text is None:
             object.__setattr__(self, "source_text", written)
@@ -272,8 +365,20 @@ def documents(windows: Iterable[Window]) -> list[Document]:
 
 def digest(windows: Iterable[Window]) -> str:
     """Return a hash of the windows' tokens and annotations."""
-    annotated = [(window.tokens, window.entities, window.events) for window in windows]
+    annotated = [
+        (window.tokens, window.entities, window.events, *_nesting(window)) for window in windows
+    ]
     return hashlib.sha256(json.dumps(annotated).encode()).hexdigest()
+
+
+def _nesting(window: Window) -> tuple[Any, ...]:
+    """What a nested window adds to its hash. The JSON of an argument has only its span and role."""
+    if not window.nested:
+        return ()
+    numbers = {event: number for number, event in enumerate(window.events)}
+    arguments = [argument for event in window.events for argument in event.arguments]
+    links = [argument.event and numbers[argument.event] for argument in arguments]
+    return links, window.answer_entities
 
 
 def merge_events(events: Sequence[Event]) -> tuple[Event, ...]:

@@ -19,6 +19,7 @@ class Options(BaseModel):
         splits: The names of each split's files and folders. Those under `none` mean no split.
         empty_files: In standoff, what an empty `.ann` file means.
         event_types: In standoff, the types of spans that are events.
+        nested: In standoff and TextEE, whether an argument may be another event.
         ace_split: In ACE 2005, one of the two usual splits, or one made with a fixed seed.
         informal: In ACE 2005, whether to read the genres `cts` and `un`.
         mentions: In ACE 2005, whether an entity's span is its head or its whole extent.
@@ -33,6 +34,7 @@ class Options(BaseModel):
     splits: dict[Literal["train", "dev", "test", "none"], list[str]] = {}
     empty_files: Literal["unlabelled", "negative"] | None = None
     event_types: list[str] = []
+    nested: bool = False
     ace_split: Literal["529/30/40", "529/28/40", "seeded"] | None = None
     informal: bool = True
     mentions: Literal["head", "extent"] = "head"

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
@@ -11,8 +11,8 @@ from typing import Any, Literal
 from pydantic import Field, PositiveInt
 
 from loregym.corpora.adjustments import Adjustment
-from loregym.corpora.annotations import UNTYPED, Characters, Event, Span, Syntax, Window
-from loregym.corpora.formats.faults import squeezed
+from loregym.corpora.annotations import UNTYPED, Argument, Characters, Event, Span, Syntax, Window
+from loregym.corpora.formats.faults import quote, squeezed
 from loregym.corpora.formats.format import Format, file_by_file
 from loregym.corpora.formats.records import (
     JsonModel,
@@ -25,6 +25,7 @@ from loregym.corpora.formats.records import (
     read_records,
     report_misquote,
 )
+from loregym.corpora.options import Options
 from loregym.corpora.text.mentions import Mention, RawAnnotations, RawEvent
 from loregym.errors import LoregymError
 from loregym.storage import atomic
@@ -52,12 +53,14 @@ class _TexteeMention(QuotedSpan, _CharacterOffsets):
 class _TexteeArgument(_CharacterOffsets):
     role: LabelText
     entity_id: str | None = None
+    event_id: Any = None  # where events nest, the id of the event that is the argument
     start: int | None = None
     end: int | None = None
     text: str | None = None
 
 
 class _TexteeEvent(JsonModel):
+    id: Any = None
     event_type: LabelText
     trigger: _TexteeMention
     arguments: Listed[_TexteeArgument] = ()
@@ -70,6 +73,8 @@ class _LoregymFields(JsonModel):
     unreachable: Listed[_TexteeEvent] = ()
     remarks: dict[str, PositiveInt] = Field(default_factory=dict)
     syntax: Syntax | None = None
+    nested: bool = False
+    answer_entities: Listed[_TexteeMention] = ()
 
 
 class _TexteeLine(JsonRecord):
@@ -89,7 +94,7 @@ class _TexteeLine(JsonRecord):
 
 
 def read_textee(
-    path: Path, gold: Sequence[Window] | None = None, trust: bool = False
+    path: Path, gold: Sequence[Window] | None = None, trust: bool = False, nested: bool = False
 ) -> list[Window]:
     """Read a file of TextEE's or OneIE's JSON Lines as windows.
 
@@ -98,6 +103,8 @@ def read_textee(
         gold: If the file holds predictions, the windows that they are for. Its lines then need no
             tokens.
         trust: Whether to keep a span that differs from its quoted text, and not refuse the file.
+        nested: Whether an argument's `event_id` makes it that event. It does in any line that
+            loregym wrote as nested, and predictions are read as their gold was.
     """
     known = None if gold is None else {window.id: window for window in gold}
     seen: Counter[str] = Counter()
@@ -115,7 +122,8 @@ def read_textee(
         tokens = line.tokens if known is None else gold_tokens(known, name, line.tokens)
         if tokens is None:
             raise LoregymError("this window has no tokens")
-        annotations = _annotations(line, tokens, trust)
+        is_nested = (nested or _says_nested(line)) if known is None else known[name].nested
+        annotations = _annotations(line, tokens, trust, is_nested)
         # An empty prediction is refused, since to drop it would raise the precision.
         if known is None:
             annotations.drop_empty_spans()
@@ -124,9 +132,15 @@ def read_textee(
     return read_records(path, _TexteeLine, convert)
 
 
-def _annotations(line: _TexteeLine, tokens: Sequence[str], trust: bool) -> RawAnnotations:
+def _says_nested(line: _TexteeLine) -> bool:
+    return line.loregym is not None and line.loregym.nested
+
+
+def _annotations(
+    line: _TexteeLine, tokens: Sequence[str], trust: bool, nested: bool
+) -> RawAnnotations:
     by_id = {entity.id: entity for entity in line.entity_mentions if entity.id is not None}
-    annotations = RawAnnotations()
+    annotations = RawAnnotations(nested=nested)
     annotations.adjustments[Adjustment.RELATION] += len(line.relation_mentions)
 
     def mention(given: _TexteeMention | _TexteeArgument, label: str) -> Mention:
@@ -153,14 +167,47 @@ def _annotations(line: _TexteeLine, tokens: Sequence[str], trust: bool) -> RawAn
         trigger = mention(event.trigger, event.event_type)
         return [trigger, *(mention(argument, argument.role) for argument in event.arguments)]
 
-    annotations.entities = [
-        mention(entity, entity.entity_type or UNTYPED) for entity in line.entity_mentions
-    ]
-    annotations.events = list(map(raw_event, line.event_mentions))
+    def entities(given: Sequence[_TexteeMention]) -> list[Mention]:
+        return [mention(entity, entity.entity_type or UNTYPED) for entity in given]
+
+    annotations.entities = entities(line.entity_mentions)
+    if nested or _says_nested(line):
+        annotations.events = _linked_events(line.event_mentions, mention, nested)
+    else:
+        annotations.events = list(map(raw_event, line.event_mentions))
     if line.loregym:
+        annotations.answer_entities = entities(line.loregym.answer_entities)
         annotations.unreachable = list(map(raw_event, line.loregym.unreachable))
         annotations.adjustments.update(line.loregym.remarks)
     return annotations
+
+
+def _linked_events(
+    events: Sequence[_TexteeEvent], mention: Callable[[Any, str], Mention], nested: bool
+) -> list[RawEvent]:
+    """Read events whose arguments may name others. Without `nested`, such arguments are lost."""
+    triggers: dict[str, Mention] = {}
+    for number, event in enumerate(events, 1):
+        name = f"number {number}" if event.id in (None, "") else str(event.id)
+        if name in triggers:
+            raise LoregymError(f"two events have the id {quote(name)}")
+        triggers[name] = mention(event.trigger, event.event_type)._replace(event_id=name)
+
+    raw_events = []
+    for trigger, event in zip(triggers.values(), events, strict=True):
+        mentions = [trigger]
+        for argument in event.arguments:
+            if argument.event_id is None:
+                mentions.append(mention(argument, argument.role))
+            elif str(argument.event_id) not in triggers:
+                raise LoregymError(
+                    f"a {argument.role} argument is the event {quote(argument.event_id)}, and no "
+                    "event of this window has that id"
+                )
+            elif nested:
+                mentions.append(triggers[str(argument.event_id)]._replace(label=argument.role))
+        raw_events.append(mentions)
+    return raw_events
 
 
 def _window(
@@ -203,6 +250,8 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
     gold_offsets = iter(window.gold_offsets if gold else ())
     entities = {f"{window.id}_Ent{i}": entity for i, entity in enumerate(window.entities)}
     links = {entity.span: {"entity_id": name} for name, entity in entities.items()}
+    events = {f"{window.id}_Evt{i}": event for i, event in enumerate(window.events)}
+    event_ids = {event: name for name, event in events.items()} if window.nested else {}
 
     def mention(span: Span) -> dict[str, Any]:
         fields: dict[str, Any] = {"start": span.start, "end": span.end}
@@ -214,13 +263,18 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
             fields["char_start"], fields["char_end"] = characters
         return fields
 
+    def link(argument: Argument) -> dict[str, str]:
+        if argument.event:
+            return {"event_id": event_ids[argument.event]}
+        return links.get(argument.span, {})
+
     def event_mention(event: Event) -> dict[str, Any]:
         return {
             "event_type": event.type,
             "trigger": mention(event.trigger),
             "arguments": [
-                {**links.get(span, {}), "role": role, **mention(span)}
-                for span, role in event.arguments
+                {**link(argument), "role": argument.role, **mention(argument.span)}
+                for argument in event.arguments
             ],
         }
 
@@ -234,10 +288,7 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
             {"id": name, "entity_type": entity.type, **mention(entity.span)}
             for name, entity in entities.items()
         ],
-        "event_mentions": [
-            {"id": f"{window.id}_Evt{i}", **event_mention(event)}
-            for i, event in enumerate(window.events)
-        ],
+        "event_mentions": [{"id": name, **event_mention(event)} for name, event in events.items()],
     }
     if window.token_offsets:
         line["token_offsets"] = list(map(list, window.token_offsets))
@@ -247,8 +298,14 @@ def to_textee(window: Window, gold: bool = False) -> dict[str, Any]:
             "unreachable": list(map(event_mention, window.unreachable)),
             "remarks": dict(window.adjustments),
             "syntax": window.syntax and window.syntax._asdict(),
+            "answer_entities": [
+                {"entity_type": entity.type, **mention(entity.span)}
+                for entity in window.answer_entities
+            ],
         }
         line["loregym"] = {key: value for key, value in kept.items() if value}
+    if window.nested:
+        line.setdefault("loregym", {})["nested"] = True
     return line
 
 
@@ -274,10 +331,14 @@ def write_textee(path: Path, windows: Iterable[Window], gold: bool = False) -> N
             file.write(json_line(to_textee(window, gold)))
 
 
+def _read_corpus_file(path: Path, options: Options) -> list[Window]:
+    return read_textee(path, trust=options.trust_offsets, nested=options.nested)
+
+
 TEXTEE = Format(
     names=("textee", "oneie"),
     description="TextEE and OneIE (JSON with event_mentions)",
-    read=file_by_file(lambda path, options: read_textee(path, trust=options.trust_offsets)),
-    options=("trust_offsets",),
+    read=file_by_file(_read_corpus_file),
+    options=("trust_offsets", "nested"),
     fits=lambda keys: "event_mentions" in keys,
 )

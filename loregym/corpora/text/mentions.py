@@ -8,7 +8,16 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from loregym.corpora.adjustments import Adjustment
-from loregym.corpora.annotations import Argument, Characters, Entity, Event, Span, Window
+from loregym.corpora.annotations import (
+    Argument,
+    Characters,
+    Entity,
+    Event,
+    EventArgument,
+    Span,
+    Window,
+)
+from loregym.corpora.nesting import inner_first
 
 
 class Mention(NamedTuple):
@@ -17,6 +26,8 @@ class Mention(NamedTuple):
     span: Span  # in characters until the text is tokenized
     label: str
     characters: Characters | None = None
+    # Where events nest, a trigger has its event's id, and so has an argument that is that event.
+    event_id: str = ""
 
     @property
     def is_empty(self) -> bool:
@@ -27,7 +38,7 @@ class Mention(NamedTuple):
     def shifted(self, first: int) -> "Mention":
         """Return the mention with its span counted from the token `first`."""
         span = Span(self.span.start - first, self.span.end - first)
-        return Mention(span, self.label, self.characters)
+        return Mention(span, self.label, self.characters, self.event_id)
 
 
 RawEvent = list[Mention]  # an event: its trigger, then its arguments
@@ -42,24 +53,30 @@ class RawAnnotations:
         events: The events, each as its trigger followed by its arguments.
         unreachable: Events with a span outside the window.
         adjustments: How often the reader dropped or changed something, by `Adjustment`.
+        nested: Whether the events are whole, as in `Window`.
+        answer_entities: The entities that are never given to an agent.
     """
 
     entities: list[Mention] = field(default_factory=list)
     events: list[RawEvent] = field(default_factory=list)
     unreachable: list[RawEvent] = field(default_factory=list)
     adjustments: Counter[str] = field(default_factory=Counter)
+    nested: bool = False
+    answer_entities: list[Mention] = field(default_factory=list)
 
     def mentions(self) -> Iterator[Mention]:
         """Yield all mentions, in the order of `Window.gold_offsets`."""
         yield from self.entities
         for event in (*self.events, *self.unreachable):
             yield from event
+        yield from self.answer_entities
 
     def drop_empty_spans(self) -> None:
         """Drop the empty spans that a slipped selection leaves, since no agent can give one."""
         entities = [entity for entity in self.entities if not entity.is_empty]
         self.adjustments[Adjustment.EMPTY_ENTITY] += len(self.entities) - len(entities)
         self.entities = entities
+        self.answer_entities = [entity for entity in self.answer_entities if not entity.is_empty]
         self.events = self._without_empty_spans(self.events)
 
     def _without_empty_spans(self, events: list[RawEvent]) -> list[RawEvent]:
@@ -84,11 +101,13 @@ class RawAnnotations:
             name,
             doc_id,
             tuple(tokens),
-            entities=tuple(Entity(span, _tidy(label)) for span, label, _ in self.entities),
-            events=tuple(map(_event, self.events)),
+            entities=tuple(map(_entity, self.entities)),
+            events=_nested_events(self.events) if self.nested else tuple(map(_event, self.events)),
             gold_offsets=offsets if any(offsets) else (),
             unreachable=tuple(map(_event, self.unreachable)),
             adjustments=tuple(sorted(counts)),
+            nested=self.nested,
+            answer_entities=tuple(map(_entity, self.answer_entities)),
             **details,
         )
 
@@ -100,10 +119,35 @@ class RawAnnotations:
         self.entities = kept
 
 
+def _entity(mention: Mention) -> Entity:
+    return Entity(mention.span, _tidy(mention.label))
+
+
 def _event(mentions: RawEvent) -> Event:
     trigger = mentions[0]
-    arguments = tuple(Argument(span, _tidy(role)) for span, role, _ in mentions[1:])
+    arguments = tuple(Argument(span, _tidy(role)) for span, role, _, _ in mentions[1:])
     return Event(trigger.span, _tidy(trigger.label), arguments)
+
+
+def _nested_events(raw_events: Sequence[RawEvent]) -> tuple[Event, ...]:
+    """Make each event after those that are its arguments, and return all in the order given."""
+    by_id = {event[0].event_id: event for event in raw_events}
+    inner = {
+        name: [argument.event_id for argument in event[1:] if argument.event_id]
+        for name, event in by_id.items()
+    }
+    events: dict[str, Event] = {}
+    # Equal events are one object, which compares at once however deep it is.
+    distinct: dict[Event, Event] = {}
+    for name in inner_first(inner):
+        flat = _event(by_id[name])
+        arguments = tuple(
+            EventArgument(events[mention.event_id], argument.role) if mention.event_id else argument
+            for mention, argument in zip(by_id[name][1:], flat.arguments, strict=True)
+        )
+        event = flat._replace(arguments=arguments)
+        events[name] = distinct.setdefault(event, event)
+    return tuple(events[name] for name in by_id)
 
 
 @lru_cache(maxsize=4096)

@@ -1,9 +1,10 @@
 """Cutting a document into windows, and moving its annotations from characters to tokens."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from pathlib import Path
 
 from loregym.corpora.adjustments import Adjustment
 from loregym.corpora.annotations import Characters, Span, Window
@@ -29,6 +30,7 @@ def text_windows(
     sentences: int = 1,
     markup: Markup | None = None,
     language: str = "en",
+    standoff_file: Path | None = None,
 ) -> list[Window]:
     """Cut a document's text into tokens, sentences and windows.
 
@@ -39,6 +41,7 @@ def text_windows(
         sentences: How many sentences a window holds.
         markup: What the text's format says about it, if it is not plain text.
         language: The code of one of spaCy's languages.
+        standoff_file: The file that the annotations were read from, if it is in standoff.
 
     Returns:
         The windows in order. An empty text gives one window with no tokens.
@@ -61,7 +64,8 @@ def text_windows(
             tokens.append(word)
             offsets.append((start, markup.escapes.get(start, start + len(written))))
     placed = on_tokens(annotations or RawAnnotations(), text, offsets)
-    return WindowBounds.even(lengths, sentences).cut(name, placed, tokens, text, offsets)
+    bounds = WindowBounds.even(lengths, sentences)
+    return bounds.cut(name, placed, tokens, text, offsets, standoff_file)
 
 
 def on_tokens(
@@ -73,11 +77,7 @@ def on_tokens(
     adjustments = annotations.adjustments.copy()
     placed: dict[Span, tuple[Span, Characters]] = {}
     for span in {mention.span for mention in annotations.mentions()}:
-        start, end = span
-        while start < end and text[start].isspace():
-            start += 1
-        while start < end and text[end - 1].isspace():
-            end -= 1
+        start, end = _trimmed(text, span)
         first = bisect_right(ends, start)
         last = max(first, bisect_left(starts, end)) if start < end else first
         if (start, end) != span:
@@ -88,11 +88,48 @@ def on_tokens(
 
     def place(mention: Mention) -> Mention:
         span, characters = placed[mention.span]
-        return Mention(span, mention.label, characters)
+        return Mention(span, mention.label, characters, mention.event_id)
 
-    entities = [place(entity) for entity in annotations.entities]
-    events = [list(map(place, event)) for event in annotations.events]
-    return RawAnnotations(entities, events, adjustments=adjustments)
+    return RawAnnotations(
+        entities=list(map(place, annotations.entities)),
+        events=[list(map(place, event)) for event in annotations.events],
+        adjustments=adjustments,
+        nested=annotations.nested,
+        answer_entities=list(map(place, annotations.answer_entities)),
+    )
+
+
+def _trimmed(text: str, span: Span) -> Characters:
+    start, end = span
+    while start < end and text[start].isspace():
+        start += 1
+    while start < end and text[end - 1].isspace():
+        end -= 1
+    return start, end
+
+
+class CharacterSpans:
+    """These are labelled spans of a text's characters, for windows that were cut without them."""
+
+    def __init__(self, text: str, mentions: Iterable[Mention]) -> None:
+        self._spans = sorted((*_trimmed(text, mention.span), mention.label) for mention in mentions)
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def within(self, window: Window) -> list[tuple[Span, str]]:
+        """Return the spans that lie in a window, each on the tokens that it touches."""
+        if not window.token_offsets:
+            return []
+        starts, ends = zip(*window.token_offsets, strict=True)
+        low = bisect_left(self._spans, (starts[0],))
+        high = bisect_left(self._spans, (ends[-1],))
+        placed = []
+        for start, end, label in self._spans[low:high]:
+            span = Span(bisect_right(ends, start), bisect_left(starts, end))
+            if start < end <= ends[-1] and window.holds(span):
+                placed.append((span, label))
+        return placed
 
 
 class WindowBounds:
@@ -125,6 +162,7 @@ class WindowBounds:
         tokens: Sequence[str],
         text: str = "",
         offsets: Sequence[Characters] = (),
+        standoff_file: Path | None = None,
     ) -> list[Window]:
         """Cut up a document whose spans count tokens. `offsets` place the tokens in `text`."""
         annotations.drop_empty_spans()
@@ -143,13 +181,14 @@ class WindowBounds:
                 sentence_starts=tuple(sorted(starts)) or (0,),
                 source_text=source_text,
                 token_offsets=token_offsets,
+                standoff_file=standoff_file,
             )
             windows.append(window)
         return windows
 
     def _share_out(self, annotations: RawAnnotations) -> list[RawAnnotations]:
         """Give each window its annotations, with spans that count from its first token."""
-        shares = [RawAnnotations() for _ in self._lengths]
+        shares = [RawAnnotations(nested=annotations.nested) for _ in self._lengths]
         shares[0].adjustments.update(annotations.adjustments)
         for entity in sorted(annotations.entities):
             number = self.number(entity.span)
@@ -157,6 +196,10 @@ class WindowBounds:
                 shares[number].entities.append(entity.shifted(self._edges[number]))
             else:
                 shares[number].adjustments[Adjustment.ENTITY_OUTSIDE] += 1
+        for entity in sorted(annotations.answer_entities):
+            number = self.number(entity.span)
+            if self.holds(number, entity.span):  # Any other is counted as an argument.
+                shares[number].answer_entities.append(entity.shifted(self._edges[number]))
         for event in sorted(annotations.events, key=lambda event: event[0].span):
             number = self.number(event[0].span)
             self._add_event(event, number, shares[number])

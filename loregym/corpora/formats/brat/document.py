@@ -51,11 +51,16 @@ class StandoffDocument:
         return annotation_digest(self.annotations.lines())
 
 
-def read_document(path: Path) -> StandoffDocument:
-    """Read the document whose `.ann` or `.a2` file this is."""
-    text_path = text_file(path, ".txt")
+def read_document(path: Path, gold: Path | None = None) -> StandoffDocument:
+    """Read the document whose `.ann` or `.a2` file this is.
+
+    Predictions take the text of their `gold` file, and its `.a1` file if they have none.
+    """
+    text_path = text_file(gold or path, ".txt")
     text = read_text(text_path, 4 * MAX_DOCUMENT_CHARACTERS)
-    entity_path = sibling(path, ".a1") if ending(path) == ".a2" else None
+    entity_path = None
+    if ending(path) == ".a2":
+        entity_path = sibling(path, ".a1") or (gold and sibling(gold, ".a1"))
     standoff = read_annotations([entity_path, path] if entity_path else [path])
     failures = []
     for counted in _countings(text, text_path):
@@ -100,27 +105,36 @@ def _mismatches(text: str, bounds: Collection[TextBound]) -> list[TextBound]:
     ]
 
 
-def raw_annotations(standoff: Standoff, expand: Expansion) -> RawAnnotations:
-    """Collect the entities and events of a document's lines, and count all else."""
-    annotations = RawAnnotations()
+def raw_annotations(standoff: Standoff, expand: Expansion, nested: bool = False) -> RawAnnotations:
+    """Collect the entities and events of a document's lines, and count all else.
+
+    Without `nested`, an argument that is an event is dropped.
+    """
+    annotations = RawAnnotations(nested=nested)
     annotations.adjustments[Adjustment.RELATION] += standoff.relations
     annotations.adjustments[Adjustment.ATTRIBUTE] += standoff.attributes
     annotations.adjustments[Adjustment.STRAY_LINE] += len(standoff.stray_lines)
     spans = {name: bound.span for name, bound in standoff.spans.items()}
+    inner_events = standoff.events_by_id() if nested else {}
+
+    def mention(name: str, label: str) -> Mention:
+        if name in inner_events:
+            return Mention(spans[inner_events[name].trigger], label, event_id=name)
+        return Mention(spans[name], label)
+
     triggers = {event.trigger for event in standoff.events}
     used = set()
     for event in standoff.events:
         if not event.trigger:
             annotations.adjustments[Adjustment.NO_TRIGGER] += 1
             continue
-        mentions = [Mention(spans[event.trigger], event.type)]
+        mentions = [mention(event.origin.id if nested else event.trigger, event.type)]
         for role, target in event.arguments:
-            if target not in spans:
+            if target not in spans and target not in inner_events:
                 annotations.adjustments[Adjustment.EVENT_ARGUMENT] += 1
                 continue
             used.add(target)
-            arguments = expand(event.type, role, target)
-            mentions += [Mention(spans[name], label) for label, name in arguments]
+            mentions += [mention(name, label) for label, name in expand(event.type, role, target)]
         annotations.events.append(mentions)
     for name, bound in standoff.spans.items():
         if bound.type == MARK_TYPE:
@@ -134,4 +148,6 @@ def raw_annotations(standoff: Standoff, expand: Expansion) -> RawAnnotations:
             annotations.entities.append(Mention(spans[name], bound.type))
         elif name not in used:
             annotations.adjustments[Adjustment.ANSWER_SPAN] += 1
+        elif nested:
+            annotations.answer_entities.append(Mention(spans[name], bound.type))
     return annotations

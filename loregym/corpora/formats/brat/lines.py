@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from loregym.corpora.annotations import Span
 from loregym.corpora.formats.brat.draft_mark import noted_digest
-from loregym.corpora.formats.faults import place, quote
+from loregym.corpora.formats.faults import located, place, quote
+from loregym.corpora.nesting import inner_first
 from loregym.errors import LoregymError
 from loregym.storage import read_text
 
@@ -85,6 +86,18 @@ class Standoff:
         """Return the annotations as brat would write them, without the text that spans quote."""
         spans = [f"{name}\t{bound.type} {bound.offsets}" for name, bound in self.spans.items()]
         return spans + self.other_lines
+
+    def events_by_id(self) -> dict[str, StandoffEvent]:
+        """Return the events that have a trigger, each after those that are its arguments."""
+        events = {event.origin.id: event for event in self.events if event.trigger}
+        if not events:
+            return {}
+        inner = {
+            name: [target for _, target in event.arguments if target in events]
+            for name, event in events.items()
+        }
+        with located(self.events[0].origin.path):
+            return {name: events[name] for name in inner_first(inner)}
 
 
 def read_annotations(paths: Iterable[Path]) -> Standoff:

@@ -36,13 +36,14 @@ def read_standoff(files: Sequence[AnnotationFile], options: Options) -> FileWind
     notes += _spans_as_events(standoffs, options.event_types)
     events = [event for standoff in standoffs for event in standoff.events]
     declared_roles = {role for folder in folders for role in labels[folder].roles}
-    repeats = _repeated_roles(events, declared_roles)
+    repeats = repeated_roles(events, declared_roles)
 
     # Documents that are left out count too, so that accepting a draft renames no other document.
     names = _document_names(files)
     windows = {}
     for file, document in gold.items():
-        annotations = _annotations(document, repeats, labels[file.path.parent].roles)
+        roles = labels[file.path.parent].roles
+        annotations = _annotations(document, repeats, roles, options.nested)
         with located(text_file(file.path, ".txt")):
             windows[file] = text_windows(
                 names[file],
@@ -50,6 +51,7 @@ def read_standoff(files: Sequence[AnnotationFile], options: Options) -> FileWind
                 annotations,
                 options.window_sentences,
                 language=options.language,
+                standoff_file=file.path,
             )
     return FileWindows(windows, notes)
 
@@ -100,7 +102,7 @@ def _spans_as_events(standoffs: Collection[Standoff], event_types: Sequence[str]
     ]
 
 
-def _repeated_roles(
+def repeated_roles(
     events: Iterable[StandoffEvent], declared: set[str]
 ) -> dict[tuple[str, str], str]:
     """By event type and numbered role, the bare role that it repeats, as Theme2 does Theme.
@@ -121,7 +123,10 @@ def _repeated_roles(
 
 
 def _annotations(
-    document: StandoffDocument, repeats: dict[tuple[str, str], str], labels: dict[str, str]
+    document: StandoffDocument,
+    repeats: dict[tuple[str, str], str],
+    labels: dict[str, str],
+    nested: bool,
 ) -> RawAnnotations:
     """`labels` has the role behind each name that was given to one for brat's sake."""
     merged = []
@@ -132,7 +137,7 @@ def _annotations(
             merged.append(role)
         return [(labels.get(name, name), target)]
 
-    annotations = raw_annotations(document.annotations, expand)
+    annotations = raw_annotations(document.annotations, expand, nested)
     annotations.adjustments[Adjustment.ROLE_MERGED] += len(merged)
     annotations.adjustments[Adjustment.RECOUNTED] += document.recounted
     return annotations
@@ -142,7 +147,7 @@ STANDOFF = Format(
     names=("brat", "bionlp", "standoff"),
     description="brat (.txt with .ann); BioNLP (.txt with .a1 and .a2)",
     read=read_standoff,
-    options=("window_sentences", "empty_files", "event_types"),
+    options=("window_sentences", "empty_files", "event_types", "nested"),
     annotation_endings=(".ann", ".a2"),
     other_endings=(".txt", ".a1"),
 )
