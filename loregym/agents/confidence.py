@@ -22,7 +22,7 @@ class Confidences:
 
     An event's includes its trigger's. An argument's takes its event for granted, and includes its
     entity's where arguments are chosen among entities. What several passes marked has the highest
-    of their values.
+    of their values, and what the task gave has 1.
     """
 
     _values: dict[Key, float]
@@ -34,7 +34,11 @@ class Confidences:
         event_types = ("", *process.schema.roles)
         entity_types = dict(rollout.episode.found.entities)
         tags_arguments = process.schema.strategy == "tagging"
-        values: dict[Key, float] = {}
+        given = process.given(rollout.episode.window)
+        values: dict[Key, float] = {(Kind.TAG, *entity): 1.0 for entity in given.entities}
+        for event in given.events:
+            values[Kind.TAG, event.trigger, TRIGGER] = 1.0
+            values[Kind.TYPE, event.trigger, event.type] = 1.0
 
         def keep_highest(key: Key, value: float) -> None:
             values[key] = max(float(value), values.get(key, 0.0))
@@ -43,14 +47,14 @@ class Confidences:
             if not any(move.actions):
                 continue
             kind = move.asked.kind
-            event = (move.asked.trigger, event_types[move.asked.event_type])
-            owner = event if kind == Kind.ROLE else kind
+            event_key = (move.asked.trigger, event_types[move.asked.event_type])
+            owner = event_key if kind == Kind.ROLE else kind
             if kind == Kind.TAG or (kind == Kind.ROLE and tags_arguments):
                 for span, label, confidence in _tagged_spans(process, move):
                     keep_highest((owner, span, label), confidence)
             else:
                 for span, label, confidence in _labelled_spans(process, move):
-                    tag = TRIGGER if kind == Kind.TYPE else entity_types[span]
+                    tag = TRIGGER if kind == Kind.TYPE else entity_types.get(span, TRIGGER)
                     keep_highest((owner, span, label), values[Kind.TAG, span, tag] * confidence)
         return cls(values)
 

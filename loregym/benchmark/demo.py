@@ -13,8 +13,8 @@ from loregym.benchmark.runner import Progress, run_jobs
 from loregym.benchmark.suites import load_suite
 from loregym.envs.registry import make_envs
 from loregym.errors import LoregymError
+from loregym.evaluation.highlighting import STYLE, highlight
 from loregym.evaluation.scores import evaluate
-from loregym.inference.highlighting import STYLE, highlight
 from loregym.markup import TEMPLATES
 from loregym.outputs import check_folder
 from loregym.storage import FilePath, atomic, scratch_folder

@@ -39,6 +39,7 @@ def extract(
     id_field: str | None = None,
     encoding: str = UTF8,
     language: str | None = None,
+    min_confidence: float | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Yield each window with its events, as a line of TextEE with offsets and confidences.
 
@@ -52,11 +53,12 @@ def extract(
         id_field: The field that holds its id. With "", the records are numbered.
         encoding: That of paths and binary streams.
         language: The code of the language whose rules cut the text, if it is not the run's.
+        min_confidence: Leave out the events, arguments and entities whose confidence is lower.
     """
     fields = Fields(text_field, id_field)
     sources = _sources(files, text, encoding, fields)
     documents = _documents(sources, text, fields)
-    findings = _loaded(run, language).find(documents)
+    findings = _loaded(run, language, min_confidence).find(documents)
     return (
         to_line(passage.window, confidences) for passage, confidences in findings if passage.window
     )
@@ -70,6 +72,7 @@ def write_events(
     id_field: str | None = None,
     encoding: str = UTF8,
     language: str | None = None,
+    min_confidence: float | None = None,
     out: FilePath | IO[str] | None = None,
     format: str | None = None,
     html: FilePath | None = None,
@@ -91,7 +94,7 @@ def write_events(
     inputs = [*(source.origin for source in sources), *run_files(run)]
     _check_outputs(target, format, page_path, overwrite, inputs)
     documents = _documents(sources, text, fields)
-    extractor = _loaded(run, language)
+    extractor = _loaded(run, language, min_confidence)
 
     counts = {"documents": 0, "sentences": 0, "events": 0}
     with ExitStack() as stack:
@@ -128,10 +131,14 @@ def _documents(
     return text_documents(text)
 
 
-def _loaded(run: FilePath | TextExtractor, language: str | None) -> TextExtractor:
+def _loaded(
+    run: FilePath | TextExtractor, language: str | None, min_confidence: float | None
+) -> TextExtractor:
     if language is not None:
         checked_language(language)
     extractor = run if isinstance(run, TextExtractor) else load_extractor(run)
+    if min_confidence is not None:
+        extractor = replace(extractor, min_confidence=min_confidence)
     return replace(extractor, language=language or extractor.language)
 
 

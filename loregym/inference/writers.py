@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import IO, Any
 
+from loregym.agents.confidence import Confidences
 from loregym.corpora.annotations import Span, Window
 from loregym.corpora.formats.textee import json_line, to_textee
-from loregym.inference.confidence import Confidences
+from loregym.evaluation.highlighting import STYLE, highlight
 from loregym.inference.extractor import Finding
-from loregym.inference.highlighting import STYLE, highlight
 from loregym.markup import TEMPLATES, spreadsheet_text
 
 COLUMNS = (

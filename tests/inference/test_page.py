@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 
 import loregym
 from loregym.corpora import Argument, Event, Span, Window
-from loregym.inference.highlighting import highlight
+from loregym.evaluation.highlighting import highlight
 
 
 class Parsed(HTMLParser):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from loregym.agents.confidence import Confidences
 from loregym.corpora.annotations import Characters, Event, Span, Window
-from loregym.inference.confidence import Confidences
 from loregym.markup import TEMPLATES
 
 CONTEXT = 4  # tokens shown on each side of an event
