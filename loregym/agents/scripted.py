@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from loregym.envs.nethack import tactics
 from loregym.envs.nethack.bestiary import QUESTION_NAMES, BestiaryEnv
 from loregym.envs.nethack.level import WANDS
+from loregym.envs.nethack.questions import ANSWER_SIZE
 from loregym.envs.nethack.situation import Situation
 from loregym.envs.nethack.weapon import APPROACH, ATTACK, SWITCH, WAIT, WeaponEnv
 from loregym.envs.registry import env_attribute
@@ -19,8 +20,6 @@ from loregym.errors import LoregymError
 Policy = Callable[[Any, dict[str, Any]], int]
 # Chooses the action beside a monster, from the situation, the observation and the info.
 Fight = Callable[[Situation, NDArray[np.float32], dict[str, Any]], int]
-
-_ANSWER_SIZE = 2 + len(WANDS)  # asked, known, and a flag for each wand
 
 
 def never_ask(env: gym.Env) -> Policy:
@@ -73,7 +72,7 @@ ask_all = partial(_asking, QUESTION_NAMES)
 
 def _replies(observation: NDArray[np.float32]) -> tactics.Replies:
     """Read the answers at the end of the Bestiary's observation."""
-    answers = observation[-len(QUESTION_NAMES) * _ANSWER_SIZE :].reshape(-1, _ANSWER_SIZE)
+    answers = observation[-len(QUESTION_NAMES) * ANSWER_SIZE :].reshape(-1, ANSWER_SIZE)
     replies = {}
     for name, (asked, known, *flags) in zip(QUESTION_NAMES, answers.tolist(), strict=True):
         if asked:

@@ -14,6 +14,8 @@ from loregym.wiki_cache import Oracle, load_oracle, monster_table
 from loregym.wiki_cache.kinds import kinds_of
 from loregym.wiki_cache.methods import Rationale
 
+ANSWER_SIZE = 2 + len(WANDS)  # in the observation: asked, known, and a flag for each wand
+
 
 class NearestMonster:
     """A `Question` to the wiki about the nearest monster, on any MiniHack env.
