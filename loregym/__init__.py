@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from loregym.benchmark.leaderboard.site import build_leaderboard
     from loregym.benchmark.runner import run_suite
     from loregym.evaluation.callback import DevCallback
+    from loregym.evaluation.comparison import compare
     from loregym.evaluation.scores import evaluate
     from loregym.inference.extraction import extract, write_events
     from loregym.inference.extractor import load_extractor
+    from loregym.runs.export import export_run
     from loregym.runs.trained import load_policy
     from loregym.training.loop import train
     from loregym.wrappers.sb3_adapter import make_vec_env
@@ -29,7 +31,9 @@ __all__ = [
     "DevCallback",
     "LoregymError",
     "build_leaderboard",
+    "compare",
     "evaluate",
+    "export_run",
     "extract",
     "load_extractor",
     "load_policy",
@@ -91,6 +95,8 @@ for _id, _spec in ENVS.items():
 # These need torch or SciPy, which are slow to import, so they load on first use.
 _LAZY = {
     "evaluate": "loregym.evaluation.scores",
+    "compare": "loregym.evaluation.comparison",
+    "export_run": "loregym.runs.export",
     "extract": "loregym.inference.extraction",
     "write_events": "loregym.inference.extraction",
     "load_extractor": "loregym.inference.extractor",

@@ -65,8 +65,8 @@ def run_files(run: object) -> list[Path]:
     if not isinstance(run, str | os.PathLike):
         return []
     folder = Path(run)
-    named = [folder / name for name in ("run.json", "history.json", "network.json")]
-    return [*named, *folder.glob("*.safetensors")]
+    names = ("run.json", "history.json", "network.json", "calibration.json")
+    return [*(folder / name for name in names), *folder.glob("*.safetensors")]
 
 
 def check_distinct(*targets: Place | None) -> None:

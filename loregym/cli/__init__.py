@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from loregym import __version__
-from loregym.cli import agents, benchmark, corpus, extract, record, wiki
+from loregym.cli import agents, benchmark, corpus, extract, record, runs, wiki
 from loregym.errors import LoregymError
 
 app = typer.Typer(
@@ -22,7 +22,9 @@ app = typer.Typer(
 )
 app.command()(benchmark.demo)
 app.command(cls=agents.TrainCommand)(agents.train)
-app.command()(agents.evaluate)
+app.command(cls=agents.EvaluateCommand)(agents.evaluate)
+app.command()(runs.compare)
+app.command()(runs.export)
 app.command()(record.record)
 app.command()(extract.extract)
 app.command()(corpus.score)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from loregym.cli.options import EnvArguments, Settings, parse_assignments
-from loregym.cli.output import AsJson, messages, print_scores, progress_bar, results
-from loregym.errors import LoregymError
+from loregym.cli.options import EnvArguments, Settings, parse_assignments, parse_env_arguments
+from loregym.cli.output import AsJson, messages, print_scores, results
+from loregym.cli.status import status_display
 
 if TYPE_CHECKING:
     from loregym.runs.history import CurvePoint
@@ -21,6 +21,13 @@ CorpusOption = Annotated[
 EncoderOption = Annotated[
     str | None, typer.Option(help="lexical, or a Hugging Face encoder's name or folder.")
 ]
+EnvOption = Annotated[
+    str | None,
+    typer.Option(help="An env id or module:Id. By default the run's, or EventExtraction-v0."),
+]
+SplitOption = Annotated[str, typer.Option(help="train, dev, test or all.")]
+
+DEFAULT_ERRORS = 10
 
 
 class TrainCommand(TyperCommand):
@@ -32,6 +39,18 @@ class TrainCommand(TyperCommand):
 
         self.epilog = f"Agents: {', '.join(learning_agents())}."
         super().format_help(ctx, formatter)
+
+
+class EvaluateCommand(TyperCommand):
+    """The `evaluate` command, whose `--errors` may go without its number. Typer cannot say that."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Give a bare `--errors` its default number."""
+        filled = []
+        for word, following in zip(args, [*args[1:], ""], strict=False):
+            is_bare = word == "--errors" and not following.removeprefix("-").isdecimal()
+            filled.append(f"--errors={DEFAULT_ERRORS}" if is_bare else word)
+        return super().parse_args(ctx, filled)
 
 
 def train(
@@ -65,15 +84,15 @@ def train(
     ] = False,
 ) -> None:
     """Train an agent, keeping the checkpoint that scores best on dev."""
+    from loregym.runs.folder import REPORT
     from loregym.training import loop
 
     def show(done: int, total: int, checkpoint: "CurvePoint | None") -> None:
-        advance(done, total)
         if checkpoint:
             messages.print(_describe(checkpoint))
 
     try:
-        with progress_bar() as advance:
+        with status_display() as show_status:
             history = loop.train(
                 env,
                 out,
@@ -84,6 +103,7 @@ def train(
                 settings=parse_assignments(settings, steps=steps, epochs=epochs),
                 resume=resume,
                 progress=show,
+                status=show_status,
             )
     except KeyboardInterrupt:
         messages.print(
@@ -93,18 +113,17 @@ def train(
     # Of checkpoints that score the same, the run keeps the latest.
     best = max(reversed(history), key=lambda checkpoint: checkpoint.score)
     results.print(f"Best: {_describe(best)}\nThe run is in {out}")
+    if (out / REPORT).is_file():
+        results.print(f"Its report of precision against recall is {out / REPORT}")
 
 
 def evaluate(
     agent: Annotated[
         str, typer.Argument(help="A run's folder, random, expert, a baseline or module:factory.")
     ],
-    env: Annotated[
-        str | None,
-        typer.Option(help="An env id or module:Id. By default the run's, or EventExtraction-v0."),
-    ] = None,
+    env: EnvOption = None,
     corpus: CorpusOption = None,
-    split: Annotated[str, typer.Option(help="train, dev, test or all.")] = "dev",
+    split: SplitOption = "dev",
     episodes: Annotated[
         int | None, typer.Option(help="On extraction, only the first N windows.")
     ] = None,
@@ -120,10 +139,28 @@ def evaluate(
         bool, typer.Option("--by-label", help="Add the scores of each type and role.")
     ] = False,
     errors: Annotated[
-        int, typer.Option(metavar="N", help="List the first N mistakes in their context.")
+        int,
+        typer.Option(
+            metavar="[N]",
+            help="Total the mistakes by kind, with the commonest confusions, and list the first N "
+            f"in their context ({DEFAULT_ERRORS} with no number).",
+            show_default=False,
+        ),
     ] = 0,
+    calibration: Annotated[
+        bool,
+        typer.Option(
+            "--calibration", help="Add the error of a run's confidences, and scores by minimum."
+        ),
+    ] = False,
     predictions: Annotated[
-        Path | None, typer.Option(help="Write the events as TextEE JSON Lines.")
+        Path | None, typer.Option(help="Write the events to this file, or for bionlp this folder.")
+    ] = None,
+    format: Annotated[
+        str, typer.Option(help="Of the predictions: textee (JSON Lines), or bionlp (.a2 files).")
+    ] = "textee",
+    html: Annotated[
+        Path | None, typer.Option(help="Write a page that shows gold beside predicted.")
     ] = None,
     gif: Annotated[Path | None, typer.Option(help="Write a film of the first episode.")] = None,
     overwrite: Annotated[
@@ -142,14 +179,15 @@ def evaluate(
         "per_episode": per_episode,
         "by_label": by_label,
         "errors": errors,
+        "calibration": calibration,
         "predictions": predictions,
+        "predictions_format": format,
+        "html": html,
         "gif": gif,
         "overwrite": overwrite,
     }
-    arguments = parse_assignments(env_arguments, corpus=corpus)
-    misplaced = arguments.keys() & {*options, "policy", "env_id"}
-    if misplaced:
-        raise LoregymError(f"{min(misplaced)} is an option of evaluate, not an --env-arg")
+    reserved = (*options, "policy", "env_id")
+    arguments = parse_env_arguments(env_arguments, "evaluate", reserved, corpus=corpus)
     with redirect_stdout(sys.stderr):  # A user's agent may print.
         scores = evaluate_policy(agent, env, **options, **arguments)
     print_scores(scores, as_json)

@@ -54,6 +54,10 @@ def extract(
         str | None,
         typer.Option(help="Of the input, as a code such as de.", show_default="the run's"),
     ] = None,
+    min_confidence: Annotated[
+        float,
+        typer.Option(metavar="P", help="Leave out what has a lower confidence, such as 0.8."),
+    ] = 0.0,
     overwrite: Overwrite = False,
 ) -> None:
     """Find the events in plain text."""
@@ -71,6 +75,7 @@ def extract(
         id_field=id_field,
         encoding=encoding,
         language=language,
+        min_confidence=min_confidence,
         out=sys.stdout if out == "-" else out,
         format=format,
         html=html,

@@ -1,6 +1,7 @@
 """The options that several commands take."""
 
 import json
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -35,3 +36,14 @@ def parse_assignments(pairs: list[str] | None, **options: Any) -> dict[str, Any]
         except ValueError:
             values[name] = text
     return values
+
+
+def parse_env_arguments(
+    pairs: list[str] | None, command: str, reserved: Iterable[str], **options: Any
+) -> dict[str, Any]:
+    """Read the pairs of --env-arg, for a function whose own parameters are `reserved`."""
+    arguments = parse_assignments(pairs, **options)
+    misplaced = arguments.keys() & set(reserved)
+    if misplaced:
+        raise LoregymError(f"{min(misplaced)} is an option of {command}, not an --env-arg")
+    return arguments

@@ -62,6 +62,28 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
         _print_with_intervals(["figure", "value"], [[name, scores[name]] for name in names], scores)
 
 
+def print_comparison(compared: Mapping[str, Any], as_json: bool) -> None:
+    """Print two policies' F1 scores, with a row for each metric."""
+    from loregym.corpora.scoring import METRICS
+
+    if as_json:
+        print_json(compared)
+        return
+    rows = []
+    for metric in METRICS:
+        row = compared[metric]
+        low, high = row["interval"]
+        test = (f"{row['difference']:+.2f}", f"{low:+.2f} to {high:+.2f}", f"{row['p_value']:.4f}")
+        rows.append([metric, row["first"], row["second"], *test])
+    print_table(["F1", "first", "second", "difference", "95% interval", "p"], rows)
+    resampled = compared["resampled"]
+    results.print(
+        f"The intervals and the paired test are over {resampled['count']:,} {resampled['unit']}. "
+        "They do not cover the seed of training."
+    )
+    _print_caveat(compared)
+
+
 def _print_episodes(episodes: Sequence[Mapping[str, Any]]) -> None:
     """Print a line for each episode. A rich `Table` would take seconds for thousands."""
     names = list(episodes[0])
@@ -100,6 +122,8 @@ def _print_extraction_scores(scores: Mapping[str, Any]) -> None:
     columns = list(scores["TC"])
     totals = [[name, *scores[name].values()] for name in METRICS]
     _print_with_intervals(["", *columns], totals, scores)
+    if "ceiling" in scores:
+        _print_ceiling(**scores["ceiling"])
     for key, title in (("types", "type (TC)"), ("roles", "role (AC)")):
         if scores.get(key):
             rows = ([label, *row.values()] for label, row in scores[key].items())
@@ -107,8 +131,45 @@ def _print_extraction_scores(scores: Mapping[str, Any]) -> None:
             print_table([title, *columns], rows)
     for mistake in scores.get("errors", ()):
         _print_mistake(**mistake)
+    if "error_totals" in scores:
+        _print_mistake_totals(scores["error_totals"], scores["confusions"])
+    for subject, described in scores.get("calibration", {}).items():
+        _print_calibration(subject, described)
+    _print_caveat(scores)
+
+
+def _print_caveat(scores: Mapping[str, Any]) -> None:
     if "unverified" in scores:
         results.print(f"\nNot verified as held out: {scores['unverified']}")
+
+
+def _print_ceiling(f1: Mapping[str, float], misses: Mapping[str, int]) -> None:
+    figures = " and ".join(f"{metric} {value:.2f}" for metric, value in f1.items())
+    results.print(f"\nThe ceiling is low: even the expert, who knows the gold, scores {figures}.")
+    if misses:
+        print_table(["what the expert misses", "count"], misses.items())
+
+
+def _print_mistake_totals(
+    totals: Mapping[str, int], confusions: Sequence[Mapping[str, Any]]
+) -> None:
+    results.print()
+    print_table(["mistakes", "count"], [*totals.items(), ("all", sum(totals.values()))])
+    if confusions:
+        results.print()
+        print_table(["confusions", "gold", "predicted", "count"], map(_values, confusions))
+
+
+def _print_calibration(subject: str, described: Mapping[str, Any]) -> None:
+    results.print(
+        f"\nCalibration error of {subject}: {described['error']:.3f} "
+        f"({described['raw_error']:.3f} for the raw confidences)"
+    )
+    print_table(list(described["thresholds"][0]), map(_values, described["thresholds"]))
+
+
+def _values(row: Mapping[str, Any]) -> list[Any]:
+    return list(row.values())
 
 
 def _print_mistake(

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from loregym.corpora.annotations import Event, Span, Window
 from loregym.corpora.scoring import Scores, keys, rates
 
 Predictions = Mapping[str, Sequence[Event]]
 CONTEXT = 12  # tokens on each side
+MAX_CONFUSIONS = 10  # of triggers, and again of arguments
 
 
 class Mistake(NamedTuple):
@@ -38,6 +39,19 @@ class _Answer(NamedTuple):
     label: str
     event_type: str = ""
 
+    @property
+    def full_label(self) -> str:
+        return f"{self.label} of {self.event_type}" if self.event_type else self.label
+
+
+class _Difference(NamedTuple):
+    """This is a mistake, before it is put into words."""
+
+    window: Window
+    kind: str
+    gold: _Answer | None
+    predicted: _Answer | None
+
 
 class _Comparison(NamedTuple):
     """These are one window's gold and predicted triggers, or else its arguments."""
@@ -61,18 +75,44 @@ def mistakes(gold: Iterable[Window], predictions: Predictions) -> Iterator[Mista
 
     A missed answer and a spurious one that nearly agree are one mistake.
     """
+    return (_mistake(*difference) for difference in _differences(gold, predictions))
+
+
+def mistake_totals(gold: Iterable[Window], predictions: Predictions) -> dict[str, Any]:
+    """Return the `error_totals` by kind and the `confusions` of labels, the commonest first."""
+    totals: Counter[str] = Counter()
+    confused: dict[str, Counter[tuple[str, str]]] = {"trigger": Counter(), "argument": Counter()}
+    for _, kind, wanted, found in _differences(gold, predictions):
+        totals[kind] += 1
+        if wanted and found and wanted.span == found.span:
+            subject = kind.split()[-1]
+            confused[subject][wanted.full_label, found.full_label] += 1
+    confusions = [
+        {"subject": subject, "gold": gold_label, "predicted": predicted_label, "count": count}
+        for subject, pairs in confused.items()
+        for (gold_label, predicted_label), count in pairs.most_common(MAX_CONFUSIONS)
+    ]
+    return {"error_totals": dict(totals.most_common()), "confusions": confusions}
+
+
+def _differences(gold: Iterable[Window], predictions: Predictions) -> Iterator[_Difference]:
+    near_misses = (
+        ("wrong label of", _labelled_span),  # The role is right, and the event's type is not.
+        ("wrong label of", _span),
+        ("wrong span of", _labelled_tokens),
+    )
     for window, subject, wanted, found in _comparisons(gold, predictions):
         # These are ordered sets, from which each near miss is removed.
         missed = dict.fromkeys(sorted(wanted - found))
         spurious = dict.fromkeys(sorted(found - wanted))
-        for kind, features in (("wrong label of", _span), ("wrong span of", _labelled_tokens)):
+        for kind, features in near_misses:
             for answer, twin in _pair_up(missed, spurious, features):
                 del missed[answer], spurious[twin]
-                yield _mistake(window, f"{kind} {subject}", answer, twin)
+                yield _Difference(window, f"{kind} {subject}", answer, twin)
         for answer in missed:
-            yield _mistake(window, f"missed {subject}", answer, None)
+            yield _Difference(window, f"missed {subject}", answer, None)
         for answer in spurious:
-            yield _mistake(window, f"spurious {subject}", None, answer)
+            yield _Difference(window, f"spurious {subject}", None, answer)
 
 
 def _comparisons(gold: Iterable[Window], predictions: Predictions) -> Iterator[_Comparison]:
@@ -129,6 +169,10 @@ def _span(answer: _Answer) -> Iterable[Hashable]:
     return [answer.span]
 
 
+def _labelled_span(answer: _Answer) -> Iterable[Hashable]:
+    return [(answer.span, answer.label)]
+
+
 def _labelled_tokens(answer: _Answer) -> Iterable[Hashable]:
     return [(token, answer.label, answer.event_type) for token in range(*answer.span)]
 
@@ -147,10 +191,9 @@ def _mistake(window: Window, kind: str, gold: _Answer | None, predicted: _Answer
 def _described(window: Window, answer: _Answer | None) -> str | None:
     if answer is None:
         return None
-    label = f"{answer.label} of {answer.event_type}" if answer.event_type else answer.label
     if not window.holds(answer.span):
-        return f"{label} (outside the window)"
-    return f'{label} "{window.words(answer.span)}"'
+        return f"{answer.full_label} (outside the window)"
+    return f'{answer.full_label} "{window.words(answer.span)}"'
 
 
 def _context(window: Window, span: Span) -> str:

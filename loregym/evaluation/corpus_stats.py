@@ -1,17 +1,17 @@
 """What a corpus holds, what reading it dropped, and the expert's score, which caps any agent's."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from loregym.corpora.adjustments import CHANGES, count_adjustments
-from loregym.corpora.annotations import Argument, Corpus, Event, Window, merge_events
-from loregym.corpora.schema import Schema, distance
+from loregym.corpora.annotations import Corpus, Event, Window
+from loregym.corpora.schema import Schema
 from loregym.corpora.scoring import score
 from loregym.corpora.splits import copies_in_train
-from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import DecisionProcess
+from loregym.evaluation.ceiling import expert_events, expert_misses
 
 
 def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
@@ -49,13 +49,13 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
         stats["notes"] = [*corpus.notes, "There are no events to train on, so there is no schema."]
         return stats
     schema = Schema.from_windows(training)
-    found = _expert_events(DecisionProcess(schema), windows)
+    found = expert_events(DecisionProcess(schema), windows)
     stats["schema"] = asdict(schema)
     stats["expert"] = score(windows, found)
-    stats["expert_misses"] = dict(_misses(schema, windows, found).most_common())
+    stats["expert_misses"] = dict(expert_misses(schema, windows, found).most_common())
     if schema.entity_roles:
         given = DecisionProcess(schema, gold_entities=True)
-        stats["expert_with_gold_entities"] = score(windows, _expert_events(given, windows))
+        stats["expert_with_gold_entities"] = score(windows, expert_events(given, windows))
     return stats
 
 
@@ -82,35 +82,3 @@ def _splits(corpus: Corpus) -> dict[str, dict[str, int]]:
             "of_types_not_in_train": sum(event.type not in train_types for event in events),
         }
     return counts
-
-
-def _expert_events(process: DecisionProcess, windows: Sequence[Window]) -> dict[str, list[Event]]:
-    return {window.id: Expert(process, window).episode.found.events for window in windows}
-
-
-def _misses(
-    schema: Schema, windows: Sequence[Window], found: Mapping[str, list[Event]]
-) -> Counter[str]:
-    """Count the reasons for which the expert misses gold that lies within its window."""
-    misses: Counter[str] = Counter()
-    for window in windows:
-        reached = {(event.trigger, event.type): set(event.arguments) for event in found[window.id]}
-        for event in merge_events(window.events):
-            if event.type not in schema.roles:
-                misses["event of a type that training lacks"] += 1
-            elif (event.trigger, event.type) not in reached:
-                misses["event whose trigger overlaps another, or has a second type"] += 1
-            else:
-                missed = sorted(set(event.arguments) - reached[event.trigger, event.type])
-                misses.update(_why_missed(schema, event, argument) for argument in missed)
-    return misses
-
-
-def _why_missed(schema: Schema, event: Event, argument: Argument) -> str:
-    if argument.role not in schema.roles[event.type]:
-        return "argument in a role that its event type lacks in training"
-    if distance(event.trigger, argument.span) > schema.reach:
-        return f"argument more than {schema.reach} tokens from its trigger"
-    if schema.strategy == "entities":
-        return "argument that is no tagged entity of a fitting type, or has a second role"
-    return "argument that overlaps another in every layer of its role"

@@ -60,7 +60,7 @@ class Evaluator:
         self._policy_seed = policy_seed
         if env_id is not None:
             import_env_module(env_id)
-        self._trained = trained = trained_agent(policy)
+        self.trained = trained = trained_agent(policy)
         if env_id is None and trained:
             trained.config.check_env_registered("--env {0}, or in Python evaluate(run, {0!r})")
         if env_id is None:
@@ -90,14 +90,14 @@ class Evaluator:
         if self.family.evidence == "predictions":
             is_unneeded = scores_only and is_user_reward(reward)
             return arguments | {"reward": "decision"} if is_unneeded else arguments
-        if self._trained and self._trained.config.user_reward and reward is None:
-            raise LoregymError(self._trained.config.ask_for_reward())
+        if self.trained and self.trained.config.user_reward and reward is None:
+            raise LoregymError(self.trained.config.ask_for_reward())
         return arguments
 
     def play(self) -> Generator[EpisodeResult, None, None]:
         """The episodes, as they end."""
         count = 1
-        if is_batched(self.env_id) and (self._trained or policies.takes_batches(self._policy)):
+        if is_batched(self.env_id) and (self.trained or policies.takes_batches(self._policy)):
             count = min(self._episodes or BATCH_ENVS, BATCH_ENVS)
         with closing(self._make_envs(count, AutoresetMode.SAME_STEP)) as envs:
             policy = self._policy_for(envs)
@@ -121,7 +121,7 @@ class Evaluator:
             film(envs, act, self.first_seed, path)
 
     def _policy_for(self, envs: VectorEnv) -> Any:
-        return self._trained.policy(envs) if self._trained else self._policy
+        return self.trained.policy(envs) if self.trained else self._policy
 
     def _make_envs(self, count: int, mode: AutoresetMode, **changes: Any) -> VectorEnv:
         envs = make_envs(self.env_id, count, mode, **(self._arguments | changes))
@@ -145,10 +145,10 @@ class Evaluator:
                 f"{self.env_id} was given split={self._arguments['split']!r} but plays its {split} "
                 "split, so it cannot be scored; it must pass its keyword arguments on"
             )
-        if self._trained:
-            is_other_id = self.env_id != self._trained.config.env
+        if self.trained:
+            is_other_id = self.env_id != self.trained.config.env
             if is_other_id or self.family.split_by.keys() & self._arguments:
-                self._trained.check_split_settings(self.family, self.env)
+                self.trained.check_split_settings(self.family, self.env)
         if self._checked:
             self._checked.check_env(self.env)
 

@@ -32,7 +32,7 @@ def f1_parts(gold: Sequence[Window], each: Sequence[Scores]) -> Parts:
     """
     numbers: dict[str, int] = {}
     units = [numbers.setdefault(window.doc_id, len(numbers)) for window in gold]
-    by_document = 1 < len(numbers) < len(gold)
+    by_document = len(numbers) > 1
     if not by_document:
         units = list(range(len(gold)))
     by_score = {}

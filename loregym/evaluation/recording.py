@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from loregym.agents.presets import tuned_defaults
-from loregym.corpora.conversion import corpus_paths
 from loregym.envs.registry import env_spec, family_of, import_env_module, make_envs, member_envs
 from loregym.errors import LoregymError
 from loregym.evaluation import policies
+from loregym.evaluation.checks import check_episodes_and_seed, check_outside_corpus, input_files
 from loregym.evaluation.episodes import play
 from loregym.evaluation.evaluator import trained_agent
-from loregym.outputs import check_file, check_folder, run_files
+from loregym.outputs import check_file, check_folder
 from loregym.storage import FilePath
 from loregym.wrappers.demonstrations import Demonstrations
 from loregym.wrappers.minari_datasets import check_replaceable, import_minari
@@ -39,10 +39,7 @@ def record(
     progress: Callable[[int, int], None] = lambda *_: None,
 ) -> Demonstrations:
     """Play an agent's episodes, write them to `out` in one of `FORMATS`, and return them."""
-    if episodes < 1 or seed < 0:
-        raise LoregymError(
-            f"episodes must be at least 1 and seed at least 0, not {episodes} and {seed}"
-        )
+    check_episodes_and_seed(episodes, seed)
     if format not in FORMATS:
         raise LoregymError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     import_env_module(env_id)
@@ -86,15 +83,13 @@ def _env_arguments(
 
 
 def _check_output(out: Path, format: str, overwrite: bool, agent: Any, corpus: Any) -> None:
-    sources = corpus_paths(corpus)
-    if any(out.resolve().is_relative_to(source) for source in sources):
-        raise LoregymError(f"{out} is part of the corpus {corpus}; write somewhere else")
+    check_outside_corpus(out, corpus)
     if format == "minari":
         import_minari()
         check_replaceable(out)
         check_folder(out, overwrite=overwrite, loss="any dataset in it")
     else:
-        check_file(out, overwrite=overwrite, inputs=[*sources, *run_files(agent)])
+        check_file(out, overwrite=overwrite, inputs=input_files(agent, corpus))
 
 
 def _name(agent: Any, trained: "TrainedAgent | None") -> str:

@@ -5,15 +5,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from loregym.corpora.conversion import corpus_paths
-from loregym.corpora.formats.textee import write_textee
+from loregym.corpora.annotations import Window
+from loregym.corpora.predictions import check_predictions, write_predictions
 from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
 from loregym.evaluation import parts
 from loregym.evaluation.ablations import worth_of_aids
-from loregym.evaluation.breakdown import breakdown, mistakes
+from loregym.evaluation.breakdown import breakdown, mistake_totals, mistakes
+from loregym.evaluation.ceiling import low_ceiling
+from loregym.evaluation.checks import check_episodes_and_seed, check_outside_corpus, input_files
 from loregym.evaluation.evaluator import Evaluator
-from loregym.outputs import check_distinct, check_file, run_files
+from loregym.evaluation.mistakes_page import write_mistakes_page
+from loregym.evaluation.reliability import Prediction, reliability
+from loregym.outputs import check_distinct, check_file
+from loregym.runs.calibration import Calibration
 from loregym.storage import FilePath
 
 
@@ -28,7 +33,10 @@ def evaluate(
     per_episode: bool = False,
     by_label: bool = False,
     errors: int = 0,
+    calibration: bool = False,
     predictions: FilePath | None = None,
+    predictions_format: str = "textee",
+    html: FilePath | None = None,
     gif: FilePath | None = None,
     overwrite: bool = False,
     **env_arguments: Any,
@@ -48,20 +56,23 @@ def evaluate(
             rate, and `resampled`, with what was drawn again for them.
         per_episode: Add `per_episode`, a list with each episode's own result.
         by_label: On extraction, add `types` and `roles`, with the scores of each.
-        errors: On extraction, add this many mistakes in their context.
+        errors: On extraction, add this many mistakes in their context, with the
+            `error_totals` by kind and the commonest `confusions`.
+        calibration: For a run on extraction, add `calibration`: the error of its confidences, and
+            the precision and recall at each minimum.
         predictions: On extraction, a file for what was extracted.
+        predictions_format: "textee" for JSON Lines, or "bionlp" for a folder of .a2 files.
+        html: On extraction, a file for a page that shows the gold beside what was extracted.
         gif: A file for a film of the first episode.
-        overwrite: Whether those two files may be replaced.
+        overwrite: Whether those files may be replaced.
         **env_arguments: For the env, such as `corpus`.
 
     Returns:
         On extraction the six scores, and elsewhere the mean `return` and the env's rates.
+        Where even the expert's F1 on extraction is low, `ceiling` has it, and why.
         On `MiniHack-BestiaryQuery-v0`, `worth_KIND` is the return lost with a question masked.
     """
-    if (episodes is not None and episodes < 1) or seed < 0:
-        raise LoregymError(
-            f"episodes must be at least 1 and seed at least 0, not {episodes} and {seed}"
-        )
+    check_episodes_and_seed(episodes, seed)
     if errors < 0:
         raise LoregymError(f"errors is how many to list, so it cannot be {errors}")
 
@@ -72,14 +83,25 @@ def evaluate(
         )
 
     evaluator = evaluator_with({})
-    needs_annotations = predictions or by_label or errors
-    if needs_annotations and evaluator.family.evidence != "predictions":
+    annotates = evaluator.family.evidence == "predictions"
+    if not annotates and (predictions or by_label or errors or html):
         raise LoregymError(
             f"{evaluator.env_id} is not an extraction task, so it has no predictions, labels or "
             "errors"
         )
-    outputs = [Path(path) for path in (predictions, gif) if path]
-    _check_outputs(outputs, policy, evaluator.corpus, overwrite)
+    if calibration:
+        _check_has_confidences(evaluator)
+    inputs = input_files(policy, evaluator.corpus)
+    outputs = [Path(path) for path in (predictions, html, gif) if path]
+    check_distinct(*outputs)
+    if predictions:
+        check_predictions(Path(predictions), predictions_format, overwrite=overwrite, inputs=inputs)
+    elif predictions_format != "textee":
+        raise LoregymError(f"the format {predictions_format!r} needs a place for --predictions")
+    for path in filter(None, (html, gif)):
+        check_file(Path(path), overwrite=overwrite, inputs=inputs)
+    for path in outputs:
+        check_outside_corpus(path, evaluator.corpus)
 
     played = list(evaluator.play())
     scores = evaluator.score(played)
@@ -93,16 +115,23 @@ def evaluate(
         if per_episode:
             scores["per_episode"] = results
     scores |= evaluator.facts
-    if needs_annotations:
-        gold, predicted = evaluator.annotations(played)
+    if annotates:
+        annotations = evaluator.annotations(played)
+        gold, predicted = annotations
+        scores |= low_ceiling(evaluator.family, evaluator.env, gold)
         events = {window.id: window.events for window in predicted}
         if predictions:
-            write_textee(Path(predictions), predicted)
+            write_predictions(Path(predictions), predictions_format, predicted)
         if by_label:
             scores |= breakdown(gold, events)
         if errors:
             first_mistakes = islice(mistakes(gold, events), errors)
             scores["errors"] = [mistake._asdict() for mistake in first_mistakes]
+            scores |= mistake_totals(gold, events)
+        if calibration:
+            scores["calibration"] = _reliability(evaluator, gold)
+        if html:
+            write_mistakes_page(Path(html), annotations, scores)
     if gif:
         evaluator.film(Path(gif))
     return scores
@@ -131,12 +160,17 @@ def _take_apart(
     return parts.describe_windows(gold, each, played), parts.f1_parts(gold, each)
 
 
-def _check_outputs(outputs: list[Path], policy: Any, corpus: Any, overwrite: bool) -> None:
-    check_distinct(*outputs)
-    inputs = corpus_paths(corpus)
-    for path in outputs:
-        check_file(path, overwrite=overwrite, inputs=[*inputs, *run_files(policy)])
-        if any(path.resolve().is_relative_to(source) for source in inputs):
-            raise LoregymError(
-                f"{path} would be read as part of the corpus {corpus}; write it somewhere else"
-            )
+def _reliability(evaluator: Evaluator, gold: Sequence[Window]) -> dict[str, Any]:
+    """An env's episodes carry no confidences, so the run plays the windows as `extract` does."""
+    assert evaluator.trained is not None
+    rollouts = evaluator.trained.text_player().play(gold)
+    calibration = evaluator.trained.folder.calibration() or Calibration()
+    return reliability([Prediction.of(rollout) for rollout in rollouts], calibration)
+
+
+def _check_has_confidences(evaluator: Evaluator) -> None:
+    if evaluator.trained is None or evaluator.trained.config.goal == "arguments":
+        raise LoregymError(
+            "only a run of EventExtraction-v0 or EventDetection-v0 has confidences whose "
+            "calibration can be measured; name the folder of one"
+        )

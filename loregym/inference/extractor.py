@@ -1,17 +1,22 @@
 """A trained run, loaded once and played on a stream of text."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
+from numbers import Real
 from typing import NamedTuple
 
 from loregym.agents.confidence import Confidences
-from loregym.agents.rollouts import Player
+from loregym.agents.rollouts import Player, Rollout
 from loregym.corpora.formats.brat.configuration import Configuration
 from loregym.corpora.options import Options
 from loregym.corpora.text.streaming import Passage, passages
 from loregym.devices import limit_kernel_caches
 from loregym.errors import LoregymError
+from loregym.evaluation.reliability import confident, found_window
 from loregym.inference.documents import InputDocument
+from loregym.runs.calibration import Calibration
 from loregym.storage import FilePath
 
 # An agent is handed a batch of windows once it reaches one of these sizes.
@@ -35,7 +40,17 @@ class TextExtractor:
     window_sentences: int = 1
     language: str = "en"
     brat_configuration: Callable[[], Configuration] = dict  # gives the corpus's .conf files
-    min_confidence: float = 0.0
+    calibration: Calibration | None = None
+    min_confidence: float = 0.0  # What has a lower confidence is left out.
+
+    def __post_init__(self) -> None:
+        threshold = self.min_confidence
+        if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
+            raise LoregymError(
+                f"the minimum confidence is a number from 0 to 1, such as 0.8, not {threshold!r}"
+            )
+        if threshold and self.calibration is None:
+            _warn_of_raw_confidences()
 
     def find(self, documents: Iterable[InputDocument]) -> Iterator[Finding]:
         """Every passage of every document, in order. Short documents share a batch."""
@@ -45,13 +60,15 @@ class TextExtractor:
             for passage in batch:
                 if passage.window is None:
                     yield Finding(passage, Confidences({}))
-                    continue
-                rollout = next(rollouts)
-                found = rollout.episode.found
-                window = replace(
-                    passage.window, entities=tuple(found.entities), events=tuple(found.events)
-                )
-                yield Finding(passage._replace(window=window), Confidences.of(rollout))
+                else:
+                    yield self._finding(passage, next(rollouts))
+
+    def _finding(self, passage: Passage, rollout: Rollout) -> Finding:
+        confidences = Confidences.of(rollout)
+        if self.calibration:
+            confidences = self.calibration.apply(confidences)
+        window = confident(found_window(rollout), confidences, self.min_confidence)
+        return Finding(passage._replace(window=window), confidences)
 
     def _passages(self, documents: Iterable[InputDocument]) -> Iterator[Passage]:
         for document in documents:
@@ -86,6 +103,15 @@ def load_extractor(run: FilePath) -> TextExtractor:
         options.window_sentences,
         options.language,
         trained.folder.brat_configuration,
+        trained.folder.calibration(),
+    )
+
+
+@cache
+def _warn_of_raw_confidences() -> None:
+    logging.getLogger("loregym").warning(
+        "This run is not calibrated, so the minimum applies to its raw confidences. If its corpus "
+        "has a dev split, `loregym train ENV --out RUN --resume` finishes and calibrates it."
     )
 
 

@@ -19,6 +19,7 @@ from loregym.corpora.formats.brat.configuration import (
 )
 from loregym.corpora.loading import corpus_configuration
 from loregym.errors import LoregymError, UnusableRunError, validating
+from loregym.runs.calibration import Calibration
 from loregym.runs.config import RunConfig
 from loregym.runs.history import CurvePoint
 from loregym.runs.migrations import migrated
@@ -32,7 +33,12 @@ HISTORY = "history.json"
 NETWORK = "network.json"
 FROZEN = "frozen.safetensors"
 TRAINED_TEXT = "trained_text.safetensors"
+CALIBRATION = "calibration.json"
+REPORT = "report.html"
+CURVE = "curve.png"
 BRAT_CONFIGURATION = "brat-conf"
+
+_POINTS = TypeAdapter(list[CurvePoint])
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,8 @@ class RunFolder:
             raise UnusableRunError(f"{self.path / TRAINED_TEXT} lacks the array {error}") from error
 
     def save_best(self, weights: Tensors) -> None:
+        for name in (CALIBRATION, REPORT):  # They describe the weights that these replace.
+            (self.path / name).unlink(missing_ok=True)
         self._save(BEST, weights)
 
     def best(self) -> StoredWeights:
@@ -104,6 +112,20 @@ class RunFolder:
         if not self.has(BEST):
             raise LoregymError(f"{self.path} has no checkpoint yet; run train with --resume")
         return StoredWeights(self.path, self._load(BEST)[0], self.frozen_parts)
+
+    def save_calibration(self, calibration: Calibration, report: str) -> None:
+        with atomic(self.path / REPORT) as scratch:
+            scratch.write_text(report, encoding="utf-8")
+        write_json(self.path / CALIBRATION, calibration.model_dump(mode="json"))
+
+    def calibration(self) -> Calibration | None:
+        """The calibration of the best checkpoint, which a run gets as it ends."""
+        if not self.has(CALIBRATION):
+            return None
+        path = self.path / CALIBRATION
+        advice = "delete it, and run train with --resume to fit it again"
+        with validating(f"{path}:", advice, UnusableRunError):
+            return Calibration.model_validate_json(read_text(path))
 
     def save_checkpoint(self, state: Tensors, history: list[CurvePoint]) -> None:
         # The history goes inside the checkpoint too, so that no kill leaves the two out of step.
@@ -119,7 +141,14 @@ class RunFolder:
         with validating(
             f"{self.path / CHECKPOINT} has a damaged history:", error_class=UnusableRunError
         ):
-            return state, TypeAdapter(list[CurvePoint]).validate_json(metadata.get("history", ""))
+            return state, _POINTS.validate_json(metadata.get("history", ""))
+
+    def history(self) -> list[CurvePoint]:
+        """The learning curve so far. An exported run has one, though it has no checkpoint."""
+        if self.has(CHECKPOINT) or not self.has(HISTORY):
+            return self.checkpoint()[1]
+        with validating(f"{self.path / HISTORY}:", error_class=UnusableRunError):
+            return _POINTS.validate_json(read_text(self.path / HISTORY))
 
     def _load_json(self, name: str) -> dict[str, Any]:
         path = self.path / name

@@ -27,13 +27,15 @@ from loregym.envs.registry import (
 from loregym.errors import LoregymError, UnusableRunError
 from loregym.evaluation.scores import dev_score
 from loregym.runs.config import RunConfig
-from loregym.runs.folder import BEST, CONFIG, RunFolder
+from loregym.runs.folder import BEST, CALIBRATION, CHECKPOINT, CONFIG, CURVE, RunFolder
 from loregym.runs.history import CurvePoint
 from loregym.runs.trained import TrainedAgent
 from loregym.runs.trained_text import TrainedText
 from loregym.storage import FilePath, locked
+from loregym.training.calibrating import calibrate, can_calibrate
 from loregym.training.configuration import Request, check_same_request, new_config
 from loregym.training.curves import draw_curve
+from loregym.training.status import Status, StatusTracker
 from loregym.training.user_envs import (
     changes_spaces,
     check_reward_is_paid,
@@ -44,6 +46,8 @@ from loregym.training.user_envs import (
 # Its arguments are the work done, the work in all, and a checkpoint if one was just saved.
 Progress = Callable[[int, int, CurvePoint | None], None]
 DevScorer = Callable[[Any], tuple[dict[str, float], float]]
+
+_BUSY = "another process is training in"
 
 
 def train(
@@ -57,8 +61,11 @@ def train(
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
     progress: Progress = lambda *_: None,
+    status: Callable[[Status], None] = lambda _: None,
 ) -> list[CurvePoint]:
     """Train an agent, and keep the checkpoint that scores best on dev.
+
+    On a corpus, that checkpoint's confidences are then calibrated on dev.
 
     Args:
         env_id: A registered id, or "module:Id" for one that your module registers.
@@ -73,6 +80,7 @@ def train(
         settings: Values in place of the agent's tuned ones.
         resume: Go on with a stopped run in `out`. It ends as it would have without the stop.
         progress: A function of the work done, the work in all, and a new checkpoint or None.
+        status: A function of what the run is doing, with its epoch and the time left.
 
     Returns:
         The learning curve, with a point for each checkpoint.
@@ -93,6 +101,11 @@ def train(
 
     family = family_of(config.env, **config.env_arguments)
     plan = load_agent(config.agent).plan(config.settings)
+    history = folder.history() if resuming else []
+    is_finished = len(history) == plan.checkpoints and folder.has(BEST)
+    if not is_finished:
+        _check_has_state(folder, history)
+    tracker = StatusTracker(_first_status(config, plan.checkpoints, len(history)), status)
     arguments = config.env_arguments | request.reward_argument
     with (
         default_device(getattr(config.settings, "device", "auto")),
@@ -105,9 +118,9 @@ def train(
         if resuming:
             check_same_reward(config, current)
             _check_same_data(folder, config, current)
-            history = folder.checkpoint()[1]
-            if len(history) == plan.checkpoints and folder.has(BEST):
-                return history  # Making a learner could take minutes, to encode the corpus.
+        if is_finished:  # Making a learner could take minutes, to encode the corpus.
+            _calibrate_once(folder, current, data, tracker)
+            return history
 
         check_reward_is_paid(current, env)
         current = current.model_copy(update={"changed_spaces": changes_spaces(current, envs)})
@@ -117,12 +130,39 @@ def train(
             dev_score, env_id=config.env, env_arguments=dev_arguments, episodes=plan.dev_episodes
         )
         learner = load_agent(config.agent).learner(current, envs)
-        with locked(folder.path, "another process is training in"):
+        with locked(folder.path, _BUSY):
             if not resuming:
                 folder.create(current)
             loop = TrainingLoop(folder, current, learner, score)
             loop.start(data, envs)
-            return loop.run(progress, cpu_start)
+            history = loop.run(progress, tracker, cpu_start)
+        del learner, loop  # Calibration loads the best checkpoint, and needs their memory.
+        _calibrate_once(folder, current, data, tracker)
+        return history
+
+
+def _check_has_state(folder: RunFolder, history: list[CurvePoint]) -> None:
+    """A kill can leave the first point of the history without its checkpoint, but no later one."""
+    if len(history) > 1 and not folder.has(CHECKPOINT):
+        raise UnusableRunError(
+            f"cannot resume {folder.path}: it has no {CHECKPOINT}, which an export leaves out; "
+            "resume the original run, or train into a new folder"
+        )
+
+
+def _first_status(config: RunConfig, checkpoints: int, saved: int) -> Status:
+    by_epoch = getattr(config.settings, "epochs", None) == checkpoints
+    unit = "epoch" if by_epoch else "checkpoint"
+    return Status(unit, min(saved + 1, checkpoints), checkpoints, share_done=saved / checkpoints)
+
+
+def _calibrate_once(
+    folder: RunFolder, config: RunConfig, data: TrainingData | None, tracker: StatusTracker
+) -> None:
+    if data and can_calibrate(config, data) and not folder.has(CALIBRATION):
+        tracker.calibrate()
+        with locked(folder.path, _BUSY):
+            calibrate(folder, data.dev)
 
 
 def _training_data(family: Family, env: Any) -> TrainingData | None:
@@ -185,17 +225,20 @@ class TrainingLoop:
             # The score to beat is measured, since the history need not be that of this file.
             _, self._best_score = self._score(TrainedAgent(folder.path).policy(envs))
 
-    def run(self, progress: Progress, cpu_start: float) -> list[CurvePoint]:
+    def run(self, progress: Progress, tracker: StatusTracker, cpu_start: float) -> list[CurvePoint]:
         """Train to the end, and return the whole learning curve."""
         learner = self._learner
         clock = _Clock(self._history, cpu_start)
+
+        def tick() -> None:
+            tracker.train(len(self._history) + 1, learner.done, learner.total)
+            progress(learner.done, learner.total, None)
+
         with closing(configure(str(self._folder.path / "tensorboard"), ["tensorboard"])) as logger:
             learner.log_to(logger)
             while learner.done < learner.total:
-                train_return = learner.train_to_checkpoint(
-                    _seed(self._config.seed, learner.done),
-                    lambda: progress(learner.done, learner.total, None),
-                )
+                seed = _seed(self._config.seed, learner.done)
+                train_return = learner.train_to_checkpoint(seed, tick)
                 figures, score = self._score(learner.policy)
                 point = CurvePoint(
                     steps=learner.steps,
@@ -224,7 +267,7 @@ class TrainingLoop:
         self._history.append(point)
         config = self._config
         title = f"{config.env}, {config.agent}, {config.reward} reward"
-        draw_curve(self._folder.path / "curve.png", title, self._history)
+        draw_curve(self._folder.path / CURVE, title, self._history)
         self._folder.save_checkpoint(self._learner.state(), self._history)
 
 

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loregym.corpora import Argument, Event, Span, Window, score
-from loregym.evaluation.breakdown import Mistake, breakdown, mistakes
+from loregym.evaluation.breakdown import Mistake, breakdown, mistake_totals, mistakes
 
 TOKENS = ("The", "army", "shelled", "Kut", "and", "fled", "on", "Monday")
 GOLD = Window(
@@ -70,6 +70,24 @@ def test_mistakes_in_context():
             'Time of Attack "Monday"',
             "The army shelled Kut and fled on [[Monday]]",
         ),
+    ]
+
+
+def test_totals_by_kind_and_confusions():
+    theme, cause = (Argument(Span(0, 1), role) for role in ("Theme", "Cause"))
+    gold = Window("v", "d", TOKENS, events=(Event(Span(5, 6), "Move", (cause, theme)),))
+    found = FOUND | {"v": [Event(Span(5, 6), "Attack", (theme,))]}
+    totals = mistake_totals([GOLD, gold], found)
+    assert totals["error_totals"] == {
+        "wrong label of trigger": 2,
+        "missed argument": 2,
+        "wrong span of argument": 1,
+        "spurious argument": 1,
+        "wrong label of argument": 1,
+    }
+    assert [tuple(row.values()) for row in totals["confusions"]] == [
+        ("trigger", "Move", "Attack", 2),
+        ("argument", "Theme of Move", "Theme of Attack", 1),
     ]
 
 

@@ -76,7 +76,7 @@ def half_right(documents):
 @pytest.mark.parametrize(
     ("documents", "unit", "count", "interval"),
     [
-        (100, "windows", 100, [40, 60]),  # the binomial's quantiles, for 100 draws and for 10
+        (100, "documents", 100, [40, 60]),  # the binomial's quantiles, for 100 draws and for 10
         (10, "documents", 10, [20, 80]),
         (1, "windows", 100, [40, 60]),
     ],

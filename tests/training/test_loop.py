@@ -78,6 +78,8 @@ def test_a_run_is_plain_versioned_and_has_its_curves(finished):
         "best.safetensors",
         "checkpoint.safetensors",
         "trained_text.safetensors",
+        "calibration.json",
+        "report.html",
         "curve.png",
         "tensorboard",
     }
