@@ -1,5 +1,6 @@
 """What a training split allows: types, roles, their constraints, and how to find arguments."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +16,62 @@ MIN_REACH = 100
 # Without a bound, one far argument would make episodes quadratic in a window's length.
 MAX_REACH = 500
 MAX_LABELS = 2_000
+MAX_REPEATS = 16  # of one role in one event
+# A role is required if all training events of a type have it, and there are at least so many.
+MIN_EVENTS_TO_REQUIRE = 20
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """This is what a schema also holds where events are whole, and may be arguments.
+
+    Attributes:
+        event_roles: For each event type, the roles that another event can fill.
+        repeats: For each event type, how often one event can have a role, if more than once.
+        required_roles: For each event type, the roles without which there is no event.
+        answer_types: The entity types that an agent tags even where entities are given.
+    """
+
+    event_roles: dict[str, tuple[str, ...]]
+    repeats: dict[str, dict[str, int]]
+    required_roles: dict[str, tuple[str, ...]]
+    answer_types: tuple[str, ...]
+
+    @classmethod
+    def from_windows(cls, windows: Sequence[Window]) -> "Nesting":
+        """Derive these from the windows of a training split."""
+        event_roles: dict[str, set[str]] = {}
+        repeats: dict[str, dict[str, int]] = {}
+        for event in (event for window in windows for event in window.events):
+            for argument in event.arguments:
+                if argument.event:
+                    event_roles.setdefault(event.type, set()).add(argument.role)
+            for role, count in Counter(role for _, role in set(event.arguments)).items():
+                if count > repeats.get(event.type, {}).get(role, 1):
+                    repeats.setdefault(event.type, {})[role] = min(count, MAX_REPEATS)
+        answer_types = {entity.type for window in windows for entity in answer_entities(window)}
+        return cls(
+            event_roles=_in_order(event_roles),
+            repeats={name: dict(sorted(repeats[name].items())) for name in sorted(repeats)},
+            required_roles=_in_order(_required_roles(windows)),
+            answer_types=tuple(sorted(answer_types)),
+        )
+
+
+def _required_roles(windows: Sequence[Window]) -> dict[str, set[str]]:
+    shared: dict[str, set[str]] = {}
+    counts: Counter[str] = Counter()
+    for window in windows:
+        outside = {event[:2]: event.arguments for event in merge_events(window.unreachable)}
+        for event in window.events:
+            roles = {role for _, role in (*event.arguments, *outside.get(event[:2], ()))}
+            shared[event.type] = shared.get(event.type, roles) & roles
+            counts[event.type] += 1
+    return {
+        event_type: roles
+        for event_type, roles in shared.items()
+        if roles and counts[event_type] >= MIN_EVENTS_TO_REQUIRE
+    }
 
 
 @dataclass(frozen=True)
@@ -30,6 +87,8 @@ class Schema:
         tag_layers: The layers of `TRIGGER` and of the entity types that an agent tags.
         role_layers: The layers of roles, for the tagging strategy.
         reach: How many tokens from its trigger an argument can lie.
+        nesting: How events nest, if the corpus keeps them whole. Arguments are then chosen among
+            the entities and the other events.
     """
 
     roles: dict[str, tuple[str, ...]]
@@ -39,6 +98,7 @@ class Schema:
     tag_layers: Layers
     role_layers: Layers
     reach: int
+    nesting: Nesting | None = None
 
     @property
     def role_names(self) -> tuple[str, ...]:
@@ -54,12 +114,13 @@ class Schema:
         _check_size(usage.roles, usage.entity_roles)
 
         fits_entities = usage.entity_arguments >= ENTITY_SHARE * usage.arguments
-        by_entity = bool(usage.entity_roles) and fits_entities
+        nested = any(window.nested for window in windows)
+        by_entity = nested or (bool(usage.entity_roles) and fits_entities)
         # Untyped entities only repeat the arguments' spans, so tagging them is of use to one
         # strategy alone.
         tags_entities = by_entity or set(usage.entity_roles) != {UNTYPED}
         tagged = [
-            tag_labels(window.events, window.entities if tags_entities else ())
+            tag_labels(window.events, _all_entities(window) if tags_entities else ())
             for window in windows
         ]
         arguments = [event.arguments for event in usage.events]
@@ -71,6 +132,7 @@ class Schema:
             tag_layers=derive_layers(tagged),
             role_layers=() if by_entity else derive_layers(arguments),
             reach=usage.reach,
+            nesting=Nesting.from_windows(windows) if nested else None,
         )
 
 
@@ -87,9 +149,10 @@ class _LabelUsage:
         self.entity_arguments = 0  # those that a choice of one role for each entity can give
 
     def add(self, window: Window) -> None:
-        for entity in window.entities:
+        entities = _all_entities(window)
+        for entity in entities:
             self.entity_roles.setdefault(entity.type, set())
-        entity_types = dict(distinct_entities(window.entities))
+        entity_types = dict(distinct_entities(entities))
         events = merge_events(window.events)
         self.events += events
         triggers = {event.trigger for event in events}
@@ -101,12 +164,13 @@ class _LabelUsage:
     def _add_event(self, event: Event, entity_types: dict[Span, str]) -> None:
         roles = self.roles.setdefault(event.type, set())
         entity_spans = set()
-        for span, role in event.arguments:
+        for argument in event.arguments:
+            span, role = argument
             roles.add(role)
             needed_reach = distance(event.trigger, span)
             if self.reach < needed_reach <= MAX_REACH:
                 self.reach = needed_reach
-            if span in entity_types:
+            if span in entity_types and argument.event is None:
                 self.entity_roles[entity_types[span]].add(role)
                 entity_spans.add(span)
         self.arguments += len(event.arguments)
@@ -137,6 +201,21 @@ def distinct_entities(entities: Iterable[Entity]) -> list[Entity]:
     # Of a span's types, the first in alphabetical order is written last, and so is kept.
     by_span = {entity.span: entity for entity in sorted(entities, reverse=True)}
     return sorted(by_span.values())
+
+
+def answer_entities(window: Window) -> list[Entity]:
+    """Return an entity for each argument of a nested window that is no event and is not given."""
+    if not window.nested:
+        return []
+    types = dict(distinct_entities(window.answer_entities))
+    arguments = (argument for event in window.events for argument in event.arguments)
+    spans = {argument.span for argument in arguments if argument.event is None}
+    spans -= {entity.span for entity in window.entities}
+    return [Entity(span, types.get(span, UNTYPED)) for span in sorted(spans)]
+
+
+def _all_entities(window: Window) -> list[Entity]:
+    return [*window.entities, *answer_entities(window)]
 
 
 def tag_labels(events: Iterable[Event], entities: Iterable[Entity]) -> list[Labelled]:

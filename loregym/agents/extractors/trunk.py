@@ -103,6 +103,7 @@ class Trunk(DeviceModule):
         self.distance = embedding(2 * MAX_DISTANCE + 1, width)
         self.around = BiLSTM(width, config.hidden)
         self.beyond = embedding(1, width)
+        self.candidate = _CandidateLayer(mark_count, width) if process.schema.nesting else None
 
     def encode(self, texts: Sequence[NetworkInput], features: Sequence[Tensor]) -> TrunkStates:
         """Encode the windows. `features` has a (tokens, features) tensor for each."""
@@ -182,7 +183,7 @@ class Trunk(DeviceModule):
         return [
             (row, event.trigger, strategy.numbers[event.type])
             for row, extraction in enumerate(found)
-            for event in extraction.events
+            for event in extraction.typed_triggers
             if event.type in strategy.numbers
         ]
 
@@ -226,7 +227,20 @@ class Trunk(DeviceModule):
         near_rows = edges + (first_rows - firsts)[:, None]
         beyond_row = len(table) - 1
         rows = np.where(near[:, None], near_rows, beyond_row)
-        return nn.functional.embedding_bag(self.tensor(rows), table)
+        spans = nn.functional.embedding_bag(self.tensor(rows), table)
+        return self.candidate(spans, self.tensor(decisions.mark)) if self.candidate else spans
+
+
+class _CandidateLayer(nn.Module):
+    """Tells apart the candidates that share a span, as a trigger's two types do."""
+
+    def __init__(self, mark_count: int, width: int) -> None:
+        super().__init__()
+        self.span = nn.Linear(width, width)
+        self.mark = embedding(mark_count, width)
+
+    def forward(self, spans: Tensor, marks: Tensor) -> Tensor:
+        return spans + gelu(self.span(spans) + self.mark(marks))
 
 
 def _sentence_numbers(texts: Sequence[NetworkInput], lengths: Ints) -> Ints:

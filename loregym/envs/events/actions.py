@@ -31,18 +31,19 @@ class Actions:
 
     def add_choices(self, prefix: str, labels: Iterable[str]) -> dict[str, int]:
         """Add one action for each label, and return the actions by label."""
-        return {label: self._add(f"{prefix}{label}", label) for label in labels}
+        return {label: self.add(f"{prefix}{label}", label) for label in labels}
 
     def add_tags(self, prefix: str, labels: Iterable[str]) -> dict[str, int]:
         """Add a B and an I action for each label, and return the B actions. I is B + 1."""
         begins = {}
         for label in labels:
             name = prefix + label.strip("<>")
-            begins[label] = self._add(f"B-{name}", label)
-            self.inside.append(self._add(f"I-{name}", label))
+            begins[label] = self.add(f"B-{name}", label)
+            self.inside.append(self.add(f"I-{name}", label))
         return begins
 
-    def _add(self, name: str, label: str) -> int:
+    def add(self, name: str, label: str) -> int:
+        """Add an action that gives this label, and return it."""
         self.names.append(name)
         self.labels.append(label)
         return len(self.names) - 1
@@ -89,6 +90,11 @@ class Marks(dict[str, int]):
 
     def __missing__(self, label: str) -> int:
         return 1
+
+
+def event_mark(event_type: str) -> str:
+    """Return the label in `Marks` of a trigger with this type, which only a nested task shows."""
+    return f"<event {event_type}>"
 
 
 def write_tags(

@@ -183,9 +183,10 @@ class EpisodeBatch:
 def _longest_pass(process: DecisionProcess, windows: Sequence[Window]) -> int:
     """Bound a pass's length. It has a decision for each token, or for each entity.
 
-    The entities are the gold ones or the agent's, which are at most one a token in each layer.
+    The entities are the given ones and the agent's, which are at most one a token in each layer.
     """
     layers = max(1, len(process.tag_layers))
     most_tokens = max(len(window.tokens) for window in windows)
     most_entities = max(len(window.entities) for window in windows)
-    return max(most_tokens * layers, most_entities)
+    extra = process.strategy.extra_candidates if process.strategy else 0
+    return most_tokens * layers + most_entities + extra

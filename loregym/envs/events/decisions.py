@@ -44,6 +44,12 @@ class Extraction:
     entities: list[Entity]
     triggers: list[Span]
     events: list[Event]
+    merged: list[Event] | None = None  # in a finished nested episode, what `events` were made from
+
+    @property
+    def typed_triggers(self) -> list[Event]:
+        """These are the events as the passes know them: one for each trigger and type."""
+        return self.events if self.merged is None else self.merged
 
 
 # For each decision of a pass: the expert's action, and whether the expert's own episode has that

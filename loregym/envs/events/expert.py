@@ -1,15 +1,16 @@
 """The expert: the one place that turns a window's gold annotation into actions."""
 
 from bisect import bisect_right
+from collections.abc import Sequence, Set
 from functools import cached_property
 
-from loregym.corpora.annotations import Span, Window, merge_events
+from loregym.corpora.annotations import Event, Span, Window, merge_events
 from loregym.corpora.layers import assign
-from loregym.corpora.schema import TRIGGER, distinct_entities, tag_labels
+from loregym.corpora.schema import TRIGGER, answer_entities, distinct_entities, tag_labels
 from loregym.envs.events.actions import write_tags
 from loregym.envs.events.decisions import Advice, Kind, Pass
 from loregym.envs.events.process import DecisionProcess, Episode
-from loregym.envs.events.strategies import Adviser
+from loregym.envs.events.strategies import Advisers
 
 
 class Expert:
@@ -24,7 +25,10 @@ class Expert:
         self._window = window
         merged = merge_events(window.events)
         events = [event for event in merged if event.type in process.schema.roles]
-        layers = assign(tag_labels(events, window.entities), process.tag_layers)
+        to_tag = answer_entities(window)
+        if not process.gold_entities:
+            to_tag += window.entities
+        layers = assign(tag_labels(events, to_tag), process.tag_layers)
         length = len(window.tokens)
         self._tags = [write_tags([0] * length, layer, process.tags) for layer in layers]
 
@@ -36,19 +40,22 @@ class Expert:
         triggers = {span for span, label in tagged if label == TRIGGER}
 
         self._types: dict[tuple[int, int], list[int]] = {}  # each trigger's type actions
-        self._advisers: dict[tuple[Span, int], Adviser] = {}  # by trigger and event number
-        strategy = process.strategy
+        typed = list(merged) if process.goal == "arguments" else self._add_types(events, triggers)
+        self._advisers: Advisers = {}
+        if process.strategy:
+            self._advisers = process.strategy.advisers(window, typed, entities)
+
+    def _add_types(self, events: Sequence[Event], triggers: Set[Span]) -> list[Event]:
+        """Note the types to give to the tagged triggers, and return the events that then exist."""
+        typed = []
         for event in events:
-            if process.goal != "arguments":
-                if event.trigger not in triggers:
-                    continue
-                if event.trigger in self._types and not process.schema.multi_type:
-                    continue
-                type_action = process.types[event.type]
-                self._types.setdefault(event.trigger, []).append(type_action)
-            if strategy:
-                number = strategy.numbers[event.type]
-                self._advisers[event.trigger, number] = strategy.adviser(event, entities)
+            if event.trigger not in triggers:
+                continue
+            if event.trigger in self._types and not self._process.schema.multi_type:
+                continue
+            self._types.setdefault(event.trigger, []).append(self._process.types[event.type])
+            typed.append(event)
+        return typed
 
     def advise(self, asked: Pass) -> Advice:
         """Return the expert's action for each decision, and whether its episode has it."""

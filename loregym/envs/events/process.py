@@ -3,7 +3,7 @@
 Nothing here sees a gold label beyond what `given` hands over.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import repeat
 from typing import Any, Literal
 
@@ -14,10 +14,12 @@ from loregym.envs.events.actions import (
     Marks,
     MaskTable,
     Menus,
+    event_mark,
     with_inside_tags,
     write_tags,
 )
 from loregym.envs.events.decisions import Extraction, Kind, Pass, Passes
+from loregym.envs.events.nested import AmongEntitiesAndEvents
 from loregym.envs.events.strategies import STRATEGIES
 from loregym.errors import LoregymError
 
@@ -42,7 +44,8 @@ class DecisionProcess:
         self.goal = goal
         self.gold_entities = gold_entities
         self.tag_layers = _tag_layers(schema, goal, gold_entities)
-        self.marks = Marks((TRIGGER, *schema.entity_roles))
+        event_marks = map(event_mark, schema.roles) if schema.nesting else ()
+        self.marks = Marks((TRIGGER, *schema.entity_roles, *event_marks))
 
         # Actions are numbered as they are added: the tags, the event types, then the roles.
         self.actions = Actions()
@@ -52,7 +55,9 @@ class DecisionProcess:
         menus = Menus()
         self.strategy = None
         if goal != "triggers":
-            strategy_class = STRATEGIES[schema.strategy]
+            strategy_class = (
+                AmongEntitiesAndEvents if schema.nesting else STRATEGIES[schema.strategy]
+            )
             self.strategy = strategy_class(schema, self.actions, menus, self.marks)
 
         self._tag_menus = []
@@ -88,27 +93,27 @@ class DecisionProcess:
         starts = range(length)
         ends = range(1, length + 1)
         blank = [0] * length
+        given = {entity.span for entity in found.entities}
         for layer, menu in enumerate(self._tag_menus):
             marks = blank
             if found.entities or found.triggers:
                 marks = self.token_marks(length, found)
             tags = yield Pass(Kind.TAG, starts, ends, [menu] * length, marks, blank, layer)
-            self._add_spans(found, tags)
+            self._add_spans(found, tags, given)
         if self.goal != "arguments":
             for trigger in found.triggers:
                 yield from self._ask_types(trigger, found)
         if self.strategy and found.events:
-            marks = self.token_marks(length, found)
-            for index in range(len(found.events)):
-                yield from self.strategy.play(found, index, marks)
+            yield from self.strategy.play(found, self.token_marks(length, found))
 
-    def _add_spans(self, found: Extraction, tags: Sequence[int]) -> None:
+    def _add_spans(self, found: Extraction, tags: Sequence[int], given: Set[Span]) -> None:
+        """Add what a pass tagged. An entity that is `given` keeps its type."""
         for span, label in self.actions.spans(tags):
             if label == TRIGGER:
                 found.triggers.append(span)
-            else:
+            elif span not in given:
                 found.entities.append(Entity(span, label))
-        if len(self.tag_layers) > 1:
+        if len(self.tag_layers) > 1 or (given and self.schema.nesting):
             found.triggers = sorted(set(found.triggers))
             found.entities = distinct_entities(found.entities)
 
@@ -128,7 +133,11 @@ class DecisionProcess:
     def token_marks(self, length: int, found: Extraction) -> list[int]:
         """Return, for each token, the mark of the entity or trigger known to stand there."""
         marks = write_tags([0] * length, found.entities, self.marks)
-        return write_tags(marks, zip(found.triggers, repeat(TRIGGER)), self.marks)
+        write_tags(marks, zip(found.triggers, repeat(TRIGGER)), self.marks)
+        if self.schema.nesting:
+            typed = [(event.trigger, event_mark(event.type)) for event in found.typed_triggers]
+            write_tags(marks, typed, self.marks)
+        return marks
 
 
 def _tag_layers(schema: Schema, goal: Goal, gold_entities: bool) -> list[list[str]]:
@@ -136,6 +145,8 @@ def _tag_layers(schema: Schema, goal: Goal, gold_entities: bool) -> list[list[st
     tagged: set[str] = set()
     if goal != "triggers" and not gold_entities:
         tagged.update(schema.entity_roles)
+    if goal != "triggers" and schema.nesting:
+        tagged.update(schema.nesting.answer_types)
     if goal != "arguments":
         tagged.add(TRIGGER)
     layers = [[label for label in layer if label in tagged] for layer in schema.tag_layers]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loregym.corpora.annotations import Event, Span
+from loregym.envs.events.actions import event_mark
 from loregym.envs.events.decisions import Kind, Pass
 from loregym.envs.events.process import Episode
 from loregym.envs.rendering import TextPanel
@@ -137,7 +138,16 @@ class EpisodeView:
         event_type = list(schema.roles)[asked.event_type - 1]
         event = f'the {event_type} event "{self._window.words(asked.trigger)}"'
         layer = f", in layer {asked.layer + 1}" if schema.strategy == "tagging" else ""
-        return f"Which role does {focus} have in {event}{layer}?"
+        return f"Which role does {self._candidate(asked, focus)} have in {event}{layer}?"
+
+    def _candidate(self, asked: Pass, focus: str) -> str:
+        """Name the type of a candidate that is an event, since its span may have several."""
+        process = self._episode.process
+        mark = asked.marks[len(self._taken)]
+        for event_type in process.schema.roles if process.schema.nesting else ():
+            if process.marks[event_mark(event_type)] == mark:
+                return f"the {event_type} event {focus}"
+        return focus
 
 
 @cache

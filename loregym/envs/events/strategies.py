@@ -2,24 +2,27 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from loregym.corpora.annotations import Argument, Entity, Event, Span
+from loregym.corpora.annotations import Argument, Entity, Event, Span, Window
 from loregym.corpora.layers import Labelled, assign
 from loregym.corpora.schema import Schema
 from loregym.envs.events.actions import Actions, Marks, Menus, with_inside_tags, write_tags
 from loregym.envs.events.decisions import Advice, Extraction, Kind, Pass, Passes
 
 Adviser = Callable[[Pass], Advice]  # the expert's answer to each pass for one event
+Advisers = dict[tuple[Span, int], Adviser]  # by the event's trigger and its type's number
 
 _START_OF_ENTITY = attrgetter("span.start")
 
 
 class Strategy(ABC):
     """A way to ask for the arguments of an event. It adds its actions and menus to the task's."""
+
+    extra_candidates = 0  # the most decisions of a pass that are about no token and no entity
 
     def __init__(self, schema: Schema, actions: Actions, menus: Menus, marks: Marks) -> None:
         self._schema = schema
@@ -32,12 +35,27 @@ class Strategy(ABC):
     def role_actions(self, event_type: str) -> list[int]:
         """Return the actions that give a role of this event type."""
 
+    def play(self, found: Extraction, marks: list[int]) -> Passes:
+        """Ask for the arguments of each of `found.events`. `marks` has one for each token."""
+        for index in range(len(found.events)):
+            yield from self._play_event(found, index, marks)
+
+    def advisers(
+        self, window: Window, events: Sequence[Event], entities: Mapping[Span, str]
+    ) -> Advisers:
+        """Return the expert's advisers, given the merged gold events that its episode has."""
+        return {
+            (event.trigger, self.numbers[event.type]): self._adviser(event, entities)
+            for event in events
+            if event.type in self.numbers
+        }
+
     @abstractmethod
-    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes:
+    def _play_event(self, found: Extraction, index: int, marks: list[int]) -> Passes:
         """Ask for the arguments of `found.events[index]`, and add them to it."""
 
     @abstractmethod
-    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
+    def _adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
         """Return the expert's adviser for a gold event, given the gold entities' types."""
 
     def _reach(self, trigger: Span) -> tuple[int, int]:
@@ -52,13 +70,9 @@ class _RoleMenus:
     Entity type 0 stands for one unseen in training, which can fill any role.
     """
 
-    def __init__(self, schema: Schema, actions: Mapping[str, int]) -> None:
-        def numbered(roles: Iterable[str]) -> frozenset[int]:
-            return frozenset(actions[role] for role in roles if role in actions)
-
-        self.of_event = [numbered(roles) for roles in schema.roles.values()]
-        self.of_entity = [numbered(actions)]
-        self.of_entity += [numbered(roles) for roles in schema.entity_roles.values()]
+    def __init__(self, of_event: Iterable[list[int]], of_entity: Iterable[list[int]]) -> None:
+        self.of_event = list(map(frozenset, of_event))
+        self.of_entity = list(map(frozenset, of_entity))
 
     def __len__(self) -> int:
         return len(self.of_event) * len(self.of_entity)
@@ -75,34 +89,25 @@ class AmongEntities(Strategy):
         super().__init__(schema, actions, menus, marks)
         self._roles = actions.add_choices("role:", schema.role_names)
         self._entity_numbers = {name: i for i, name in enumerate(schema.entity_roles, 1)}
-        self._menus = _RoleMenus(schema, self._roles)
+        entity_roles = (schema.role_names, *schema.entity_roles.values())
+        self._menus = _RoleMenus(
+            map(self.role_actions, schema.roles), map(self._actions_of, entity_roles)
+        )
         self._first_menu = menus.add_all(self._menus)
 
     def role_actions(self, event_type: str) -> list[int]:
-        return [self._roles[role] for role in self._schema.roles[event_type]]
+        return self._actions_of(self._schema.roles[event_type])
 
-    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes:
+    def _actions_of(self, roles: Iterable[str]) -> list[int]:
+        return [self._roles[role] for role in roles if role in self._roles]
+
+    def _play_event(self, found: Extraction, index: int, marks: list[int]) -> Passes:
         trigger, event_type, _ = found.events[index]
         event_number = self.numbers.get(event_type)
         if event_number is None:
             return
-        entities = found.entities
-        if len(marks) > self._schema.reach:
-            entities = self._within_reach(entities, trigger)
-        event_roles = self._menus.of_event[event_number - 1]
-        entity_roles = self._menus.of_entity
-        first_menu = self._first_menu + (event_number - 1) * len(entity_roles)
-
-        # The candidates are the entities that can fill one of the event's roles.
-        spans = []
-        menus = []
-        entity_marks = []
-        for span, entity_type in entities:
-            entity_number = self._entity_numbers.get(entity_type, 0)
-            if not event_roles.isdisjoint(entity_roles[entity_number]):
-                spans.append(span)
-                menus.append(first_menu + entity_number)
-                entity_marks.append(self._marks[entity_type])
+        candidates = self._entity_candidates(found.entities, trigger, event_type, len(marks))
+        spans, menus, entity_marks = candidates
         if not spans:
             return
 
@@ -116,6 +121,27 @@ class AmongEntities(Strategy):
             arguments = [Argument(spans[i], labels[role]) for i, role in enumerate(roles) if role]
             found.events[index] = Event(trigger, event_type, tuple(arguments))
 
+    def _entity_candidates(
+        self, entities: list[Entity], trigger: Span, event_type: str, length: int
+    ) -> tuple[list[Span], list[int], list[int]]:
+        """Return the spans, menus and marks of the entities that can fill a role of the event."""
+        if length > self._schema.reach:
+            entities = self._within_reach(entities, trigger)
+        event_index = self.numbers[event_type] - 1
+        event_roles = self._menus.of_event[event_index]
+        entity_roles = self._menus.of_entity
+        first_menu = self._first_menu + event_index * len(entity_roles)
+        spans = []
+        menus = []
+        marks = []
+        for span, entity_type in entities:
+            entity_number = self._entity_numbers.get(entity_type, 0)
+            if not event_roles.isdisjoint(entity_roles[entity_number]):
+                spans.append(span)
+                menus.append(first_menu + entity_number)
+                marks.append(self._marks[entity_type])
+        return spans, menus, marks
+
     def _within_reach(self, entities: list[Entity], trigger: Span) -> list[Entity]:
         """Return those of the sorted entities that start within reach of the trigger."""
         first, last = self._reach(trigger)
@@ -123,7 +149,7 @@ class AmongEntities(Strategy):
         high = bisect_left(entities, last, key=_START_OF_ENTITY)
         return entities[low:high]
 
-    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
+    def _adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
         event_roles = self._schema.roles[event.type]
         roles = {}
         for span, role in event.arguments:
@@ -165,7 +191,7 @@ class ByTagging(Strategy):
     def _tags(self, roles: Iterable[str]) -> list[int]:
         return with_inside_tags(self._begins[role] for role in roles)
 
-    def play(self, found: Extraction, index: int, marks: list[int]) -> Passes:
+    def _play_event(self, found: Extraction, index: int, marks: list[int]) -> Passes:
         trigger, event_type, arguments = found.events[index]
         first, last = self._reach(trigger)
         marks = marks[first:last]
@@ -187,7 +213,7 @@ class ByTagging(Strategy):
                 found.events[index] = Event(trigger, event_type, arguments)
                 earlier = [new or old for new, old in zip(tags, earlier, strict=True)]
 
-    def adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
+    def _adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
         first, last = self._reach(event.trigger)
         near = [
             (span, role)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loregym.corpora.annotations import Event, Span, Window, merge_events
+from loregym.corpora.nesting import in_order
 from loregym.envs.events import batch as columns
 from loregym.envs.events.batch import EpisodeBatch
 from loregym.envs.events.decisions import Kind
@@ -121,7 +122,7 @@ class UserReward:
         return rewards, ended
 
     def _pay_episode(self, episode: Episode) -> float:
-        predicted = merge_events(episode.found.events)
+        predicted = _comparable(episode, episode.found.events)
         gold = _gold_events(episode)
         if self._gold_first:
             return self._pay(episode.window, gold, predicted)
@@ -200,7 +201,12 @@ def _decisions(batch: EpisodeBatch, actions: NDArray[np.int64]) -> dict[int, Dec
 
 def _gold_events(episode: Episode) -> Sequence[Event]:
     """Return the gold in the form of a perfect prediction, so that the two can be compared."""
-    events = merge_events(episode.window.events)
+    events = episode.window.events
     if episode.process.goal == "triggers":
-        return tuple(Event(event.trigger, event.type) for event in events)
-    return events
+        events = tuple(Event(event.trigger, event.type) for event in events)
+    return _comparable(episode, events)
+
+
+def _comparable(episode: Episode, events: Sequence[Event]) -> tuple[Event, ...]:
+    """Sort the events, and merge those of one trigger and type unless the task keeps them apart."""
+    return in_order(events) if episode.process.schema.nesting else merge_events(events)
