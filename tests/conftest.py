@@ -3,11 +3,15 @@ import os
 import random
 import runpy
 import shutil
+import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from loregym import LoregymError
 from loregym.corpora import Argument, Entity, Event, Span, Window
 from loregym.corpora.formats.textee import write_textee
 from loregym.training import curves
@@ -68,6 +72,39 @@ def shared(monkeypatch):
         pytest.skip("needs the public data in ../shared/data")
     monkeypatch.setenv("LOREGYM_DATA", str(SHARED))
     return SHARED
+
+
+@pytest.fixture
+def jobs_in_process(monkeypatch):
+    """The benchmark does its jobs in this process, since a new one takes seconds to import torch.
+
+    It suits a test of what a job does, and not one of how jobs start, crash or end.
+    """
+    from loregym.benchmark.processes import JobOutput
+    from loregym.benchmark.worker import run_job
+
+    one_at_a_time = threading.Lock()  # Jobs seed the global generators.
+
+    def forget_modules(job):
+        """Different tests give their agents' modules the same name."""
+        for name in job.user_modules:
+            sys.modules.pop(name, None)
+
+    @contextmanager
+    def launcher(out, overwrite):
+        def launch(job):
+            with one_at_a_time:
+                forget_modules(job)
+                try:
+                    return JobOutput(run_job(job, out.absolute(), overwrite).packed(), "")
+                except LoregymError as error:
+                    return JobOutput(b"", str(error))
+                finally:
+                    forget_modules(job)
+
+        yield launch
+
+    monkeypatch.setattr("loregym.benchmark.runner.processes", launcher)
 
 
 @pytest.fixture

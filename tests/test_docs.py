@@ -89,6 +89,7 @@ def empty_folder(tmp_path, monkeypatch):
     ids=name_of,
 )
 @pytest.mark.slow
+@pytest.mark.usefixtures("jobs_in_process")
 def test_the_references_examples_run(page):
     follow(page, commands=False)  # Its commands are synopses, or need downloads.
 

@@ -58,6 +58,7 @@ def test_failed_runs_are_reported_and_the_rest_finish(desk, tmp_path):
     assert "in unlucky" in next(tmp_path.glob("bandit/mine-unlucky*-1.log")).read_text()
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_a_policy_needs_no_factory(desk, tmp_path):
     run = partial(desk.run, "bandit", tmp_path, "mine:plain", seeds=1)
     (right,) = run(name="right", settings={"wrong": False})
@@ -69,6 +70,7 @@ def test_a_policy_needs_no_factory(desk, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_a_training_agent_has_its_steps_counted_and_bounded(desk, tmp_path):
     (within,) = desk.run("bandit", tmp_path, "mine:counter", seeds=1)
     assert within.entry.trained.steps == 100
@@ -79,6 +81,7 @@ def test_a_training_agent_has_its_steps_counted_and_bounded(desk, tmp_path):
     assert "budget of 4,096 steps is spent" in over.error
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_an_agent_cannot_train_on_the_test_env_or_past_the_budget(desk, tmp_path):
     assert (
         "is given the test env, and may not step it"
@@ -88,6 +91,7 @@ def test_an_agent_cannot_train_on_the_test_env_or_past_the_budget(desk, tmp_path
     assert "1,000,000,000 steps or more, past the task's budget" in over.error
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_a_misspelt_score_is_refused_before_any_training(desk, tmp_path):
     suite = tmp_path / "own.toml"
     suite.write_text(desk.suites["bandit"].read_text().replace("return", "retrun"))
@@ -100,6 +104,7 @@ def test_a_misspelt_score_is_refused_before_any_training(desk, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_a_task_can_rank_by_a_rate(desk, tmp_path):
     pytest.importorskip("minihack")
     task = 'version = 1, env = "MiniHack-Weapon-v0", steps = 1, episodes = 2, subset = 1'
@@ -109,6 +114,7 @@ def test_a_task_can_rank_by_a_rate(desk, tmp_path):
     assert set(result.entry.scores) == {"return", "weapon_choice", "first_attack_choice"}
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_a_changed_corpus_is_not_taken_for_done(toy, tmp_path):
     shutil.copytree(toy, tmp_path / "notes")
     task = 'version = 1, env = "EventDetection-v0", steps = 1, subset = 1, score = "TC"'
@@ -122,7 +128,8 @@ def test_a_changed_corpus_is_not_taken_for_done(toy, tmp_path):
     )
 
 
-def test_overwrite_trains_afresh_on_a_changed_corpus(toy, tmp_path):
+@pytest.mark.usefixtures("jobs_in_process")
+def test_overwrite_trains_afresh_on_a_changed_corpus(toy, tmp_path, monkeypatch):
     shutil.copytree(toy, tmp_path / "notes")
     task = 'version = 1, env = "EventDetection-v0", steps = 64, subset = 1, score = "TC"'
     suite = tmp_path / "mine.toml"
@@ -131,6 +138,7 @@ def test_overwrite_trains_afresh_on_a_changed_corpus(toy, tmp_path):
     options = {"settings": settings, "env_arguments": {"encoder": "lexical"}, "seeds": 1}
     run = partial(loregym.run_suite, suite, tmp_path / "out", agents="ppo-env", **options)
     (before,) = run()
+    monkeypatch.undo()  # The flag must reach a job in a process of its own.
     write_textee(tmp_path / "notes" / "train.jsonl", load_corpus(toy).windows("train")[1:])
     assert "before a change; pass --overwrite" in run()[0].error
     (after,) = run(overwrite=True)
@@ -184,12 +192,14 @@ def test_a_secret_reaches_no_entry_log_or_error(desk, tmp_path):
     assert run(settings=settings)[0].was_there
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_a_plain_sb3_agent_enters_and_learns(desk, tmp_path):
     (result,) = desk.run("bandit", tmp_path, "mine:ppo", seeds=1)
     assert result.entry.trained.steps == 4096
     assert result.entry.scores["return"] >= 0.8
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_the_language_model_example_enters_on_the_subset(tmp_path, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2] / "experiments")
     choices = {"agents": "text_agent:agent", "settings": {"model": "google/flan-t5-small"}}
@@ -219,11 +229,12 @@ def test_predictions_enter_and_must_cover_the_test_windows(desk, toy, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_after_a_kill_at_a_random_moment_the_scores_are_the_same(desk, tmp_path):
     calm = tmp_path / "calm"
     killed = tmp_path / "killed"
     command = ("benchmark", "bandit.toml", "--seeds", 1, "--out")
-    assert desk.command(*command, calm)[0] == 0
+    desk.run("bandit", calm, seeds=1)
     rng = random.Random(0)
     for sign in ("bandit/.partial-*", "runs/*/*/checkpoint.safetensors"):
         process = desk.start(*command, killed)

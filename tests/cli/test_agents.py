@@ -9,6 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from loregym.cli import app
 
 LOREGYM = str(Path(sys.executable).with_name("loregym"))
 
@@ -19,21 +22,26 @@ def call(*arguments, **options):
     )
 
 
+def call_here(*arguments):
+    """Run a command in this process, which has torch imported already, and return its output."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
 @pytest.mark.slow
 def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, tmp_path):
     shutil.copytree(toy, tmp_path / "corpus")
     command = ["train", "EventExtraction-v0", "--agent=ppo", "--reward=gail", "--encoder=lexical"]
     settings = quick | {"checkpoints": 6}
     command += [f"--set={name}={json.dumps(value)}" for name, value in settings.items()]
-    variables = os.environ | {"PYTHONHASHSEED": "1"}
-    whole = call(*command, "--corpus", toy, "--out", tmp_path / "whole", env=variables)
-    assert whole.returncode == 0, whole.stderr
+    call_here(*command, "--corpus", toy, "--out", tmp_path / "whole")
 
     for stop, code in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
         with subprocess.Popen(
             [LOREGYM, *command, "--corpus", "corpus", "--out", "run", "--resume"],
             cwd=tmp_path,
-            env=os.environ | {"PYTHONHASHSEED": "2"},
+            env=os.environ | {"PYTHONHASHSEED": "random"},
             stderr=subprocess.PIPE,
             text=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
@@ -42,12 +50,11 @@ def test_a_run_survives_ctrl_c_and_a_kill_and_repeats_in_any_folder(toy, quick, 
             process.send_signal(stop)
             assert "Traceback" not in process.stderr.read()
         assert process.returncode == code
-    resumed = call("train", "EventExtraction-v0", "--out", tmp_path / "run", "--resume")
-    assert resumed.returncode == 0
+    call_here("train", "EventExtraction-v0", "--out", tmp_path / "run", "--resume")
     weights = (tmp_path / "run/best.safetensors").read_bytes()
     assert weights == (tmp_path / "whole/best.safetensors").read_bytes()
 
-    scores = json.loads(call("evaluate", tmp_path / "run", "--split", "test", "--json").stdout)
+    scores = json.loads(call_here("evaluate", tmp_path / "run", "--split", "test", "--json"))
     assert scores["AC+"]["f1"] >= 95
 
 
