@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
+from numbers import Integral
 from typing import Any
 
 import gymnasium as gym
@@ -19,6 +20,7 @@ from loregym.envs.nethack.representations import GOALS, REPRESENTATIONS
 from loregym.envs.rendering import METADATA, checked_mode
 from loregym.errors import LoregymError
 from loregym.wiki_cache import Oracle, load_oracle, monster_table
+from loregym.wiki_cache.page_groups import by_page
 
 HELD_OUT = 0.2
 _SIDES = ("first", "second")
@@ -33,28 +35,44 @@ def bandit_monsters() -> tuple[str, ...]:
     return tuple(name for name, answer in answered if answer.known)
 
 
-def split_monsters(seed: int) -> dict[str, tuple[str, ...]]:
-    """Split 80:20, stratified by each monster's rarest goal, so both sides have all goals."""
+def split_monsters(seed: int, split_by: str = "monster") -> dict[str, tuple[str, ...]]:
+    """Split the monsters, or their pages, 80:20.
 
-    def shuffled_place(name: str) -> bytes:
+    The split is stratified by the rarest goal that a monster, or any on a page, confers. Each
+    stratum has several members, so both sides have all goals whatever the seed.
+    """
+    if isinstance(seed, bool) or not isinstance(seed, Integral):
+        raise LoregymError(f"split_seed must be a whole number, not {seed!r}")
+
+    def shuffled_place(group: list[str]) -> bytes:
         # Unlike a numpy generator, a hash is the same in every version.
-        return hashlib.sha256(f"{seed} {name}".encode()).digest()
+        return hashlib.sha256(f"{seed} {group[0]}".encode()).digest()
 
     table = monster_table()
     conferred = {name: table[name].confers.intersection(GOALS) for name in bandit_monsters()}
     counts = Counter(goal for goals in conferred.values() for goal in goals)
-    strata: dict[str, list[str]] = {}
-    for name in sorted(conferred, key=shuffled_place):
-        rarest = min(conferred[name], key=lambda goal: (counts[goal], goal), default="")
-        strata.setdefault(rarest, []).append(name)
-    test = set()
-    for names in strata.values():
-        held_out = max(1, round(HELD_OUT * len(names)))
-        test.update(names[:held_out])
+    strata: dict[str, list[list[str]]] = {}
+    for group in sorted(_groups(split_by), key=shuffled_place):
+        goals = {goal for name in group for goal in conferred[name]}
+        rarest = min(goals, key=lambda goal: (counts[goal], goal), default="")
+        strata.setdefault(rarest, []).append(group)
+    test: set[str] = set()
+    for groups in strata.values():
+        held_out = max(1, round(HELD_OUT * len(groups)))
+        test.update(*groups[:held_out])
     return {
         "train": tuple(name for name in conferred if name not in test),
         "test": tuple(name for name in conferred if name in test),
     }
+
+
+def _groups(split_by: str) -> list[list[str]]:
+    """Return the groups of monsters that a split keeps on one side."""
+    if split_by == "monster":
+        return [[name] for name in bandit_monsters()]
+    if split_by == "page":
+        return by_page(bandit_monsters())
+    raise LoregymError(f"split_by must be 'monster' or 'page', not {split_by!r}")
 
 
 class BanditFamily(Family):
@@ -111,8 +129,11 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     ## Arguments
 
     - `representation="qa"`: see above.
-    - `split="train"`: or `"test"`; they have 285 and 70 monsters.
+    - `split="train"`: or `"test"`; split by monster, they have 285 and 70 monsters.
     - `split_seed=0`: picks the split.
+    - `split_by="monster"`: or `"page"`, which holds out a fifth of the wiki's pages with all their
+      monsters, so that no test monster shares a page with a training one. Either way, both splits
+      have every goal.
     - `oracle=None`: for `"qa"`, in place of the packaged answers: a model's name or an `Oracle`.
     - `encoder="sentence-transformers/all-MiniLM-L6-v2"`: for `"language_model"`: a model's name or
       folder, or a `Featurizer`.
@@ -123,7 +144,9 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
     """
 
     metadata = METADATA
-    family = BanditFamily("bandit", test_episodes=2000, split_by={"split_seed": 0})
+    family = BanditFamily(
+        "bandit", test_episodes=2000, split_by={"split_seed": 0, "split_by": "monster"}
+    )
 
     def __init__(
         self,
@@ -135,6 +158,7 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         max_tokens: int = 512,
         text: bool = False,
         render_mode: str | None = None,
+        split_by: str = "monster",
     ) -> None:
         check_flags(text=text)
         self.reveals = ["truth"] if representation == "truth" else []
@@ -142,13 +166,14 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         self._names = bandit_monsters()
         self._text = text
         row_of = {name: row for row, name in enumerate(self._names)}
-        splits = split_monsters(split_seed)
+        splits = split_monsters(split_seed, split_by)
         if split not in tuple(splits):
             raise LoregymError(
                 f"split must be 'train' or 'test' for the corpse bandit, not {split!r}"
             )
         self.split = split
         self.split_seed = split_seed
+        self.split_by = split_by
         self.monsters = splits[split]
         match representation:
             case "one_hot":

@@ -1,10 +1,15 @@
+import hashlib
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
+import loregym
 from loregym import LoregymError
 from loregym.envs.nethack.bandit import bandit_monsters, split_monsters
 from loregym.wiki_cache import Answer, load_pages, monster_table
+from loregym.wiki_cache.page_groups import page_flags
+from loregym.wrappers import Demonstrations, GAILReward
 
 BANDIT = "CorpseBandit-v0"
 GOALS = ["fire", "shock", "sleep", "poison", "cold"]
@@ -37,6 +42,46 @@ def test_the_split_is_80_to_20_with_every_goal_on_both_sides(seed):
     for side in (train, test):
         assert {kind for name in side for kind in monster_table()[name].confers} >= set(GOALS)
     assert test != split_monsters(seed + 1)["test"]
+
+
+def test_a_split_by_monster_is_that_of_release_0_3_0():
+    splits = repr([split_monsters(seed) for seed in range(50)])
+    assert hashlib.md5(splits.encode()).hexdigest() == "8dbcbaeb6265658c6c7b932b28146a23"
+
+
+def test_a_split_by_page_keeps_pages_whole_and_every_goal_on_both_sides():
+    for seed in range(50):
+        sides = split_monsters(seed, "page").values()
+        train, test = ({page_flags()[name]["title"] for name in side} for side in sides)
+        assert (len(train), len(test), len(train & test)) == (191, 48, 0)
+        assert sorted(sum(sides, ())) == sorted(bandit_monsters())
+        for side in sides:
+            assert {kind for name in side for kind in monster_table()[name].confers} >= set(GOALS)
+
+
+def test_split_by_page_no_held_out_monster_shows_a_training_monsters_text(shared):
+    pages = load_pages()
+    texts = []
+    for split in ("train", "test"):
+        env = gym.make(BANDIT, split=split, split_by="page")
+        texts.append({pages[name] for name in env.unwrapped.monsters})
+    assert texts[0].isdisjoint(texts[1])
+
+
+def test_a_run_is_scored_only_on_the_kind_of_split_that_it_trained_on(tmp_path):
+    settings = {"steps": 8, "n_envs": 1, "n_steps": 8, "batch_size": 8}
+    settings |= {"checkpoints": 1, "dev_episodes": 1}
+    for arguments, other in (({}, "page"), ({"split_by": "page"}, "monster")):
+        loregym.train(BANDIT, tmp_path / other, env_arguments=arguments, settings=settings)
+        assert loregym.evaluate(tmp_path / other, split="test", episodes=1)["episodes"] == 1
+        with pytest.raises(LoregymError, match=f"split_by='{other}' is not held out"):
+            loregym.evaluate(tmp_path / other, split="test", split_by=other)
+
+
+def test_demonstrations_from_another_kind_of_split_are_refused():
+    recorded = Demonstrations.record(gym.make(BANDIT), 2)
+    with pytest.raises(LoregymError, match="split_by='monster', another split"):
+        GAILReward(gym.make(BANDIT, split_by="page"), recorded)
 
 
 def test_monsters_with_the_wrong_page_are_left_out():
@@ -158,6 +203,8 @@ def test_language_model_pools_the_whole_page_and_scales_by_training_monsters(sha
     ("arguments", "message"),
     [
         ({"representation": "lstm"}, "representation must be one of"),
+        ({"split_by": "pages"}, "split_by must be 'monster' or 'page', not 'pages'"),
+        ({"split_seed": 0.0}, "split_seed must be a whole number"),
         ({"split": "dev"}, "split must be 'train' or 'test'"),
         ({"representation": "tokens", "max_tokens": 0}, "max_tokens must be"),
         ({"representation": "tokens"}, "loregym wiki fetch"),
