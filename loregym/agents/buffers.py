@@ -1,12 +1,14 @@
 """Replay buffers that keep action masks and pay a learned reward afresh."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Space, flatdim
 from numpy.typing import NDArray
-from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.buffers import DictReplayBuffer, ReplayBuffer
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -32,7 +34,7 @@ class FreshReplayBuffer(ReplayBuffer):
     weights at that time. It serves stock `DQN` too, as `replay_buffer_class`.
     """
 
-    # Each is an array, or a `SparseObservations` in its place.
+    # Each is an array, a `SparseObservations` in its place, or a dict of arrays.
     observations: Any
     next_observations: Any
     action_bonuses: NDArray[np.float32] | None = None  # (actions,); added to sampled rewards
@@ -85,8 +87,8 @@ class FreshReplayBuffer(ReplayBuffer):
     def sample_masked(self, batch_size: int, env: VecNormalize | None = None) -> MaskedSamples:
         """Draw as `sample` does, with the masks. `env` is the `VecNormalize` wrapper, if any."""
         places = np.unravel_index(self._draw(batch_size), self.dones.shape)
-        observations = self.observations[places]
-        next_observations = self.next_observations[places]
+        observations = _each(self.observations, lambda stored: stored[places])
+        next_observations = _each(self.next_observations, lambda stored: stored[places])
         actions = self.actions[places]
         rewards = self.rewards[places]
         if self.discriminator:
@@ -101,12 +103,17 @@ class FreshReplayBuffer(ReplayBuffer):
             rewards = env.normalize_reward(rewards).astype(np.float32)
         terminated = self.dones[places] * (1 - self.timeouts[places])
         arrays = (observations, actions, next_observations, terminated[:, None], rewards[:, None])
-        transitions = ReplayBufferSamples(*(to_device(array, self.device) for array in arrays))
-        return MaskedSamples(transitions, to_device(self.next_masks[places], self.device))
+        as_tensor = partial(to_device, device=self.device)
+        transitions = ReplayBufferSamples(*(_each(array, as_tensor) for array in arrays))
+        return MaskedSamples(transitions, as_tensor(self.next_masks[places]))
 
     def _draw(self, count: int) -> NDArray[np.int64]:
         """Choose among the stored transitions, which are numbered by step and then by env."""
         return torch.randint(self.size() * self.n_envs, (count,)).numpy()
+
+
+class FreshDictReplayBuffer(FreshReplayBuffer, DictReplayBuffer):  # type: ignore[misc]
+    """A `FreshReplayBuffer` for Dict observations, which SB3's own class stores."""
 
 
 class BalancedReplayBuffer(FreshReplayBuffer):
@@ -152,6 +159,13 @@ class SparseObservations:
         for row, (columns, values) in zip(observations, self._flags[places], strict=True):
             row[columns] = values
         return observations
+
+
+def _each(values: Any, change: Callable[[Any], Any]) -> Any:
+    """Change an array, or each array of a dict."""
+    if isinstance(values, dict):
+        return {key: change(array) for key, array in values.items()}
+    return change(values)
 
 
 def flag_count(space: Space) -> int:

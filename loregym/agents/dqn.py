@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.spaces import Dict
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN
 from stable_baselines3.common.noise import ActionNoise
-from stable_baselines3.dqn.policies import DQNPolicy
+from stable_baselines3.dqn.policies import DQNPolicy, MultiInputPolicy
 from torch import Tensor
 from torch.nn.functional import one_hot, smooth_l1_loss
 
-from loregym.agents.buffers import FreshReplayBuffer
+from loregym.agents.buffers import FreshDictReplayBuffer, FreshReplayBuffer
 from loregym.agents.env_facts import discriminator_of
 from loregym.agents.forced_queries import ForcedQueries
 from loregym.errors import LoregymError
@@ -65,6 +66,10 @@ class MaskedDQNPolicy(DQNPolicy):
         return torch.multinomial(self.forced.mix(chances, legal), 1)[:, 0]
 
 
+class MaskedMultiInputPolicy(MaskedDQNPolicy, MultiInputPolicy):
+    """A `MaskedDQNPolicy` whose default features extractor is SB3's for Dict observations."""
+
+
 class MaskedDQN(DQN):
     """DQN over legal actions. Under a GAIL wrapper, it samples transitions with fresh rewards.
 
@@ -72,12 +77,17 @@ class MaskedDQN(DQN):
     algorithms do. Two of SB3's private attributes are needed, each in one method here.
     """
 
-    policy_aliases = {"MlpPolicy": MaskedDQNPolicy}  # noqa: RUF012
+    policy_aliases = {  # noqa: RUF012
+        "MlpPolicy": MaskedDQNPolicy,
+        "MultiInputPolicy": MaskedMultiInputPolicy,
+    }
     policy: MaskedDQNPolicy
     replay_buffer: FreshReplayBuffer
 
     def _setup_model(self) -> None:
-        self.replay_buffer_class = self.replay_buffer_class or FreshReplayBuffer
+        is_dict = isinstance(self.observation_space, Dict)
+        default_class = FreshDictReplayBuffer if is_dict else FreshReplayBuffer
+        self.replay_buffer_class = self.replay_buffer_class or default_class
         if self.n_steps != 1 or not issubclass(self.replay_buffer_class, FreshReplayBuffer):
             raise LoregymError("MaskedDQN has a replay buffer of its own, with one-step returns")
         super()._setup_model()

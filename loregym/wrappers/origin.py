@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
+from gymnasium.spaces import Dict
 from pydantic import BaseModel, JsonValue
 
 from loregym.envs.family import FIRST_SEEDS
@@ -146,6 +147,8 @@ def _features(env: Any) -> dict[str, Any]:
     reveals = env_attribute(env, "reveals")
     if reveals is not None:
         features["reveals"] = sorted(reveals)
+    if isinstance(env.observation_space, Dict):  # Other keys can flatten to the same width.
+        features["observation_keys"] = list(env.observation_space)
     task = extraction_task(env)
     if task:
         arguments = vars(task.arguments)

@@ -90,6 +90,17 @@ def flatten(space: gym.Space, observations: Any) -> NDArray[np.float32]:
     return np.array([gym.spaces.flatten(space, one) for one in batch], np.float32)
 
 
+def unflatten(space: gym.Space, flat: NDArray[np.float32]) -> Any:
+    """Undo `flatten`, for any space but a Tuple. The values of a Box stay floats."""
+    if isinstance(space, gym.spaces.Box):
+        return flat.reshape(-1, *space.shape)
+    if isinstance(space, gym.spaces.Dict):
+        ends = np.cumsum([gym.spaces.flatdim(part) for part in space.values()])
+        columns = dict(zip(space, np.hsplit(flat, ends[:-1]), strict=True))
+        return {key: unflatten(part, columns[key]) for key, part in space.items()}
+    return np.array([gym.spaces.unflatten(space, row) for row in flat])
+
+
 class StateReader:
     """Reads an env's optional methods: its masks, its expert, and what it tells a discriminator."""
 

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.utils import update_learning_rate
+from stable_baselines3.common.utils import obs_as_tensor, update_learning_rate
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor
 
-from loregym.wrappers.states import LabelledStates
+from loregym.wrappers.states import LabelledStates, unflatten
 
 # From few examples, an unweighted clone leaves out the rare actions, such as a query.
 BALANCE = 0.5
@@ -22,8 +22,7 @@ def legal_logits(policy: Any, observations: NDArray[Any], masks: NDArray[np.bool
 
     `observations` are flattened. Forced queries are no choice of the policy's, and are left out.
     """
-    shaped = observations.reshape(-1, *policy.observation_space.shape)
-    given = torch.as_tensor(shaped, device=policy.device)
+    given = obs_as_tensor(unflatten(policy.observation_space, observations), policy.device)
     if isinstance(policy, DQNPolicy):
         logits = policy.q_net(given)
     else:

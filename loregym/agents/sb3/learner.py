@@ -13,7 +13,8 @@ from sb3_contrib.common.maskable.utils import is_masking_supported
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 
 from loregym.agents.dqn import MaskedDQN
 from loregym.agents.interfaces import Learner, Tensors, TrainingConfig
@@ -22,7 +23,7 @@ from loregym.agents.sb3.action_bonus import action_bonuses
 from loregym.agents.sb3.cloning_term import CloningTerm
 from loregym.agents.sb3.networks import policy_kwargs
 from loregym.agents.sb3.recordings import run_demonstrations
-from loregym.agents.sb3.rollout_buffer import LeanRolloutBuffer
+from loregym.agents.sb3.rollout_buffer import BonusDictRolloutBuffer, LeanRolloutBuffer
 from loregym.agents.sb3.settings import SB3Settings, value_at
 from loregym.agents.sb3.teachers import Recording
 from loregym.agents.token_focus import TokenFocus
@@ -35,12 +36,12 @@ from loregym.wrappers import VecGAILReward
 
 def policy_arguments(config: TrainingConfig, space: gym.Space) -> dict[str, Any]:
     """Return SB3's `policy_kwargs` for a run."""
-    if not isinstance(space, gym.spaces.Box):
+    if not isinstance(space, gym.spaces.Box | gym.spaces.Dict):
         raise LoregymError(
-            f"the {config.agent} agent takes a Box observation, and this env gives a "
+            f"the {config.agent} agent takes a Box or Dict observation, and this env gives a "
             f"{type(space).__name__}"
         )
-    return policy_kwargs(config.agent, config.settings)
+    return policy_kwargs(config.agent, config.settings, space)
 
 
 def with_gail_reward(venv: VecEnv, config: TrainingConfig) -> VecGAILReward:
@@ -49,7 +50,8 @@ def with_gail_reward(venv: VecEnv, config: TrainingConfig) -> VecGAILReward:
     recorded = run_demonstrations(config) if settings.demonstrations else None
     options: dict[str, Any] = {"seed": config.seed, "precision": settings.precision}
     gail = VecGAILReward(venv, recorded, **(options | settings.gail))
-    if settings.features == "token_focus":  # The discriminator gains as much as the policy.
+    is_flat = isinstance(venv.observation_space, gym.spaces.Box)
+    if is_flat and settings.features == "token_focus":  # It gains as much as the policy does.
         focus = TokenFocus(venv.observation_space, settings.context_scale, settings.flag_scale)
         gail.discriminator.scale.copy_(focus.scales)
     return gail
@@ -79,6 +81,10 @@ class SB3Learner(Learner):
         self.total = settings.steps
         venv = _with_reward(venv, config)
         self.gail = venv if isinstance(venv, VecGAILReward) else None
+        is_dict = isinstance(venv.observation_space, gym.spaces.Dict)
+        if is_dict or is_image_space(venv.observation_space):
+            # SB3 would transpose images, which a loaded policy and a discriminator get as they are.
+            venv = VecTransposeImage(venv, skip=True)
 
         extra = settings.model_extra or {}
         arguments = extra | {
@@ -87,7 +93,8 @@ class SB3Learner(Learner):
             "seed": config.seed,
         }
         if algorithm is MaskablePPO:
-            arguments["rollout_buffer_class"] = LeanRolloutBuffer
+            buffer_class = BonusDictRolloutBuffer if is_dict else LeanRolloutBuffer
+            arguments["rollout_buffer_class"] = buffer_class
         try:
             model = algorithm(policy_class, venv, **arguments)
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:

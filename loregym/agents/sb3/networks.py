@@ -3,16 +3,18 @@
 from typing import Any
 
 import torch
+from gymnasium.spaces import Dict, Space
 
 from loregym.agents.page_lstm import PageLSTM
+from loregym.agents.sb3.dict_features import DictFeatures, check_readable
 from loregym.agents.sb3.settings import SB3Settings
 from loregym.agents.token_focus import TokenFocus
 
 _FEATURES = {"page_lstm": PageLSTM, "token_focus": TokenFocus}
 
 
-def policy_kwargs(agent: str, settings: SB3Settings) -> dict[str, Any]:
-    """Return SB3's `policy_kwargs` for the agent `ppo` or `dqn`."""
+def policy_kwargs(agent: str, settings: SB3Settings, space: Space | None) -> dict[str, Any]:
+    """Return SB3's `policy_kwargs` for the agent `ppo` or `dqn`, which observes `space`."""
     arguments: dict[str, Any] = {
         "net_arch": settings.net_arch,
         "activation_fn": torch.nn.ReLU,
@@ -21,6 +23,10 @@ def policy_kwargs(agent: str, settings: SB3Settings) -> dict[str, Any]:
     }
     if agent == "ppo" and settings.value_arch is not None:
         arguments["net_arch"] = {"pi": settings.net_arch, "vf": settings.value_arch}
+    if isinstance(space, Dict):
+        for key, part in space.items():
+            check_readable(key, part)
+        return arguments | {"features_extractor_class": DictFeatures}
     if settings.features in _FEATURES:
         arguments["features_extractor_class"] = _FEATURES[settings.features]
     if settings.features == "token_focus":

@@ -14,6 +14,7 @@ from loregym.agents.presets import tuned_defaults
 from loregym.agents.sb3.networks import policy_kwargs
 from loregym.agents.sb3.settings import SB3Settings, Schedule, value_at
 from loregym.agents.surprise import SurpriseRolloutBuffer
+from loregym.agents.token_focus import TokenFocus
 from loregym.envs.events.user_reward import is_user_reward, nearest_built_in
 from loregym.envs.family import Family
 from loregym.errors import LoregymError
@@ -39,7 +40,8 @@ def sb3_settings(env: gym.Env | VecEnv, algorithm: str) -> dict[str, Any]:
 
     Use them as `PPO("MlpPolicy", env, **loregym.sb3_settings(env, "ppo"))`. They also suit
     `MaskablePPO` and `MaskedDQN`. On loregym's ids, none depends on the length of the training.
-    Any other env gets settings close to SB3's defaults.
+    Any other env gets settings close to SB3's defaults. For Dict observations, name
+    `"MultiInputPolicy"`, and the settings give it a features extractor that embeds ids.
 
     Args:
         env: The env as it is given to SB3, with all its wrappers: a single one, or a `VecEnv`.
@@ -52,9 +54,10 @@ def sb3_settings(env: gym.Env | VecEnv, algorithm: str) -> dict[str, Any]:
         raise LoregymError(f"sb3_settings knows 'ppo' and 'dqn', not {algorithm!r}")
     settings = stock_settings(algorithm, _facts(env))
     n_envs = env.num_envs if isinstance(env, VecEnv) else 1
+    space = env.observation_space
     if algorithm == "ppo":
-        return ppo_arguments(settings, n_envs)
-    return _dqn_arguments(settings, n_envs) | _replay_arguments(settings, env)
+        return ppo_arguments(settings, n_envs, space)
+    return _dqn_arguments(settings, n_envs, space) | _replay_arguments(settings, env)
 
 
 def stock_settings(algorithm: str, facts: Mapping[str, Any]) -> StockSettings:
@@ -63,24 +66,26 @@ def stock_settings(algorithm: str, facts: Mapping[str, Any]) -> StockSettings:
     return StockSettings(**defaults.settings)
 
 
-def ppo_arguments(settings: StockSettings, n_envs: int) -> dict[str, Any]:
+def ppo_arguments(
+    settings: StockSettings, n_envs: int, space: gym.Space | None = None
+) -> dict[str, Any]:
     """Return PPO's arguments, with about as many steps in a rollout whatever `n_envs` is."""
     batches = max(1, settings.n_steps * settings.n_envs // settings.batch_size)
     steps_per_batch = max(1, round(settings.batch_size / n_envs))  # of each env
-    arguments = _shared_arguments("ppo", settings) | {
+    arguments = _shared_arguments("ppo", settings, space) | {
         "n_steps": batches * steps_per_batch,
         "batch_size": n_envs * steps_per_batch,
         "ent_coef": _mean(settings.ent_coef),
     }
-    if settings.weight_surprises:
+    if settings.weight_surprises and not isinstance(space, gym.spaces.Dict):
         arguments["rollout_buffer_class"] = SurpriseRolloutBuffer
     return arguments
 
 
-def _dqn_arguments(settings: StockSettings, n_envs: int) -> dict[str, Any]:
+def _dqn_arguments(settings: StockSettings, n_envs: int, space: gym.Space) -> dict[str, Any]:
     """Return DQN's arguments, with about as many steps for an update whatever `n_envs` is."""
     steps_per_update = settings.train_freq * settings.n_envs / settings.gradient_steps
-    return _shared_arguments("dqn", settings) | {
+    return _shared_arguments("dqn", settings, space) | {
         "train_freq": max(1, round(steps_per_update / n_envs)),
         "gradient_steps": max(1, round(n_envs / steps_per_update)),
         "batch_size": settings.batch_size,
@@ -89,10 +94,12 @@ def _dqn_arguments(settings: StockSettings, n_envs: int) -> dict[str, Any]:
     }
 
 
-def _shared_arguments(algorithm: str, settings: StockSettings) -> dict[str, Any]:
-    policy = policy_kwargs(algorithm, settings)
+def _shared_arguments(
+    algorithm: str, settings: StockSettings, space: gym.Space | None
+) -> dict[str, Any]:
+    policy = policy_kwargs(algorithm, settings, space)
     policy["activation_fn"] = _ACTIVATIONS[settings.activation]
-    if settings.features == "token_focus":
+    if policy.get("features_extractor_class") is TokenFocus:
         policy["features_extractor_kwargs"]["token_scale"] = settings.token_scale
     return {
         **(settings.model_extra or {}),
@@ -117,8 +124,8 @@ def _replay_arguments(settings: StockSettings, env: gym.Env | VecEnv) -> dict[st
 def _facts(env: gym.Env | VecEnv) -> dict[str, Any]:
     env_id, arguments = id_and_arguments(env)
     family = attribute_of(env, "family")
-    # A family's presets are for its flat observations.
-    if not isinstance(family, Family) or not isinstance(env.observation_space, gym.spaces.Box):
+    suits_presets = isinstance(env.observation_space, gym.spaces.Box | gym.spaces.Dict)
+    if not isinstance(family, Family) or not suits_presets:
         family = Family()
     if family.name == "events" and is_user_reward(arguments.get("reward")):
         arguments["reward"] = nearest_built_in(arguments["reward"])
