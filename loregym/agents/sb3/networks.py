@@ -9,8 +9,9 @@ from loregym.agents.page_lstm import PageLSTM
 from loregym.agents.sb3.dict_features import DictFeatures, check_readable
 from loregym.agents.sb3.settings import SB3Settings
 from loregym.agents.token_focus import TokenFocus
+from loregym.agents.wand_order import WandOrder
 
-_FEATURES = {"page_lstm": PageLSTM, "token_focus": TokenFocus}
+_FEATURES = {"page_lstm": PageLSTM, "token_focus": TokenFocus, "wand_order": WandOrder}
 
 
 def policy_kwargs(agent: str, settings: SB3Settings, space: Space | None) -> dict[str, Any]:

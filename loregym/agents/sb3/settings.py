@@ -40,7 +40,7 @@ class SB3Settings(BaseModel):
     dev_episodes: PositiveInt | None = None  # by default, as `evaluate`
     net_arch: list[PositiveInt]
     value_arch: list[PositiveInt] | None = None  # ppo's value network, if not as net_arch
-    features: Literal["flat", "page_lstm", "token_focus"] = "flat"
+    features: Literal["flat", "page_lstm", "token_focus", "wand_order"] = "flat"
     context_scale: PositiveFloat = 0.25  # token_focus: of the features of the other tokens
     flag_scale: PositiveFloat = 3.0  # token_focus
     learning_rate: Schedule = 3e-4
