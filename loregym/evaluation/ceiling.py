@@ -59,16 +59,30 @@ def expert_misses(
     """Count the reasons for which the expert misses gold that lies within its window."""
     misses: Counter[str] = Counter()
     for window in windows:
-        reached = {(event.trigger, event.type): set(event.arguments) for event in found[window.id]}
+        # An argument that is an event is compared by its trigger, as the six scores compare it.
+        reached = {
+            event[:2]: set(map(tuple, event.arguments)) for event in merge_events(found[window.id])
+        }
         for event in merge_events(window.events):
             if event.type not in schema.roles:
                 misses["event of a type that training lacks"] += 1
-            elif (event.trigger, event.type) not in reached:
-                misses["event whose trigger overlaps another, or has a second type"] += 1
+            elif event[:2] not in reached:
+                misses[_why_event_missed(schema, event)] += 1
             else:
-                missed = sorted(set(event.arguments) - reached[event.trigger, event.type])
-                misses.update(_why_missed(schema, event, argument) for argument in missed)
+                missed = {
+                    tuple(argument): argument
+                    for argument in event.arguments
+                    if tuple(argument) not in reached[event[:2]]
+                }
+                misses.update(_why_missed(schema, event, argument) for argument in missed.values())
     return misses
+
+
+def _why_event_missed(schema: Schema, event: Event) -> str:
+    reason = "event whose trigger overlaps another, or has a second type"
+    if schema.nesting and event.type in schema.nesting.required_roles:
+        return f"{reason}, or that lacks a required argument"
+    return reason
 
 
 def _why_missed(schema: Schema, event: Event, argument: Argument) -> str:
@@ -76,6 +90,8 @@ def _why_missed(schema: Schema, event: Event, argument: Argument) -> str:
         return "argument in a role that its event type lacks in training"
     if distance(event.trigger, argument.span) > schema.reach:
         return f"argument more than {schema.reach} tokens from its trigger"
+    if argument.event:
+        return "argument that is a missed event, closes a cycle, or has a role that takes no event"
     if schema.strategy == "entities":
         return "argument that is no tagged entity of a fitting type, or has a second role"
     return "argument that overlaps another in every layer of its role"

@@ -1,6 +1,6 @@
 """A window's events as HTML, for any page that also includes `STYLE`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ class Label(NamedTuple):
     name: str
     confidence: float | None = None
     is_trigger: bool = False
+    event_number: int | None = None  # of the event that fills the role
 
 
 class Box(NamedTuple):
@@ -40,17 +41,20 @@ def highlight(window: Window, confidences: Confidences | None = None) -> Markup:
         for number, event in enumerate(window.events, 1)
     ]
     text = _boxed(window, Span(0, len(window.tokens)), triggers)
-    return _MACROS.window(text, [_event(window, event, confidences) for event in window.events])
+    numbers = {event: number for number, event in enumerate(window.events, 1)}
+    events = [_event(window, event, confidences, numbers) for event in window.events]
+    return _MACROS.window(text, events)
 
 
 def _event(
-    window: Window, event: Event, confidences: Confidences | None
+    window: Window, event: Event, confidences: Confidences | None, numbers: Mapping[Event, int]
 ) -> tuple[Label, list[str | Box]]:
     """An event's type, and the stretch of text that holds its trigger and arguments."""
     marks = [(event.trigger, Label("", is_trigger=True))]
     for argument in event.arguments:
         confidence = confidences.argument(event, argument) if confidences else None
-        marks.append((argument.span, Label(argument.role, confidence)))
+        number = numbers[argument.event] if argument.event else None
+        marks.append((argument.span, Label(argument.role, confidence, event_number=number)))
     start = max(0, min(span.start for span, _ in marks) - CONTEXT)
     end = min(len(window.tokens), max(span.end for span, _ in marks) + CONTEXT)
     before = "… " if start > 0 else ""

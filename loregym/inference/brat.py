@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from loregym.corpora.annotations import MAX_WINDOW_TOKENS, Span
+from loregym.corpora.annotations import MAX_WINDOW_TOKENS, Span, Window
 from loregym.corpora.formats.brat.configuration import (
     Configuration,
     draft_configuration,
@@ -34,15 +35,28 @@ class BratFolder:
     """Writes `NAME.txt` and `NAME.ann` for each document, and `NAME--2.txt` for a further part."""
 
     def __init__(self, folder: Path, schema: Schema, corpus_configuration: Configuration) -> None:
-        files, names = draft_configuration(schema, corpus_configuration, read_configuration(folder))
-        write_configuration(folder, files)
         self._folder = folder
-        self._names = names
+        self._corpus_configuration = corpus_configuration
+        self._declare(schema)
         self._stems = DistinctNames("{}_{}")
         self._stem = ""  # of the current document
         self._parts_saved = 0
         self._part: list[Passage] = []
         self._part_tokens = 0
+
+    def _declare(self, schema: Schema) -> None:
+        """Write the folder's `.conf` files, with a name for each label of the schema."""
+        present = read_configuration(self._folder)
+        files, self._names = draft_configuration(schema, self._corpus_configuration, present)
+        write_configuration(self._folder, files)
+        self._schema = schema
+
+    def _declare_given_types(self, window: Window) -> None:
+        """Entities that were given may have types that the run has never seen."""
+        known = self._schema.entity_roles
+        new = {entity.type: () for entity in window.entities if entity.type not in known}
+        if new:
+            self._declare(replace(self._schema, entity_roles=known | new))
 
     def add(self, finding: Finding) -> None:
         """Take the next passage. A new document, or a full part of one, starts a new file."""
@@ -87,6 +101,7 @@ class BratFolder:
             return []
         writer = StandoffWriter(text, self._name_of, self._part[0].start)
         for window in windows:
+            self._declare_given_types(window)
             writer.add(window)
         start, end = writer.fragments(windows[0], Span(0, 1))[0]
         digest = annotation_digest(writer.lines)

@@ -2,16 +2,23 @@
 
 import io
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
+
+from spacy.tokens import Doc
 
 from loregym.corpora.formats.faults import quote
+from loregym.corpora.text.streaming import Passage, passages
+from loregym.envs.events.process import DecisionProcess
 from loregym.errors import LoregymError
+from loregym.inference import entities
 from loregym.inference.records import Fields, read_records
 from loregym.inference.sources import RECORD_ENDINGS, TEXT_ENDINGS, Source
 
-Texts = str | Iterable[str] | Mapping[Any, str]
+Text = str | Doc
+Texts = Text | Iterable[Text] | Mapping[Any, Text]
 
 
 class InputDocument(NamedTuple):
@@ -19,6 +26,33 @@ class InputDocument(NamedTuple):
 
     id: str
     blocks: Iterable[str]  # its text, cut anywhere
+    with_entities: Callable[[], entities.MarkedText]  # reads both, or says why it has no entities
+
+
+def document_passages(
+    document: InputDocument, process: DecisionProcess, sentences: int, language: str
+) -> Iterator[Passage]:
+    """Cut a document into windows, which hold its entities if the process is given those."""
+    if not process.gold_entities:
+        return passages(document.id, document.blocks, sentences, language)
+    marked = document.with_entities()
+    marked = marked._replace(text="".join(_without_byte_order_mark([marked.text])))
+    return entities.passages_with_entities(document.id, marked, process, sentences, language)
+
+
+def check_entities(sources: Sequence[Source], texts: Texts | None, fields: Fields) -> None:
+    """Refuse any input that lacks sound entities. An iterator is checked only as it is read."""
+    for source in sources:
+        if _holds_records(source, fields):
+            _refuse_records(source)
+        entities.from_file(source)
+    if isinstance(texts, Collection | Doc):
+        for document in text_documents(texts):
+            document.with_entities()
+
+
+def _refuse_records(source: Source) -> NoReturn:
+    raise entities.not_given(str(source), "holds records, which have none")
 
 
 def file_documents(sources: Sequence[Source], fields: Fields) -> Iterator[InputDocument]:
@@ -36,7 +70,7 @@ def file_documents(sources: Sequence[Source], fields: Fields) -> Iterator[InputD
 
 def text_documents(texts: Texts) -> Iterator[InputDocument]:
     """A document for each string. All but those of an iterator are checked at the call."""
-    if isinstance(texts, Collection):
+    if isinstance(texts, Collection | Doc):
         _read_through(_strings(_named(texts)))
     return _strings(_named(texts))
 
@@ -82,10 +116,12 @@ def _documents(source: Source, fields: Fields, ids: _Ids) -> Iterator[InputDocum
     if _holds_records(source, fields):
         for record in read_records(source, fields):
             ids.claim(record.id, source, record.line)
-            yield InputDocument(record.id, _without_byte_order_mark([record.text]))
+            blocks = _without_byte_order_mark([record.text])
+            yield InputDocument(record.id, blocks, partial(_refuse_records, source))
     else:
         ids.claim(source.name, source)
-        yield InputDocument(source.name, _without_byte_order_mark(source.blocks()))
+        blocks = _without_byte_order_mark(source.blocks())
+        yield InputDocument(source.name, blocks, partial(entities.from_file, source))
 
 
 def _check(source: Source, fields: Fields, ids: _Ids) -> None:
@@ -121,14 +157,16 @@ def _without_byte_order_mark(blocks: Iterable[str]) -> Iterator[str]:
 
 def _strings(texts: Iterable[tuple[str, Any]]) -> Iterator[InputDocument]:
     for name, text in texts:
-        if not isinstance(text, str):
+        if not isinstance(text, Text):
             raise LoregymError(f"text= takes strings, and {quote(name)} is {quote(text)}")
-        source = Source(name, io.StringIO(text, newline=""), ending="")
-        yield InputDocument(name, _without_byte_order_mark(source.blocks()))
+        string = text if isinstance(text, str) else text.text
+        source = Source(name, io.StringIO(string, newline=""), ending="")
+        blocks = _without_byte_order_mark(source.blocks())
+        yield InputDocument(name, blocks, partial(entities.from_text, name, text))
 
 
 def _named(texts: Texts) -> Iterable[tuple[str, Any]]:
-    if isinstance(texts, str):
+    if isinstance(texts, Text):
         return [("text", texts)]
     if isinstance(texts, Mapping):
         named = {str(key): text for key, text in texts.items()}

@@ -10,7 +10,14 @@ from typing import IO, Any, Protocol
 from loregym.corpora.text.languages import checked_language
 from loregym.errors import LoregymError
 from loregym.inference.brat import BratFolder
-from loregym.inference.documents import InputDocument, Texts, file_documents, text_documents
+from loregym.inference.documents import (
+    InputDocument,
+    Texts,
+    check_entities,
+    file_documents,
+    text_documents,
+)
+from loregym.inference.entities import entity_file
 from loregym.inference.extractor import Finding, TextExtractor, load_extractor
 from loregym.inference.records import Fields
 from loregym.inference.sources import UTF8, File, Source, file_sources
@@ -47,8 +54,10 @@ def extract(
 
     Args:
         run: A run's folder, or what `load_extractor` made of one.
-        files: Paths of files or folders, or open files. A string here is always a path.
-        text: In place of files, a string, several, or a mapping from ids to strings.
+        files: Paths of files or folders, or open files. A string here is always a path. A run
+            that needs entities reads them from the `.a1` file beside each text.
+        text: In place of files, a string, several, or a mapping from ids to strings. A spaCy
+            `Doc` may stand for a string, and gives its `ents` to a run that needs entities.
         text_field: The field of a CSV, TSV or JSON Lines record that holds its text.
         id_field: The field that holds its id. With "", the records are numbered.
         encoding: That of paths and binary streams.
@@ -58,7 +67,10 @@ def extract(
     fields = Fields(text_field, id_field)
     sources = _sources(files, text, encoding, fields)
     documents = _documents(sources, text, fields)
-    findings = _loaded(run, language, min_confidence).find(documents)
+    extractor = _loaded(run, language, min_confidence)
+    if extractor.player.process.gold_entities:
+        check_entities(sources, text, fields)
+    findings = extractor.find(documents)
     return (
         to_line(passage.window, confidences) for passage, confidences in findings if passage.window
     )
@@ -92,9 +104,12 @@ def write_events(
     fields = Fields(text_field, id_field)
     sources = _sources(files, text, encoding, fields)
     inputs = [*(source.origin for source in sources), *run_files(run)]
+    inputs += filter(None, map(entity_file, sources))
     _check_outputs(target, format, page_path, overwrite, inputs)
     documents = _documents(sources, text, fields)
     extractor = _loaded(run, language, min_confidence)
+    if extractor.player.process.gold_entities:
+        check_entities(sources, text, fields)
 
     counts = {"documents": 0, "sentences": 0, "events": 0}
     with ExitStack() as stack:
@@ -179,7 +194,8 @@ def _writer(target: Place, format: str, extractor: TextExtractor) -> Iterator[Wr
     elif format in _DELIMITERS:
         # Excel reads a table as UTF-8 only after a byte-order mark.
         with _opened(target, "utf-8-sig") as file:
-            yield TableWriter(file, _DELIMITERS[format])
+            nested = extractor.player.process.schema.nesting is not None
+            yield TableWriter(file, _DELIMITERS[format], nested)
     else:
         with _opened(target, "utf-8") as file:
             yield JsonLinesWriter(file)

@@ -164,7 +164,8 @@ def _text_files(folder: Path, wants_records: bool) -> list[Path]:
             f"{folder} has no files that end in {', '.join(endings)}; "
             f"name the files themselves, as in {folder / '*'}"
         )
-    others = [path for path in files if path.suffix.lower() not in endings]
+    # An .a1 file is read with its text, by a run that needs entities.
+    others = [path for path in files if path.suffix.lower() not in (*endings, ".a1")]
     why = f"for not ending in {', '.join(endings)} (name a file to have it read)"
     for note in left_out(others, why):
         logging.getLogger("loregym").warning(printable(note))

@@ -27,7 +27,7 @@ COLUMNS = (
     "argument_confidence",
     "sentence",
 )
-
+NESTED_COLUMNS = (*COLUMNS, "argument_event_id")
 
 _MACROS: Any = TEMPLATES.get_template("extract.html").module
 
@@ -66,9 +66,11 @@ def _add_confidence(fields: dict[str, Any], confidence: float) -> None:
 class TableWriter:
     """Writes a row for each argument, and one for an event that has none."""
 
-    def __init__(self, file: IO[str], delimiter: str) -> None:
+    def __init__(self, file: IO[str], delimiter: str, nested: bool = False) -> None:
         self._file = file
-        self._writer = csv.DictWriter(file, COLUMNS, delimiter=delimiter)
+        self._writer = csv.DictWriter(
+            file, NESTED_COLUMNS if nested else COLUMNS, delimiter=delimiter
+        )
         self._writer.writeheader()
 
     def add(self, finding: Finding) -> None:
@@ -101,7 +103,9 @@ def _rows(finding: Finding) -> Iterator[dict[str, Any]]:
         if not event["arguments"]:
             yield event_cells
         for argument in event["arguments"]:
+            link = {"argument_event_id": argument["event_id"]} if "event_id" in argument else {}
             yield event_cells | {
+                **link,
                 "role": argument["role"],
                 "argument": argument["text"],
                 "argument_start": argument["char_start"],

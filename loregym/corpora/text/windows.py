@@ -114,9 +114,6 @@ class CharacterSpans:
     def __init__(self, text: str, mentions: Iterable[Mention]) -> None:
         self._spans = sorted((*_trimmed(text, mention.span), mention.label) for mention in mentions)
 
-    def __len__(self) -> int:
-        return len(self._spans)
-
     def within(self, window: Window) -> list[tuple[Span, str]]:
         """Return the spans that lie in a window, each on the tokens that it touches."""
         if not window.token_offsets:

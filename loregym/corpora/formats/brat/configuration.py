@@ -187,8 +187,12 @@ def _declare_labels(annotation: _ConfFile, schema: Schema, names: BratNames) -> 
     for label, role_labels in schema.roles.items():
         name = names["event", label]
         declared = declared_roles.get(name, [])
-        role_names = [names["role", role] for role in role_labels]
-        missing = ", ".join(f"{role}*:<ENTITY>" for role in role_names if role not in declared)
+        event_roles = schema.nesting.event_roles.get(label, ()) if schema.nesting else ()
+        missing = ", ".join(
+            f"{names['role', role]}*:{'<ANY>' if role in event_roles else '<ENTITY>'}"
+            for role in role_labels
+            if names["role", role] not in declared
+        )
         if name not in events:
             new_events.append(f"{name}\t{missing}".rstrip())
         elif missing:

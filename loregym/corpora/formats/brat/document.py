@@ -62,11 +62,17 @@ def read_document(path: Path, gold: Path | None = None) -> StandoffDocument:
     if ending(path) == ".a2":
         entity_path = sibling(path, ".a1") or (gold and sibling(gold, ".a1"))
     standoff = read_annotations([entity_path, path] if entity_path else [path])
+    counted = counted_text(text, text_path, standoff)
+    return StandoffDocument(path, counted, standoff, recounted=counted != text)
+
+
+def counted_text(text: str, text_path: Path, standoff: Standoff) -> str:
+    """Return a file's text as the annotations count it, and refuse spans that misquote it."""
     failures = []
     for counted in _countings(text, text_path):
         wrong = _mismatches(counted, standoff.spans.values())
         if not wrong:
-            return StandoffDocument(path, counted, standoff, recounted=counted != text)
+            return counted
         failures.append((counted, wrong))
     counted, wrong = min(failures, key=lambda failure: len(failure[1]))
     bound = wrong[0]
