@@ -86,7 +86,7 @@ class EventArgument(Argument):
         """This is the event that fills the role."""
         return self._event
 
-    def _replace(self, **changes: Any) -> "EventArgument":  # type: ignore[misc, override]
+    def _replace(self, **changes: Any) -> "EventArgument":
         return EventArgument(**{"event": self.event, "role": self.role, **changes})
 
     def __reduce__(self) -> tuple[Any, ...]:
