@@ -109,4 +109,6 @@ def _spans(doc: Doc, events: Iterable[Fields]) -> Iterator[Span]:
 
 
 def _span(doc: Doc, fields: Fields, label: str) -> Span:
-    return doc.char_span(fields["char_start"], fields["char_end"], label, alignment_mode="expand")
+    span = doc.char_span(fields["char_start"], fields["char_end"], label, alignment_mode="expand")
+    assert span is not None  # Only characters outside the text have no tokens.
+    return span
