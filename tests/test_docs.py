@@ -198,7 +198,11 @@ def test_the_readmes_example_learns(toy):
 @pytest.mark.slow
 @pytest.mark.long
 def test_the_plain_sb3_script_learns():
-    scores = runpy.run_path(str(ROOT / "experiments" / "sb3_gail.py"))["scores"]
+    script = (ROOT / "experiments" / "sb3_gail.py").read_text(encoding="utf-8")
+    assert "500_000" in script
+    names = {}
+    run_python(script.replace("500_000", "280_000"), names)
+    scores = names["scores"]
     assert scores["TC"]["f1"] >= 45
     assert scores["AC"]["f1"] >= 15
 

@@ -48,10 +48,15 @@ def same_weights(one, other, name="checkpoint.safetensors"):
     return all(np.array_equal(first[key], second[key]) for key in first)
 
 
-@pytest.mark.parametrize("reward", ["gail", "env"])
-@pytest.mark.parametrize("agent", ["ppo", "dqn"])
 @pytest.mark.slow
-def test_each_agent_learns_from_each_reward(train, tmp_path, agent, reward):
+def test_ppo_learns_from_the_gail_reward(finished):
+    assert json.loads((finished / "run.json").read_text())["reward"] == "gail"
+    assert loregym.evaluate(finished, split="test")["AC+"]["f1"] >= 95
+
+
+@pytest.mark.parametrize(("agent", "reward"), [("ppo", "env"), ("dqn", "gail"), ("dqn", "env")])
+@pytest.mark.slow
+def test_the_other_agents_and_rewards_learn(train, tmp_path, agent, reward):
     train(tmp_path, agent=agent, reward=reward)
     assert loregym.evaluate(tmp_path, split="test")["AC+"]["f1"] >= 95
 
@@ -119,10 +124,10 @@ def test_the_best_checkpoint_is_chosen_on_dev_by_the_scorer(train, tmp_path, mon
 @pytest.mark.slow
 def test_a_resumed_run_ends_as_an_undisturbed_one(train, tmp_path, agent):
     def interrupt(done, total, point):
-        if done > 6000:
+        if done > 4500:
             raise KeyboardInterrupt
 
-    short = {"steps": 12_288, "gamma": 0.5}
+    short = {"steps": 6144, "gamma": 0.5}
     train(tmp_path / "whole", short, agent=agent)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "stopped", short, agent=agent, progress=interrupt)
@@ -307,7 +312,7 @@ def test_gail_teaches_when_to_query_where_the_agent_could_stall_or_die(tmp_path)
         "MiniHack-WeaponQuery-v0",
         tmp_path,
         reward="gail",
-        settings={"steps": 24_576, "checkpoints": 1},
+        settings={"steps": 16_384, "checkpoints": 1},
     )
     result = loregym.evaluate(tmp_path, split="test", episodes=40)
     assert result["return"] >= 8.5  # Trying and seeing gives under 5.

@@ -89,7 +89,7 @@ def test_the_defaults_learn_without_inventing_triggers(toy, recorded):
         ent_coef=0.05,
         seed=0,
     )
-    scores = loregym.evaluate(model.learn(30_000), ENV, corpus=toy)
+    scores = loregym.evaluate(model.learn(20_480), ENV, corpus=toy)
     assert scores["TC"]["precision"] >= 95
     assert scores["AC"]["f1"] >= 90
 
@@ -144,7 +144,7 @@ def test_the_single_wrapper_teaches_stock_ppo(toy):
         n_epochs=3,
         seed=0,
     )
-    assert loregym.evaluate(model.learn(10_240), "EventDetection-v0", corpus=toy)["TC"]["f1"] >= 90
+    assert loregym.evaluate(model.learn(6144), "EventDetection-v0", corpus=toy)["TC"]["f1"] >= 90
 
 
 @pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Blackjack-v1"])
