@@ -22,7 +22,7 @@ def status_display() -> Iterator[Callable[["Status"], None]]:
         return
     from rich import progress as bars
 
-    # The spinner and the clock move even while the corpus is encoded, which reports nothing.
+    # The spinner and the clock move even while nothing is reported, as when a model loads.
     columns = (
         bars.SpinnerColumn(),
         bars.TimeElapsedColumn(),
@@ -60,10 +60,14 @@ def describe(status: "Status") -> str:
     if status.activity == "calibrating":
         return f"{place}: calibrating confidences on dev"
     if status.activity == "preparing":
-        return f"{place}: preparing the data, time left not yet known"
+        return f"{place}: preparing, time left not yet known"
+    done = f"{status.share_done:.0%} done"
     if status.seconds_left is None:
-        return f"{place}: {status.share_done:.0%} done, time left not yet known"
-    return f"{place}: {status.share_done:.0%} done, about {_duration(status.seconds_left)} left"
+        return f"{place}: {done}, time left not yet known"
+    left = f"about {_duration(status.seconds_left)} left"
+    if status.activity == "encoding":
+        return f"{place}: encoding, {done}, {left} of that"
+    return f"{place}: {done}, {left}"
 
 
 def _duration(seconds: float) -> str:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from loregym.encoders.batching import by_length
 from loregym.encoders.pretrained import first_line
+from loregym.encoders.progress import report_batches
 from loregym.errors import LoregymError
 
 if TYPE_CHECKING:  # transformers is slow to import.
@@ -114,7 +115,9 @@ def token_states(
     chunks = list(_chunks(tokenizer, model, texts))
     # The last row takes the special pieces and the padding.
     sums = torch.zeros(sum(map(len, texts)) + 1, model.config.hidden_size, device=model.device)
-    for indices in by_length(_padded_lengths(model, chunks), batch_pieces):
+    batches = list(by_length(_padded_lengths(model, chunks), batch_pieces))
+    for done, indices in enumerate(batches):
+        report_batches(done, len(batches))
         batch = [chunks[i] for i in indices]
         lengths = [len(chunk.ids) for chunk in batch]
         shape = (len(batch), max(lengths))
@@ -126,6 +129,7 @@ def token_states(
         states = encode(ids, lengths) if encode else layer_sum(hidden_states(model, ids, lengths))
         rows = torch.tensor(tokens.ravel() % len(sums), device=sums.device)
         sums.index_add_(0, rows, states.flatten(0, 1))
+    report_batches(len(batches), len(batches))
     return normalized(sums[:-1])
 
 

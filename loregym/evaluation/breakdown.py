@@ -39,10 +39,6 @@ class _Answer(NamedTuple):
     label: str
     event_type: str = ""
 
-    @property
-    def full_label(self) -> str:
-        return f"{self.label} of {self.event_type}" if self.event_type else self.label
-
 
 class _Difference(NamedTuple):
     """This is a mistake, before it is put into words."""
@@ -79,14 +75,17 @@ def mistakes(gold: Iterable[Window], predictions: Predictions) -> Iterator[Mista
 
 
 def mistake_totals(gold: Iterable[Window], predictions: Predictions) -> dict[str, Any]:
-    """Return the `error_totals` by kind and the `confusions` of labels, the commonest first."""
+    """Return the `error_totals` by kind and the `confusions` of labels, the commonest first.
+
+    A confusion is one event type, or one role, in place of another on the same span.
+    """
     totals: Counter[str] = Counter()
     confused: dict[str, Counter[tuple[str, str]]] = {"trigger": Counter(), "argument": Counter()}
     for _, kind, wanted, found in _differences(gold, predictions):
         totals[kind] += 1
-        if wanted and found and wanted.span == found.span:
+        if wanted and found and wanted.label != found.label:
             subject = kind.split()[-1]
-            confused[subject][wanted.full_label, found.full_label] += 1
+            confused[subject][wanted.label, found.label] += 1
     confusions = [
         {"subject": subject, "gold": gold_label, "predicted": predicted_label, "count": count}
         for subject, pairs in confused.items()
@@ -191,9 +190,10 @@ def _mistake(window: Window, kind: str, gold: _Answer | None, predicted: _Answer
 def _described(window: Window, answer: _Answer | None) -> str | None:
     if answer is None:
         return None
+    label = f"{answer.label} of {answer.event_type}" if answer.event_type else answer.label
     if not window.holds(answer.span):
-        return f"{answer.full_label} (outside the window)"
-    return f'{answer.full_label} "{window.words(answer.span)}"'
+        return f"{label} (outside the window)"
+    return f'{label} "{window.words(answer.span)}"'
 
 
 def _context(window: Window, span: Span) -> str:

@@ -10,6 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from loregym.agents.env_facts import id_and_arguments
 from loregym.envs.registry import family_of, import_env_module, make_envs, member_envs, split_id
+from loregym.envs.spaces import can_read
 from loregym.errors import LoregymError
 from loregym.evaluation.scores import dev_score
 from loregym.outputs import check_folder
@@ -104,7 +105,7 @@ class DevCallback(BaseCallback):
         return env_id, arguments
 
     def _check_spaces(self, envs: gym.vector.VectorEnv) -> None:
-        same_shape = envs.single_observation_space.shape == self.model.observation_space.shape
+        same_shape = can_read(self.model.observation_space, envs.single_observation_space)
         if not same_shape or envs.single_action_space != self.model.action_space:
             raise LoregymError(
                 f"the training env's observations or actions are not those of {self._env_id}; "

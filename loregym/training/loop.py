@@ -16,6 +16,7 @@ from stable_baselines3.common.logger import Logger, configure
 from loregym.agents.interfaces import Learner, load_agent
 from loregym.corpora.annotations import digest
 from loregym.devices import default_device
+from loregym.encoders.progress import watching_encoders
 from loregym.envs.family import Family, TrainingData
 from loregym.envs.registry import (
     env_attribute,
@@ -109,6 +110,7 @@ def train(
     arguments = config.env_arguments | request.reward_argument
     with (
         default_device(getattr(config.settings, "device", "auto")),
+        watching_encoders(tracker.encode),
         closing(make_envs(config.env, plan.n_envs, **arguments)) as envs,
     ):
         env = member_envs(envs)[0]
@@ -153,7 +155,7 @@ def _check_has_state(folder: RunFolder, history: list[CurvePoint]) -> None:
 def _first_status(config: RunConfig, checkpoints: int, saved: int) -> Status:
     by_epoch = getattr(config.settings, "epochs", None) == checkpoints
     unit = "epoch" if by_epoch else "checkpoint"
-    return Status(unit, min(saved + 1, checkpoints), checkpoints, share_done=saved / checkpoints)
+    return Status(unit, min(saved + 1, checkpoints), checkpoints)
 
 
 def _calibrate_once(

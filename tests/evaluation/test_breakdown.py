@@ -74,20 +74,21 @@ def test_mistakes_in_context():
 
 
 def test_totals_by_kind_and_confusions():
-    theme, cause = (Argument(Span(0, 1), role) for role in ("Theme", "Cause"))
-    gold = Window("v", "d", TOKENS, events=(Event(Span(5, 6), "Move", (cause, theme)),))
-    found = FOUND | {"v": [Event(Span(5, 6), "Attack", (theme,))]}
+    """The Theme is wrong only by its event's type, so it is no confusion of roles."""
+    theme, cause, site = (Argument(Span(0, 1), role) for role in ("Theme", "Cause", "Site"))
+    gold = Window("v", "d", TOKENS, events=(Event(Span(5, 6), "Move", (site, theme)),))
+    found = FOUND | {"v": [Event(Span(5, 6), "Attack", (cause, theme))]}
     totals = mistake_totals([GOLD, gold], found)
     assert totals["error_totals"] == {
         "wrong label of trigger": 2,
-        "missed argument": 2,
+        "missed argument": 1,
         "wrong span of argument": 1,
         "spurious argument": 1,
-        "wrong label of argument": 1,
+        "wrong label of argument": 2,
     }
     assert [tuple(row.values()) for row in totals["confusions"]] == [
         ("trigger", "Move", "Attack", 2),
-        ("argument", "Theme of Move", "Theme of Attack", 1),
+        ("argument", "Site", "Cause", 1),
     ]
 
 
