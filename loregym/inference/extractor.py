@@ -11,11 +11,11 @@ from loregym.agents.confidence import Confidences
 from loregym.agents.rollouts import Player, Rollout
 from loregym.corpora.formats.brat.configuration import Configuration
 from loregym.corpora.options import Options
-from loregym.corpora.text.streaming import Passage, passages
+from loregym.corpora.text.streaming import Passage
 from loregym.devices import limit_kernel_caches
 from loregym.errors import LoregymError
 from loregym.evaluation.reliability import confident, found_window
-from loregym.inference.documents import InputDocument
+from loregym.inference.documents import InputDocument, document_passages
 from loregym.runs.calibration import Calibration
 from loregym.storage import FilePath
 
@@ -72,7 +72,8 @@ class TextExtractor:
 
     def _passages(self, documents: Iterable[InputDocument]) -> Iterator[Passage]:
         for document in documents:
-            yield from passages(document.id, document.blocks, self.window_sentences, self.language)
+            process = self.player.process
+            yield from document_passages(document, process, self.window_sentences, self.language)
 
 
 def load_extractor(run: FilePath) -> TextExtractor:
@@ -91,11 +92,6 @@ def load_extractor(run: FilePath) -> TextExtractor:
         raise LoregymError(
             f"{run} was trained on {config.env}, which gives the agent the triggers, and plain "
             "text marks none; train on EventExtraction-v0"
-        )
-    if config.env_arguments.get("gold_entities"):
-        raise LoregymError(
-            f"{run} was trained with gold_entities=True, which gives the agent the entities, and "
-            "plain text marks none; train without it"
         )
     options = Options.checked(config.env_arguments.get("corpus_options"))
     return TextExtractor(

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from loregym.agents.interfaces import EpisodePolicy, load_agent
+from loregym.corpora.annotations import Corpus
 from loregym.corpora.loading import lasting_name
 from loregym.envs.events.task import tasks_of
 from loregym.envs.family import Family
@@ -36,6 +37,9 @@ class TrainedAgent:
             # How one corpus was read does not pass to another.
             stored.pop("format", None)
             stored.pop("corpus_options", None)
+            schema = self.config.training_schema
+            if schema and schema.nesting and not isinstance(changes["corpus"], Corpus):
+                stored["corpus_options"] = {"nested": True}  # It is part of the task.
         arguments = stored | dict(changes)
         self.check_features(arguments.get("encoder"))
         return arguments

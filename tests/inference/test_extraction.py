@@ -232,7 +232,6 @@ def test_a_run_needs_no_corpus_and_keeps_its_window_size(run, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"gold_entities": True}, "gives the agent the entities"),
         ({"env": "ArgumentExtraction-v0"}, "gives the agent the triggers"),
         ({"env": "CorpseBandit-v0"}, "has no corpus"),
     ],

@@ -105,6 +105,14 @@ def test_training_text_is_never_used_to_calibrate(toy, tmp_path):
     assert not (tmp_path / "calibration.json").exists()
 
 
+def test_given_entities_are_not_calibrated_and_are_needed_with_any_text(toy, tmp_path):
+    train(tmp_path, toy, gold_entities=True)
+    stored = json.loads((tmp_path / "calibration.json").read_text())
+    assert stored["entities"]["examples"] == 0 < stored["arguments"]["examples"]
+    with pytest.raises(loregym.LoregymError, match="must be given the entities"):
+        event_confidences(tmp_path)
+
+
 @pytest.mark.parametrize("text", ["{", '{"events": {"weights": [NaN, 1, 1, 0]}}', '{"format": 2}'])
 def test_a_damaged_calibration_is_named(run, text):
     (run / "calibration.json").write_text(text)
