@@ -26,10 +26,20 @@ NETHACK_WIKI = "https://nethackwiki.com/api.php"
 BEFORE_NETHACK_5 = datetime(2026, 5, 2)
 
 Method = Annotated[
-    str | None, typer.Option(help="focused, paper or paper-cut; with no model, rules or keyword.")
+    str | None,
+    typer.Option(
+        help="reader, focused, paper or paper-cut; with no model, rules, rules-stated or keyword."
+    ),
 ]
 Model = Annotated[
-    str | None, typer.Option(help="A T5-style model's name or folder. Default: UnifiedQA.")
+    str | None,
+    typer.Option(
+        help="A T5-style model's name or folder. Default: UnifiedQA; for reader, flan-t5-large."
+    ),
+]
+Stated = Annotated[
+    bool,
+    typer.Option("--stated", help="Use the reader's packaged answers, which the Bestiary gives."),
 ]
 
 
@@ -88,12 +98,13 @@ def ask(
     question: Annotated[str, typer.Argument(help="resists, confers or attacks.")],
     method: Method = None,
     model: Model = None,
+    stated: Stated = False,
     as_json: AsJson = False,
 ) -> None:
     """Show an answer and the sentences behind it. It is the packaged one by default."""
     from loregym.wiki_cache import QUESTIONS
 
-    oracle = _oracle(method, model)
+    oracle = _oracle(method, model, stated)
     [answer] = oracle.answer([monster], question)
     kinds = [kind for kind in QUESTIONS[question] if kind in answer.kinds]
     try:
@@ -141,19 +152,22 @@ def evaluate(
     ] = "test",
     method: Method = None,
     model: Model = None,
+    stated: Stated = False,
     as_json: AsJson = False,
 ) -> None:
     """Score answers against the game's table. They are the packaged ones by default."""
     from loregym.wiki_cache import QUESTIONS
+    from loregym.wiki_cache.methods import TUNED_ON_EVERY_PAGE
     from loregym.wiki_cache.scoring import monsters_of, score
 
     monsters = monsters_of(split)
-    oracle = _oracle(method, model)
+    oracle = _oracle(method, model, stated)
     scores = {question: asdict(score(oracle, monsters, question)) for question in QUESTIONS}
-    messages.print(
-        "The rules have seen both halves of the paper's pages; "
-        "docs/results.md has held-out figures."
-    )
+    if oracle.method in TUNED_ON_EVERY_PAGE:
+        messages.print(
+            f"The cue words of {oracle.method!r} are tuned on every page of the paper, so scores "
+            "on those are not held out. --stated scores a reader that was made on the dev half."
+        )
     if as_json:
         print_json({**scores, "split": split, "oracle": oracle.provenance})
         return
@@ -162,11 +176,16 @@ def evaluate(
     messages.print(f"split {split}; {oracle.provenance}")
 
 
-def _oracle(method: str | None, model: str | None) -> "LiveOracle | StoredOracle":
+def _oracle(method: str | None, model: str | None, stated: bool) -> "LiveOracle | StoredOracle":
+    from loregym.wiki_cache.answer_file import PACKAGED_ANSWERS, STATED_ANSWERS
     from loregym.wiki_cache.oracles import StoredOracle
 
     if method is None and model is None:
-        return StoredOracle()
+        return StoredOracle(STATED_ANSWERS if stated else PACKAGED_ANSWERS)
+    if stated:
+        raise LoregymError(
+            "--stated takes no --method or --model; to read the pages anew, use --method reader"
+        )
     return _live_oracle(method, model)
 
 

@@ -1,9 +1,9 @@
 """NetHack's wiki as a source of answers. Importing this package loads no model.
 
 Pages come from the paper, the wiki (`mediawiki`) or a user's file (`user_pages`), and are kept in
-a store (`pages`). One of the `methods` reads an answer from a page, by cue words (`sentences`,
-`claims`) or with a `model`. Envs get the answers through `oracles`, and `scoring` checks them
-against the game's table (`monsters`).
+a store (`pages`). One of the `methods` reads an answer from a page, by asking a `model` (`reader`)
+or by cue words (`sentences`, `claims`). Envs get the answers through `oracles`, and `scoring`
+checks them against the game's table (`monsters`).
 """
 
 from loregym.wiki_cache.kinds import ATTACKS, QUESTIONS, RESISTANCES

@@ -1,26 +1,15 @@
 """The ways to get from a page to an answer. None of them sees the game's table."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from loregym.wiki_cache.claims import Claim, find_claims, supporting_claims
 from loregym.wiki_cache.kinds import kinds_meant, kinds_named
 from loregym.wiki_cache.model import Prompt, QAModel
+from loregym.wiki_cache.rationales import Pages, Rationale, Rationales
+from loregym.wiki_cache.reader import read
 from loregym.wiki_cache.sentences import sentences_about, split_sentences
-
-
-@dataclass(frozen=True)
-class Rationale:
-    """A text that supports part of an answer. The answer is the union of its rationales' kinds."""
-
-    kinds: frozenset[str]
-    basis: str  # how the text bears on the question
-    text: str  # a sentence of the page, or the model's reply
-
-
-Pages = Mapping[str, str]  # by monster
-Rationales = dict[str, list[Rationale]]  # by monster
 
 # The paper's wordings and spelling. The one for conferred resistances follows its code.
 _PAPER_QUESTIONS = {
@@ -66,7 +55,10 @@ def paper(model: QAModel, pages: Pages, question: str, whole: bool = True) -> Ra
 
 
 def rules(pages: Pages, question: str) -> Rationales:
-    """Take what cue words find in the sentences on the monster, and what follows from that."""
+    """Take what cue words find in the sentences on the monster, and what follows from that.
+
+    The cue words are tuned on all of the paper's pages, so no score on those is held out.
+    """
     claims_on = _claims_by_monster(pages)
     return {monster: _rationales(claims, question) for monster, claims in claims_on.items()}
 
@@ -102,10 +94,14 @@ WITHOUT_MODEL: dict[str, Callable[[Pages, str], Rationales]] = {
     "keyword": keyword,
 }
 WITH_MODEL: dict[str, Callable[[QAModel, Pages, str], Rationales]] = {
+    "reader": read,
     "focused": focused,
     "paper": paper,
     "paper-cut": partial(paper, whole=False),
 }
+# Their answer to one question takes in what the page says on the others.
+INFERRING = ("rules", "focused")
+TUNED_ON_EVERY_PAGE = ("rules", "rules-stated", "focused")
 
 
 def _claims_by_monster(pages: Pages) -> dict[str, list[Claim]]:

@@ -30,12 +30,23 @@ class Prompt:
     question: str
     context: str
     whole: bool = True  # False: read the first window only
+    unified: bool = True  # UnifiedQA's input format. False: the context as it is, then the question
 
     @property
     def head(self) -> str:
         """The text that stands before the context in each of the model's inputs."""
         # UnifiedQA's separator is a backslash and an n, not a line break.
-        return f"{self.question} \\n".lower()
+        return f"{self.question} \\n".lower() if self.unified else ""
+
+    @property
+    def body(self) -> str:
+        """The context as the model reads it."""
+        return self.context.lower() if self.unified else self.context
+
+    @property
+    def tail(self) -> str:
+        """The text that stands after the context in each of the model's inputs."""
+        return "" if self.unified else self.question
 
 
 class QAModel:
@@ -48,6 +59,7 @@ class QAModel:
 
     def __init__(self, name: str = DEFAULT_MODEL, dtype: str | None = None) -> None:
         self.name = name
+        self.is_unifiedqa = "unifiedqa" in name.lower()
         self.device = choose_device()
         if not dtype:
             dtype = "bfloat16" if in_bf16("auto", self.device.type) else "float32"
@@ -79,8 +91,8 @@ class QAModel:
         """
         tokenizer, _ = self._loaded
         head = self._token_ids(prompt.head)
-        context = self._token_ids(prompt.context.lower())
-        end = [tokenizer.eos_token_id]
+        context = self._token_ids(prompt.body)
+        end = [*self._token_ids(prompt.tail), tokenizer.eos_token_id]
         room = WINDOW_TOKENS - len(head) - len(end)
         starts = range(0, max(len(context) - OVERLAP_TOKENS, 1), room - OVERLAP_TOKENS)
         if not prompt.whole:
@@ -99,7 +111,7 @@ class QAModel:
 
     def _key(self, prompt: Prompt) -> list[str]:
         reading = f"{WINDOW_TOKENS} {OVERLAP_TOKENS} {REPLY_TOKENS} {prompt.whole}"
-        return [self.identity, reading, prompt.head, prompt.context]
+        return [self.identity, reading, prompt.head, prompt.context, prompt.tail]
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:

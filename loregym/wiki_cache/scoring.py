@@ -11,6 +11,8 @@ from loregym.wiki_cache.pages import paper_store
 
 SPLIT_SEED = 0
 
+Pairs = set[tuple[str, str]]  # of a monster and a kind
+
 
 @dataclass(frozen=True)
 class AnswerScores:
@@ -26,20 +28,28 @@ class AnswerScores:
 
 def score(oracle: Oracle, monsters: Sequence[str], question: str) -> AnswerScores:
     """Score an oracle's answers to one question."""
-    answers = zip(monsters, oracle.answer(monsters, question), strict=True)
-    known = {monster: answer.kinds for monster, answer in answers if answer.known}
-    predicted = {(monster, kind) for monster, kinds in known.items() for kind in kinds}
-    truth = {monster: getattr(monster_table()[monster], question) for monster in known}
-    true = {(monster, kind) for monster, kinds in truth.items() for kind in kinds}
+    predicted, true = found_and_true_pairs(oracle, monsters, question)
     right = len(predicted & true)
     return AnswerScores(
         recall=right / max(len(true), 1),
         precision=right / max(len(predicted), 1),
         f1=2 * right / max(len(predicted) + len(true), 1),
         iou=right / max(len(predicted | true), 1),
-        monsters=len(known),
+        monsters=sum(answer.known for answer in oracle.answer(monsters, question)),
         true_pairs=len(true),
     )
+
+
+def found_and_true_pairs(
+    oracle: Oracle, monsters: Sequence[str], question: str
+) -> tuple[Pairs, Pairs]:
+    """Return what an oracle answers and what the game's table holds, on the monsters it knows."""
+    answers = zip(monsters, oracle.answer(monsters, question), strict=True)
+    known = {monster: answer.kinds for monster, answer in answers if answer.known}
+    found = {(monster, kind) for monster, kinds in known.items() for kind in kinds}
+    truth = {monster: getattr(monster_table()[monster], question) for monster in known}
+    true = {(monster, kind) for monster, kinds in truth.items() for kind in kinds}
+    return found, true
 
 
 def monsters_of(split: str) -> list[str]:
