@@ -69,9 +69,9 @@ class EventComponent(Pipe):
                 yield from docs
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
-        texts = {str(number): doc.text for number, doc in enumerate(docs)}
-        events: dict[str, list[Fields]] = {name: [] for name in texts}
-        for line in loregym.extract(self.extractor, text=texts, **self.options):
+        named = {str(number): doc for number, doc in enumerate(docs)}
+        events: dict[str, list[Fields]] = {name: [] for name in named}
+        for line in loregym.extract(self.extractor, text=named, **self.options):
             events[line["doc_id"]] += line["event_mentions"]
         for doc, found in zip(docs, events.values(), strict=True):
             store_events(doc, self.key, found)

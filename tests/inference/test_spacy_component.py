@@ -16,6 +16,9 @@ from spacy.util import ignore_error
 
 import loregym
 from loregym import LoregymError
+from loregym.corpora import Schema, Span, text_windows
+from loregym.corpora.text.mentions import Mention, RawAnnotations
+from loregym.envs.events.process import DecisionProcess
 from loregym_spacy import read_events
 
 ROOT = Path(__file__).parents[2]
@@ -102,6 +105,40 @@ def test_a_span_that_ends_inside_a_token_has_that_token_and_its_own_characters(r
     with doc.retokenize() as retokenizer:
         retokenizer.merge(doc[:3])
     assert doc._.events[0].trigger.span.start == 2
+
+
+def test_a_run_is_given_the_docs_entities_and_an_argument_may_be_an_event(reciter):
+    text = "Rex blocks growth of Tob and Max."
+    rex, tob, max_ = (Mention(Span(at, at + 3), "Gene") for at in (0, 21, 29))
+    blocks = Mention(Span(4, 10), "Block", event_id="E0")
+    of_tob, of_max = (Mention(Span(11, 17), "Grow", event_id=name) for name in ("E1", "E2"))
+    cause = rex._replace(label="Cause")
+    events = [
+        [blocks, cause, of_max._replace(label="Theme")],
+        [blocks._replace(event_id="E3"), cause, of_tob._replace(label="Theme")],
+        [of_tob, tob._replace(label="Theme")],
+        [of_max, max_._replace(label="Theme")],
+    ]
+    (window,) = text_windows("known", text, RawAnnotations([rex, tob, max_], events, nested=True))
+    extractor = reciter(INSIDE_A_TOKEN, [INDUCTION])
+    extractor.player.known = {window.tokens: window}
+    extractor.player.process = DecisionProcess(Schema.from_windows([window]), gold_entities=True)
+
+    nlp = reciting(extractor)
+    with pytest.raises(LoregymError, match="has never had its ents set"):
+        nlp(text)
+    ruler = nlp.add_pipe("entity_ruler", first=True)
+    ruler.add_patterns([{"label": "Gene", "pattern": name} for name in ("Rex", "Tob", "Max")])
+    doc, without_entities = nlp.pipe([text, "Cells rest."])
+    assert without_entities._.events == []
+    found = Doc(spacy.Vocab()).from_bytes(doc.to_bytes())._.events
+    assert sorted(event.type for event in found) == ["Block", "Block", "Grow", "Grow"]
+    blocked = []
+    for cause, theme in (event.arguments for event in found if event.type == "Block"):
+        assert (cause.text, cause.event, theme.text) == ("Rex", None, "growth")
+        assert any(theme.event is event for event in found)
+        blocked += [argument.text for argument in theme.event.arguments]
+    assert sorted(blocked) == ["Max", "Tob"]
 
 
 def test_min_confidence_filters_as_in_extract(reciter):
