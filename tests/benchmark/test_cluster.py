@@ -47,6 +47,7 @@ def test_a_wrong_address_is_refused_at_once(desk, tmp_path):
             desk.run("bandit", tmp_path, "random", ray=f"127.0.0.1:{deaf.getsockname()[1]}")
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_with_a_worker_killed_the_cluster_gives_the_same_entries(desk, address, tmp_path):
     command = (
         "benchmark",
@@ -68,9 +69,10 @@ def test_with_a_worker_killed_the_cluster_gives_the_same_entries(desk, address, 
     assert len(list(tmp_path.glob("*.pids"))) == 4  # One job began twice.
     assert {path.read_text() for path in tmp_path.glob("*.pids")} == {""}  # None saw a GPU.
 
-    assert desk.command(*command, tmp_path / "local")[0] == 0
     trained = ("benchmark", "bandit.toml", "--agent", "ppo-env", "--seeds", 1, "--out")
     assert desk.command(*trained, tmp_path / "ray", "--ray", address)[0] == 0
-    assert desk.command(*trained, tmp_path / "local")[0] == 0
+    desk.run("bandit", tmp_path / "local", "mine:slow", settings={"marks": str(tmp_path)})
+    desk.run("bandit", tmp_path / "local", "ppo-env", seeds=1)
+    assert len(desk.evidence(tmp_path / "local")) == 4
     assert desk.evidence(tmp_path / "ray") == desk.evidence(tmp_path / "local")
     assert not (tmp_path / "ray" / "runs").exists()

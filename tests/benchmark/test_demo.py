@@ -4,10 +4,14 @@ import re
 
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
+
+from loregym.cli import app
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_the_demo_learns_and_writes_its_page_with_or_without_nethack(desk, tmp_path, browse):
     (tmp_path / "minihack.py").write_text("raise ImportError('no wheel here')")
     hidden = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])}
@@ -28,7 +32,8 @@ def test_the_demo_learns_and_writes_its_page_with_or_without_nethack(desk, tmp_p
         "demo.html exists; pass --overwrite" in desk.command("demo", "--out", tmp_path / "demo")[1]
     )
     if importlib.util.find_spec("minihack"):
-        output = desk.command("demo", "--out", tmp_path / "demo", "--overwrite")[1]
+        command = ["demo", "--out", str(tmp_path / "demo"), "--overwrite"]
+        output = CliRunner().invoke(app, command, catch_exceptions=False).output
         kills = [
             float(re.search(rf"^{name} +(\S+)", output, re.M)[1])
             for name in ("ppo-env-short", "try-and-see")
