@@ -4,9 +4,11 @@
     python experiments/query_figure1.py
 
 Each seed has its own 80:20 split, since one split holds out only a few monsters for each goal.
+The paper splits by monster. Split by page, no held-out monster shares a page with a training one.
 """
 
 import statistics
+from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -28,13 +30,16 @@ LABELS = {
     "truth": "ground truth",
 }
 SPLITS = ("train", "test")
+# Each value of the env's `split_by`, and what it adds to the name of a row.
+SPLIT_BY = {"monster": "", "page": "_by_page"}
 
 
-def task(representation: str) -> Task:
-    """Return the corpse bandit's task, with monsters shown in this representation."""
+def task(representation: str, split_by: str) -> Task:
+    """Return the corpse bandit's task, with monsters shown and split in these ways."""
+    row = representation + SPLIT_BY[split_by]
     changes = {
-        "name": f"corpses-{representation.replace('_', '-')}",
-        "env_arguments": {"representation": representation},
+        "name": f"corpses-{row.replace('_', '-')}",
+        "env_arguments": {"representation": representation, "split_by": split_by},
         "by_seed": [{"split_seed": seed} for seed in range(SEEDS)],
     }
     return load_suite("corpses")[0].model_copy(update=changes)
@@ -46,31 +51,46 @@ def on_training_monsters(job: Job, _: Entry) -> dict[str, Any]:
     return {"train": scores}
 
 
-def report(study: Study) -> None:
-    """Print the returns, and save the figure."""
-    results = study.results()
-    figure = Figure(figsize=(10, 3.4), layout="constrained")
-    curves, bars = figure.subplots(1, 2, sharey=True)
-    print_row("representation", "training monsters", "held-out monsters")
-    for place, (row, label) in enumerate(LABELS.items()):
-        runs = list(results[row].values())
-        cells = [spread((run[split]["return"] for run in runs), 3) for split in SPLITS]
-        print_row(label, *cells)
+def print_table(results: dict) -> None:
+    """Print the returns on training and held-out monsters, for both ways to split."""
+    print_row("representation", "split by", "seeds", "training monsters", "held-out monsters")
+    for representation, label in LABELS.items():
+        for split_by, suffix in SPLIT_BY.items():
+            runs = results[representation + suffix].values()
+            cells = [spread((run[split]["return"] for run in runs), 3) for split in SPLITS]
+            print_row(label, split_by, len(runs), *cells)
+
+
+def draw(results: dict, path: Path) -> None:
+    """Save the learning curves of the paper's split, and the held-out returns of both."""
+    figure = Figure(figsize=(12, 3.6), layout="constrained")
+    curves, *all_bars = figure.subplots(1, 3, sharey=True)
+    for representation, label in LABELS.items():
+        runs = list(results[representation].values())
         points = zip(*(run["curve"]["return"] for run in runs), strict=True)
         means = [statistics.fmean(point) for point in points]
         curves.plot(runs[0]["curve"]["steps"], means, ".-", label=label)
-        held_out = [run["test"]["return"] for run in runs]
-        bars.bar(label, statistics.fmean(held_out), color=f"C{place}", alpha=0.6)
-        bars.plot([label] * len(runs), held_out, "k.", markersize=4)
     curves.set(xlabel="steps", ylabel="reward", title="Training monsters", ylim=(0.35, 1.02))
     curves.legend(frameon=False)
-    bars.set(title="Held-out monsters (a dot for each seed)")
-    bars.axhline(0.5, color="grey", linestyle=":")
-    figure.savefig(study.picture, dpi=100)
+
+    for bars, (split_by, suffix) in zip(all_bars, SPLIT_BY.items(), strict=True):
+        for place, (representation, label) in enumerate(LABELS.items()):
+            held_out = [run["test"]["return"] for run in results[representation + suffix].values()]
+            two_lines = label.replace(" ", "\n")
+            bars.bar(two_lines, statistics.fmean(held_out), color=f"C{place}", alpha=0.6)
+            bars.plot([two_lines] * len(held_out), held_out, "k.", markersize=4)
+        bars.set(title=f"Held out by {split_by} (a dot for each seed)")
+        bars.axhline(0.5, color="grey", linestyle=":")
+    figure.savefig(path, dpi=100)
 
 
 if __name__ == "__main__":
     study = Study("query_figure1")
-    rows = {row: row_of(task(row), "ppo-env", SEEDS) for row in LABELS}
+    rows = {
+        representation + suffix: row_of(task(representation, split_by), "ppo-env", SEEDS)
+        for representation in LABELS
+        for split_by, suffix in SPLIT_BY.items()
+    }
     study.run(rows, OUT, on_training_monsters)
-    report(study)
+    print_table(study.results())
+    draw(study.results(), study.picture)
