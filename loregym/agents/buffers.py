@@ -125,11 +125,28 @@ class BalancedReplayBuffer(FreshReplayBuffer):
     reward, as they nearly do on extraction.
     """
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._outcomes = np.zeros(self.rewards.shape, np.int64)  # (steps, envs)
+        self._counts = np.zeros(2 * flatdim(self.action_space), np.int64)
+
+    def add(self, *args: Any, **kwargs: Any) -> None:
+        """Store a step of each env, and count its outcomes in place of those that it overwrites."""
+        step = self.pos
+        if self.full:
+            np.subtract.at(self._counts, self._outcomes[step], 1)
+        super().add(*args, **kwargs)
+        self._outcomes[step] = 2 * self.actions[step, :, 0] + (self.rewards[step] < 0)
+        np.add.at(self._counts, self._outcomes[step], 1)
+
+    def reset(self) -> None:
+        """Forget all transitions."""
+        super().reset()
+        self._counts[:] = 0
+
     def _draw(self, count: int) -> NDArray[np.int64]:
-        stored = slice(self.size())
-        outcomes = 2 * self.actions[stored].ravel() + (self.rewards[stored].ravel() < 0)
-        weights = np.bincount(outcomes).clip(min=1) ** -0.5
-        bounds = weights[outcomes].cumsum()
+        weights = self._counts.clip(min=1) ** -0.5
+        bounds = weights[self._outcomes[: self.size()]].cumsum()
         points = torch.rand(count, dtype=torch.float64).numpy() * bounds[-1]
         return bounds.searchsorted(points)
 

@@ -127,9 +127,10 @@ def test_wrong_arguments_are_explained(env, algorithm, message):
 
 
 def test_a_balanced_buffer_replays_outcomes_by_the_root_of_their_counts():
-    buffer = BalancedReplayBuffer(500, gym.spaces.Box(-1, 1), gym.spaces.Discrete(2), "cpu")
+    buffer = BalancedReplayBuffer(98, gym.spaces.Box(-1, 1), gym.spaces.Discrete(2), "cpu")
     state = np.zeros((1, 1))
-    for action, reward in [(0, 1)] * 81 + [(1, -1)] * 16 + [(1, 1)]:
+    overwritten = [(1, 1)] * 50
+    for action, reward in overwritten + [(0, 1)] * 81 + [(1, -1)] * 16 + [(1, 1)]:
         buffer.add(state, state, np.array([action]), np.array([reward]), np.zeros(1), [{}])
     torch.manual_seed(0)
     batch = buffer.sample(14_000)
