@@ -14,6 +14,7 @@ from loregym.agents.table import scripted_agents
 from loregym.envs.checks import checked_action
 from loregym.envs.infos import split_info
 from loregym.envs.registry import env_attribute, member_envs
+from loregym.envs.spaces import can_read, shape_of
 from loregym.errors import LoregymError
 from loregym.evaluation.factories import Factory, load_factory, trains
 
@@ -159,9 +160,9 @@ def _check_spaces(model: Any, envs: Any) -> None:
         if expected is None:
             continue
         given = getattr(envs, f"single_{name}")
-        fits = expected == given if name == "action_space" else expected.shape == given.shape
+        fits = expected == given if name == "action_space" else can_read(expected, given)
         if not fits:
-            sizes = [getattr(space, "n", space.shape) for space in (expected, given)]
+            sizes = [getattr(space, "n", shape_of(space)) for space in (expected, given)]
             raise LoregymError(
                 f"the policy's {name} does not fit the env's ({sizes[0]} against {sizes[1]}); "
                 "pass the env arguments that it was trained with"

@@ -68,8 +68,8 @@ class BestiaryEnv(WeaponEnv):
     | 6 | query attacks | ask what its page says that it attacks with |
     | 7 | query kin | ask which wand most of its *kin* resist, by their pages |
 
-    Kin are the other monsters of its class, such as the other mummies. With `free_movement`, the
-    questions are actions 11 to 14.
+    Kin are the monsters of its class that have other pages, as a yeti has the ape and the owlbear.
+    With `free_movement`, the questions are actions 11 to 14.
 
     ## Observations
 

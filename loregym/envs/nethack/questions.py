@@ -12,7 +12,8 @@ from loregym.envs.nethack.tactics import KIN
 from loregym.errors import LoregymError
 from loregym.wiki_cache import Oracle, load_oracle, monster_table
 from loregym.wiki_cache.kinds import kinds_of
-from loregym.wiki_cache.methods import Rationale
+from loregym.wiki_cache.page_groups import by_page
+from loregym.wiki_cache.rationales import Rationale
 
 ANSWER_SIZE = 2 + len(WANDS)  # in the observation: asked, known, and a flag for each wand
 
@@ -114,7 +115,7 @@ class OwnPage(WandQuestion):
 
 
 class KinResistance(WandQuestion):
-    """Asks which wand most of a monster's kin resist, by their pages. Kin share its class."""
+    """Asks which wand most of a monster's kin resist, by their pages."""
 
     def __init__(self, oracle: Oracle, pool: Sequence[str], evidence: bool = False) -> None:
         self._resists = OwnPage("resists", oracle, ())
@@ -140,15 +141,12 @@ class KinResistance(WandQuestion):
 
 @cache
 def _kin(monster: str) -> tuple[str, ...]:
-    """Return the other monsters of this one's class."""
+    """Return the monsters of this one's class that do not share its page."""
     from loregym.envs.nethack.game import SPECIES  # needs the `nethack` extra
 
     wanted = SPECIES[monster].class_number
-    return tuple(
-        name
-        for name, species in SPECIES.items()
-        if species.class_number == wanted and name != monster
-    )
+    whole_class = [name for name, species in SPECIES.items() if species.class_number == wanted]
+    return tuple(name for page in by_page(whole_class) if monster not in page for name in page)
 
 
 def _explainer(oracle: Any) -> Callable[[str, str], list[Rationale]]:

@@ -38,12 +38,11 @@ def next_question(situation: Situation, replies: Replies, questions: Sequence[st
 
 
 def worthwhile_question(situation: Situation, replies: Replies) -> str | None:
-    """Return the expert's next question. It stops at the first answer that names a wand."""
-    if any(replies.values()):
+    """Return the expert's next question. It stops at the first answer that names just one wand."""
+    if any(len(wands or ()) == 1 for wands in replies.values()):
         return None
-    if any(replies.get(question, ()) is None for question in OWN_PAGE):  # It has no page.
-        return next_question(situation, replies, [KIN])
-    return next_question(situation, replies, (KIN, "resists", "attacks", "confers"))
+    has_no_page = replies.get("resists", ()) is None
+    return next_question(situation, replies, [KIN] if has_no_page else ["resists", KIN, "confers"])
 
 
 def _risk_by_attacks(situation: Situation, wand: str) -> float:

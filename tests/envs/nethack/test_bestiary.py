@@ -12,8 +12,8 @@ from loregym.envs.nethack.situation import Situation
 from loregym.envs.nethack.species import default_pool, monsters_of
 from loregym.envs.nethack.weapon import APPROACH, ATTACK, WAIT
 from loregym.wiki_cache import Answer, load_pages, monster_table
-from loregym.wiki_cache.methods import Rationale
 from loregym.wiki_cache.page_groups import page_flags
+from loregym.wiki_cache.rationales import Rationale
 
 pytest.importorskip("nle.nethack", reason="needs the nethack extra")
 
@@ -186,6 +186,13 @@ def test_kin_are_the_others_of_a_class():
     for oracle, expected in cases:
         with gym.make(PLAIN, oracle=oracle) as env:
             assert env.unwrapped.questions[-1].answer("yeti") == expected
+
+
+def test_monsters_of_one_page_are_not_each_others_kin():
+    with gym.make(PLAIN, oracle=Told(resists={"hell hound": ["fire"], "jackal": ["cold"]})) as env:
+        kin = env.unwrapped.questions[-1]
+        assert kin.answer("winter wolf") == set()  # All three are on the page "Canine".
+        assert kin.answer("werewolf") == {"fire", "cold"}
 
 
 def test_evidence_quotes_the_sentences_behind_an_answer():
