@@ -58,7 +58,7 @@ class Study:
         def keep(result: JobResult, *_: int) -> None:
             job = result.job
             print(f"{job}: {result.error or 'done'}", flush=True)
-            if result.entry and result.entry.trained:
+            if result.entry:
                 figures = _figures(result.entry) | extra_figures(job, result.entry)
                 row = next(row for row, candidate in missing if candidate == job)
                 results.setdefault(row, {})[str(job.seed)] = _rounded(figures)
@@ -69,7 +69,8 @@ class Study:
 
 
 def _figures(entry: Entry) -> dict[str, Any]:
-    assert entry.trained
+    if not entry.trained:
+        return {"test": entry.scores}
     points = entry.trained.curve
     curve = {name: [point.dev.get(name) for point in points] for name in points[-1].dev}
     curve["steps"] = [point.steps for point in points]

@@ -10,7 +10,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.dqn.policies import DQNPolicy, MultiInputPolicy
 from torch import Tensor
-from torch.nn.functional import one_hot, smooth_l1_loss
+from torch.nn.functional import mse_loss, one_hot, smooth_l1_loss
 
 from loregym.agents.buffers import FreshDictReplayBuffer, FreshReplayBuffer
 from loregym.agents.env_facts import discriminator_of
@@ -19,6 +19,8 @@ from loregym.errors import LoregymError
 
 Observation = np.ndarray | dict[str, np.ndarray]
 HiddenState = tuple[np.ndarray, ...] | None  # SB3 passes it on for recurrent policies.
+
+_LOSSES = {"huber": smooth_l1_loss, "mse": mse_loss}
 
 
 class MaskedDQNPolicy(DQNPolicy):
@@ -75,12 +77,16 @@ class MaskedDQN(DQN):
 
     SB3 has no public way to mask DQN's actions, so this overrides the hooks that SB3's own
     algorithms do. Two of SB3's private attributes are needed, each in one method here.
+
+    The attribute `loss` is "huber", as in SB3, or "mse". Huber's loss plays down rare and large
+    errors, and so underrates a small risk of losing much, such as a fight's risk of death.
     """
 
     policy_aliases = {  # noqa: RUF012
         "MlpPolicy": MaskedDQNPolicy,
         "MultiInputPolicy": MaskedMultiInputPolicy,
     }
+    loss = "huber"
     policy: MaskedDQNPolicy
     replay_buffer: FreshReplayBuffer
 
@@ -140,7 +146,7 @@ class MaskedDQN(DQN):
                 best = next_values.where(next_masks, next_values.min()).amax(1, keepdim=True)
                 targets = targets + (1 - batch.dones) * self.gamma * best
             values = self.q_net(batch.observations).gather(1, batch.actions)
-            loss = smooth_l1_loss(values, targets)
+            loss = _LOSSES[self.loss](values, targets)
             self.policy.optimizer.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm)

@@ -63,4 +63,4 @@ class BestiaryQuery(_EntryPoint):
 
     def render(self) -> Any:
         """Show the level, and below it what has been asked about the adjacent monster's type."""
-        return with_answers(self.env.render(), self.answers_in_words())
+        return with_answers(self._base.render(), self.answers_in_words())

@@ -107,6 +107,7 @@ class SB3Learner(Learner):
         self._learning_rate = value_at(settings.learning_rate, 0)
         model.lr_schedule = lambda _: self._learning_rate
         model.exploration_schedule = lambda _: value_at(settings.epsilon, self.progress)
+        model.loss = settings.loss
         if isinstance(model, MaskedDQN) and settings.steps <= model.learning_starts:
             logging.getLogger("loregym").warning(
                 "steps=%s ends before learning_starts: nothing is learned.", settings.steps

@@ -49,6 +49,7 @@ class SB3Settings(BaseModel):
     ent_coef: Schedule = 0.0  # ppo
     epsilon: Schedule = 0.05  # dqn
     temperature: Schedule = 0.0  # dqn: of a softmax over Q in training; 0 is greedy
+    loss: Literal["huber", "mse"] = "huber"  # dqn
     action_bonus: dict[str, FiniteFloat] = {}  # added to the reward, by a pattern of action names
     forced_query: Share = 0.0  # the share of actions that are forced queries at the start
     forced_query_end: PositiveShare = 0.5  # the share of the run over which that falls to 0

@@ -77,7 +77,7 @@ def _folds(pool: Sequence[str], deal: int) -> dict[str, int]:
         return -len(page), hashlib.sha256(f"{deal} {min(page)}".encode()).digest()
 
     held: list[Counter[frozenset[str]]] = [Counter() for _ in range(FOLDS)]
-    fold_of = {}
+    fold_of: dict[str, int] = {}
     for page in sorted(by_page(pool), key=shuffled_place):
         resistances = [resisted_wands(name) for name in page]
         alike = [sum(counts[wands] for wands in resistances) for counts in held]
