@@ -83,7 +83,7 @@ def passages_with_entities(
         lost -= len(entities)
         yield passage._replace(window=replace(passage.window, entities=entities))
     if lost:
-        message = f"{name}: left out {lost:,} of its entities, which lie within no one sentence."
+        message = f"{name}: left out {lost:,} of its entities, which no one window holds."
         _log.warning(printable(message))
 
 
