@@ -45,6 +45,7 @@ nav:
       - guides/your_own.md
       - guides/annotations.md
       - guides/asking.md
+      - guides/bestiary.md
       - guides/leaderboard.md
       - glossary.md
   - Reference:
@@ -60,8 +61,10 @@ nav:
       - reference/gail.md
       - reference/demonstrations.md
       - reference/training.md
+      - reference/mistakes.md
       - reference/extractors.md
       - reference/extract.md
+      - reference/spacy.md
       - reference/leaderboard.md
       - reference/formats.md
       - api.md

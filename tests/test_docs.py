@@ -124,6 +124,20 @@ def test_the_asking_guides_policy_beats_trial_and_error():
     assert Path("asking.gif").exists()
 
 
+@pytest.mark.slow
+def test_the_bestiary_guides_rules_gain_by_asking_and_its_film_can_be_made():
+    brief = (
+        "--out runs/bestiary --steps 512 --set n_envs=2 --set checkpoints=1 --set dev_episodes=2"
+    )
+    shortcuts = {"--out runs/bestiary": brief, "--episodes 20": "--episodes 2"}
+    scores = follow(GUIDES / "bestiary.md", shortcuts=shortcuts)["scores"]
+    assert scores["expert"]["return"] >= scores["try-and-see"]["return"] + 2
+    assert scores["expert"]["worth_kin"] > 0
+    film = runpy.run_path(str(DOCS / "pictures" / "bestiary.py"))["film"]
+    film("runs/bestiary", Path("bestiary.gif"))
+    assert Path("bestiary.gif").read_bytes().startswith(b"GIF")
+
+
 def test_the_readmes_film_can_be_made_and_is_small():
     pytest.importorskip("minihack", reason="needs the nethack extra")
     runpy.run_path(str(DOCS / "pictures" / "weapon.py"))["film"](Path("weapon.gif"))

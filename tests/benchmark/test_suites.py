@@ -28,7 +28,8 @@ def test_seeds_take_the_splits_in_turn():
 
 def test_an_agent_runs_only_where_it_can_and_a_fixed_one_only_once():
     jobs = jobs_for(load_suite("all"), [make_entrant("try-and-see")])
-    assert {(job.task.env[:15], job.seed) for job in jobs} == {("MiniHack-Weapon", 0)}
+    once_a_split = {("bestiary", seed) for seed in range(5)}
+    assert {(job.task.family.name, job.seed) for job in jobs} == {("weapon", 0), *once_a_split}
     assert {
         job.task.name for job in jobs_for(load_suite("quick"), [make_entrant("paper-env")])
     } == {"embedded"}

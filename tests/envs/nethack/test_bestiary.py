@@ -189,10 +189,11 @@ def test_kin_are_the_others_of_a_class():
 
 
 def test_monsters_of_one_page_are_not_each_others_kin():
-    with gym.make(PLAIN, oracle=Told(resists={"hell hound": ["fire"], "jackal": ["cold"]})) as env:
+    oracle = Told(resists={"human zombie": ["cold"], "giant zombie": ["cold"], "ghoul": ["fire"]})
+    with gym.make(PLAIN, oracle=oracle) as env:
         kin = env.unwrapped.questions[-1]
-        assert kin.answer("winter wolf") == set()  # All three are on the page "Canine".
-        assert kin.answer("werewolf") == {"fire", "cold"}
+        assert kin.answer("ettin zombie") == {"fire"}  # The zombies have one page.
+        assert kin.answer("skeleton") == {"cold"}
 
 
 def test_evidence_quotes_the_sentences_behind_an_answer():
@@ -220,6 +221,18 @@ def test_the_packaged_answers_quote_the_real_pages(shared):
             assert answered
             for monster in answered:
                 assert any(sentence in pages[monster] for sentence in question.evidence(monster))
+
+
+def test_the_packaged_answers_are_as_the_manual_counts_them():
+    """Scores are compared across releases, so these answers must never change."""
+    counts = {}
+    with gym.make(PLAIN) as env:
+        for question in env.unwrapped.questions:
+            answers = {name: tuple(sorted(question.answer(name) or ())) for name in default_pool()}
+            right = sum(answer == wands(name) for name, answer in answers.items() if answer)
+            alarms = sum(not wands(name) for name, answer in answers.items() if answer)
+            counts[question.name] = (right, alarms)
+    assert counts == {"resists": (12, 7), "confers": (7, 7), "attacks": (4, 0), "kin": (15, 15)}
 
 
 def test_evidence_without_pages_says_how_to_get_them():
