@@ -117,7 +117,7 @@ def _bounds(space: spaces.Box) -> tuple[int, int]:
 def check_readable(key: str, space: spaces.Space) -> None:
     """Refuse a key of a Dict whose space SB3 cannot store or encode."""
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        is_readable = len(space.shape) <= 1 and not np.any(space.start)
+        is_readable = np.ndim(space.start) <= 1 and not np.any(space.start)
     else:
         is_readable = isinstance(space, spaces.Box | spaces.MultiBinary)
     if not is_readable:
