@@ -56,6 +56,7 @@ nav:
           - reference/envs/bandit.md
       - reference/events.md
       - reference/corpora.md
+      - reference/nested.md
       - reference/nethack.md
       - reference/wiki.md
       - reference/gail.md
