@@ -1,140 +1,118 @@
-"""Table 1 of the query paper: how well and how fast each method reads facts from the wiki.
+"""Table 1 of the query paper: how well each method reads facts from the wiki.
 
     loregym wiki fetch
     OMP_NUM_THREADS=1 python experiments/query_table1.py
 
-Replies are cached, so a second run computes only the timings again. The rules were revised after
-the test half was first scored; the held-out figures of that scoring are in
-results/query_table1_first.json.
+The models' replies are cached, so a second run takes seconds. The cue words of `rules` and
+`focused` are tuned on every page of 2022, so their scores on the test half are not held out.
 """
 
-import random
-import tempfile
-import time
-import timeit
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-import torch
+import numpy as np
 import typer
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
+from loregym.evaluation.intervals import difference_intervals, ratio_intervals
 from loregym.storage import data_dir, write_json
-from loregym.wiki_cache import QUESTIONS, LiveOracle, Oracle, load_oracle
-from loregym.wiki_cache.methods import WITH_MODEL
-from loregym.wiki_cache.model import QAModel, ReplyCache
+from loregym.wiki_cache import QUESTIONS, LiveOracle, Oracle
+from loregym.wiki_cache.methods import TUNED_ON_EVERY_PAGE
+from loregym.wiki_cache.model import QAModel
 from loregym.wiki_cache.pages import PageStore, paper_store
-from loregym.wiki_cache.scoring import monsters_of, score
+from loregym.wiki_cache.reader import READER_MODEL
+from loregym.wiki_cache.scoring import found_and_true_pairs, monsters_of, score
 from loregym.wiki_cache.user_pages import read_pages
 
-METHODS = ("keyword", "paper-cut", "rules", "focused")
-PAGES_PER_TURN = 4
-RESULTS = Path(__file__).with_name("results")
+RESULTS = Path(__file__).with_name("results") / "query_table1.json"
+PICTURE = Path(__file__).parents[1] / "docs" / "pictures" / "query_table1.png"
+SMALLER_MODEL = "google/flan-t5-base"
+# Each method's model and its precision. Those of `focused` are the packaged answers'.
+MODELS = {
+    "keyword": None,
+    "paper": (SMALLER_MODEL, "bfloat16"),
+    "reader": (READER_MODEL, "bfloat16"),
+    "rules-stated": None,
+    "rules": None,
+    "focused": (SMALLER_MODEL, "float32"),
+}
+RIVAL = "rules-stated"  # the reader's like: it, too, reports only what a page states
 
 
-def oracle_for(method: str, model: QAModel, store: PageStore) -> LiveOracle:
-    """Return a fresh oracle, which gets the model only if its method uses one."""
-    return LiveOracle(method, model if method in WITH_MODEL else None, store)
+def f1_parts(oracle: Oracle, pages: list[list[str]], question: str) -> NDArray[np.float64]:
+    """Return what each page's monsters add to F1's numerator and denominator: (pages, 1, 2)."""
+    parts = []
+    for monsters in pages:
+        found, true = found_and_true_pairs(oracle, monsters, question)
+        parts.append([[2 * len(found & true), len(found) + len(true)]])
+    return np.array(parts, dtype=np.float64)
 
 
-def scores(oracle: Oracle, monsters: list[str], questions: Iterable[str] = QUESTIONS) -> dict:
-    """Return the oracle's scores against the game's table, by question."""
-    return {question: asdict(score(oracle, monsters, question)) for question in questions}
+def table(models: dict[str, QAModel | None], store: PageStore, monsters: list[str]) -> dict:
+    """Return the scores by method and question, with 95% intervals from drawing pages again."""
+    by_text: dict[str, list[str]] = {}
+    for monster in monsters:
+        by_text.setdefault(store.pages[monster].text, []).append(monster)
+    pages = list(by_text.values())
+    rows: dict[str, dict] = {}
+    parts = {}
+    for method, model in models.items():
+        oracle = LiveOracle(method, model, store)
+        rows[method] = {}
+        for question in QUESTIONS:
+            scores = asdict(score(oracle, monsters, question))
+            parts[method, question] = f1_parts(oracle, pages, question)
+            [interval] = ratio_intervals(parts[method, question][None])
+            rows[method][question] = scores | {"f1_interval": interval}
+    gains = {
+        question: difference_intervals(parts[RIVAL, question], parts["reader", question])[0]
+        for question in QUESTIONS
+    }
+    return {"pages": len(pages), "methods": rows, f"reader minus {RIVAL}": gains}
 
 
-def pages_per_second(model_name: str, store: PageStore, count: int) -> dict[str, float]:
-    """Time all three questions on a seeded sample of test pages, in CPU seconds.
-
-    The methods take turns, so that a change in the machine's load meets both.
-    """
-    model = QAModel(model_name, "float32")
-    monsters = monsters_of("test")
-    texts = store.texts
-    test_pages = sorted({texts[monster] for monster in monsters})
-    sample = random.Random(0).sample(test_pages, count)
-    seconds = {"paper-cut": 0.0, "focused": 0.0}
-    with tempfile.TemporaryDirectory() as empty:
-        model.cache = ReplyCache(Path(empty))
-        # This loads the weights, which is not timed.
-        oracle_for("paper-cut", model, store).answer(monsters_of("dev")[:1], "confers")
-        for start in range(0, count, PAGES_PER_TURN):
-            pages = sample[start : start + PAGES_PER_TURN]
-            turn = [monster for monster in monsters if texts[monster] in pages]
-            for method in seconds:
-                oracle = oracle_for(method, model, store)
-                before = time.process_time()
-                for question in QUESTIONS:
-                    oracle.answer(turn, question)
-                seconds[method] += time.process_time() - before
-    return {method: count / spent for method, spent in seconds.items()}
-
-
-def cached_query_microseconds(oracle: Oracle, rounds: int = 200) -> float:
-    """Return the mean time of a query over the test monsters, asked one at a time."""
-    monsters = monsters_of("test")
-    oracle.answer(monsters, "resists")
-
-    def ask_each() -> list:
-        return [oracle.answer([monster], "resists") for monster in monsters]
-
-    seconds = timeit.timeit(ask_each, timer=time.process_time, number=rounds)
-    return seconds / (rounds * len(monsters)) * 1e6
-
-
-def plot(results: dict, path: Path) -> None:
-    """Save a bar chart of each method's F1 on the test half."""
-    figure = Figure(figsize=(7, 3.2), layout="constrained")
+def plot(rows: dict[str, dict], path: Path) -> None:
+    """Save a bar chart of each method's F1 and its interval."""
+    figure = Figure(figsize=(8, 3.6), layout="constrained")
     axes = figure.subplots()
-    for index, method in enumerate(METHODS):
-        heights = [results["test"][method][question]["f1"] for question in QUESTIONS]
-        positions = [group + (index - 1.5) / 5 for group in range(3)]
-        bars = axes.bar(positions, heights, width=0.19, label=method)
+    width = 1 / (len(rows) + 1)
+    for index, (method, row) in enumerate(rows.items()):
+        heights = np.array([row[question]["f1"] for question in QUESTIONS])
+        intervals = np.array([row[question]["f1_interval"] for question in QUESTIONS])
+        positions = np.arange(len(QUESTIONS)) + (index - (len(rows) - 1) / 2) * width
+        bars = axes.bar(
+            positions,
+            heights,
+            width=0.95 * width,
+            yerr=abs(intervals.T - heights),
+            label=method,
+            hatch="//" if method in TUNED_ON_EVERY_PAGE else None,
+            edgecolor="white",
+        )
         axes.bar_label(bars, fmt="%.2f", fontsize=8)
-    axes.set_xticks(range(3), ["own resistances", "conferred resistances", "attacks"])
-    axes.set(
-        ylabel="micro F1",
-        ylim=(0, 1),
-        title=f"Test half (rules revised on it), {results['model'].partition('@')[0]}",
-    )
-    axes.legend(ncols=len(METHODS), frameon=False, loc="upper center")
+    axes.set_xticks(range(len(QUESTIONS)), ["own resistances", "conferred resistances", "attacks"])
+    axes.set(ylabel="micro F1", ylim=(0, 1.05), title="Test half (hatched: tuned on every page)")
+    axes.legend(ncols=len(rows), frameon=False, loc="upper center", fontsize=9)
     figure.savefig(path, dpi=100)
 
 
-def main(model: str = "google/flan-t5-base", timed_pages: int = 8, out: Path = RESULTS) -> None:
-    """Score and time the methods, and write the results and their chart."""
-    store = paper_store()
-    speed = pages_per_second(model, store, timed_pages)
-    reader = QAModel(model, "float32")
-    oracles = {method: oracle_for(method, reader, store) for method in METHODS}
-    test = monsters_of("test")
-    dev = monsters_of("dev")
+def main(out: Path = RESULTS, picture: Path = PICTURE) -> None:
+    """Score the methods, and write the results and their chart."""
+    models = {method: QAModel(*model) if model else None for method, model in MODELS.items()}
     results = {
-        "format": 1,
-        "model": reader.identity,
-        "test": {method: scores(oracles[method], test) for method in METHODS},
-        "dev": {method: scores(oracles[method], dev) for method in ("rules", "focused")},
-        "speed": {
-            "threads": torch.get_num_threads(),
-            "pages": timed_pages,
-            "pages_per_cpu_second": speed,
-            "ratio": speed["focused"] / speed["paper-cut"],
-            "cached_query_microseconds": {
-                "packaged": cached_query_microseconds(load_oracle()),
-                "live": cached_query_microseconds(oracles["focused"]),
-            },
-        },
+        "format": 2,
+        "models": {method: model.identity for method, model in models.items() if model},
+        "tuned on every page": TUNED_ON_EVERY_PAGE,
+        "test": table(models, paper_store(), monsters_of("test")),
     }
     sample_path = data_dir() / "wiki" / "pages-2026-sample.json"
     if sample_path.exists():
         sample = read_pages(sample_path)
-        results["2026 sample"] = {
-            method: scores(oracle_for(method, reader, sample), list(sample.pages), ["resists"])
-            for method in METHODS
-        }
-    write_json(out / "query_table1.json", results)
-    plot(results, out / "query_table1.png")
-    print(f"wrote query_table1.json and query_table1.png to {out}")
+        results["2026 sample"] = table(models, sample, list(sample.pages))
+    write_json(out, results)
+    plot(results["test"]["methods"], picture)
+    print(f"wrote {out} and {picture}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,14 @@ from pathlib import Path
 import pytest
 
 from loregym import LoregymError
-from loregym.wiki_cache import QUESTIONS, Answer, LiveOracle, load_oracle, load_pages
+from loregym.wiki_cache import (
+    QUESTIONS,
+    Answer,
+    LiveOracle,
+    load_oracle,
+    load_pages,
+    load_stated_oracle,
+)
 from loregym.wiki_cache.answer_file import PACKAGED_ANSWERS, read_answer_file
 from loregym.wiki_cache.model import QAModel
 from loregym.wiki_cache.pages import Page, PageStore, page_hash
@@ -49,11 +56,16 @@ def test_every_answer_is_from_the_current_page_and_rules(shared):
     assert load_oracle().answer(list(facts), "attacks") == by_rules
 
 
-def test_the_stored_table_describes_the_packaged_answers(shared):
-    stored = json.loads(RESULTS.read_text())["test"]["focused"]
+@pytest.mark.parametrize(
+    ("method", "load"), [("focused", load_oracle), ("reader", load_stated_oracle)]
+)
+def test_the_stored_table_describes_the_packaged_answers(shared, method, load):
+    stored = json.loads(RESULTS.read_text())["test"]["methods"][method]
     monsters = monsters_of("test")
-    scores = {name: asdict(score(load_oracle(), monsters, name)) for name in QUESTIONS}
-    assert scores == stored
+    for question, row in stored.items():
+        low, high = row.pop("f1_interval")
+        assert asdict(score(load(), monsters, question)) == row
+        assert low < row["f1"] < high
 
 
 def test_scores_of_a_worked_example():

@@ -42,6 +42,12 @@ def test_ask_works_with_no_pages():
     assert "loregym wiki fetch" in result.stderr
 
 
+def test_stated_answers_infer_nothing_and_only_the_rules_are_labelled_as_tuned():
+    assert run("ask", "yeti", "resists", "--stated").stdout == "none found\n"
+    assert "tuned on every page" in run("evaluate", "--split", "all").stderr
+    assert "tuned on every page" not in run("evaluate", "--split", "all", "--stated").stderr
+
+
 def test_a_packaged_answer_is_not_explained_by_another_page(imported):
     result = run("ask", "yeti", "confers")
     assert result.stdout == "cold\n"
@@ -117,6 +123,7 @@ def test_fetch_live(serve):
     [
         (["ask", "yeti", "resists", "--method", "guess"], "unknown method"),
         (["ask", "yeti", "resists", "--method", "rules", "--model", "x"], "uses no model"),
+        (["evaluate", "--split", "all", "--stated", "--model", "x"], "use --method reader"),
         (["evaluate", "--split", "train"], "unknown split"),
         (["answers", "--out", "answers.txt"], "must end in .json"),
         (["import", "absent.json"], "absent.json: No such file"),
