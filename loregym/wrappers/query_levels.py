@@ -63,4 +63,5 @@ class BestiaryQuery(_EntryPoint):
 
     def render(self) -> Any:
         """Show the level, and below it what has been asked about the adjacent monster's type."""
-        return with_answers(self._base.render(), self.answers_in_words())
+        frame: Any = self.env.render()
+        return with_answers(frame, self.answers_in_words())
