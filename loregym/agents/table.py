@@ -33,6 +33,7 @@ class AgentSpec:
     `entry_point` is a `module:name`. For an agent that learns, from one of its `rewards`, it names
     an `Agent`. For a scripted agent, which has no rewards, it names a function from an env to a
     policy. `families` names the env families that the agent can play; by default it plays all.
+    `env_pattern` narrows a benchmark's tasks further, to those whose env id fits it.
     `reward_use` says, from a run's settings, which of the rewards the agent reads.
     `supervision` says the same of an agent that is supervised by other than the gold labels.
     `inherits` gives it another agent's presets in place of its own.
@@ -44,6 +45,7 @@ class AgentSpec:
     reward_use: Callable[[Mapping[str, Any]], str] | None = None
     supervision: Callable[[Mapping[str, Any]], str] | None = None
     inherits: Inheritance | None = None
+    env_pattern: str = "*"
 
     def load(self) -> Any:
         """Import and return what `entry_point` names."""
@@ -93,8 +95,13 @@ def _extractor_reward_use(settings: Mapping[str, Any]) -> str:
     return "for every legal action" if reads_all else "for the action taken"
 
 
-def _scripted(name: str, *families: str) -> AgentSpec:
-    return AgentSpec(f"loregym.agents.scripted:{name}", families=families)
+def _blind(name: str) -> AgentSpec:
+    return AgentSpec(f"loregym.agents.scripted:{name}", families=("weapon", "bestiary"))
+
+
+def _asking(name: str) -> AgentSpec:
+    entry_point = f"loregym.agents.scripted:{name}"
+    return AgentSpec(entry_point, families=("bestiary",), env_pattern="*Query*")
 
 
 AGENTS = {
@@ -104,13 +111,13 @@ AGENTS = {
     "dagger": _imitation("DAGGER", _dagger_supervision),
     "transformer": _extractor("TRANSFORMER"),
     "paper": _extractor("PAPER"),
-    "never-ask": _scripted("never_ask", "weapon", "bestiary"),
-    "try-and-see": _scripted("try_and_see", "weapon", "bestiary"),
-    "ask-resists": _scripted("ask_resists", "bestiary"),
-    "ask-confers": _scripted("ask_confers", "bestiary"),
-    "ask-attacks": _scripted("ask_attacks", "bestiary"),
-    "ask-kin": _scripted("ask_kin", "bestiary"),
-    "ask-all": _scripted("ask_all", "bestiary"),
+    "never-ask": _blind("never_ask"),
+    "try-and-see": _blind("try_and_see"),
+    "ask-resists": _asking("ask_resists"),
+    "ask-confers": _asking("ask_confers"),
+    "ask-attacks": _asking("ask_attacks"),
+    "ask-kin": _asking("ask_kin"),
+    "ask-all": _asking("ask_all"),
 }
 
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
@@ -216,7 +217,8 @@ def _can_play(entrant: Entrant, task: Task) -> bool:
     if "reward" in entrant.env_arguments and task.family.evidence != "predictions":
         return False  # There the reward is the score.
     agent = learners()[entrant.agent][0] if entrant.kind == "learner" else entrant.agent
-    return agent not in AGENTS or AGENTS[agent].plays(task.family)
+    spec = AGENTS.get(agent)
+    return spec is None or (spec.plays(task.family) and fnmatchcase(task.env, spec.env_pattern))
 
 
 def _check_open_reward(entrant: Entrant, task: Task) -> None:

@@ -135,6 +135,9 @@ def evaluate(
     per_episode: Annotated[
         bool, typer.Option("--per-episode", help="Add each episode's own result.")
     ] = False,
+    worth: Annotated[
+        bool, typer.Option(help="On the Bestiary, play again without each question, to value it.")
+    ] = True,
     by_label: Annotated[
         bool, typer.Option("--by-label", help="Add the scores of each type and role.")
     ] = False,
@@ -177,6 +180,7 @@ def evaluate(
         "seed": seed,
         "intervals": intervals or not as_json,
         "per_episode": per_episode,
+        "worth": worth,
         "by_label": by_label,
         "errors": errors,
         "calibration": calibration,

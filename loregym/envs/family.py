@@ -84,6 +84,16 @@ class Family:
         """Return the arguments of `split_by` as the env really took them."""
         return {name: getattr(env.unwrapped, name) for name in self.split_by}
 
+    def check_same_split(self, env: Any, trained_with: Mapping[str, Any]) -> None:
+        """Refuse an env that holds out other data than one with the arguments `trained_with`."""
+        for name, value in self.split_settings(env).items():
+            then = trained_with.get(name, self.split_by[name])
+            if value != then:
+                raise LoregymError(
+                    f"this agent was trained with {name}={then!r}, so the test split of "
+                    f"{name}={value!r} is not held out from it"
+                )
+
     def first_seed(self, split: str, seed: int) -> int:
         """Return the seed of the reset from which a split's episodes follow."""
         if split not in FIRST_SEEDS:

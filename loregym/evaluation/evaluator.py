@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from loregym.agents.interfaces import EpisodePolicy
 from loregym.envs.events.user_reward import is_user_reward
-from loregym.envs.family import Annotations, EpisodeResult
+from loregym.envs.family import Annotations, EpisodeResult, Family
 from loregym.envs.registry import (
     env_attribute,
     env_spec,
@@ -72,7 +72,8 @@ class Evaluator:
 
         if trained:
             env_arguments = trained.env_arguments(env_spec(env_id), env_arguments)
-        env_arguments = self._with_reward(dict(env_arguments), scores_only)
+        self._models_split = _split_of_model(policy, self.family)
+        env_arguments = self._with_reward(self._inherited() | dict(env_arguments), scores_only)
         self.corpus = env_arguments.get("corpus", env_spec(env_id).kwargs.get("corpus"))
         self._arguments = self.family.split_arguments(split, env_arguments)
         self._checked: CheckedSplit | None = None
@@ -83,6 +84,11 @@ class Evaluator:
             self._arguments = self._checked.arguments
             if self._checked.caveat:
                 self.facts["unverified"] = self._checked.caveat
+
+    def _inherited(self) -> dict[str, Any]:
+        """Return those of a model's split settings that the id does not have already."""
+        usual = {**self.family.split_by, **env_spec(self.env_id).kwargs}
+        return {name: value for name, value in self._models_split.items() if value != usual[name]}
 
     def _with_reward(self, arguments: dict[str, Any], scores_only: bool) -> dict[str, Any]:
         """A user's reward function matters only where the score is the return."""
@@ -148,9 +154,19 @@ class Evaluator:
         if self.trained:
             is_other_id = self.env_id != self.trained.config.env
             if is_other_id or self.family.split_by.keys() & self._arguments:
-                self.trained.check_split_settings(self.family, self.env)
+                self.family.check_same_split(self.env, self.trained.config.env_arguments)
+        if self._models_split:
+            self.family.check_same_split(self.env, self._models_split)
         if self._checked:
             self._checked.check_env(self.env)
+
+
+def _split_of_model(policy: Any, family: Family) -> dict[str, Any]:
+    """Return the split settings of the env that an SB3 model holds, if it is of this family."""
+    venv = policy.get_env() if family.split_by and hasattr(policy, "get_env") else None
+    if venv is None or not venv.has_attr("family") or venv.get_attr("family", 0)[0] != family:
+        return {}
+    return {name: venv.get_attr(name, 0)[0] for name in family.split_by}
 
 
 def trained_agent(policy: Any) -> "TrainedAgent | None":

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from loregym.agents.presets import tuned_defaults
-from loregym.envs.registry import env_spec, family_of, import_env_module, make_envs, member_envs
+from loregym.envs.registry import (
+    env_spec,
+    family_of,
+    family_of_env,
+    import_env_module,
+    make_envs,
+    member_envs,
+)
 from loregym.errors import LoregymError
 from loregym.evaluation import policies
 from loregym.evaluation.checks import check_episodes_and_seed, check_outside_corpus, input_files
@@ -49,6 +56,8 @@ def record(
 
     with closing(make_envs(env_id, 1, **arguments)) as single:
         env = member_envs(single)[0]
+        if trained:  # Its episodes would carry what it learned of another split's test.
+            family_of_env(env).check_same_split(env, trained.config.env_arguments)
         recorder = Recorder(env)
         envs = SyncVectorEnv(
             [lambda: WithoutRepeats(recorder)], autoreset_mode=AutoresetMode.SAME_STEP

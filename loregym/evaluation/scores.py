@@ -31,6 +31,7 @@ def evaluate(
     seed: int = 0,
     intervals: bool = False,
     per_episode: bool = False,
+    worth: bool = True,
     by_label: bool = False,
     errors: int = 0,
     calibration: bool = False,
@@ -55,6 +56,8 @@ def evaluate(
         intervals: Add `intervals`, with a 95% bootstrap interval for each F1, the return and each
             rate, and `resampled`, with what was drawn again for them.
         per_episode: Add `per_episode`, a list with each episode's own result.
+        worth: On `MiniHack-BestiaryQuery-v0`, play again with each question masked, and add the
+            return that is lost as `worth_KIND`.
         by_label: On extraction, add `types` and `roles`, with the scores of each.
         errors: On extraction, add this many mistakes in their context, with the
             `error_totals` by kind and the commonest `confusions`.
@@ -70,7 +73,6 @@ def evaluate(
     Returns:
         On extraction the six scores, and elsewhere the mean `return` and the env's rates.
         Where even the expert's F1 on extraction is low, `ceiling` has it, and why.
-        On `MiniHack-BestiaryQuery-v0`, `worth_KIND` is the return lost with a question masked.
     """
     check_episodes_and_seed(episodes, seed)
     if errors < 0:
@@ -105,12 +107,12 @@ def evaluate(
 
     played = list(evaluator.play())
     scores = evaluator.score(played)
-    worth = worth_of_aids(evaluator, played, evaluator_with)
-    scores |= {name: float(losses[:, 0].mean()) for name, losses in worth.items()}
+    worths = worth_of_aids(evaluator, played, evaluator_with) if worth else {}
+    scores |= {name: float(losses[:, 0].mean()) for name, losses in worths.items()}
     if intervals or per_episode:
         results, score_parts = _take_apart(evaluator, played, scores)
         if intervals:
-            score_parts.by_score.update(worth)
+            score_parts.by_score.update(worths)
             scores |= parts.describe_intervals(score_parts)
         if per_episode:
             scores["per_episode"] = results

@@ -12,7 +12,6 @@ from loregym.agents.interfaces import EpisodePolicy, load_agent
 from loregym.corpora.annotations import Corpus
 from loregym.corpora.loading import lasting_name
 from loregym.envs.events.task import tasks_of
-from loregym.envs.family import Family
 from loregym.envs.registry import member_envs
 from loregym.errors import LoregymError, printable
 from loregym.runs.folder import RunFolder
@@ -43,16 +42,6 @@ class TrainedAgent:
         arguments = stored | dict(changes)
         self.check_features(arguments.get("encoder"))
         return arguments
-
-    def check_split_settings(self, family: Family, env: Any) -> None:
-        """Refuse an env that holds out other data than the run's training env did."""
-        for name, value in family.split_settings(env).items():
-            trained_with = self.config.env_arguments.get(name, family.split_by[name])
-            if value != trained_with:
-                raise LoregymError(
-                    f"this run was trained with {name}={trained_with!r}, so the test split of "
-                    f"{name}={value!r} is not held out from it"
-                )
 
     def check_features(self, encoder: Any) -> None:
         """Refuse an env whose features come from another encoder than the agent learned from."""

@@ -16,6 +16,8 @@ import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import NDArray
 
+from loregym import ENVS
+from loregym.envs.registry import family_of
 from loregym.errors import LoregymError, validating
 from loregym.storage import FilePath, read_text, scratch_folder
 from loregym.wrappers.origin import Origin, Start
@@ -124,7 +126,16 @@ def _read_origin(metadata: dict[str, Any], spec: Any, resets: list[dict[str, Any
             agent=metadata.get("algorithm_name"),
             starts=tuple(starts),
             split=split if isinstance(split, str) else None,
+            split_settings=_split_settings(spec),
         )
+
+
+def _split_settings(spec: Any) -> dict[str, Any]:
+    """Return what decided the held-out data of the env that another tool recorded."""
+    if spec is None or spec.id not in ENVS:
+        return {}
+    defaults = family_of(spec.id).split_by
+    return {name: spec.kwargs.get(name, default) for name, default in defaults.items()}
 
 
 def check_replaceable(folder: Path) -> None:

@@ -145,7 +145,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         self._encoded: list[dict[Hashable, NDArray[np.float32]]] = [{} for _ in self._questions]
         parts = (self._questions, self._encoded, self._blanks, self._offered)
         self._slots = list(zip(*parts, strict=True))
-        self.query_counts = dict.fromkeys(self._names, 0)  # in this episode
+        self.query_counts = dict.fromkeys(self._names, 0)  # the legal ones of this episode
         self._queries = 0
         self._relevant = 0
         return self._observe(*self.env.reset(seed=seed, options=options))
@@ -214,7 +214,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         question = self._questions[index]
         subject = self._subjects[index]
         self._queries += 1
-        self.query_counts[question.name] += 1
+        self.query_counts[question.name] += self._askable[index]
         if subject is None or subject in self._replies[index]:
             return
         reply = question.answer(subject) if self._offered[index] else None

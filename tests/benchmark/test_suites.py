@@ -94,3 +94,8 @@ def test_a_faulty_suite_is_refused_with_its_place(tmp_path, text, message):
     path.write_text(text)
     with pytest.raises(LoregymError, match=rf"mine\.toml.*({message})"):
         known_tasks([path])
+
+
+def test_a_script_that_asks_enters_only_where_there_are_questions():
+    jobs = jobs_for(load_suite("nethack"), [make_entrant("ask-kin")])
+    assert {job.task.name for job in jobs} == {"bestiary-query", "bestiary-appearance"}

@@ -129,7 +129,8 @@ def _facts(env: gym.Env | VecEnv) -> dict[str, Any]:
         family = Family()
     if family.name == "events" and is_user_reward(arguments.get("reward")):
         arguments["reward"] = nearest_built_in(arguments["reward"])
-    return arguments | {"env": env_id, "family": family.name} | _reward_facts(env)
+    facts = {"env": env_id, "family": family.name, "shape": env.observation_space.shape}
+    return arguments | facts | _reward_facts(env)
 
 
 def _reward_facts(env: gym.Env | VecEnv) -> dict[str, Any]:

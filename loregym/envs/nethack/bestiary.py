@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -96,6 +95,7 @@ class BestiaryEnv(WeaponEnv):
     truncated, since the agent sees the turns left. The last `info` has the weapon level's
     `is_success` and `rates`. On `BestiaryQuery`, the rates `asked_resists`, `asked_confers`,
     `asked_attacks` and `asked_kin` are `[questions, 1]`, and so pool to questions an episode.
+    They count legal questions only.
 
     ## Arguments
 
@@ -112,7 +112,8 @@ class BestiaryEnv(WeaponEnv):
       file from `loregym wiki answers`, or an `Oracle`.
     - `hint`, `show_resistances`, `free_movement`, `observation_keys`, `text` and `render_mode`: as
       on the weapon level.
-    - `des_file=None`: a level to play in place of `bestiary.des`.
+
+    There is no `des_file`, since a level that names its monsters would undo the split.
     """
 
     family = BestiaryFamily(
@@ -133,7 +134,6 @@ class BestiaryEnv(WeaponEnv):
         oracle: str | Oracle | None = None,
         free_movement: bool = False,
         observation_keys: Sequence[str] | None = None,
-        des_file: str | Path | None = None,
         text: bool = False,
         render_mode: str | None = None,
     ) -> None:
@@ -141,6 +141,7 @@ class BestiaryEnv(WeaponEnv):
         from loregym.envs.nethack import appearance as looks
 
         check_flags(appearance=appearance, evidence=evidence, text=text)
+        monsters = monsters_of(pool, split, split_seed)
         self.split = split
         self.split_seed = split_seed
         self.pool = pool if isinstance(pool, str) else list(pool)
@@ -148,14 +149,13 @@ class BestiaryEnv(WeaponEnv):
         self._evidence = evidence
         self._vector_size = len(Situation._fields) + 1 + (looks.SIZE if appearance else 0)
         super().__init__(
-            pool=monsters_of(pool, split, split_seed),
+            pool=monsters,
             horizon=horizon,
             hint=hint,
             show_resistances=show_resistances,
             oracle=oracle,
             free_movement=free_movement,
             observation_keys=observation_keys,
-            des_file=des_file,
             text=text or evidence,
             render_mode=render_mode,
         )

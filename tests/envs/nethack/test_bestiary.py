@@ -4,16 +4,21 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
+from stable_baselines3 import DQN, PPO
 
 import loregym
 from loregym import LoregymError
 from loregym.agents.scripted import never_ask
+from loregym.agents.wand_order import WandOrder
 from loregym.envs.nethack.situation import Situation
 from loregym.envs.nethack.species import default_pool, monsters_of
 from loregym.envs.nethack.weapon import APPROACH, ATTACK, WAIT
+from loregym.evaluation.evaluator import Evaluator
+from loregym.evaluation.recording import record
 from loregym.wiki_cache import Answer, load_pages, monster_table
 from loregym.wiki_cache.page_groups import page_flags
 from loregym.wiki_cache.rationales import Rationale
+from loregym.wrappers import Demonstrations, GAILReward
 
 pytest.importorskip("nle.nethack", reason="needs the nethack extra")
 
@@ -301,6 +306,7 @@ def test_evaluate_counts_the_questions_and_values_each_by_masking_it():
         ({"split": ["dev"]}, "split must be one of"),
         ({"split_seed": -1}, "split_seed must be a whole number of at least 0, not -1"),
         ({"split_seed": "0"}, "split_seed must be a whole number"),
+        ({"pool": 5}, "pool must be one of .* not 5"),
         ({"pool": "wild"}, r"pool must be one of \['default'\]"),
         ({"pool": ["yeti", "wolff"]}, "unknown monster 'wolff'; did you mean 'wolf'"),
         ({"pool": ["xorn"]}, "neither wand can kill xorn"),
@@ -337,5 +343,49 @@ def test_a_run_is_scored_only_on_monsters_that_it_never_met(tmp_path):
     for change in ({"split_seed": 4}, {"pool": list(default_pool()[1:])}):
         with pytest.raises(LoregymError, match="is not held out from it"):
             loregym.evaluate(run, split="test", episodes=1, **change)
+    with pytest.raises(LoregymError, match="is not held out from it"):
+        record(QUERYING, tmp_path / "other", agent=run, env_arguments={"split_seed": 0})
     with pytest.raises(LoregymError, match="training on the test split"):
         loregym.train(QUERYING, tmp_path / "other", env_arguments={"split": "test"})
+
+
+@pytest.mark.parametrize("env_id", [QUERYING, "CorpseBandit-v0"])
+def test_an_sb3_model_is_scored_on_the_split_that_it_trained_on(env_id):
+    with gym.make(env_id, split_seed=2) as env:
+        model = PPO("MlpPolicy", env)
+        evaluator = Evaluator(model, env_id, "test", {}, episodes=1)
+        list(evaluator.play())
+        assert evaluator.env.unwrapped.split_seed == 2
+        with pytest.raises(LoregymError, match=r"with split_seed=2, .* split_seed=0 is not"):
+            loregym.evaluate(model, env_id, split="test", split_seed=0)
+
+
+def test_only_legal_questions_are_counted():
+    scores = loregym.evaluate(lambda _: KIN, QUERYING, episodes=1, worth=False)
+    assert scores["asked_kin"] == 0  # It never reaches a monster.
+    assert "worth_kin" not in scores
+
+
+def test_stock_classes_get_the_wands_in_order_only_where_the_observation_is_the_plain_one():
+    def extractor(env):
+        settings = loregym.sb3_settings(env, "dqn")
+        DQN("MlpPolicy", env, **settings | {"buffer_size": 10})
+        return settings["policy_kwargs"].get("features_extractor_class")
+
+    with gym.make(QUERYING, observation_keys=[]) as env, gym.make(PLAIN, appearance=True) as seen:
+        stacked = gym.wrappers.FlattenObservation(gym.wrappers.FrameStackObservation(env, 2))
+        assert [extractor(each) for each in (env, stacked, seen)] == [WandOrder, None, None]
+
+
+def test_another_tools_minari_dataset_of_another_split_is_refused(tmp_path):
+    pytest.importorskip("minari", reason="needs the minari extra")
+    folder = tmp_path / "theirs-v0"
+    record(QUERYING, folder, episodes=1, format="minari", env_arguments={"split_seed": 2})
+    path = folder / "data" / "metadata.json"
+    metadata = json.loads(path.read_bytes())
+    path.write_text(json.dumps({key: metadata[key] for key in metadata if "loregym" not in key}))
+    with (
+        gym.make(QUERYING) as env,
+        pytest.raises(LoregymError, match="split_seed=2, another split"),
+    ):
+        GAILReward(env, demonstrations=Demonstrations.load(folder))
