@@ -16,8 +16,7 @@ import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import NDArray
 
-from loregym import ENVS
-from loregym.envs.registry import family_of
+from loregym.envs.registry import family_of, is_registered
 from loregym.errors import LoregymError, validating
 from loregym.storage import FilePath, read_text, scratch_folder
 from loregym.wrappers.origin import Origin, Start
@@ -132,7 +131,7 @@ def _read_origin(metadata: dict[str, Any], spec: Any, resets: list[dict[str, Any
 
 def _split_settings(spec: Any) -> dict[str, Any]:
     """Return what decided the held-out data of the env that another tool recorded."""
-    if spec is None or spec.id not in ENVS:
+    if spec is None or not is_registered(spec.id):
         return {}
     defaults = family_of(spec.id).split_by
     return {name: spec.kwargs.get(name, default) for name, default in defaults.items()}
