@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 import loregym
 from loregym.runs.trained import TrainedAgent
 
-SEED = 0
+SEED = 2
 MAP_HEIGHT = 118  # pixels
 HEIGHT = 260
 MILLISECONDS = {"approach": 200, "attack": 450, "switch": 1100, "wait": 200, "query": 1500}

@@ -28,13 +28,12 @@ def test_another_observation_is_refused():
 
 
 @pytest.mark.slow
-def test_gail_learns_what_to_ask_of_monsters_that_it_never_met(tmp_path):
+def test_a_network_learns_what_to_ask_of_monsters_that_it_never_met(tmp_path):
     pytest.importorskip("minihack", reason="needs the nethack extra")
-    settings = {"steps": 16_384, "n_envs": 8, "checkpoints": 1, "dev_episodes": 1}
-    arguments = {"split_seed": 2}
+    settings = {"steps": 8192, "n_envs": 4, "checkpoints": 1, "dev_episodes": 1}
     env_id = "MiniHack-BestiaryQuery-v0"
-    loregym.train(env_id, tmp_path, reward="gail", env_arguments=arguments, settings=settings)
-    learned = loregym.evaluate(tmp_path, split="test", episodes=30)
-    blind = loregym.evaluate("try-and-see", "MiniHack-Bestiary-v0", split="test", **arguments)
+    loregym.train(env_id, tmp_path, agent="dagger", settings=settings)
+    learned = loregym.evaluate(tmp_path, split="test", episodes=60, worth=False)
+    blind = loregym.evaluate("try-and-see", "MiniHack-Bestiary-v0", split="test", episodes=60)
     assert learned["return"] >= blind["return"] + 2
     assert learned["first_attack_choice"] > 0.8
