@@ -40,13 +40,13 @@ def try_and_see(env: gym.Env) -> Policy:
     """
 
     def fight(situation: Situation, *_: Any) -> int:
-        return SWITCH if tactics.should_switch(situation, {}) else ATTACK
+        return SWITCH if tactics.attacks_favour_spare(situation) else ATTACK
 
     return _corridor_policy(env, "try-and-see", fight)
 
 
 def _asking(questions: Sequence[str], env: gym.Env) -> Policy:
-    """Return `try_and_see` with these questions about each type that attacks leave in doubt."""
+    """Return a policy that asks these questions about each type that attacks leave in doubt."""
     query_actions = env_attribute(env, "query_actions") or ()
     if not isinstance(env.unwrapped, BestiaryEnv) or len(query_actions) != len(QUESTION_NAMES):
         raise LoregymError(f"the ask- agents play MiniHack-BestiaryQuery-v0, not {_name(env)}")

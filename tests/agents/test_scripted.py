@@ -5,6 +5,7 @@ import pytest
 from loregym import LoregymError
 from loregym.agents.scripted import try_and_see
 from loregym.envs.nethack.situation import Situation
+from loregym.envs.nethack.tactics import should_switch
 from loregym.envs.nethack.weapon import ATTACK, SWITCH
 
 
@@ -53,3 +54,20 @@ def test_try_and_see_learns_only_after_a_first_guess(level):
 def test_try_and_see_refuses_another_env():
     with pytest.raises(LoregymError, match="not this CorpseBandit-v0"):
         try_and_see(gym.make("CorpseBandit-v0"))
+
+
+@pytest.mark.parametrize(
+    ("facts", "replies", "switches"),
+    [
+        ({}, {}, False),
+        ({}, {"kin": ["fire"]}, True),
+        ({}, {"kin": ["fire"], "confers": ["cold"]}, False),
+        ({}, {"resists": ["fire", "cold"], "kin": None}, False),
+        ({"fire_hurt": 1}, {"resists": ["fire"]}, False),
+        ({"fire_hurt_others": 0.5}, {"kin": []}, True),
+        ({"fire_hurt_others": 0.5}, {"kin": ["cold"]}, False),
+    ],
+)
+def test_attacks_count_before_a_page_before_kin_before_the_odds(facts, replies, switches):
+    fields = dict.fromkeys(Situation._fields, 0) | {"adjacent": 1, "wielding_fire": 1} | facts
+    assert should_switch(Situation(**fields), replies) is switches

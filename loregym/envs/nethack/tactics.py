@@ -15,18 +15,26 @@ KIN = "kin"
 _UNKNOWN = 0.5  # the risk of a wand about which attacks have shown nothing
 
 
-def should_switch(situation: Situation, replies: Replies) -> bool:
-    """Tell whether the spare wand is the safer one for the adjacent monster.
+def attacks_favour_spare(situation: Situation) -> bool:
+    """Tell whether attacks have proved the spare wand the safer one for the adjacent monster."""
+    in_hand, spare = _wands(situation)
+    return _risk_by_attacks(situation, in_hand) > _risk_by_attacks(situation, spare)
 
-    Attacks count most, then the monster's own page, and then the pages of its kin.
+
+def should_switch(situation: Situation, replies: Replies) -> bool:
+    """Tell whether the spare wand seems the safer one for the adjacent monster.
+
+    Attacks count most, then the monster's own page, then its kin's pages, and last the odds.
     """
 
-    def risk(wand: str) -> tuple[float, int, bool]:
+    def risk(wand: str) -> tuple[float, int, bool, float]:
+        by_attacks = _risk_by_attacks(situation, wand)
         naming = [question for question, wands in replies.items() if wand in (wands or ())]
         by_own_page = sum(question != KIN for question in naming)
-        return _risk_by_attacks(situation, wand), by_own_page, KIN in naming
+        odds = _odds_of_failing(situation, wand) if by_attacks == _UNKNOWN else 0.0
+        return by_attacks, by_own_page, KIN in naming, odds
 
-    in_hand, spare = WANDS if situation.wielding_fire else reversed(WANDS)
+    in_hand, spare = _wands(situation)
     return risk(in_hand) > risk(spare)
 
 
@@ -43,6 +51,18 @@ def worthwhile_question(situation: Situation, replies: Replies) -> str | None:
         return None
     has_no_page = replies.get("resists", ()) is None
     return next_question(situation, replies, [KIN] if has_no_page else ["resists", KIN, "confers"])
+
+
+def _wands(situation: Situation) -> tuple[str, str]:
+    """Return the wand in hand and the spare."""
+    return ("fire", "cold") if situation.wielding_fire else ("cold", "fire")
+
+
+def _odds_of_failing(situation: Situation, wand: str) -> float:
+    """Compare the types still to be found that resist a wand with those that do not."""
+    resisting = 1 - getattr(situation, f"{wand}_failed_on_other")
+    vulnerable = 1 - getattr(situation, f"{wand}_hurt_others")
+    return resisting / vulnerable
 
 
 def _risk_by_attacks(situation: Situation, wand: str) -> float:

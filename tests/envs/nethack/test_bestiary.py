@@ -290,13 +290,13 @@ def test_evaluate_counts_the_questions_and_values_each_by_masking_it():
     truth = {name: monster.resists for name, monster in monster_table().items()}
     arguments = {"oracle": Told(confers=truth), "episodes": 30}
     scores = loregym.evaluate("ask-confers", QUERYING, intervals=True, **arguments)
-    blind = loregym.evaluate("try-and-see", PLAIN, **arguments)
+    blind = loregym.evaluate("ask-confers", QUERYING, questions=[], **arguments)
     assert 3 < scores["asked_confers"] <= 6
     assert scores["worth_confers"] == pytest.approx(scores["return"] - blind["return"])
     assert 0 < scores["intervals"]["worth_confers"][0] < scores["worth_confers"]
     for other in ("resists", "attacks", "kin"):
         assert scores[f"asked_{other}"] == scores[f"worth_{other}"] == 0
-    assert not [name for name in blind if name.startswith(("asked", "worth"))]
+    assert not [name for name in blind if name.startswith("worth")]
 
 
 @pytest.mark.parametrize(
