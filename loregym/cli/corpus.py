@@ -217,6 +217,8 @@ def _stats_tables(found: dict[str, Any]) -> Iterator[_HeaderAndRows]:
         rows = [_f1_row("from text alone", found["expert"])]
         if found["expert_with_gold_entities"]:
             rows.append(_f1_row("with gold entities", found["expert_with_gold_entities"]))
+        if found["expert_with_unseen_pairs"] not in (None, found["expert"]):
+            rows.append(_f1_row("with unseen pairs", found["expert_with_unseen_pairs"]))
         yield ["expert's F1", *found["expert"]], rows
 
 

@@ -11,10 +11,15 @@ from typing import Any
 from loregym.corpora.adjustments import unlearnable_notes
 from loregym.corpora.annotations import SPLITS, Corpus, Window
 from loregym.corpora.catalog.table import CATALOG
-from loregym.corpora.formats.brat.configuration import Configuration, find_configuration
+from loregym.corpora.formats.brat.configuration import (
+    Configuration,
+    declared_pairs,
+    find_configuration,
+)
 from loregym.corpora.formats.reading import read_corpus
 from loregym.corpora.formats.textee import read_textee
 from loregym.corpora.options import Options
+from loregym.corpora.schema import UnseenPairs
 from loregym.corpora.splits import without_copies
 from loregym.errors import LoregymError
 from loregym.storage import FilePath
@@ -100,3 +105,9 @@ def corpus_configuration(source: str) -> Configuration:
     if is_named(source) or not root.exists():
         return {}
     return find_configuration(root)
+
+
+def unseen_pairs_of(corpus: Corpus) -> UnseenPairs:
+    """Return which pairs of a role and a type the corpus allows beyond those of its training."""
+    is_from_disk = Path(corpus.name).is_absolute()
+    return declared_pairs(corpus_configuration(corpus.name) if is_from_disk else {})

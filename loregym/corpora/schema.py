@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from string import digits
 from typing import Literal
 
 from loregym.corpora.annotations import UNTYPED, Entity, Event, Span, Window, merge_events
@@ -10,6 +11,9 @@ from loregym.corpora.layers import Labelled, Layers, derive_layers
 from loregym.errors import LoregymError
 
 TRIGGER = "<trigger>"  # the label of a trigger, beside the entity types
+# These stand for any entity and any event as what fills a role, and are spelled as in brat.
+ANY_ENTITY = "<ENTITY>"
+ANY_EVENT = "<EVENT>"
 # Arguments are chosen among entities if that can express this share of them.
 ENTITY_SHARE = 0.98
 MIN_REACH = 100
@@ -75,12 +79,35 @@ def _required_roles(windows: Sequence[Window]) -> dict[str, set[str]]:
 
 
 @dataclass(frozen=True)
+class UnseenPairs:
+    """This is what a schema also holds where a role may go with types that training never gave it.
+
+    Attributes:
+        declared: What the corpus's own schema allows: for each event type and each of its roles,
+            the entity types that can fill it, `ANY_ENTITY` or `ANY_EVENT`. An event type that is
+            not listed can have any role.
+    """
+
+    declared: dict[str, dict[str, tuple[str, ...]]]
+
+    def allows(self, event_type: str, role: str, filler: str | None) -> bool:
+        """Tell whether nothing forbids this role. `filler` is as in `Schema.seen_roles`."""
+        if event_type not in self.declared:
+            return True
+        roles = self.declared[event_type]
+        fillers = roles.get(role) or roles.get(role.rstrip(digits), ())
+        if filler is None:
+            return bool(set(fillers) - {ANY_EVENT})
+        return filler in fillers or (filler != ANY_EVENT and ANY_ENTITY in fillers)
+
+
+@dataclass(frozen=True)
 class Schema:
     """A schema has a corpus's labels, and the form of the decisions that can express them.
 
     Attributes:
-        roles: The roles of each event type.
-        entity_roles: The roles that each entity type can fill.
+        roles: The roles that each event type has in training.
+        entity_roles: The roles that each entity type fills in training.
         multi_type: Whether a trigger can have several types.
         strategy: Whether an agent chooses arguments among the `entities`, or finds them by
             `tagging` tokens.
@@ -89,6 +116,7 @@ class Schema:
         reach: How many tokens from its trigger an argument can lie.
         nesting: How events nest, if the corpus keeps them whole. Arguments are then chosen among
             the entities and the other events.
+        unseen_pairs: Which other pairs of a role and a type are legal. With None, none is.
     """
 
     roles: dict[str, tuple[str, ...]]
@@ -99,11 +127,39 @@ class Schema:
     role_layers: Layers
     reach: int
     nesting: Nesting | None = None
+    unseen_pairs: UnseenPairs | None = None
 
     @property
     def role_names(self) -> tuple[str, ...]:
         """These are the roles of all event types, in alphabetical order."""
         return tuple(sorted({role for roles in self.roles.values() for role in roles}))
+
+    def seen_roles(self, event_type: str, filler: str | None = None) -> list[str]:
+        """List the roles that training shows with both this event type and this filler.
+
+        The filler is an entity type, `ANY_EVENT`, or None for a span of no known type.
+        """
+        if filler == ANY_EVENT:
+            return list(self.nesting.event_roles.get(event_type, ())) if self.nesting else []
+        roles = self.roles[event_type]
+        fitting = set(roles if filler is None else self.entity_roles.get(filler, roles))
+        return [role for role in roles if role in fitting]
+
+    def unseen_roles(self, event_type: str, filler: str | None = None) -> list[str]:
+        """List the roles that are legal here, though they are not among the `seen_roles`."""
+        if self.unseen_pairs is None:
+            return []
+        seen = set(self.seen_roles(event_type, filler))
+        others = (role for role in self.role_names if role not in seen)
+        return [role for role in others if self.unseen_pairs.allows(event_type, role, filler)]
+
+    def legal_roles(self, event_type: str, filler: str | None = None) -> list[str]:
+        """List the `seen_roles`, and then the `unseen_roles`."""
+        return self.seen_roles(event_type, filler) + self.unseen_roles(event_type, filler)
+
+    def without_unseen_pairs(self) -> "Schema":
+        """Return the schema in which only the pairs of training are legal."""
+        return replace(self, unseen_pairs=None)
 
     @classmethod
     def from_windows(cls, windows: Sequence[Window]) -> "Schema":

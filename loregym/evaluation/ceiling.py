@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from loregym.corpora.annotations import Argument, Event, Window, merge_events
-from loregym.corpora.schema import Schema, distance
+from loregym.corpora.schema import ANY_EVENT, Schema, distance
 from loregym.corpora.scoring import score
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import DecisionProcess
@@ -86,7 +86,8 @@ def _why_event_missed(schema: Schema, event: Event) -> str:
 
 
 def _why_missed(schema: Schema, event: Event, argument: Argument) -> str:
-    if argument.role not in schema.roles[event.type]:
+    filler = ANY_EVENT if argument.event else None
+    if argument.role not in (*schema.roles[event.type], *schema.unseen_roles(event.type, filler)):
         return "argument in a role that its event type lacks in training"
     if distance(event.trigger, argument.span) > schema.reach:
         return f"argument more than {schema.reach} tokens from its trigger"

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from loregym.corpora.adjustments import CHANGES, count_adjustments
 from loregym.corpora.annotations import Corpus, Event, Window
+from loregym.corpora.loading import unseen_pairs_of
 from loregym.corpora.schema import Schema
 from loregym.corpora.scoring import score
 from loregym.corpora.splits import copies_in_train
@@ -42,6 +43,7 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
         "schema": None,
         "expert": None,
         "expert_with_gold_entities": None,
+        "expert_with_unseen_pairs": None,
         "expert_misses": {},
     }
     training = windows if split == "all" else corpus.splits.get("train", ())
@@ -56,6 +58,9 @@ def corpus_stats(corpus: Corpus, split: str = "all") -> dict[str, Any]:
     if schema.entity_roles:
         given = DecisionProcess(schema, gold_entities=True)
         stats["expert_with_gold_entities"] = score(windows, expert_events(given, windows))
+    if split in ("dev", "test"):
+        widened = DecisionProcess(replace(schema, unseen_pairs=unseen_pairs_of(corpus)))
+        stats["expert_with_unseen_pairs"] = score(windows, expert_events(widened, windows))
     return stats
 
 

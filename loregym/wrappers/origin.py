@@ -18,7 +18,7 @@ _HELD_OUT = ("dev", "test")
 # An extraction env's arguments that do not change what an observation or an action means.
 _NOT_FEATURES = (
     *("corpus", "format", "corpus_options", "split", "shuffle"),
-    *("reward", "text", "render_mode"),
+    *("reward", "text", "render_mode", "unseen_pairs"),
 )
 
 

@@ -65,8 +65,16 @@ class Decisions:
     @cached_property
     def offered(self) -> Bools:  # (decisions, actions)
         """The actions on each decision's menu, whatever action comes before it."""
-        menus = self.join([asked.menus for asked in self.passes])
-        return self.process.offered[menus]
+        return self.process.offered[self._menus]
+
+    @cached_property
+    def unseen(self) -> Bools:  # (decisions, actions)
+        """The offered actions that give a role to types that never have it in training."""
+        return self.process.unseen[self._menus]
+
+    @cached_property
+    def _menus(self) -> Ints:
+        return self.join([asked.menus for asked in self.passes])
 
     @cached_property
     def has_next(self) -> Bools:

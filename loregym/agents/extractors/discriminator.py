@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from loregym.agents.extractors.batches import TrainingBatch
-from loregym.agents.extractors.layers import DeviceModule, LabelCompetition, embedding, span_states
+from loregym.agents.extractors.layers import (
+    DeviceModule,
+    LabelCompetition,
+    embedding,
+    span_states,
+    with_prior,
+)
 from loregym.agents.extractors.network import NetworkInput
 from loregym.agents.extractors.settings import WindowDiscriminatorSettings
 from loregym.agents.extractors.trunk import Trunk, TrunkConfig, TrunkStates
@@ -31,8 +37,10 @@ class WindowDiscriminator(DeviceModule):
         words: Sequence[str],
         feature_width: int,
         radius: int,
+        unseen_penalty: float,
     ) -> None:
         super().__init__()
+        self.unseen_penalty = unseen_penalty
         config = TrunkConfig(
             feature_width=feature_width,
             hidden=settings.hidden,
@@ -43,7 +51,9 @@ class WindowDiscriminator(DeviceModule):
         self.trunk = quickened(Trunk(process, words, config))
         width = self.trunk.width
         action_count = len(process.actions.names)
-        heads = feedback.head_actions(process)
+        # An unseen pair is never right in training, so a head needs no weights for one.
+        seen_only = process.schema.without_unseen_pairs()
+        heads = feedback.head_actions(DecisionProcess(seen_only, process.goal))
         self.rivalry = LabelCompetition(process)  # Stored tensors have this name.
         self.previous = embedding(action_count, width)
         hidden = () if settings.shortcut else (settings.hidden,)
@@ -76,6 +86,7 @@ class WindowDiscriminator(DeviceModule):
         order = heads.argsort(kind="stable")
         by_head = self.discriminator(inputs.index_select(0, self.tensor(order)), heads[order])
         logits = by_head.index_select(0, self.tensor(order.argsort()))
+        logits = with_prior(logits, decisions, self.unseen_penalty)
 
         groups = self.trunk.competition_groups(states, decisions)
         return self.rivalry(logits, decisions, groups)

@@ -26,7 +26,6 @@ from loregym.errors import LoregymError
 from loregym.linear import quickened
 
 BATCH_TOKENS = 4096
-_PROCESS_FIELDS = ("goal", "gold_entities", "schema")
 
 
 class Extractor:
@@ -60,7 +59,10 @@ class Extractor:
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
         """Return a finished rollout for each window, in their order."""
-        rollouts = new_rollouts(self.process, windows)
+        return self._play(self.process, windows)
+
+    def _play(self, process: DecisionProcess, windows: Sequence[Window]) -> list[Rollout]:
+        rollouts = new_rollouts(process, windows)
         lengths = [len(window.tokens) for window in windows]
         self.network.eval()
         with torch.no_grad():
@@ -72,7 +74,8 @@ class Extractor:
     def play_episodes(self, env: gym.Env | VectorEnv, count: int) -> list[EpisodeResult]:
         """Play the env's first `count` windows. A result has what was found, but no return."""
         task = self._tasks_of(env)[0]
-        outcomes = [rollout.episode.outcome() for rollout in self.play(task.windows[:count])]
+        rollouts = self._play(task.batch.process, task.windows[:count])
+        outcomes = [rollout.episode.outcome() for rollout in rollouts]
         return [EpisodeResult(actions=[], total=math.nan, info=outcome) for outcome in outcomes]
 
     def roll_out(
@@ -96,8 +99,7 @@ class Extractor:
         if not tasks:
             raise LoregymError("an extractor acts only in an extraction env, in its own process")
         learned = self.process
-        asked = tasks[0].batch.process
-        if any(getattr(learned, name) != getattr(asked, name) for name in _PROCESS_FIELDS):
+        if _task_identity(learned) != _task_identity(tasks[0].batch.process):
             raise LoregymError(
                 f"this extractor was trained for the goal {learned.goal!r} with "
                 f"gold_entities={learned.gold_entities}, and acts only in an env with that goal, "
@@ -135,7 +137,7 @@ class _EpisodePlanner:
 
     def __init__(self, extractor: Extractor, episode: Episode) -> None:
         self.network = extractor.network.eval()
-        self.process = extractor.process
+        self.process = episode.process
         self.episode = episode
         self._encoding = None
         self._triggers_encoded = False
@@ -158,6 +160,11 @@ class _EpisodePlanner:
             self._plan, _ = self.network.decode(self._encoding, decisions)
             self._planned_pass = len(episode.answers)
         return self._plan[cursor]
+
+
+def _task_identity(process: DecisionProcess) -> tuple[Any, ...]:
+    """Unseen pairs change no action's meaning, so an extractor can play with or without them."""
+    return process.goal, process.gold_entities, process.schema.without_unseen_pairs()
 
 
 def _do_nothing(decisions: Decisions) -> Answers:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from loregym.agents.extractors.batches import Decisions, Ints
 from loregym.agents.extractors.decoding import TransitionTable
 from loregym.envs.events.actions import Actions
+from loregym.envs.events.decisions import Kind
 from loregym.envs.events.process import DecisionProcess
 
 _MAX_LOG_ODDS = 15
@@ -128,6 +129,13 @@ class TagTransitions(DeviceModule):
             self._rows = np.arange(count)
             # In place, because an optimiser holds this parameter.
             self.weight.data = self.weight.new_zeros(count, count)
+
+
+def with_prior(logits: Tensor, decisions: Decisions, penalty: float) -> Tensor:
+    """Lower the logit of each role that training never shows with the types in question."""
+    if decisions.kind is not Kind.ROLE or decisions.process.schema.unseen_pairs is None:
+        return logits
+    return logits - penalty * torch.as_tensor(decisions.unseen, device=logits.device)
 
 
 class LabelCompetition(nn.Module):

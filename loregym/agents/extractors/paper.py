@@ -19,6 +19,7 @@ from loregym.agents.extractors.layers import (
     padded,
     span_states,
     tokens_at,
+    with_prior,
 )
 from loregym.agents.extractors.network import (
     Network,
@@ -146,7 +147,7 @@ class PaperNetwork(Network[EnvironmentEmbeddings]):
     ) -> Tensor:
         states = self._states(encoding, decisions)
         if decisions.kind is not Kind.TAG:
-            return self.outputs[decisions.kind](states) + self.transitions(previous)
+            return self._emissions(states, decisions) + self.transitions(previous)
         inputs = torch.cat((states, self.action(self.tensor(previous))), 1)
         history, _ = self.history(_padded_sequences(inputs, decisions.lengths))
         return self.outputs[Kind.TAG](tokens_at(history, decisions.pass_index, decisions.place))
@@ -175,10 +176,14 @@ class PaperNetwork(Network[EnvironmentEmbeddings]):
         states = self._states(encoding, decisions)
         if decisions.kind is Kind.TAG:
             return self._greedy_tags(states, decisions, noise)
-        emissions = self.outputs[decisions.kind](states).numpy(force=True)
+        emissions = self._emissions(states, decisions).numpy(force=True)
         transitions = self.transitions.table()
         actions = greedy(decisions, ChainScores(emissions + noise, transitions))
         return actions, emissions + transitions.after(decisions.previous(actions))
+
+    def _emissions(self, states: Tensor, decisions: Decisions) -> Tensor:
+        logits = self.outputs[decisions.kind](states)
+        return with_prior(logits, decisions, self.settings.policy_penalty)
 
     def _greedy_tags(
         self, states: Tensor, decisions: Decisions, noise: Floats

@@ -47,12 +47,19 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
     ent_coef: NonNegativeFloat = 0.0
     tag_weight: PositiveFloat = 1.0  # of tags and types in the loss, against roles
     entity_labels: bool = True  # whether given entities are shown to the step that tags triggers
+    # Taken from the log-odds of a role that training never shows with these types.
+    unseen_penalty: NonNegativeFloat = 5.0
     device: Device = "auto"
     gail: WindowDiscriminatorSettings = WindowDiscriminatorSettings()
 
     def rule(self, kind: Kind) -> Rule:
         """Return the learning rule for that kind of decision."""
         return self.tag_rule if kind is Kind.TAG else self.choice_rule
+
+    @property
+    def policy_penalty(self) -> float:
+        """The `unseen_penalty` of the policy's scores. Q values are no log-odds, and have none."""
+        return 0.0 if self.choice_rule == "q" else self.unseen_penalty
 
     def unused(self) -> set[str]:
         """Name the settings that have no effect, given the others."""

@@ -81,7 +81,7 @@ class Trainer(Learner):
         self._features = network.frozen_features(self.texts)
         width = self._features[0].shape[1]
         discriminator = WindowDiscriminator(
-            self.policy.process, gail, spec.words, width, spec.radius
+            self.policy.process, gail, spec.words, width, spec.radius, self.settings.unseen_penalty
         )
         self.discriminator = discriminator.to(next(network.parameters()).device)
         self._discriminator_trainer = DiscriminatorTrainer(

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from loregym.agents.extractors.batches import KINDS, Answers, Decisions, Floats, Ints
 from loregym.agents.extractors.decoding import ChainScores, greedy, likely_spans
 from loregym.agents.extractors.encoders import LexicalEncoder, PretrainedEncoder, fetch_encoder
-from loregym.agents.extractors.layers import LabelCompetition, TagTransitions
+from loregym.agents.extractors.layers import LabelCompetition, TagTransitions, with_prior
 from loregym.agents.extractors.network import Network, NetworkInput, NetworkSpec, network_spec
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.trunk import Trunk, TrunkConfig, TrunkStates
@@ -27,6 +27,7 @@ class TransformerNetwork(Network[TrunkStates]):
     ) -> None:
         super().__init__(process, settings, spec)
         self.threshold = settings.threshold
+        self.unseen_penalty = settings.policy_penalty
         self.encoder = PretrainedEncoder(settings, spec) if spec.encoder else LexicalEncoder()
         config = TrunkConfig(
             feature_width=self.encoder.width,
@@ -74,6 +75,7 @@ class TransformerNetwork(Network[TrunkStates]):
 
     def _emissions(self, encoding: TrunkStates, decisions: Decisions) -> Tensor:
         logits = self.outputs[decisions.kind](self.trunk(encoding, decisions))
+        logits = with_prior(logits, decisions, self.unseen_penalty)
         groups = self.trunk.competition_groups(encoding, decisions)
         return self.rivalry(logits, decisions, groups)
 

@@ -120,31 +120,41 @@ class MenuList(Protocol):
 class Menus:
     """The numbered menus of a task.
 
-    A menu is the set of actions that a decision offers beside action 0. Menu 0 is empty.
+    A menu is the set of actions that a decision offers beside action 0. Menu 0 is empty. Some of
+    a menu's actions may be *unseen*: they give a role to types that never had it in training.
     """
 
     def __init__(self) -> None:
         self.count = 0
         self._firsts: list[int] = []
         self._lists: list[MenuList] = []
-        self.add_all([()])
+        self._unseen_lists: list[MenuList] = []
+        self.add_all([()], [()])
 
-    def add(self, actions: Collection[int]) -> int:
-        """Add a menu of these actions, and return its number."""
-        return self.add_all([actions]) if actions else 0
+    def add(self, actions: Collection[int], unseen: Collection[int] = ()) -> int:
+        """Add a menu of these actions, of which some are `unseen`, and return its number."""
+        return self.add_all([actions], [unseen]) if actions else 0
 
-    def add_all(self, menus: MenuList) -> int:
+    def add_all(self, menus: MenuList, unseen: MenuList) -> int:
         """Give these menus consecutive numbers, and return the first."""
         first = self.count
         self._firsts.append(first)
         self._lists.append(menus)
+        self._unseen_lists.append(unseen)
         self.count += len(menus)
         return first
 
     def actions(self, menu: int) -> list[int]:
         """Return all that a menu offers, action 0 included."""
+        return [0, *self._look_up(self._lists, menu)]
+
+    def unseen(self, menu: int) -> list[int]:
+        """Return a menu's unseen actions. Of a role's two tags, only the B tag is one."""
+        return list(self._look_up(self._unseen_lists, menu))
+
+    def _look_up(self, lists: Sequence[MenuList], menu: int) -> Collection[int]:
         place = bisect_right(self._firsts, menu) - 1
-        return [0, *self._lists[place][menu - self._firsts[place]]]
+        return lists[place][menu - self._firsts[place]]
 
 
 class MaskTable:

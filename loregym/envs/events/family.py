@@ -17,7 +17,14 @@ from loregym.errors import LoregymError
 
 _HEADLINES = {"events": ("TC", "AC"), "triggers": ("TC",), "arguments": ("AC",)}
 # A run needs these to be evaluated and to extract, so it stores them wherever they were set.
-_STORED_ARGUMENTS = ("corpus", "format", "corpus_options", "gold_entities", "encoder")
+_STORED_ARGUMENTS = (
+    "corpus",
+    "format",
+    "corpus_options",
+    "unseen_pairs",
+    "gold_entities",
+    "encoder",
+)
 
 
 class ExtractionFamily(Family):

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from loregym.corpora.annotations import Argument, Entity, Event, Span, Window
-from loregym.corpora.schema import Schema
+from loregym.corpora.schema import ANY_EVENT, Schema
 from loregym.envs.events.actions import Actions, Marks, Menus, event_mark
 from loregym.envs.events.decisions import Advice, Extraction, Kind, Pass, Passes
 from loregym.envs.events.strategies import Advisers, AmongEntities
@@ -45,25 +45,30 @@ class AmongEntitiesAndEvents(AmongEntities):
             slots += [actions.add(f"role:{role}#{number}", role) for number in range(2, most + 1)]
         super().__init__(schema, actions, menus, marks)
         self._all_menus = menus
-        self._event_menus = {
-            event_type: menus.add(self._type_slots(event_type, roles))
-            for event_type, roles in self._nesting.event_roles.items()
-        }
+        self._event_menus = {}
+        for event_type in schema.roles:
+            legal = self._actions_of(event_type, schema.legal_roles(event_type, ANY_EVENT))
+            unseen = self._actions_of(event_type, schema.unseen_roles(event_type, ANY_EVENT))
+            self._event_menus[event_type] = menus.add(legal, unseen)
 
     def role_actions(self, event_type: str) -> list[int]:
-        return self._type_slots(event_type, self._schema.roles[event_type])
+        return self._actions_of(event_type, self._roles_of(event_type))
 
-    def _actions_of(self, roles: Iterable[str]) -> list[int]:
-        return [slot for role in roles for slot in (self._roles[role], *self._further_slots[role])]
+    def _roles_of(self, event_type: str) -> list[str]:
+        """List the roles that an entity or an event can fill."""
+        of_entities = self._schema.legal_roles(event_type)
+        of_events = self._schema.legal_roles(event_type, ANY_EVENT)
+        return list(dict.fromkeys(of_entities + of_events))
+
+    def _actions_of(self, event_type: str, roles: Iterable[str]) -> list[int]:
+        slots = []
+        for role in roles:
+            role_slots = [self._roles[role], *self._further_slots[role]]
+            slots += role_slots[: self._slot_count(event_type, role)]
+        return slots
 
     def _slot_count(self, event_type: str, role: str) -> int:
         return self._nesting.repeats.get(event_type, {}).get(role, 1)
-
-    def _type_slots(self, event_type: str, roles: Iterable[str]) -> list[int]:
-        slots = []
-        for role in roles:
-            slots += self._actions_of([role])[: self._slot_count(event_type, role)]
-        return slots
 
     def play(self, found: Extraction, marks: list[int]) -> Passes:
         typed_triggers = list(found.events)
@@ -148,10 +153,10 @@ class AmongEntitiesAndEvents(AmongEntities):
         self, targets: dict[_Key, int], event: Event, entities: Mapping[Span, str]
     ) -> None:
         """Put an event's arguments in their slots, which for one role go by the text's order."""
-        for role in self._schema.roles[event.type]:
+        for role in self._roles_of(event.type):
             in_role = [argument for argument in event.arguments if argument.role == role]
             keys = {self._key(argument, entities) for argument in in_role}
-            slots = self._type_slots(event.type, [role])
+            slots = self._actions_of(event.type, [role])
             for place, key in enumerate(sorted(targets.keys() & keys)):
                 targets[key] = targets[key] or slots[min(place, len(slots) - 1)]
 

@@ -76,6 +76,7 @@ class DecisionProcess:
         count = len(self.actions.names)
         self.offered = MaskTable(menus.count, count, menus.actions)
         self.follows = MaskTable(count, count, self.actions.following)
+        self.unseen = MaskTable(menus.count, count, menus.unseen)
 
     def given(self, window: Window) -> Extraction:
         """Return the gold annotations that this task hands to the agent."""

@@ -92,6 +92,9 @@ class ExtractionEnv(gym.Env):
     - `corpus_options=None`: options of the reader, such as `{"window_sentences": 3}`.
     - `split="train"`: `train`, `dev`, `test` or `all`.
     - `schema=None`: a `Schema` in place of the training split's, to run an agent on another corpus.
+    - `unseen_pairs=None`: `True` makes a role legal for event and entity types that never have it
+      in training, unless the corpus's `annotation.conf` forbids that. `False` keeps it illegal, and
+      so does `None`, unless a given `schema` allows it.
     - `gold_entities=False`: **reveal the gold entities**, which are then not tagged.
     - `encoder="lexical"`: what gives the tokens' features; or a Hugging Face encoder's name or
       folder, or a `Featurizer`.

@@ -65,21 +65,29 @@ class Strategy(ABC):
 
 
 class _RoleMenus:
-    """For each event type and then each entity type, the roles that suit both.
+    """A menu for each event type and then each entity type, worked out when it is asked for.
 
-    Entity type 0 stands for one unseen in training, which can fill any role.
+    The first entity type is None, which stands for one that training lacks.
     """
 
-    def __init__(self, of_event: Iterable[list[int]], of_entity: Iterable[list[int]]) -> None:
-        self.of_event = list(map(frozenset, of_event))
-        self.of_entity = list(map(frozenset, of_entity))
+    def __init__(
+        self,
+        schema: Schema,
+        roles_of: Callable[[str, str | None], list[str]],
+        actions_of: Callable[[str, Iterable[str]], list[int]],
+    ) -> None:
+        self._event_types = list(schema.roles)
+        self._entity_types = [None, *schema.entity_roles]
+        self._roles_of = roles_of
+        self._actions_of = actions_of
 
     def __len__(self) -> int:
-        return len(self.of_event) * len(self.of_entity)
+        return len(self._event_types) * len(self._entity_types)
 
-    def __getitem__(self, index: int) -> frozenset[int]:
-        event, entity = divmod(index, len(self.of_entity))
-        return self.of_event[event] & self.of_entity[entity]
+    def __getitem__(self, index: int) -> list[int]:
+        event, entity = divmod(index, len(self._entity_types))
+        event_type = self._event_types[event]
+        return self._actions_of(event_type, self._roles_of(event_type, self._entity_types[entity]))
 
 
 class AmongEntities(Strategy):
@@ -89,17 +97,17 @@ class AmongEntities(Strategy):
         super().__init__(schema, actions, menus, marks)
         self._roles = actions.add_choices("role:", schema.role_names)
         self._entity_numbers = {name: i for i, name in enumerate(schema.entity_roles, 1)}
-        entity_roles = (schema.role_names, *schema.entity_roles.values())
-        self._menus = _RoleMenus(
-            map(self.role_actions, schema.roles), map(self._actions_of, entity_roles)
-        )
-        self._first_menu = menus.add_all(self._menus)
+        self._menus = _RoleMenus(schema, schema.legal_roles, self._actions_of)
+        unseen = _RoleMenus(schema, schema.unseen_roles, self._actions_of)
+        self._first_menu = menus.add_all(self._menus, unseen)
+        self._has_role: dict[int, bool] = {}  # for each of `_menus` that was met
 
     def role_actions(self, event_type: str) -> list[int]:
-        return self._actions_of(self._schema.roles[event_type])
+        return self._actions_of(event_type, self._schema.legal_roles(event_type))
 
-    def _actions_of(self, roles: Iterable[str]) -> list[int]:
-        return [self._roles[role] for role in roles if role in self._roles]
+    def _actions_of(self, event_type: str, roles: Iterable[str]) -> list[int]:
+        """Return the actions that give these roles in an event of this type."""
+        return [self._roles[role] for role in roles]
 
     def _play_event(self, found: Extraction, index: int, marks: list[int]) -> Passes:
         trigger, event_type, _ = found.events[index]
@@ -127,18 +135,17 @@ class AmongEntities(Strategy):
         """Return the spans, menus and marks of the entities that can fill a role of the event."""
         if length > self._schema.reach:
             entities = self._within_reach(entities, trigger)
-        event_index = self.numbers[event_type] - 1
-        event_roles = self._menus.of_event[event_index]
-        entity_roles = self._menus.of_entity
-        first_menu = self._first_menu + event_index * len(entity_roles)
+        first_index = (self.numbers[event_type] - 1) * (len(self._entity_numbers) + 1)
         spans = []
         menus = []
         marks = []
         for span, entity_type in entities:
-            entity_number = self._entity_numbers.get(entity_type, 0)
-            if not event_roles.isdisjoint(entity_roles[entity_number]):
+            index = first_index + self._entity_numbers.get(entity_type, 0)
+            if index not in self._has_role:
+                self._has_role[index] = bool(self._menus[index])
+            if self._has_role[index]:
                 spans.append(span)
-                menus.append(first_menu + entity_number)
+                menus.append(self._first_menu + index)
                 marks.append(self._marks[entity_type])
         return spans, menus, marks
 
@@ -150,12 +157,12 @@ class AmongEntities(Strategy):
         return entities[low:high]
 
     def _adviser(self, event: Event, entities: Mapping[Span, str]) -> Adviser:
-        event_roles = self._schema.roles[event.type]
         roles = {}
         for span, role in event.arguments:
-            if role not in event_roles or span not in entities:
+            if span not in entities:
                 continue
-            if role in self._schema.entity_roles.get(entities[span], event_roles):
+            filler = entities[span] if entities[span] in self._entity_numbers else None
+            if role in self._schema.legal_roles(event.type, filler):
                 roles[span] = self._roles[role]
         return partial(self._advise, roles, entities)
 
@@ -180,13 +187,17 @@ class ByTagging(Strategy):
         # For each event type: its roles in each layer, and the menu of each layer.
         self._layers: dict[str, list[set[str]]] = {}
         self._menus: dict[str, list[int]] = {}
-        for event_type, roles in schema.roles.items():
-            layers = [layer.intersection(roles) for layer in role_layers]
-            self._layers[event_type] = layers
-            self._menus[event_type] = [menus.add(self._tags(layer)) for layer in layers]
+        for event_type in schema.roles:
+            roles = schema.legal_roles(event_type)
+            unseen = schema.unseen_roles(event_type)
+            self._layers[event_type] = [layer.intersection(roles) for layer in role_layers]
+            self._menus[event_type] = []
+            for layer in self._layers[event_type]:
+                unseen_begins = [self._begins[role] for role in layer.intersection(unseen)]
+                self._menus[event_type].append(menus.add(self._tags(layer), unseen_begins))
 
     def role_actions(self, event_type: str) -> list[int]:
-        return self._tags(self._schema.roles[event_type])
+        return self._tags(self._schema.legal_roles(event_type))
 
     def _tags(self, roles: Iterable[str]) -> list[int]:
         return with_inside_tags(self._begins[role] for role in roles)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from pydantic import ConfigDict, SkipValidation
 from pydantic.dataclasses import dataclass
 
 from loregym.corpora.annotations import Corpus, Window
-from loregym.corpora.loading import EMBEDDED, CorpusSource, load_corpus
+from loregym.corpora.loading import EMBEDDED, CorpusSource, load_corpus, unseen_pairs_of
 from loregym.corpora.schema import Schema
 from loregym.encoders.features import Featurizer
 from loregym.envs.checks import ResetNeeded
@@ -36,6 +37,7 @@ class EnvArguments:
     corpus_options: dict[str, Any] | None = None
     split: str = "train"
     schema: Schema | None = None
+    unseen_pairs: bool | None = None
     gold_entities: bool = False
     encoder: SkipValidation[str | Featurizer] = "lexical"
     reward: SkipValidation[str | Callable[..., Any]] = "decision"
@@ -54,6 +56,15 @@ def _corpus(given: EnvArguments) -> Corpus:
 @lru_cache(maxsize=2)
 def _schema(windows: tuple[Window, ...]) -> Schema:
     return Schema.from_windows(windows)
+
+
+def _with_unseen_pairs(schema: Schema, wanted: bool | None, corpus: Corpus) -> Schema:
+    """Apply the argument `unseen_pairs`. A schema that allows them keeps its own limits."""
+    if wanted is False:
+        return schema.without_unseen_pairs()
+    if wanted is None or schema.unseen_pairs:
+        return schema
+    return replace(schema, unseen_pairs=unseen_pairs_of(corpus))
 
 
 @cache
@@ -88,7 +99,8 @@ class ExtractionTask:
             _warn_once(self.corpus.name, note)
         self.windows = self.corpus.windows(given.split)
         training_split = "all" if given.split == "all" else "train"
-        self.schema = given.schema or _schema(self.corpus.windows(training_split))
+        schema = given.schema or _schema(self.corpus.windows(training_split))
+        self.schema = _with_unseen_pairs(schema, given.unseen_pairs, self.corpus)
 
         process = DecisionProcess(self.schema, given.goal, given.gold_entities)
         sparse = given.reward == "sparse"

@@ -1,4 +1,4 @@
-"""brat's `.conf` files: finding a corpus's own, and adding to them what a draft needs."""
+"""brat's `.conf` files: finding a corpus's own, reading their limits, and extending them."""
 
 import re
 from collections import Counter
@@ -12,11 +12,12 @@ from loregym.corpora.formats.brat.labels import (
     BratNames,
     LabelKind,
     brat_names,
+    explained_labels,
     label_comments,
     nearest_file,
 )
 from loregym.corpora.formats.files import ending, files_below, sibling
-from loregym.corpora.schema import Schema
+from loregym.corpora.schema import ANY_ENTITY, ANY_EVENT, Schema, UnseenPairs
 from loregym.storage import atomic
 
 Configuration = dict[str, bytes]  # the content of each file, by its name
@@ -33,8 +34,9 @@ _MARK_OVERLAPS = (
 _KEEP = "# Keep the comments that start with 'loregym': they say which label a name stands for."
 _HEADING = re.compile(r"\s*\[(.*)\]\s*")
 _MACRO = re.compile(r"(<[\w-]+>)=\s*(.*)")
-_ENTRY = re.compile(r"\s*!?([^\s#|=-][^\s|=]*)")
-_ROLE = re.compile(r"[\s,]([^\s,:<?*+{]+)[?*+]?(?:\{[\d-]+\})?:")
+_ENTRY = re.compile(r"\s*!?([^\s#|=\[-][^\s|=]*)")
+_ROLE = re.compile(r"[\s,]([^\s,:<?*+{]+)[?*+]?(?:\{[\d-]+\})?:\s*([^,]*)")
+_ANY = "<ANY>"
 
 
 def find_configuration(root: Path) -> Configuration:
@@ -54,6 +56,26 @@ def find_configuration(root: Path) -> Configuration:
             commonest = max(originals or documents, key=documents.__getitem__)
             configuration[name] = commonest.read_bytes()
     return configuration
+
+
+def declared_pairs(configuration: Configuration) -> UnseenPairs:
+    """Return the roles and fillers that a corpus's `annotation.conf` allows each event type."""
+    annotation = _ConfFile(configuration.get(ANNOTATION_CONF, b""))
+    labels = explained_labels("\n".join(annotation.lines))
+    events = annotation.roles()
+
+    def fillers(names: Collection[str]) -> tuple[str, ...]:
+        if _ANY in names:
+            return ANY_ENTITY, ANY_EVENT
+        found = {ANY_EVENT if name in events else labels.types.get(name, name) for name in names}
+        return tuple(sorted(found))
+
+    declared = {}
+    for name, roles in events.items():
+        declared[labels.types.get(name, name)] = {
+            labels.roles.get(role, role): fillers(names) for role, names in roles.items()
+        }
+    return UnseenPairs(declared)
 
 
 def read_configuration(folder: Path) -> Configuration:
@@ -113,10 +135,10 @@ class _ConfFile:
         matches = ((_ENTRY.match(self.lines[index]), index) for index in self._indices(section))
         return {match[1]: index for match, index in matches if match}
 
-    def roles(self) -> dict[str, list[str]]:
-        """The roles that each event type declares, in a macro or not."""
+    def roles(self) -> dict[str, dict[str, list[str]]]:
+        """The roles that each event type declares, in a macro or not, and what can fill each."""
         macros: dict[str, str] = {}
-        roles = {}
+        roles: dict[str, dict[str, list[str]]] = {}
         for name, index in self.entries("events").items():
             line = self.lines[index]
             macro = _MACRO.match(line)
@@ -125,7 +147,9 @@ class _ConfFile:
                 continue
             for placeholder, value in macros.items():
                 line = line.replace(placeholder, value)
-            roles[name] = _ROLE.findall(line)
+            roles[name] = {}
+            for role, fillers in _ROLE.findall(line):
+                roles[name].setdefault(role, []).extend(fillers.replace("|", " ").split())
         return roles
 
     def add(self, section: str, *lines: str) -> None:
@@ -184,13 +208,13 @@ def _declare_labels(annotation: _ConfFile, schema: Schema, names: BratNames) -> 
     events = annotation.entries("events")
     declared_roles = annotation.roles()
     new_events = []
-    for label, role_labels in schema.roles.items():
+    for label in schema.roles:
         name = names["event", label]
-        declared = declared_roles.get(name, [])
-        event_roles = schema.nesting.event_roles.get(label, ()) if schema.nesting else ()
+        declared = declared_roles.get(name, {})
+        event_roles = schema.legal_roles(label, ANY_EVENT) if schema.nesting else []
         missing = ", ".join(
-            f"{names['role', role]}*:{'<ANY>' if role in event_roles else '<ENTITY>'}"
-            for role in role_labels
+            f"{names['role', role]}*:{_ANY if role in event_roles else ANY_ENTITY}"
+            for role in dict.fromkeys(schema.legal_roles(label) + event_roles)
             if names["role", role] not in declared
         )
         if name not in events:

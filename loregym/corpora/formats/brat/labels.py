@@ -41,7 +41,7 @@ def brat_names(
     keeps the name that it has there, and a new name differs from all of those. Entity and event
     types share one set of names, and roles have another.
     """
-    type_labels, role_labels = _explained(configuration)
+    type_labels, role_labels = explained_labels(configuration)
     taken_types = [MARK_TYPE, *declared["entity"], *declared["event"], *type_labels]
     types = _reserved("{}_{}", taken_types)
     roles = _reserved("{}{}_", [*declared["role"], *role_labels])
@@ -79,7 +79,7 @@ def original_labels(folder: Path) -> OriginalLabels:
     """Read the types and the roles behind the names in a folder's documents."""
     path = nearest_file(folder, ANNOTATION_CONF)
     configuration = path.read_text(encoding="utf-8-sig", errors="replace") if path else ""
-    return _explained(configuration)
+    return explained_labels(configuration)
 
 
 def nearest_file(folder: Path, name: str) -> Path | None:
@@ -88,7 +88,8 @@ def nearest_file(folder: Path, name: str) -> Path | None:
     return next(filter(Path.is_file, candidates), None)
 
 
-def _explained(configuration: str) -> OriginalLabels:
+def explained_labels(configuration: str) -> OriginalLabels:
+    """Read the types and the roles behind the names in the text of an `annotation.conf`."""
     labels: dict[str, dict[str, str]] = {"type": {}, "role": {}}
     for family, name, label in _COMMENT.findall(configuration):
         labels[family][name] = unquote(label)
