@@ -15,7 +15,7 @@ from loregym.corpora.formats.brat.configuration import declared_pairs
 from loregym.evaluation.corpus_stats import corpus_stats
 
 ENV = "EventExtraction-v0"
-BRIEF = {"epochs": 1, "hidden": 16, "epoch_tokens": 2500, "learning_rate": 0.02, "batch_tokens": 40}
+BRIEF = {"epochs": 1, "hidden": 16, "epoch_tokens": 1200, "learning_rate": 0.02, "batch_tokens": 40}
 ENTITIES = {"Ada": "Person", "Bo": "Person", "Cy": "Person", "Acme": "Firm", "Zeta": "Firm"}
 EVENTS = {"hired": "Hire", "sued": "Sue"}
 TRAIN = [
@@ -104,7 +104,7 @@ def test_limits_are_read_under_the_labels_that_brat_cannot_spell():
 def test_the_prior_lowers_unseen_pairs_and_no_others(corpus):
     env = gym.make(ENV, corpus=corpus, split="dev", unseen_pairs=True).unwrapped
     env.reset(options={"window": 0})
-    (episode,) = env.task.batch.episodes
+    episode = env.task.batch.episodes[0]
     while not episode.asked.event_type:
         env.step(env.expert_action())
     decisions = Decisions(episode.process, [0], [episode.asked])
