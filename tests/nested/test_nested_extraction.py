@@ -98,7 +98,7 @@ def test_drafts_from_a1_files_hold_the_whole_events(run, genes, tmp_path, comman
     scored = command("score", genes / "test", tmp_path / "out", "--metric", "bionlp", "--json")
     assert json.loads(scored.stdout)["event"]["f1"] == 100
     configuration = (tmp_path / "out/annotation.conf").read_text()
-    assert "Positive_regulation\tCause*:<ENTITY>, Theme*:<ANY>" in configuration
+    assert "Positive_regulation\tCause*:<ANY>, Theme*:<ANY>, Site*:<ANY>" in configuration
 
 
 def test_a_new_entity_type_is_warned_of_and_declared(extractor, tmp_path, caplog):
