@@ -151,6 +151,19 @@ def batch_rates() -> dict[str, dict[str, float]]:
     return with_speedups(measured, "gym.make")
 
 
+def bestiary_rates() -> dict[str, dict[str, float]]:
+    """Return the steps a CPU second of each query level's expert, with its resets."""
+    envs = {env_id: gym.make(env_id) for env_id in (ENV, "MiniHack-BestiaryQuery-v0")}
+    works = {}
+    for env_id, env in envs.items():
+        env.reset(seed=0)
+        works[env_id] = (partial(step_one, env), BATCH * BATCH_STEPS)
+    measured = rates(works, ROUNDS)
+    for env in envs.values():
+        env.close()
+    return with_speedups(measured, ENV)
+
+
 def main() -> None:
     """Time the rivals in turns, and keep the result."""
     ours = gym.make(ENV)
@@ -188,6 +201,7 @@ def main() -> None:
         "speedup_range": [round(min(speedups), 2), round(max(speedups), 2)],
         "cached_query_microseconds": round(statistics.median(query_times) / QUERIES * 1e6, 1),
         f"steps a second by the clock, one env and batches of {BATCH}": batch_rates(),
+        "steps a CPU second, beside the Bestiary": bestiary_rates(),
         "versions": {name: version(name) for name in ("minihack", "nle", "gymnasium")},
     }
     keep("nethack", result)
