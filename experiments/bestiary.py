@@ -29,7 +29,6 @@ ROWS = {
     "DQN": row_of(QUERY, "dqn-env", SPLITS),
     "PPO, GAIL": row_of(QUERY, "ppo-gail", SPLITS),
     "DQN, GAIL": row_of(QUERY, "dqn-gail", SPLITS),
-    "PPO, appearance": row_of("bestiary-appearance", "ppo-env", SPLITS),
     "PPO, true answers": row_of("bestiary-oracle", "ppo-env", SPLITS),
     "expert, true answers": row_of("bestiary-oracle", "expert", SPLITS),
 }
