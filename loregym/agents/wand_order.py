@@ -19,8 +19,8 @@ _WIDTHS = (_ANSWERS_START, _ANSWERS_START + len(QUESTION_NAMES) * ANSWER_SIZE)
 class WandOrder(BaseFeaturesExtractor):
     """Swaps each (fire, cold) pair when the wand of cold is in hand, so that both wands look alike.
 
-    Few training monsters resist a wand. A network that can tell the wands apart learns accidents
-    of those few, such as that silence means cold, and they fail on new monsters.
+    Few training monsters resist a wand. A network that can tell the wands apart may learn
+    accidents of those few, which fail on new monsters.
     """
 
     swapped: Tensor
