@@ -156,12 +156,18 @@ def test_another_tools_dataset_gains_masks_and_heads_from_the_env(toy):
 
 @pytest.mark.parametrize(
     ("arguments", "named"),
-    [({"split": "test"}, "on the test split"), ({"split_seed": 1}, "episode 0 differs")],
+    [({"split": "test"}, "on the test split"), ({"split_seed": 1}, "split_seed=1, another")],
 )
 def test_another_tools_dataset_is_refused_if_it_may_be_held_out(arguments, named):
     collected("bandit-v0", gym.make(BANDIT, representation="one_hot", **arguments), seeds=[0])
     with pytest.raises(LoregymError, match=f"bandit-v0: .*{named}"):
         for_a_run(BANDIT, "bandit-v0", representation="one_hot")
+
+
+def test_another_tools_dataset_is_refused_if_the_env_does_not_repeat_it():
+    collected("bandit-v0", gym.make(BANDIT, representation="truth"), seeds=range(20))
+    with pytest.raises(LoregymError, match=r"bandit-v0: .*episode \d+ differs"):
+        for_a_run(BANDIT, "bandit-v0", representation="qa")
 
 
 def test_reading_a_dataset_imports_nothing_that_it_names(tmp_path, monkeypatch):

@@ -102,7 +102,7 @@ def test_the_transformer_is_the_default_on_extraction_and_its_run_is_plain(toy, 
         for path in tmp_path.iterdir()
         if path.is_file() and not path.name.startswith(".")
     }
-    assert files == {".json", ".safetensors", ".png"}
+    assert files == {".json", ".safetensors", ".png", ".html"}
 
 
 @pytest.mark.parametrize(
