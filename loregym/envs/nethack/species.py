@@ -16,9 +16,8 @@ from loregym.wiki_cache import monster_table
 from loregym.wiki_cache.monsters import PACKAGE_DATA
 from loregym.wiki_cache.page_groups import by_page
 
-LEVELS = range(
-    4, 13
-)  # Weaker monsters forgive a wrong wand, and stronger ones outlast a right one.
+# Weaker monsters forgive a wrong wand, and stronger ones outlast a right one.
+LEVELS = range(4, 13)
 FOLDS = 5
 SPLITS = ("train", "dev", "test")
 
