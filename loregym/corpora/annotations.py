@@ -117,6 +117,19 @@ def _sort_key(argument: Argument) -> tuple[Any, ...]:
     return *argument, argument.event or ()
 
 
+class Proposal(NamedTuple):
+    """A proposal is one label that can be answered yes or no: an event, or one of its arguments."""
+
+    trigger: Span
+    type: str
+    argument: Argument | None = None
+
+    @property
+    def event(self) -> "Proposal":
+        """This is the proposal of the trigger and the type alone."""
+        return Proposal(self.trigger, self.type)
+
+
 class Syntax(NamedTuple):
     """Each token has a part of speech, a head (a root's is itself), and a relation to the head."""
 
