@@ -65,9 +65,9 @@ def extract(
         min_confidence: Leave out the events, arguments and entities whose confidence is lower.
     """
     fields = Fields(text_field, id_field)
-    sources = _sources(files, text, encoding, fields)
-    documents = _documents(sources, text, fields)
-    extractor = _loaded(run, language, min_confidence)
+    sources = input_sources(files, text, encoding, fields)
+    documents = input_documents(sources, text, fields)
+    extractor = loaded_extractor(run, language, min_confidence)
     if extractor.player.process.gold_entities:
         check_entities(sources, text, fields)
     findings = extractor.find(documents)
@@ -102,12 +102,12 @@ def write_events(
     page_path = None if html is None else Path(html)
     format = _checked_format(format, target)
     fields = Fields(text_field, id_field)
-    sources = _sources(files, text, encoding, fields)
+    sources = input_sources(files, text, encoding, fields)
     inputs = [*(source.origin for source in sources), *run_files(run)]
     inputs += filter(None, map(entity_file, sources))
     _check_outputs(target, format, page_path, overwrite, inputs)
-    documents = _documents(sources, text, fields)
-    extractor = _loaded(run, language, min_confidence)
+    documents = input_documents(sources, text, fields)
+    extractor = loaded_extractor(run, language, min_confidence)
     if extractor.player.process.gold_entities:
         check_entities(sources, text, fields)
 
@@ -128,17 +128,19 @@ def write_events(
     return counts
 
 
-def _sources(
+def input_sources(
     files: Sequence[File], text: Texts | None, encoding: str, fields: Fields
 ) -> list[Source]:
+    """Return the files to read, which are none if `text` is given."""
     if bool(files) == (text is not None):
         raise LoregymError("give either files or text=")
     return file_sources(files, encoding, wants_records=fields.given)
 
 
-def _documents(
+def input_documents(
     sources: list[Source], text: Texts | None, fields: Fields
 ) -> Iterator[InputDocument]:
+    """Return the documents of the files, or else of `text`."""
     if text is None:
         return file_documents(sources, fields)
     if fields.given:
@@ -146,9 +148,10 @@ def _documents(
     return text_documents(text)
 
 
-def _loaded(
+def loaded_extractor(
     run: FilePath | TextExtractor, language: str | None, min_confidence: float | None
 ) -> TextExtractor:
+    """Return a run's extractor, with the language and the minimum that were given."""
     if language is not None:
         checked_language(language)
     extractor = run if isinstance(run, TextExtractor) else load_extractor(run)

@@ -53,15 +53,17 @@ class TextExtractor:
             _warn_of_raw_confidences()
 
     def find(self, documents: Iterable[InputDocument]) -> Iterator[Finding]:
-        """Every passage of every document, in order. Short documents share a batch."""
+        """Every passage of every document, in order, with what was found in it."""
+        for passage, rollout in self.play(documents):
+            yield self._finding(passage, rollout) if rollout else Finding(passage, Confidences({}))
+
+    def play(self, documents: Iterable[InputDocument]) -> Iterator[tuple[Passage, Rollout | None]]:
+        """Every passage, with its window's rollout if it has one. Short documents share a batch."""
         for batch in _batches(self._passages(documents)):
             windows = [passage.window for passage in batch if passage.window]
             rollouts = iter(self.player.play(windows) if windows else ())
             for passage in batch:
-                if passage.window is None:
-                    yield Finding(passage, Confidences({}))
-                else:
-                    yield self._finding(passage, next(rollouts))
+                yield passage, next(rollouts) if passage.window else None
 
     def _finding(self, passage: Passage, rollout: Rollout) -> Finding:
         confidences = Confidences.of(rollout)

@@ -87,17 +87,21 @@ def likely_spans(decisions: Decisions, chain: ChainScores, threshold: float) -> 
 
     Only exact spans score, so this beats a greedy walk, which gives fragments where the policy is
     unsure. A choice of type or role counts as a span of one decision. Returns the actions and their
-    confidences: a span's probability at its first decision, and 1 elsewhere.
+    confidences: a span's probability at its first decision, 1 in the rest of it, and the
+    probability of "none" where nothing is marked.
     """
     actions = np.zeros(decisions.count, np.int64)
-    confidences = np.ones(decisions.count)
-    spans = _MarkovPolicy(decisions, chain).spans(threshold)
+    policy = _MarkovPolicy(decisions, chain)
+    marginals = policy.marginals()
+    confidences = marginals[:, 0].copy()
+    spans = policy.spans(marginals, threshold)
     likeliest_first = sorted(spans, key=lambda span: (-span[0], span[1:]))
     for probability, start, end, action in likeliest_first:
         if not actions[start:end].any():
             actions[start] = action
             actions[start + 1 : end] = action + 1  # Each I tag comes right after its B tag.
             confidences[start] = probability
+            confidences[start + 1 : end] = 1
     return actions, confidences
 
 
@@ -152,9 +156,8 @@ class _MarkovPolicy:
             marginals[indices] = reached * odds[indices]
         return marginals
 
-    def spans(self, threshold: float) -> list[tuple[float, int, int, int]]:
+    def spans(self, marginals: Floats, threshold: float) -> list[tuple[float, int, int, int]]:
         """For each span over the threshold: its probability, start, end and first action."""
-        marginals = self.marginals()
         opens_span = ~self._is_inside & (self._actions > 0)
         starts, labels = ((marginals > threshold) & opens_span).nonzero()
         # Each span grows a decision at a time. `reached` is the probability that it gets this far.

@@ -78,6 +78,10 @@ def test_likely_spans_are_those_of_enumeration(threshold, lengths, seed):
             (s, label): confidences[first + s.start : first + s.end].prod() for s, label in spans
         }
         assert found == pytest.approx(expected)
+        every_span = span_probabilities(decisions, chain, first, length).items()
+        for place in np.flatnonzero(actions[first : first + length] == 0):
+            marked = sum(p for (span, _), p in every_span if span.start <= place < span.end)
+            assert confidences[first + place] == pytest.approx(1 - marked, abs=1e-6)
 
 
 @cases
