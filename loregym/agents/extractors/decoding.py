@@ -10,6 +10,10 @@ from loregym.agents.extractors.batches import Decisions, Floats, Ints
 _BEYOND_ANY_SCORE = 1e6
 _MIN_LOG_ODDS = -600  # A legal action's odds stay above 0.
 
+# A span that could be marked: its probability, its first decision, the decision after its last,
+# and its first action.
+Option = tuple[float, int, int, int]
+
 
 class TransitionTable(NamedTuple):
     """Holds what an action adds to the scores of the next. Several actions may share a row."""
@@ -105,6 +109,12 @@ def likely_spans(decisions: Decisions, chain: ChainScores, threshold: float) -> 
     return actions, confidences
 
 
+def spans_over(decisions: Decisions, chain: ChainScores, floor: float) -> list[Option]:
+    """List each span whose probability is over `floor`, whether or not it overlaps another."""
+    policy = _MarkovPolicy(decisions, chain)
+    return policy.spans(policy.marginals(), floor)
+
+
 class _MarkovPolicy:
     """The policy that takes each action by a softmax over a chain's legal scores.
 
@@ -156,7 +166,7 @@ class _MarkovPolicy:
             marginals[indices] = reached * odds[indices]
         return marginals
 
-    def spans(self, marginals: Floats, threshold: float) -> list[tuple[float, int, int, int]]:
+    def spans(self, marginals: Floats, threshold: float) -> list[Option]:
         """For each span over the threshold: its probability, start, end and first action."""
         opens_span = ~self._is_inside & (self._actions > 0)
         starts, labels = ((marginals > threshold) & opens_span).nonzero()
@@ -164,7 +174,7 @@ class _MarkovPolicy:
         reached = marginals[starts, labels]
         lasts = starts
         previous = labels
-        spans: list[tuple[float, int, int, int]] = []
+        spans: list[Option] = []
         while len(starts):
             can_grow = self._is_begin[labels] & self._decisions.has_next[lasts]
             nexts = lasts + can_grow

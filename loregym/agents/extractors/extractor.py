@@ -27,6 +27,9 @@ from loregym.linear import quickened
 
 BATCH_TOKENS = 4096
 
+Decide = Callable[[Any, Decisions], Answers]  # Its first argument is the batch's encoding.
+PlayBatch = Callable[[Sequence[int], Sequence[Rollout]], object]  # given the windows' indices too
+
 
 class Extractor:
     """An extractor is a network together with the decision process that it plays."""
@@ -62,12 +65,20 @@ class Extractor:
         return self._play(self.process, windows)
 
     def _play(self, process: DecisionProcess, windows: Sequence[Window]) -> list[Rollout]:
+        return self.play_batches(
+            process, windows, lambda _, batch: self.roll_out(batch, self.network.decode)
+        )
+
+    def play_batches(
+        self, process: DecisionProcess, windows: Sequence[Window], play_batch: PlayBatch
+    ) -> list[Rollout]:
+        """Play the windows in batches of like length. `play_batch` must `roll_out` each."""
         rollouts = new_rollouts(process, windows)
         lengths = [len(window.tokens) for window in windows]
         self.network.eval()
         with torch.no_grad():
             for indices in by_length(lengths, BATCH_TOKENS):
-                self.roll_out([rollouts[i] for i in indices], self.network.decode)
+                play_batch(indices, [rollouts[i] for i in indices])
         advance(rollouts, Kind.NOTHING, _do_nothing)
         return rollouts
 
@@ -78,9 +89,7 @@ class Extractor:
         outcomes = [rollout.episode.outcome() for rollout in rollouts]
         return [EpisodeResult(actions=[], total=math.nan, info=outcome) for outcome in outcomes]
 
-    def roll_out(
-        self, rollouts: Sequence[Rollout], decide: Callable[[Any, Decisions], Answers]
-    ) -> Any:
+    def roll_out(self, rollouts: Sequence[Rollout], decide: Decide) -> Any:
         """Encode the windows once, make all their decisions, and return the encoding."""
         episodes = [rollout.episode for rollout in rollouts]
         windows = [episode.window for episode in episodes]

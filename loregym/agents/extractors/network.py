@@ -11,6 +11,7 @@ from pydantic import BaseModel, NonNegativeInt
 from torch import Tensor
 
 from loregym.agents.extractors.batches import Answers, Decisions, Floats, Ints
+from loregym.agents.extractors.decoding import Option
 from loregym.agents.extractors.layers import DeviceModule, padded
 from loregym.corpora.annotations import Syntax, Window
 from loregym.corpora.schema import distance
@@ -152,3 +153,7 @@ class Network(DeviceModule, ABC, Generic[Encoding]):
     @abstractmethod
     def decode(self, encoding: Encoding, decisions: Decisions) -> Answers:
         """Return the actions of the trained agent, and its confidence in each."""
+
+    def options(self, encoding: Encoding, decisions: Decisions, floor: float) -> list[Option]:
+        """List the spans that are likelier than `floor`, if the network can weigh unmarked ones."""
+        return []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from loregym.agents.extractors.batches import KINDS, Answers, Decisions, Floats, Ints
-from loregym.agents.extractors.decoding import ChainScores, greedy, likely_spans
+from loregym.agents.extractors.decoding import ChainScores, Option, greedy, likely_spans, spans_over
 from loregym.agents.extractors.encoders import LexicalEncoder, PretrainedEncoder, fetch_encoder
 from loregym.agents.extractors.layers import LabelCompetition, TagTransitions, with_prior
 from loregym.agents.extractors.network import Network, NetworkInput, NetworkSpec, network_spec
@@ -72,6 +72,9 @@ class TransformerNetwork(Network[TrunkStates]):
 
     def decode(self, encoding: TrunkStates, decisions: Decisions) -> Answers:
         return likely_spans(decisions, self._chain(encoding, decisions), self.threshold)
+
+    def options(self, encoding: TrunkStates, decisions: Decisions, floor: float) -> list[Option]:
+        return spans_over(decisions, self._chain(encoding, decisions), floor)
 
     def _emissions(self, encoding: TrunkStates, decisions: Decisions) -> Tensor:
         logits = self.outputs[decisions.kind](self.trunk(encoding, decisions))

@@ -5,7 +5,7 @@ The tables of legal actions take memory that grows only linearly with the number
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any, Protocol
 
@@ -70,6 +70,20 @@ class Actions:
                 found.append((Span(end - 1, end), self.labels[tag]))
                 inside = tag + 1
         return found
+
+    def runs(self, taken: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+        """Yield where each label among a pass's actions starts and ends, and its first action.
+
+        A tagged span runs over its I tags. A choice, such as a role, is a run of one.
+        """
+        inside = set(self.inside)
+        for start in compress(range(len(taken)), taken):
+            if taken[start] in inside:
+                continue
+            end = start + 1
+            while end < len(taken) and taken[end] in inside:
+                end += 1
+            yield start, end, taken[start]
 
 
 def with_inside_tags(begins: Iterable[int]) -> list[int]:

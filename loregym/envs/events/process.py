@@ -43,6 +43,7 @@ class DecisionProcess:
         self.schema = schema
         self.goal = goal
         self.gold_entities = gold_entities
+        self._event_types = tuple(schema.roles)
         self.tag_layers = _tag_layers(schema, goal, gold_entities)
         event_marks = map(event_mark, schema.roles) if schema.nesting else ()
         self.marks = Marks((TRIGGER, *schema.entity_roles, *event_marks))
@@ -120,16 +121,25 @@ class DecisionProcess:
 
     def _ask_types(self, trigger: Span, found: Extraction) -> Passes:
         """Ask for a trigger's types, a pass for each. Action 0 as the first withdraws it."""
-        starts = (trigger.start,)
-        ends = (trigger.end,)
-        marks = (self.marks[TRIGGER],)
-        last = 0
-        while self._type_menus.get(last):
-            menus = (self._type_menus[last],)
-            (last,) = yield Pass(Kind.TYPE, starts, ends, menus, marks, (last,))
+        asked = self.type_pass(trigger)
+        while asked:
+            (last,) = yield asked
             if not last:
                 break
             found.events.append(Event(trigger, self.actions.labels[last]))
+            asked = self.type_pass(trigger, last)
+
+    def type_pass(self, trigger: Span, last: int = 0) -> Pass | None:
+        """Return the pass for a trigger's next type after the action `last`, if it can have one."""
+        menu = self._type_menus.get(last)
+        if not menu:
+            return None
+        marks = (self.marks[TRIGGER],)
+        return Pass(Kind.TYPE, (trigger.start,), (trigger.end,), (menu,), marks, (last,))
+
+    def event_type(self, asked: Pass) -> str:
+        """Return the type of the event whose roles a pass asks for."""
+        return self._event_types[asked.event_type - 1]
 
     def token_marks(self, length: int, found: Extraction) -> list[int]:
         """Return, for each token, the mark of the entity or trigger known to stand there."""
