@@ -37,6 +37,7 @@ class AgentSpec:
     `reward_use` says, from a run's settings, which of the rewards the agent reads.
     `supervision` says the same of an agent that is supervised by other than the gold labels.
     `inherits` gives it another agent's presets in place of its own.
+    `settings` names, as `module:name`, the settings class of a scripted agent that takes any.
     """
 
     entry_point: str
@@ -46,6 +47,7 @@ class AgentSpec:
     supervision: Callable[[Mapping[str, Any]], str] | None = None
     inherits: Inheritance | None = None
     env_pattern: str = "*"
+    settings: str | None = None
 
     def load(self) -> Any:
         """Import and return what `entry_point` names."""
@@ -118,6 +120,9 @@ AGENTS = {
     "ask-attacks": _asking("ask_attacks"),
     "ask-kin": _asking("ask_kin"),
     "ask-all": _asking("ask_all"),
+    "lm": AgentSpec(
+        "loregym.agents.lm.agent:language_model", settings="loregym.agents.lm.settings:LMSettings"
+    ),
 }
 
 
@@ -128,6 +133,6 @@ def learning_agents() -> dict[str, AgentSpec]:
 
 
 def scripted_agents() -> dict[str, AgentSpec]:
-    """The agents that follow a rule, with those of installed plugins."""
+    """The agents that follow a rule or a prompt, with those of installed plugins."""
     load_plugins()
     return {name: spec for name, spec in AGENTS.items() if not spec.rewards}

@@ -1,6 +1,5 @@
 """Doing one job: train if the agent trains, play the test episodes, and keep the evidence."""
 
-import inspect
 import operator
 import pkgutil
 import random
@@ -137,14 +136,7 @@ def _prepare_policy(job: Job, out: Path, overwrite: bool) -> tuple[Any, Training
 
 def _call_factory(job: Job) -> tuple[Any, TrainingRecord | None]:
     entrant = job.entrant
-    named = factories.load_factory(entrant.agent)
-    try:
-        inspect.signature(named).bind(None, **entrant.settings)
-    except TypeError as error:
-        raise LoregymError(
-            f"{entrant.agent} must take `env` or `training`, and then its settings: {error}"
-        ) from error
-    factory = partial(named, **entrant.settings)
+    factory = factories.bind_settings(entrant.agent, entrant.settings)
     _check_score(job)
     random.seed(job.seed)
     np.random.seed(job.seed)  # noqa: NPY002

@@ -11,6 +11,7 @@ from typer.core import TyperCommand
 from loregym.cli.options import EnvArguments, Settings, parse_assignments, parse_env_arguments
 from loregym.cli.output import AsJson, messages, print_scores, results
 from loregym.cli.status import status_display
+from loregym.errors import LoregymError
 
 if TYPE_CHECKING:
     from loregym.runs.history import CurvePoint
@@ -119,8 +120,13 @@ def train(
 
 def evaluate(
     agent: Annotated[
-        str, typer.Argument(help="A run's folder, random, expert, a baseline or module:factory.")
-    ],
+        str | None,
+        typer.Argument(help="A run's folder, random, expert, lm, a baseline or module:factory."),
+    ] = None,
+    named_agent: Annotated[
+        str | None, typer.Option("--agent", help="The same, as `benchmark` takes it.")
+    ] = None,
+    settings: Settings = None,
     env: EnvOption = None,
     corpus: CorpusOption = None,
     split: SplitOption = "dev",
@@ -136,8 +142,12 @@ def evaluate(
         bool, typer.Option("--per-episode", help="Add each episode's own result.")
     ] = False,
     worth: Annotated[
-        bool, typer.Option(help="On the Bestiary, play again without each question, to value it.")
-    ] = True,
+        bool | None,
+        typer.Option(
+            help="On the Bestiary, play again without each question, to value it. "
+            "By default, yes but for lm."
+        ),
+    ] = None,
     by_label: Annotated[
         bool, typer.Option("--by-label", help="Add the scores of each type and role.")
     ] = False,
@@ -174,7 +184,10 @@ def evaluate(
     """Score a run or an agent."""
     from loregym.evaluation.scores import evaluate as evaluate_policy
 
+    if (agent is None) == (named_agent is None):
+        raise LoregymError("name one agent, such as a run's folder, random or lm")
     options: dict[str, Any] = {
+        "settings": parse_assignments(settings),
         "split": split,
         "episodes": episodes,
         "seed": seed,
@@ -193,7 +206,7 @@ def evaluate(
     reserved = (*options, "policy", "env_id")
     arguments = parse_env_arguments(env_arguments, "evaluate", reserved, corpus=corpus)
     with redirect_stdout(sys.stderr):  # A user's agent may print.
-        scores = evaluate_policy(agent, env, **options, **arguments)
+        scores = evaluate_policy(agent or named_agent, env, **options, **arguments)
     print_scores(scores, as_json)
 
 

@@ -13,7 +13,8 @@ from loregym.errors import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
-_ADDITIONS = ("intervals", "resampled", "per_episode")  # keys of scores that are no figures
+# The keys of scores that are no figures.
+_ADDITIONS = ("intervals", "resampled", "per_episode", "text_play")
 
 results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 messages = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -60,6 +61,9 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
     else:
         names = [name for name in scores if name not in _ADDITIONS]
         _print_with_intervals(["figure", "value"], [[name, scores[name]] for name in names], scores)
+    if "text_play" in scores:
+        results.print()
+        print_table(["in text", "value"], scores["text_play"].items())
 
 
 def print_comparison(compared: Mapping[str, Any], as_json: bool) -> None:

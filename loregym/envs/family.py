@@ -69,6 +69,8 @@ class Family:
     columns: tuple[str, ...] = ()  # the scores that a leaderboard shows; by default all
     digits: int = 2  # with which it shows them
     multiprocess: bool = False  # whether its vector entry points behave as `WeaponVectorEnv`
+    dialogue: str = "loregym.envs.text.choices:NamedActions"  # how `TextGame` plays it
+    gold_rewards: bool = False  # whether a step's reward tells a policy about the gold labels
 
     # Choosing a split
 

@@ -137,11 +137,18 @@ def make_envs(
             raise LoregymError(f"{spec.id} runs in one process; leave out processes={processes!r}")
         if count != 1 and is_batched(env_id):
             return gym.make_vec(spec.id, count, **(autoreset | arguments))
-        outside = _SHARED.set({})
-        try:
+        with sharing():
             return gym.make_vec(spec.id, count, "sync", autoreset, **arguments)
-        finally:
-            _SHARED.reset(outside)
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Let the envs that are made in this block share what they load, such as a corpus."""
+    outside = _SHARED.set({})
+    try:
+        yield
+    finally:
+        _SHARED.reset(outside)
 
 
 def shared_by_envs(key: str, load: Callable[[], Shared]) -> Shared:

@@ -22,8 +22,9 @@ def play(envs: VectorEnv, act: Act, count: int, seed: int) -> Iterator[EpisodeRe
     returns = np.zeros(envs.num_envs)
     taken: list[list[Any]] = [[] for _ in numbers]
     ended = np.ones(envs.num_envs, bool)
+    rewards = np.zeros(envs.num_envs)
     while numbers.min() < count:
-        actions = act(observations, info, ended)
+        actions = act(observations, info, ended, rewards)
         observations, rewards, terminated, truncated, info = envs.step(actions)
         returns += _true_rewards(rewards, info)
         for history, action in zip(taken, actions, strict=True):
@@ -59,9 +60,10 @@ def film(envs: Any, act: Act, seed: int, path: Path) -> None:
     observations, info = envs.reset(seed=seed)
     frames = [frame()]
     ended = False
+    rewards = np.zeros(1)
     while not ended and len(frames) < MAX_FRAMES:
-        actions = act(observations, info, np.array([len(frames) == 1]))
-        observations, _, terminated, truncated, info = envs.step(actions)
+        actions = act(observations, info, np.array([len(frames) == 1]), rewards)
+        observations, rewards, terminated, truncated, info = envs.step(actions)
         ended = terminated[0] or truncated[0]
         frames.append(frame())
     milliseconds = 1000 / envs.metadata.get("render_fps", 4)

@@ -23,6 +23,7 @@ from loregym.envs.registry import (
 from loregym.errors import LoregymError
 from loregym.evaluation import policies
 from loregym.evaluation.episodes import film, play
+from loregym.evaluation.text_play import TextPlay
 
 if TYPE_CHECKING:
     from loregym.runs.held_out import CheckedSplit
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 DEFAULT_ENV = "EventExtraction-v0"
 BATCH_ENVS = 64
+READS_GOLD_REWARDS = "the policy read each step's reward, which comes from the gold labels"
 _FACTS = {"oracle": "oracle_provenance", "reveals": "reveals"}  # keys of a score: env attributes
 
 
@@ -56,6 +58,7 @@ class Evaluator:
         scores_only: bool = False,
     ) -> None:
         self._policy = policy
+        self._text_play: TextPlay | None = None
         self._episodes = episodes
         self._policy_seed = policy_seed
         if env_id is not None:
@@ -106,10 +109,16 @@ class Evaluator:
         if is_batched(self.env_id) and (self.trained or policies.takes_batches(self._policy)):
             count = min(self._episodes or BATCH_ENVS, BATCH_ENVS)
         with closing(self._make_envs(count, AutoresetMode.SAME_STEP)) as envs:
-            policy = self._policy_for(envs)
+            policy = policies.instantiate(self._policy_for(envs), envs, self._policy_seed)
+            if self.family.gold_rewards and policies.reads_rewards(policy):
+                self.facts["unverified"] = READS_GOLD_REWARDS
             episodes = self.family.episode_count(self.env, self._episodes)
             if isinstance(policy, EpisodePolicy):
                 yield from policy.play_episodes(self.env, episodes)
+            elif policies.plays_text(policy):
+                self._text_play = TextPlay(policy, self.env_id, self._arguments, self._policy_seed)
+                yield from self._text_play.episodes(self.env, episodes, self.first_seed)
+                self.facts["text_play"] = self._text_play.report()
             else:
                 act = policies.bind(policy, envs, self._policy_seed)
                 yield from play(envs, act, episodes, self.first_seed)
@@ -123,7 +132,8 @@ class Evaluator:
     def film(self, path: Path) -> None:
         """Save the first episode as a GIF."""
         with closing(self._make_envs(1, AutoresetMode.NEXT_STEP, render_mode="rgb_array")) as envs:
-            act = policies.bind(self._policy_for(envs), envs, self._policy_seed)
+            policy = self._text_play.replay() if self._text_play else self._policy_for(envs)
+            act = policies.bind(policy, envs, self._policy_seed)
             film(envs, act, self.first_seed, path)
 
     def _policy_for(self, envs: VectorEnv) -> Any:

@@ -1,7 +1,7 @@
 """A user's agent by the name `module:name`, as a factory: a function that makes a policy."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,6 +32,18 @@ def load_factory(name: str) -> Callable[..., Any]:
         raise LoregymError(f"cannot load the agent {name!r}: {error}") from error
     is_policy = next(iter(parameters), None) in ("observation", "obs")
     return partial(_with_settings, name, named) if is_policy else named
+
+
+def bind_settings(name: str, settings: Mapping[str, Any]) -> Callable[..., Any]:
+    """The factory of that name, with its settings given."""
+    factory = load_factory(name)
+    try:
+        inspect.signature(factory).bind(None, **settings)
+    except TypeError as error:
+        raise LoregymError(
+            f"{name} must take `env` or `training`, and then its settings: {error}"
+        ) from error
+    return partial(factory, **settings)
 
 
 def _with_settings(

@@ -16,6 +16,7 @@ from loregym.evaluation.ceiling import low_ceiling
 from loregym.evaluation.checks import check_episodes_and_seed, check_outside_corpus, input_files
 from loregym.evaluation.evaluator import Evaluator
 from loregym.evaluation.mistakes_page import write_mistakes_page
+from loregym.evaluation.policies import with_settings
 from loregym.evaluation.reliability import Prediction, reliability
 from loregym.outputs import check_distinct, check_file
 from loregym.runs.calibration import Calibration
@@ -29,9 +30,10 @@ def evaluate(
     split: str = "dev",
     episodes: int | None = None,
     seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
     intervals: bool = False,
     per_episode: bool = False,
-    worth: bool = True,
+    worth: bool | None = None,
     by_label: bool = False,
     errors: int = 0,
     calibration: bool = False,
@@ -46,18 +48,19 @@ def evaluate(
 
     Args:
         policy: A run's folder; anything with SB3's `predict`; a function of `(observation)` or of
-            `(observation, info)`; "random", "expert" or a scripted agent's name; or
+            `(observation, info)`; "random", "expert", "lm" or a scripted agent's name; or
             "module:factory", where `factory(env)` gives a policy.
         env_id: A registered id, or "module:Id" for one that your module registers. By default it
             is the run's, or "EventExtraction-v0".
         split: "train", "dev" or "test", or on extraction "all".
         episodes: How many episodes to play. On extraction, only the first so many windows.
         seed: Picks the episodes of an env that has no corpus, and a random agent's actions.
+        settings: For "lm", such as `{"model": NAME}`, or for a "module:factory".
         intervals: Add `intervals`, with a 95% bootstrap interval for each F1, the return and each
             rate, and `resampled`, with what was drawn again for them.
         per_episode: Add `per_episode`, a list with each episode's own result.
         worth: On `MiniHack-BestiaryQuery-v0`, play again with each question masked, and add the
-            return that is lost as `worth_KIND`.
+            return that is lost as `worth_KIND`. By default, yes but for a policy that plays in text.
         by_label: On extraction, add `types` and `roles`, with the scores of each.
         errors: On extraction, add this many mistakes in their context, with the
             `error_totals` by kind and the commonest `confusions`.
@@ -77,6 +80,7 @@ def evaluate(
     check_episodes_and_seed(episodes, seed)
     if errors < 0:
         raise LoregymError(f"errors is how many to list, so it cannot be {errors}")
+    policy = with_settings(policy, settings)
 
     def evaluator_with(changes: Mapping[str, Any]) -> Evaluator:
         arguments = env_arguments | dict(changes)
@@ -107,6 +111,8 @@ def evaluate(
 
     played = list(evaluator.play())
     scores = evaluator.score(played)
+    if worth is None:  # Each call of a language model may cost money.
+        worth = "text_play" not in evaluator.facts
     worths = worth_of_aids(evaluator, played, evaluator_with) if worth else {}
     scores |= {name: float(losses[:, 0].mean()) for name, losses in worths.items()}
     if intervals or per_episode:

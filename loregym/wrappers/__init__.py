@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from loregym.wrappers.demonstrations import Demonstrations
     from loregym.wrappers.gail import GAILReward, VecGAILReward
     from loregym.wrappers.query_action import QueryAction
+    from loregym.wrappers.text_game import TextGame
 
-__all__ = ["Demonstrations", "GAILReward", "QueryAction", "VecGAILReward"]
+__all__ = ["Demonstrations", "GAILReward", "QueryAction", "TextGame", "VecGAILReward"]
 
 # Loaded on first use, so that an id which includes QueryAction does not import torch.
 _MODULES = {
     "Demonstrations": "demonstrations",
     "GAILReward": "gail",
     "QueryAction": "query_action",
+    "TextGame": "text_game",
     "VecGAILReward": "gail",
 }
 

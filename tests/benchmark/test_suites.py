@@ -18,7 +18,7 @@ def test_all_is_the_other_suites_together_and_has_every_agent():
     assert names["all"] == names["quick"] | names["events"] | names["nethack"]
     agents = {job.entrant.agent for job in jobs_for(load_suite("all"))}
     assert {agent.split("-")[0] for agent in agents} >= {*learning_agents(), "random", "expert"}
-    assert agents >= set(scripted_agents())
+    assert agents >= set(scripted_agents()) - {"lm"}  # It needs a model to be named.
 
 
 def test_seeds_take_the_splits_in_turn():

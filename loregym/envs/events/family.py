@@ -133,4 +133,6 @@ EXTRACTION = ExtractionFamily(
     evidence="predictions",
     columns=("TC", "AC", "AC+"),
     digits=1,
+    dialogue="loregym.envs.events.dialogue:ExtractionDialogue",
+    gold_rewards=True,
 )

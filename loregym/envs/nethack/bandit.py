@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -145,7 +145,10 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
 
     metadata = METADATA
     family = BanditFamily(
-        "bandit", test_episodes=2000, split_by={"split_seed": 0, "split_by": "monster"}
+        "bandit",
+        test_episodes=2000,
+        split_by={"split_seed": 0, "split_by": "monster"},
+        dialogue="loregym.envs.nethack.dialogues:BanditDialogue",
     )
 
     def __init__(
@@ -164,7 +167,7 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
         self.reveals = ["truth"] if representation == "truth" else []
         self.render_mode = checked_mode(render_mode)
         self._names = bandit_monsters()
-        self._text = text
+        self.text = text
         row_of = {name: row for row, name in enumerate(self._names)}
         splits = split_monsters(split_seed, split_by)
         if split not in tuple(splits):
@@ -269,6 +272,11 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
             lines.append(f"You eat the {_SIDES[self._eaten]}, which {outcome}.")
         return render_text(self.render_mode, lines)
 
+    def describe(self, quote: Callable[[str], str] = str) -> str:
+        """Put the observation in words, with what is known of each corpse passed to `quote`."""
+        corpses = [quote(self._shown.texts[row]) for row in self._pair]
+        return "\n".join(self._describe(corpses))
+
     def _check_started(self) -> None:
         if not self._pair:
             raise ResetNeeded
@@ -281,9 +289,8 @@ class CorpseBanditEnv(gym.Env[NDArray[np.float32], np.int64]):
 
     def _observe(self) -> tuple[NDArray[np.float32], dict[str, Any]]:
         info: dict[str, Any] = {"action_mask": self.action_masks()}
-        if self._text:
-            corpses = [self._shown.texts[row] for row in self._pair]
-            info["text"] = "\n".join(self._describe(corpses))
+        if self.text:
+            info["text"] = self.describe()
             info["action_names"] = [f"eat the {side}" for side in _SIDES]
         vectors = [self._shown.vectors[row] for row in self._pair]
         return np.concatenate([self._goal_codes[self._goal], *vectors]), info

@@ -15,7 +15,7 @@ from loregym.envs.nethack.level import BESTIARY
 from loregym.envs.nethack.questions import KinResistance, OwnPage, WandQuestion
 from loregym.envs.nethack.situation import Situation
 from loregym.envs.nethack.species import monsters_of
-from loregym.envs.nethack.weapon import ATTACK, SWITCH, WeaponEnv
+from loregym.envs.nethack.weapon import ATTACK, DIALOGUE, SWITCH, WeaponEnv
 from loregym.envs.registry import env_attribute
 from loregym.wiki_cache import Oracle, load_stated_oracle
 
@@ -117,9 +117,12 @@ class BestiaryEnv(WeaponEnv):
     """
 
     family = BestiaryFamily(
-        "bestiary", split_by={"split_seed": 0, "pool": "default"}, multiprocess=True
+        "bestiary",
+        split_by={"split_seed": 0, "pool": "default"},
+        multiprocess=True,
+        dialogue=DIALOGUE,
     )
-    _corridor = BESTIARY
+    corridor = BESTIARY
 
     def __init__(
         self,
@@ -188,10 +191,10 @@ class BestiaryEnv(WeaponEnv):
 
     @property
     def _turns_left(self) -> int:
-        return self._horizon - self._steps
+        return self.horizon - self._steps
 
     def _vector(self) -> NDArray[np.float32]:
-        vector = np.array((*self._situation, self._turns_left / self._horizon), np.float32)
+        vector = np.array((*self._situation, self._turns_left / self.horizon), np.float32)
         if self._looks:
             return np.concatenate([vector, self._looks.encode(self._hero.monster)])
         return vector

@@ -20,6 +20,7 @@ from loregym.envs.rendering import METADATA, checked_mode
 from loregym.wiki_cache import Oracle, load_oracle
 
 ATTACK, SWITCH, WAIT, APPROACH = range(4)
+DIALOGUE = "loregym.envs.nethack.dialogues:CorridorDialogue"
 # NetHack's key for each direction.
 _COMPASS = {"north": "k", "east": "l", "south": "j", "west": "h"}
 _COMPASS |= {"northeast": "u", "southeast": "n", "southwest": "b", "northwest": "y"}
@@ -118,9 +119,9 @@ class WeaponEnv(gym.Env[Any, np.int64]):
     """
 
     metadata = METADATA
-    family = Family("weapon", multiprocess=True)
+    family = Family("weapon", multiprocess=True, dialogue=DIALOGUE)
     idle_action = WAIT
-    _corridor = WEAPON
+    corridor = WEAPON
     _vector_size = len(Situation._fields)
 
     def __init__(
@@ -152,16 +153,17 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         }
         self.reveals = [name for name, value in revealing.items() if value]
         self.render_mode = checked_mode(render_mode)
-        self.level = load_level(self._corridor, pool, des_file)
+        self.level = load_level(self.corridor, pool, des_file)
+        self.is_packaged = des_file is None
         self._oracle = oracle
         self._new_game = partial(game.Game, self.level.des, self.level.source, observation_keys)
         self.game = self._new_game()
         # For each (monster, wand) that has hit, whether the wand has hurt the monster.
         self.trials: dict[tuple[str, str], bool] = {}
-        self._horizon = horizon
+        self.horizon = horizon
         self._hint = hint
         self._show_resistances = show_resistances
-        self._text = text
+        self.text = text
         self._compass = tuple(_COMPASS.values()) if free_movement else ()
         moves = list(_COMPASS) if free_movement else ["approach"]
         self._action_names = ("attack", "switch", "wait", *moves)
@@ -232,7 +234,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         # A user's level may list no monsters, and then cannot be cleared.
         cleared = 0 < self.level.monsters <= hero.kills
         terminated = self.game.over or cleared
-        truncated = not terminated and self._steps >= self._horizon
+        truncated = not terminated and self._steps >= self.horizon
         observation, info = self._observe()
         if terminated or truncated:
             self._running = False
@@ -326,7 +328,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
             hero.wand == "cold",
             self.game.health,
             monsters_left,
-            *experience(self._corridor, self.trials, monster),
+            *experience(self.corridor, self.trials, monster),
             self._hint and bool(resisted),
             self._show_resistances and "fire" in resisted,
             self._show_resistances and "cold" in resisted,
@@ -334,7 +336,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         self._situation = Situation._make(fields)
         flat = self._vector()
         info: dict[str, Any] = {"action_mask": self.action_masks()}
-        if self._text:
+        if self.text:
             info["text"] = self._describe()
             info["action_names"] = list(self._action_names)
         if self._shows_arrays:
@@ -347,4 +349,4 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     def _describe(self) -> str:
         """Put the flat observation in words."""
-        return self._situation.describe(self._corridor, self._hint, self._show_resistances)
+        return self._situation.describe(self.corridor, self._hint, self._show_resistances)

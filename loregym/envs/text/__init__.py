@@ -1,0 +1,1 @@
+"""What every family's play in text shares: turns, quoting, and reading replies."""
