@@ -179,7 +179,7 @@ def _checked(action: Any, space: Space) -> Any:
 
 
 def _bind_model(model: Any, envs: Any) -> Act:
-    """`predict` is given those of SB3's keyword arguments that it takes, and `reward` if it asks."""
+    """`predict` is given those of SB3's keyword arguments that it takes, and any `reward`."""
     _check_spaces(model, envs)
     parameters = inspect.signature(model.predict).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())

@@ -60,7 +60,7 @@ def evaluate(
             rate, and `resampled`, with what was drawn again for them.
         per_episode: Add `per_episode`, a list with each episode's own result.
         worth: On `MiniHack-BestiaryQuery-v0`, play again with each question masked, and add the
-            return that is lost as `worth_KIND`. By default, yes but for a policy that plays in text.
+            return that is lost as `worth_KIND`. By default, yes but for a text policy.
         by_label: On extraction, add `types` and `roles`, with the scores of each.
         errors: On extraction, add this many mistakes in their context, with the
             `error_totals` by kind and the commonest `confusions`.
