@@ -12,6 +12,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationInfo, field_validator
 
 from loregym.agents.rollouts import Player
 from loregym.agents.table import learning_agents
+from loregym.corpora.answers import Answer
 from loregym.corpora.schema import Schema
 from loregym.envs.events.process import DecisionProcess, Goal
 from loregym.envs.family import EpisodeResult
@@ -110,6 +111,10 @@ class Learner(ABC):
         """The work at which the next of so many evenly spaced checkpoints falls."""
         number = self.done * checkpoints // self.total + 1
         return math.ceil(self.total * number / checkpoints)
+
+    def add_answers(self, answers: Sequence[Answer]) -> None:
+        """Take partial labels to learn from. It is called if the setting `answers` names any."""
+        raise LoregymError("this agent cannot learn from answers; add --agent transformer")
 
     def frozen_parts(self) -> FrozenParts | None:
         """The parts of the policy that training never changes, if `weights` leaves any out."""

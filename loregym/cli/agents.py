@@ -78,6 +78,10 @@ def train(
         int | None, typer.Option(help="For ppo, dqn, bc and dagger: --set steps=N.")
     ] = None,
     epochs: Annotated[int | None, typer.Option(help="For the extractors: --set epochs=N.")] = None,
+    answers: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Answers from extract --ask, to learn from as well."),
+    ] = None,
     settings: Settings = None,
     env_arguments: EnvArguments = None,
     resume: Annotated[
@@ -101,7 +105,7 @@ def train(
                 reward=reward,
                 seed=seed,
                 env_arguments=parse_assignments(env_arguments, corpus=corpus, encoder=encoder),
-                settings=parse_assignments(settings, steps=steps, epochs=epochs),
+                settings=parse_assignments(settings, steps=steps, epochs=epochs, answers=answers),
                 resume=resume,
                 progress=show,
                 status=show_status,

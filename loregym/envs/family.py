@@ -16,6 +16,7 @@ from loregym.errors import LoregymError
 
 if TYPE_CHECKING:  # An env that has no corpus starts sooner without them.
     from loregym.corpora.annotations import Window
+    from loregym.corpora.answers import Answer
     from loregym.corpora.schema import Schema
 
 # The seeds of each split's episodes start here. Training's seeds lie below all three.
@@ -45,6 +46,7 @@ class TrainingData(NamedTuple):
     test: tuple[Window, ...]
     schema: Schema
     goal: str
+    answers: tuple[Answer, ...] = ()  # partial labels, which the env itself never sees
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class RunConfig(TrainingConfig, frozen=True):
     oracle: str | None = None
     data_hash: str | None = None  # of the training windows
     dev_hash: str | None = None
+    answers_hash: str | None = None  # of the answers that it trains on
     trained_windows: tuple[str, ...] = ()  # only in runs of format 1; see `Format1TrainedText`
     changed_spaces: bool = False  # whether a user's env gave its own observations or actions
     # These two are names to show to the user. Nothing imports them.

@@ -22,7 +22,8 @@ from loregym.runs.versions import versions
 from loregym.training.user_envs import check_learns_from_user_reward
 from loregym.wiki_cache.oracles import ORACLE_NAMES
 
-_PATHS = ("demonstrations", "des_file", "oracle", "parser")  # They may name a file or a folder.
+# These may name a file or a folder.
+_PATHS = ("answers", "demonstrations", "des_file", "oracle", "parser")
 _STEPPING_AGENT = "ppo"  # in place of a default agent that would never be paid a user's reward
 
 

@@ -15,6 +15,7 @@ from stable_baselines3.common.logger import Logger, configure
 
 from loregym.agents.interfaces import Learner, load_agent
 from loregym.corpora.annotations import digest
+from loregym.corpora.answers import as_documents
 from loregym.devices import default_device
 from loregym.encoders.progress import watching_encoders
 from loregym.envs.family import Family, TrainingData
@@ -33,6 +34,7 @@ from loregym.runs.history import CurvePoint
 from loregym.runs.trained import TrainedAgent
 from loregym.runs.trained_text import TrainedText
 from loregym.storage import FilePath, locked
+from loregym.training.answers import answers_digest, with_answers
 from loregym.training.calibrating import calibrate, can_calibrate
 from loregym.training.configuration import Request, check_same_request, new_config
 from loregym.training.curves import draw_curve
@@ -114,7 +116,7 @@ def train(
         closing(make_envs(config.env, plan.n_envs, **arguments)) as envs,
     ):
         env = member_envs(envs)[0]
-        data = _training_data(family, env)
+        data = _training_data(family, env, config)
         paid = {"user_reward": paid_user_reward(env, request.user_reward)}
         current = _with_data(config, env, data).model_copy(update=paid)
         if resuming:
@@ -132,6 +134,8 @@ def train(
             dev_score, env_id=config.env, env_arguments=dev_arguments, episodes=plan.dev_episodes
         )
         learner = load_agent(config.agent).learner(current, envs)
+        if data and data.answers:
+            learner.add_answers(data.answers)
         with locked(folder.path, _BUSY):
             if not resuming:
                 folder.create(current)
@@ -167,11 +171,13 @@ def _calibrate_once(
             calibrate(folder, data.dev)
 
 
-def _training_data(family: Family, env: Any) -> TrainingData | None:
+def _training_data(family: Family, env: Any, config: RunConfig) -> TrainingData | None:
     split = family.split_of(env)
     if split in ("dev", "test"):
         raise LoregymError(f"training on the {split} split would leave nothing held out")
-    return family.training_data(env)
+    data = family.training_data(env)
+    answers = getattr(config.settings, "answers", None)
+    return with_answers(data, Path(answers).expanduser()) if data and answers else data
 
 
 def _with_data(config: RunConfig, env: Any, data: TrainingData | None) -> RunConfig:
@@ -182,6 +188,7 @@ def _with_data(config: RunConfig, env: Any, data: TrainingData | None) -> RunCon
         facts["goal"] = data.goal
         facts["data_hash"] = digest(data.train)
         facts["dev_hash"] = digest(data.dev)
+        facts["answers_hash"] = answers_digest(data.answers)
     return config.model_copy(update=facts)
 
 
@@ -257,7 +264,8 @@ class TrainingLoop:
 
     def _save_constants(self, data: TrainingData | None) -> None:
         if data:
-            self._folder.save_trained_text(TrainedText.of(data.train, data.dev, data.test))
+            trained_on = (*data.train, *as_documents(data.answers))
+            self._folder.save_trained_text(TrainedText.of(trained_on, data.dev, data.test))
         frozen = self._learner.frozen_parts()
         if frozen:
             self._folder.save_frozen_parts(frozen)

@@ -40,6 +40,11 @@ class ExtractorAgent(Agent):
                 f"the {config.agent} agent needs a reward for each decision; add --agent ppo or dqn"
             )
         settings = config.settings
+        if overrides.get("answers") and "q" in (settings.tag_rule, settings.choice_rule):
+            raise LoregymError(
+                "answers are learned through a policy's probabilities, and the rule q gives none; "
+                "choose another tag_rule and choice_rule"
+            )
         for name in overrides:
             if name in _REWARD_SETTINGS and config.reward == "supervised":
                 raise LoregymError(f"the setting {name} applies only to learning from a reward")

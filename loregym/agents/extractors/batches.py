@@ -162,13 +162,14 @@ def labelled_batches(rollouts: Sequence[Rollout], experts: Sequence[Expert]) -> 
     """Return a batch for each kind of decision in the rollouts. Each rollout has its expert."""
     labelled = []
     for kind in KINDS:
-        batch = _training_batch(rollouts, kind)
+        batch = training_batch(rollouts, kind)
         if batch is not None:
             labelled.append((batch, _expert_labels(batch, experts)))
     return labelled
 
 
-def _training_batch(rollouts: Sequence[Rollout], kind: Kind) -> TrainingBatch | None:
+def training_batch(rollouts: Sequence[Rollout], kind: Kind) -> TrainingBatch | None:
+    """Return the decisions of one kind in the rollouts, if they have any."""
     rows = []
     moves = []
     for row, rollout in enumerate(rollouts):

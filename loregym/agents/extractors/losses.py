@@ -6,7 +6,7 @@ from torch import Tensor
 from loregym.agents.extractors.batches import TrainingBatch
 from loregym.agents.extractors.settings import Rule
 
-_ILLEGAL = -1e4  # the score of an illegal action
+ILLEGAL = -1e4  # the score of an illegal action
 _TINY = 1e-6
 
 
@@ -25,7 +25,7 @@ def decision_losses(
     """
     legal = torch.as_tensor(batch.legal, device=scores.device)
     taken = torch.as_tensor(batch.actions, device=scores.device)
-    scores = scores.masked_fill(~legal, _ILLEGAL)
+    scores = scores.masked_fill(~legal, ILLEGAL)
     reward = _at_actions(rewards, taken)
     if rule == "q":
         has_next = torch.as_tensor(batch.decisions.has_next, device=scores.device)
@@ -65,7 +65,7 @@ def _bounded_policy_gradient(
     Equation 18 has no floor where R < 0, so it buries actions that are already unlikely.
     """
     has_choice = legal.sum(1) > 1
-    log_others = log_policy.scatter(1, taken[:, None], _ILLEGAL).logsumexp(1) * has_choice
+    log_others = log_policy.scatter(1, taken[:, None], ILLEGAL).logsumexp(1) * has_choice
     log_taken = _at_actions(log_policy, taken)
     return -reward.abs() * torch.where(reward > 0, log_taken, log_others)
 

@@ -89,6 +89,7 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     gail: WindowDiscriminatorSettings = WindowDiscriminatorSettings(head_start=4)
     # A span is marked if its probability is over this.
     threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.34
+    answers: str | None = None  # a file from `extract --ask`, to learn from beside the corpus
 
     def unused(self) -> set[str]:
         """Name the settings that have no effect, given the others."""

@@ -21,11 +21,13 @@ from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.extractors.losses import decision_losses
 from loregym.agents.extractors.network import texts_of
 from loregym.agents.extractors.optimizer import MAX_GRAD_NORM, AveragingOptimizer
+from loregym.agents.extractors.partial_labels import PartialLabels
 from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.agents.interfaces import FrozenParts, Learner
 from loregym.agents.rollouts import Rollout, new_rollouts, replay
 from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, unprefixed
 from loregym.corpora.annotations import Window
+from loregym.corpora.answers import Answer
 from loregym.encoders.batching import by_length
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
@@ -70,6 +72,7 @@ class Trainer(Learner):
         self._optimizer = AveragingOptimizer(
             network, settings.learning_rate, encoder_rate, settings.averaging
         )
+        self._partial_labels: PartialLabels | None = None
         self.discriminator: WindowDiscriminator | None = None
         if reward == "gail":
             self._add_discriminator()
@@ -87,6 +90,10 @@ class Trainer(Learner):
         self._discriminator_trainer = DiscriminatorTrainer(
             self.discriminator, gail.objective, gail.learning_rate, max_grad_norm=MAX_GRAD_NORM
         )
+
+    def add_answers(self, answers: Sequence[Answer]) -> None:
+        """Learn from each answer too, about as often as from each window."""
+        self._partial_labels = PartialLabels(self.policy, self.settings, answers)
 
     def train_to_checkpoint(self, seed: int, tick: Callable[[], None]) -> float:
         """Train for an epoch, and return the mean of the env's own return."""
@@ -147,7 +154,7 @@ class Trainer(Learner):
             return 0.0
         all_rewards = self._rewards(indices, rollouts, labelled)
 
-        loss_by_kind = []
+        losses_to_sum = []
         env_return = 0.0
         for (batch, labels), rewards in zip(labelled, all_rewards, strict=True):
             kind = batch.decisions.kind
@@ -157,12 +164,15 @@ class Trainer(Learner):
             )
             if not self.discriminator:  # Under GAIL, the flag picks the discriminator's states.
                 losses = losses * network.tensor(labels.teaching)
-            loss_by_kind.append(self._loss_weight(kind) * losses.sum())
+            losses_to_sum.append(self._loss_weight(kind) * losses.sum())
             self.steps += batch.decisions.count
             env_rewards = feedback.decision_rewards(batch.actions, labels.actions, labels.on_path)
             env_return += float(env_rewards.sum())
+        if self._partial_labels:
+            share = len(indices) / len(self.windows)
+            losses_to_sum += self._partial_labels.draw_losses(share, self._rng)
 
-        loss = torch.stack(loss_by_kind).sum() * SENTENCE_TOKENS / settings.batch_tokens
+        loss = torch.stack(losses_to_sum).sum() * SENTENCE_TOKENS / settings.batch_tokens
         # Early on, the mean of the weights reaches back over only a tenth of the run so far.
         newest_share = len(indices) / (len(indices) + self.done / 10)
         self._optimizer.step(loss, self._rate_share(len(indices)), newest_share)

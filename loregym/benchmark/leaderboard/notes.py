@@ -51,9 +51,10 @@ def describe_supervision(entry: Entry) -> str:
     if supervision:
         return f"saw {printable(supervision(settings)[:_MAX_SUPERVISION])}, and no reward"
     saw = f"saw {REWARDS[reward].description}" if reward in REWARDS else f"saw the reward {reward}"
+    of_answers = ", and yes-or-no answers about further text" if settings.get("answers") else ""
     reward_use = AGENTS[agent].reward_use
     if reward == "supervised" or reward_use is None:
-        return saw
+        return saw + of_answers
     parts = [f"{saw} {reward_use(settings)}"]
     if reward == "gail":
         parts.append(_gail_sources(entry, settings))
@@ -65,7 +66,7 @@ def describe_supervision(entry: Entry) -> str:
         parts.append("with a fixed bonus for some actions")
     if settings.get("forced_query"):
         parts.append("with forced queries")
-    return ", ".join(parts)
+    return ", ".join(parts) + of_answers
 
 
 def _gail_sources(entry: Entry, settings: Mapping[str, Any]) -> str:
