@@ -60,6 +60,22 @@ class TrainingRecord(StrictModel, frozen=True):
         return self
 
 
+class TextPlayRecord(StrictModel, frozen=True):
+    """How an agent played in text, as its job reports it. The rest is `lm`'s alone."""
+
+    replies: NonNegativeInt
+    unreadable_replies: NonNegativeInt
+    illegal_replies: NonNegativeInt
+    model: str | None = None
+    model_version: str | None = None
+    prompt_hash: str | None = None
+    examples: NonNegativeInt | None = None
+    requests: NonNegativeInt | None = None
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
+    cut_off_replies: NonNegativeInt | None = None
+
+
 class Entry(StrictModel, frozen=True):
     """The result of one job. Entries are made to be published."""
 
@@ -71,6 +87,8 @@ class Entry(StrictModel, frozen=True):
     source_hash: str | None = None  # of a user's agent, env and reward function
     encoder_weights: str | None = None  # of the encoder that a user's agent was given
     trained: TrainingRecord | None
+    text_play: TextPlayRecord | None = None
+    read_gold_rewards: bool = False  # whether its policy was told what each test step earned
     cpu_seconds: Seconds  # to play the test episodes
     scores: Scores  # a claim, until the leaderboard has checked it
     checksum: str

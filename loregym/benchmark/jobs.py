@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import pkgutil
 import re
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -81,6 +82,12 @@ class Entrant(StrictModel, frozen=True):
             return "factory"
         return "predictions"
 
+    @property
+    def settings_class(self) -> Any:
+        """The class that checks the settings of a baseline that takes any, such as `lm`."""
+        spec = AGENTS.get(self.agent)
+        return pkgutil.resolve_name(spec.settings) if spec and spec.settings else None
+
     def matches(self, other: "Entrant") -> bool:
         """Tell whether two entrants, as entries show them, are one agent with the same settings."""
         same_agent = self.model_copy(update={"settings": other.settings}) == other
@@ -132,6 +139,9 @@ class Job(StrictModel, frozen=True):
         settings = without_folders(entrant.settings, marked=True)
         if entrant.kind == "factory":  # A built-in agent takes only settings that it declares.
             settings = without_secrets(settings, declared)
+        if entrant.settings_class:
+            unpublished = entrant.settings_class.unpublished
+            settings = {name: settings[name] for name in settings if name not in unpublished}
         shown = {
             "agent": PurePath(entrant.agent).name,  # A file of predictions is told by its hash.
             "settings": settings,
@@ -173,7 +183,8 @@ def make_entrant(agent: FilePath, name: str | None = None, **choices: Any) -> En
         made.model_dump_json()
     except ValueError as error:
         raise LoregymError(f"the entry for {agent!r} has a value that is not UTF-8 text") from error
-    if made.kind in ("baseline", "predictions") and (made.settings or made.env_arguments):
+    is_fixed = made.kind in ("baseline", "predictions") and not made.settings_class
+    if is_fixed and (made.settings or made.env_arguments):
         raise LoregymError(f"{agent} takes no settings and no env arguments")
     return made
 
@@ -196,6 +207,8 @@ def jobs_for(
                 _check_open_reward(entrant, task)
             settings = task.agents.get(entrant.agent, {}) | entrant.settings
             entrant = entrant.model_copy(update={"settings": settings})
+            if entrant.settings_class:
+                entrant.settings_class.checked(settings)
             for seed in range(_seeds(entrant, task, seeds)):
                 job = Job(task=task.spec, entrant=entrant, seed=seed, subset=subset)
                 jobs.append(_with_file(job) if entrant.kind == "predictions" else job)
@@ -232,9 +245,8 @@ def _seeds(entrant: Entrant, task: Task, asked: int | None) -> int:
     if entrant.kind == "predictions":
         return (asked or turns) if "{seed}" in entrant.agent else 1
     wanted = asked or task.seeds
-    return (
-        min(wanted, turns) if entrant.kind == "baseline" and entrant.agent != "random" else wanted
-    )
+    uses_seed = entrant.kind != "baseline" or entrant.agent == "random" or entrant.settings_class
+    return wanted if uses_seed else min(wanted, turns)
 
 
 def _check_file(job: Job) -> None:

@@ -6,7 +6,7 @@ import random
 import shutil
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from loregym import ENVS
 from loregym.agents.interfaces import load_agent
 from loregym.benchmark import outcomes
 from loregym.benchmark.budget import TrainingBudget
-from loregym.benchmark.entries import Entry, Evidence, TrainingRecord
+from loregym.benchmark.entries import Entry, Evidence, TextPlayRecord, TrainingRecord
 from loregym.benchmark.jobs import Job, learners
 from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.redaction import without_folders
@@ -25,11 +25,14 @@ from loregym.benchmark.source_hash import source_hash
 from loregym.corpora.annotations import Window
 from loregym.corpora.formats.textee import read_textee
 from loregym.envs.registry import import_env_module
-from loregym.errors import LoregymError, UnusableRunError
+from loregym.errors import LoregymError, UnusableRunError, validating
 from loregym.evaluation import factories
-from loregym.evaluation.evaluator import Evaluator
+from loregym.evaluation.evaluator import READS_GOLD_REWARDS, Evaluator
+from loregym.evaluation.policies import with_settings
 from loregym.runs.history import CurvePoint
 from loregym.runs.versions import versions
+
+Facts = Mapping[str, Any]  # what an `Evaluator` reports beside the scores
 
 
 def run_job(job: Job, out: Path, overwrite: bool = False) -> Entry:
@@ -42,24 +45,34 @@ def run_job(job: Job, out: Path, overwrite: bool = False) -> Entry:
     if job.task.family.evidence == "predictions":
         corpus = job.task.corpus(job.seed)
         hashes = outcomes.data_hashes(corpus)
-        outcome, evidence = _extract(job, policy, corpus.windows("test"))
-        oracle = None
+        outcome, evidence, facts = _extract(job, policy, corpus.windows("test"))
     else:
         hashes = {}
-        outcome, evidence, oracle = _play(job, policy)
+        outcome, evidence, facts = _play(job, policy)
     return Entry(
         format=1,
         job=job.public(_declared_settings(job)),
         versions=versions(),
         data_hashes=hashes,
-        oracle=oracle,
+        oracle=facts.get("oracle"),
         trained=trained,
+        text_play=_text_play_record(facts),
+        read_gold_rewards=facts.get("unverified") == READS_GOLD_REWARDS,
         cpu_seconds=round(time.process_time() - began, 1),
         scores=outcome.scores,
         checksum=evidence.checksum(),
         evidence=evidence,
         **identity,
     )
+
+
+def _text_play_record(facts: Facts) -> TextPlayRecord | None:
+    if "text_play" not in facts:
+        return None
+    reported = without_folders(facts["text_play"])
+    known = reported.keys() & TextPlayRecord.model_fields  # A user's policy may report more.
+    with validating("wrong usage from the policy:"):
+        return TextPlayRecord(**{name: reported[name] for name in known})
 
 
 def _identity(job: Job) -> dict[str, Any]:
@@ -83,7 +96,8 @@ def _declared_settings(job: Job) -> set[str]:
 def _on_test(job: Job, policy: Any) -> Evaluator:
     task = job.task
     arguments = job.env_arguments
-    if isinstance(policy, factories.Factory) and task.env in ENVS:
+    is_users = job.entrant.kind == "factory" and isinstance(policy, factories.Factory)
+    if is_users and task.env in ENVS:
         arguments = {"text": True} | arguments
     return Evaluator(
         policy,
@@ -97,20 +111,22 @@ def _on_test(job: Job, policy: Any) -> Evaluator:
     )
 
 
-def _extract(job: Job, policy: Any, gold: Sequence[Window]) -> tuple[Outcome, Evidence]:
+def _extract(job: Job, policy: Any, gold: Sequence[Window]) -> tuple[Outcome, Evidence, Facts]:
+    facts: Facts = {}
     if job.entrant.kind == "predictions":
         found = read_textee(job.predictions, gold)
     else:
         test = _on_test(job, policy)
         found = list(test.annotations(list(test.play())).predicted)
+        facts = test.facts
     events = {window.id: window.events for window in found}
     gold = gold[: job.episodes]
     outcome = outcomes.of_predictions(job.task, gold, events)
-    return outcome, Evidence(predictions={window.id: events[window.id] for window in gold})
+    predictions = {window.id: events[window.id] for window in gold}
+    return outcome, Evidence(predictions=predictions), facts
 
 
-def _play(job: Job, policy: Any) -> tuple[Outcome, Evidence, str | None]:
-    """Play the test episodes. The last value describes the env's oracle, if it has one."""
+def _play(job: Job, policy: Any) -> tuple[Outcome, Evidence, Facts]:
     test = _on_test(job, policy)
     episodes = list(test.play())
     evidence = Evidence(
@@ -118,7 +134,7 @@ def _play(job: Job, policy: Any) -> tuple[Outcome, Evidence, str | None]:
         actions=[list(map(operator.index, episode.actions)) for episode in episodes],
         returns=[episode.total for episode in episodes],
     )
-    return outcomes.of_episodes(job.task, test, episodes), evidence, test.facts.get("oracle")
+    return outcomes.of_episodes(job.task, test, episodes), evidence, test.facts
 
 
 def _prepare_policy(job: Job, out: Path, overwrite: bool) -> tuple[Any, TrainingRecord | None]:
@@ -127,7 +143,7 @@ def _prepare_policy(job: Job, out: Path, overwrite: bool) -> tuple[Any, Training
     if entrant.kind == "predictions":
         return None, None
     if entrant.kind == "baseline":
-        return entrant.agent, None
+        return with_settings(entrant.agent, entrant.settings), None
     if entrant.kind == "learner":
         _check_score(job)
         return job.run_folder(out), _resume_or_restart(job, out, overwrite)

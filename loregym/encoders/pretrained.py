@@ -16,8 +16,8 @@ if TYPE_CHECKING:  # transformers is slow to import.
 _NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 
-def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
-    """Load the tokenizer and the model, in evaluation mode, in fp32 and on the CPU.
+def load_pretrained(name: str, auto_class: str, dtype: str = "float32") -> tuple[Any, Any]:
+    """Load the tokenizer and the model, in evaluation mode and on the CPU.
 
     `auto_class` names a class of transformers, such as `AutoModel`.
     """
@@ -34,7 +34,7 @@ def load_pretrained(name: str, auto_class: str) -> tuple[Any, Any]:
         config, tokenizer = _config_and_tokenizer(path, source)
         _check_vocabulary(tokenizer)
         model, report = getattr(transformers, auto_class).from_pretrained(
-            path, config=config, dtype=torch.float32, output_loading_info=True, **source
+            path, config=config, dtype=getattr(torch, dtype), output_loading_info=True, **source
         )
     missing = [key for key in report["missing_keys"] if not key.startswith("pooler.")]
     if missing:

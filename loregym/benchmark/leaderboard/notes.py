@@ -40,6 +40,23 @@ def describe_encoder(entry: Entry) -> str:
 
 def describe_supervision(entry: Entry) -> str:
     """Say all that a built-in agent learned from. Of a user's agent, only its reward."""
+    parts = [_describe_training(entry), _describe_prompt(entry)]
+    if entry.read_gold_rewards:
+        parts.append("read each test step's reward, which comes from the gold")
+    return "; ".join(filter(None, parts))
+
+
+def _describe_prompt(entry: Entry) -> str:
+    record = entry.text_play
+    if record is None:
+        return ""
+    if record.model is None:
+        return "played in text"
+    examples = f"{record.examples or 'none'} of the expert's replies on the training split"
+    return f"{printable(record.model[:MAX_NAME])}, prompted with {examples}"
+
+
+def _describe_training(entry: Entry) -> str:
     user_reward = entry.trained.user_reward if entry.trained else None
     if user_reward:
         return f"saw a reward of the user's own, {printable(user_reward[:MAX_NAME])}"

@@ -1,0 +1,1 @@
+"""The agent `lm`: a prompted language model, local or behind an OpenAI-compatible server."""
