@@ -1,8 +1,10 @@
 """A chat model of transformers, in this process."""
 
+import inspect
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -43,6 +45,13 @@ class LocalModel:
                 f"{self._name} has no chat template; name an instruction-tuned model"
             )
         return tokenizer, network.to(self._device)
+
+    @cached_property
+    def _cache_name(self) -> str:
+        """Releases of transformers 5 differ in what they call the keys and values."""
+        _, network = self._loaded
+        parameters = inspect.signature(network.forward).parameters
+        return "cache" if "cache" in parameters else "past_key_values"
 
     @torch.no_grad()
     def complete(self, request: Request) -> Completion:
@@ -85,15 +94,17 @@ class LocalModel:
     def _read_prefix(self, messages: list[Message], prompt: list[int]) -> None:
         """Keep the keys and values of all that stands before the last message's text."""
         blank = self._tokens([*messages[:-1], messages[-1] | {"content": ""}])
-        prefix = list(commonprefix([blank, prompt[:-1]]))
+        prefix = _shared_start([blank, prompt[:-1]])
         if prefix != self._prefix:
             self._prefix = prefix
-            self._prefix_cache = self._forward(prefix, None).past_key_values
+            _, self._prefix_cache = self._forward(prefix, None)
 
-    def _forward(self, tokens: list[int], cache: Any) -> Any:
+    def _forward(self, tokens: list[int], cache: Any) -> tuple[torch.Tensor, Any]:
+        """Read more tokens. Return the next one's logits, and the cache with these added."""
         _, network = self._loaded
         inputs = torch.tensor([tokens], device=self._device)
-        return network(inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
+        output = network(inputs, use_cache=True, logits_to_keep=1, **{self._cache_name: cache})
+        return output.logits[0, -1], output[self._cache_name]
 
     def _choose(self, prompt: list[int], request: Request) -> list[int]:
         """Decode one of the legal replies. The model runs only where their tokens part ways."""
@@ -102,35 +113,37 @@ class LocalModel:
         cache = deepcopy(self._prefix_cache)
         read = len(self._prefix)
         while len(replies) > 1:
-            shared = list(commonprefix(replies))
+            shared = _shared_start(replies)
             tokens = prompt + shared
-            output = self._forward(tokens[read:], cache)
-            cache = output.past_key_values
+            logits, cache = self._forward(tokens[read:], cache)
             read = len(tokens)
             branches = sorted({reply[len(shared)] for reply in replies})
-            logits = output.logits[0, -1, branches].float().cpu()
-            token = branches[_pick(logits, request.temperature)]
+            token = branches[_pick(logits[branches].float().cpu(), request.temperature)]
             replies = [reply for reply in replies if reply[len(shared)] == token]
         return replies[0]
 
     def _generate(self, prompt: list[int], request: Request, limit: int) -> tuple[list[int], bool]:
         """Return a free reply's tokens, and whether the limit cut it off."""
         tokenizer, network = self._loaded
-        sampling: dict[str, Any] = {}
+        options = {self._cache_name: deepcopy(self._prefix_cache)}
         if request.temperature is not None:
-            sampling["do_sample"] = request.temperature > 0
+            options["do_sample"] = request.temperature > 0
         if request.temperature:
-            sampling["temperature"] = request.temperature
+            options["temperature"] = request.temperature
         inputs = torch.tensor([prompt], device=self._device)
         output = network.generate(
             inputs,
             attention_mask=torch.ones_like(inputs),
-            past_key_values=deepcopy(self._prefix_cache),
             max_new_tokens=limit,
-            **sampling,
+            **options,
         )
         reply = output[0, len(prompt) :].tolist()
         return reply, len(reply) == limit and reply[-1] not in tokenizer.all_special_ids
+
+
+def _shared_start(sequences: Sequence[list[int]]) -> list[int]:
+    columns = zip(*sequences, strict=False)
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
 
 
 def _pick(logits: torch.Tensor, temperature: float | None) -> int:
