@@ -95,15 +95,20 @@ class AnswerIndex:
         for by_question in self._by_first_sentence.values():
             yield from by_question.values()
 
-    def asked(self, window: Window) -> dict[Proposal, bool | None]:
-        """Return each proposal in this window that was put to the person, with their answer."""
-        asked = {}
+    def within(self, window: Window) -> Iterator[tuple[int, Answer]]:
+        """Yield each answer whose text is in this window, after the token at which that starts."""
         for start, end in window.sentences:
             by_question = self._by_first_sentence.get(window.tokens[start:end], {})
-            for (tokens, proposal), answer in by_question.items():
+            for (tokens, _), answer in by_question.items():
                 if window.tokens[start : start + len(tokens)] == tokens:
-                    asked[_shifted(proposal, start)] = answer.is_right
-        return asked
+                    yield start, answer
+
+    def asked(self, window: Window) -> dict[Proposal, bool | None]:
+        """Return each proposal in this window that was put to the person, with their answer."""
+        return {
+            _shifted(answer.proposal, start): answer.is_right
+            for start, answer in self.within(window)
+        }
 
     def known(self, window: Window) -> dict[Proposal, bool]:
         """Return whether each proposal is right, for those that the answers settle.

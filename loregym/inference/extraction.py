@@ -9,6 +9,7 @@ from typing import IO, Any, Protocol
 
 from loregym.corpora.text.languages import checked_language
 from loregym.errors import LoregymError
+from loregym.inference.asking import Asking
 from loregym.inference.brat import BratFolder
 from loregym.inference.documents import (
     InputDocument,
@@ -19,6 +20,7 @@ from loregym.inference.documents import (
 )
 from loregym.inference.entities import entity_file
 from loregym.inference.extractor import Finding, TextExtractor, load_extractor
+from loregym.inference.questions import Annotator
 from loregym.inference.records import Fields
 from loregym.inference.sources import UTF8, File, Source, file_sources
 from loregym.inference.writers import JsonLinesWriter, PageWriter, TableWriter, to_line
@@ -47,6 +49,7 @@ def extract(
     encoding: str = UTF8,
     language: str | None = None,
     min_confidence: float | None = None,
+    answers: FilePath | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Yield each window with its events, as a line of TextEE with offsets and confidences.
 
@@ -63,14 +66,16 @@ def extract(
         encoding: That of paths and binary streams.
         language: The code of the language whose rules cut the text, if it is not the run's.
         min_confidence: Leave out the events, arguments and entities whose confidence is lower.
+        answers: A file of a person's answers, by which the events are corrected.
     """
     fields = Fields(text_field, id_field)
-    sources = input_sources(files, text, encoding, fields)
+    asking = Asking(answers)
+    sources = asking.other_sources(input_sources(files, text, encoding, fields))
     documents = input_documents(sources, text, fields)
     extractor = loaded_extractor(run, language, min_confidence)
     if extractor.player.process.gold_entities:
         check_entities(sources, text, fields)
-    findings = extractor.find(documents)
+    findings = asking.findings(extractor, documents)
     return (
         to_line(passage.window, confidences) for passage, confidences in findings if passage.window
     )
@@ -89,6 +94,9 @@ def write_events(
     format: str | None = None,
     html: FilePath | None = None,
     overwrite: bool = False,
+    answers: FilePath | None = None,
+    ask: int | None = None,
+    annotator: Annotator | None = None,
 ) -> dict[str, int]:
     """Write what `extract` finds, and return the numbers of `documents`, `sentences` and `events`.
 
@@ -97,19 +105,25 @@ def write_events(
         format: One of `FORMATS`. By default "csv" or "tsv" if `out` ends so, and else "jsonl".
         html: A file for a page of highlighted events.
         overwrite: Whether output that exists may be replaced. An input never is.
+        ask: How many questions to put first. Their answers are added to the file `answers`.
+        annotator: A function from a question to "yes", "no", "skip", "back" or "quit". A question
+            has a `window`, and a `proposal` with a `trigger`, a `type` and perhaps an `argument`.
     """
     target = Path(out) if isinstance(out, str | os.PathLike) else out
     page_path = None if html is None else Path(html)
     format = _checked_format(format, target)
     fields = Fields(text_field, id_field)
-    sources = input_sources(files, text, encoding, fields)
+    asking = Asking(answers, ask, annotator)
+    sources = asking.other_sources(input_sources(files, text, encoding, fields))
     inputs = [*(source.origin for source in sources), *run_files(run)]
-    inputs += filter(None, map(entity_file, sources))
+    inputs += filter(None, [asking.path, *map(entity_file, sources)])
+    check_distinct(target, page_path, asking.path)
     _check_outputs(target, format, page_path, overwrite, inputs)
     documents = input_documents(sources, text, fields)
     extractor = loaded_extractor(run, language, min_confidence)
     if extractor.player.process.gold_entities:
         check_entities(sources, text, fields)
+    findings = asking.findings(extractor, documents)
 
     counts = {"documents": 0, "sentences": 0, "events": 0}
     with ExitStack() as stack:
@@ -119,7 +133,7 @@ def write_events(
         if page_path:
             page = PageWriter(stack.enter_context(_opened(page_path, "utf-8")))
             writers.append(page)
-        for finding in extractor.find(documents):
+        for finding in findings:
             _count(finding, counts)
             for writer in writers:
                 writer.add(finding)
@@ -178,7 +192,6 @@ def _check_outputs(
 ) -> None:
     if target is None and page is None:
         raise LoregymError("there is nothing to write; give out=, html= or both")
-    check_distinct(target, page)
     if format == "brat" and isinstance(target, Path):
         loss = "any document of the same name, corrections and all"
         check_folder(target, overwrite=overwrite, inputs=inputs, loss=loss)

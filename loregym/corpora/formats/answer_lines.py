@@ -23,8 +23,8 @@ from loregym.storage import read_text
 
 FORMAT_KEY = "loregym_answer"  # It marks a line as an answer, and holds the format's number.
 
-_MEANINGS = {"yes": True, "no": False, "skip": None}
-_WORDS = {meaning: word for word, meaning in _MEANINGS.items()}
+MEANINGS = {"yes": True, "no": False, "skip": None}
+_WORDS = {meaning: word for word, meaning in MEANINGS.items()}
 
 
 class _Argument(QuotedSpan):
@@ -46,6 +46,11 @@ class _AnswerLine(JsonModel):
     tokens: list[str] = Field(min_length=1)
     sentence_starts: Listed[int] = ()
     entity_mentions: Listed[_Entity] = ()
+
+
+def holds_answers(path: Path) -> bool:
+    """Tell whether a JSON file starts with an answer."""
+    return FORMAT_KEY in first_keys(path)
 
 
 def read_answers(path: Path) -> list[Answer]:
@@ -73,7 +78,7 @@ def _answer(line: _AnswerLine) -> Answer:
     argument = None
     if line.argument:
         argument = Argument(_checked_span(window, line.argument, "argument"), line.argument.role)
-    return Answer(window, Proposal(trigger, line.event_type, argument), _MEANINGS[line.answer])
+    return Answer(window, Proposal(trigger, line.event_type, argument), MEANINGS[line.answer])
 
 
 def _checked_span(window: Window, given: QuotedSpan, name: str) -> Span:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from loregym.corpora.formats.answer_lines import holds_answers
 from loregym.corpora.formats.files import document_name, ending, files_below, sibling
 from loregym.corpora.formats.format import AnnotationFile, Format, left_out, note_on
 from loregym.corpora.formats.records import first_keys
@@ -86,7 +87,10 @@ def _json_files(
         raise _unknown(unknown[0])
     if not files:
         raise LoregymError(f"{root} has no {asked or 'corpus'} files; {_described_formats()}")
-    return files, left_out(unknown, "as empty or in no known format")
+    answers = list(filter(holds_answers, unknown))
+    others = [path for path in unknown if path not in answers]
+    notes = left_out(answers, "as answers, which `train` takes with --answers")
+    return files, notes + left_out(others, "as empty or in no known format")
 
 
 def _refuse_unreadable_splits(root: Path, files: list[AnnotationFile], unknown: list[Path]) -> None:
@@ -164,6 +168,11 @@ def _starts_as_json(path: Path) -> bool:
 
 
 def _unknown(path: Path) -> LoregymError:
+    if _starts_as_json(path) and holds_answers(path):
+        return LoregymError(
+            f"{path} holds answers, which label their sentences only in part, so it is no corpus "
+            "and gives no score; train on it with --answers, beside a corpus"
+        )
     return LoregymError(f"{path} is empty or in no known format; {_described_formats()}")
 
 
