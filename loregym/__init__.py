@@ -58,6 +58,12 @@ ENVS: dict[str, dict[str, Any]] = {
     "EventExtraction-v0": {**_EVENTS, "kwargs": {"goal": "events"}},
     "EventDetection-v0": {**_EVENTS, "kwargs": {"goal": "triggers"}},
     "ArgumentExtraction-v0": {**_EVENTS, "kwargs": {"goal": "arguments"}},
+    "EventExtractionQuery-v0": {
+        "entry_point": "loregym.wrappers.query_extraction:ExtractionQuery",
+        "vector_entry_point": "loregym.wrappers.query_extraction:ExtractionQueryVectorEnv",
+        "kwargs": {"goal": "events"},
+        **_UNWRAPPED,
+    },
     "CorpseBandit-v0": {"entry_point": "loregym.envs.nethack.bandit:CorpseBanditEnv"},
     "MiniHack-Weapon-v0": {
         "entry_point": _WEAPON,

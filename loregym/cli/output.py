@@ -126,6 +126,8 @@ def _print_extraction_scores(scores: Mapping[str, Any]) -> None:
     columns = list(scores["TC"])
     totals = [[name, *scores[name].values()] for name in METRICS]
     _print_with_intervals(["", *columns], totals, scores)
+    if "questions" in scores:
+        _print_questions(scores)
     if "ceiling" in scores:
         _print_ceiling(**scores["ceiling"])
     for key, title in (("types", "type (TC)"), ("roles", "role (AC)")):
@@ -140,6 +142,14 @@ def _print_extraction_scores(scores: Mapping[str, Any]) -> None:
     for subject, described in scores.get("calibration", {}).items():
         _print_calibration(subject, described)
     _print_caveat(scores)
+
+
+def _print_questions(scores: Mapping[str, Any]) -> None:
+    rate = scores["questions_per_sentence"]
+    results.print(f"\nQuestions: {scores['questions']:,}, or {rate:.2f} per sentence.")
+    results.print(printable(f"Oracle: {scores['oracle']}."))
+    if "reveals" in scores:
+        results.print(f"Its answers reveal {' and '.join(scores['reveals'])}.")
 
 
 def _print_caveat(scores: Mapping[str, Any]) -> None:

@@ -1,11 +1,14 @@
 """Queries as actions: the query paper's way to let an agent decide when to ask."""
 
 import json
+import math
 from collections.abc import Collection, Hashable, Sequence
+from numbers import Real
 from typing import Any, Protocol, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from loregym.envs.checks import ResetNeeded, check_flags, checked_action
@@ -53,6 +56,10 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     The env's own, then `query_actions`. A query plays `idle_action`, so it costs a real step. One
     with no subject is illegal: it costs the step and tells nothing.
 
+    On an env with no idle action, a query leaves the env as it is, with its decision pending. It is
+    then illegal to repeat one. An illegal query plays the env's first legal action, and earns at
+    most 0 for that, so no policy can ask for ever.
+
     ## Observations
 
     Each question adds `[asked, known, *labels]` about the current subject, which are zeros until it
@@ -63,7 +70,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
 
     ## Rewards
 
-    The rewards are the env's.
+    The rewards are the env's, less `price` for each query.
 
     ## Episode end
 
@@ -79,6 +86,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     - `masked=()`: the names of questions that are never legal. They keep their actions and their
       place in the observation, so that a trained agent can play without them. Asked all the same,
       they answer that the source does not know.
+    - `price`: what a query costs, 0 or more. An env with no idle action needs one.
     """
 
     def __init__(
@@ -88,6 +96,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         idle_action: int | None = None,
         ask_once: bool = False,
         masked: Collection[str] = (),
+        price: float | None = None,
     ) -> None:
         gym.utils.RecordConstructorArgs.__init__(
             self,
@@ -95,6 +104,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             idle_action=idle_action,
             ask_once=ask_once,
             masked=masked,
+            price=price,
             _disable_deepcopy=True,
         )
         gym.Wrapper.__init__(self, env)
@@ -110,17 +120,19 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         self._questions: tuple[Question, ...] = tuple(questions)
         if idle_action is None:
             idle_action = self._inner("idle_action")
-        if not self._questions or idle_action is None:
+        if not self._questions or (idle_action is None and price is None):
             raise LoregymError(
-                "QueryAction needs `questions`, and the `idle_action` that a query plays"
+                "QueryAction needs `questions`, and either the `idle_action` that a query plays or "
+                "the `price` of a query that takes no step"
             )
-        self._idle = checked_action(idle_action, self._moves)
+        self._idle = None if idle_action is None else checked_action(idle_action, self._moves)
+        self._price = _checked_price(0.0 if price is None else price)
         self._base = env.unwrapped
         self._names = [question.name for question in self._questions]
         check_flags(ask_once=ask_once)
         if isinstance(masked, str) or not set(masked) <= set(self._names):
             raise LoregymError(f"masked must be a list of some of {self._names}, not {masked!r}")
-        self._ask_once = ask_once
+        self._ask_once = ask_once or self._idle is None
         self._offered = [name not in masked for name in self._names]
 
         self._action_count = self._moves + len(self._questions)
@@ -132,7 +144,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         # A question's part of the observation is [asked, known, *labels].
         widths = [2 + len(question.labels) for question in self._questions]
         self._blanks = [np.zeros(width, np.float32) for width in widths]
-        self.observation_space = _extended(env.observation_space, sum(widths))
+        self.observation_space = with_room_for_answers(env.observation_space, sum(widths))
         self._flat = isinstance(self.observation_space, gym.spaces.Box)
         self._subjects: list[Hashable | None] = []  # of each question, in the current state
 
@@ -151,18 +163,32 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         return self._observe(*self.env.reset(seed=seed, options=options))
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        """Play one of the env's actions, or ask a question while the env idles."""
+        """Play one of the env's actions, or ask a question."""
         action = checked_action(action, self._action_count)
         self._check_started()
-        if action >= self._moves:
-            self._ask(action - self._moves)
-            action = self._idle
-        observation, reward, terminated, truncated, info = self.env.step(action)
+        if action < self._moves:
+            observation, reward, terminated, truncated, info = self.env.step(action)
+        else:
+            observation, reward, terminated, truncated, info = self._query(action - self._moves)
         observation, info = self._observe(observation, info)
         if terminated or truncated:
             relevance = np.array([self._relevant, self._queries])
             info["rates"] = {**info.get("rates", {}), "query_relevance": relevance}
         return observation, reward, terminated, truncated, info
+
+    def _query(self, index: int) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Ask a question, and return what the env does meanwhile."""
+        self._ask(index)
+        if self._idle is not None:
+            observation, reward, terminated, truncated, info = self.env.step(self._idle)
+        elif self._askable[index]:
+            observation, info = self._pending
+            return observation, -self._price, False, False, info
+        else:
+            first_legal = int(np.argmax(self._masks())) if self._masks else 0
+            observation, reward, terminated, truncated, info = self.env.step(first_legal)
+            reward = forfeit_reward(float(reward))
+        return observation, float(reward) - self._price, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Flag the env's legal actions, and the queries that can be asked."""
@@ -177,7 +203,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
 
         An env that brings its own questions may define `informed_action(answers)`. It gets the
         replies about the current subjects by question name, and returns its action or a question's
-        name.
+        name. Without that, an expert does not pay a price for what it knows.
         """
         self._check_started()
         if self._informed:
@@ -193,14 +219,15 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         if not self._expert:
             raise LoregymError(f"{self._base} has no expert_action for QueryAction to extend")
         for index, subject in enumerate(self._subjects):
-            if self._askable[index] and subject not in self._replies[index]:
+            is_new = self._askable[index] and subject not in self._replies[index]
+            if is_new and self._idle is not None and not self._price:
                 return self.query_actions[index]
         return self._expert()
 
     def answers_in_words(self) -> list[str]:
         """Return a sentence for each question that has been asked of its current subject."""
         self._check_started()
-        return [_in_words(question, reply) for question, _, reply in self._current_replies()]
+        return [answer_in_words(question, reply) for question, _, reply in self._current_replies()]
 
     def _check_started(self) -> None:
         if not self._subjects:
@@ -218,13 +245,12 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         if subject is None or subject in self._replies[index]:
             return
         reply = question.answer(subject) if self._offered[index] else None
-        known = reply is not None
-        labels = [label in (reply or ()) for label in question.labels]
         self._replies[index][subject] = reply
-        self._encoded[index][subject] = np.array([True, known, *labels], np.float32)
+        self._encoded[index][subject] = np.array(encoded_reply(question.labels, reply), np.float32)
         self._relevant += self._offered[index] and question.matters(self._base, subject)
 
     def _observe(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        self._pending = (observation, info)  # the env's own
         self._subjects = []
         self._askable = []
         answers = []
@@ -239,7 +265,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         if "text" in info:
             info["text"] = " ".join([info["text"], *self.answers_in_words(), *self._quotations()])
         if "action_names" in info:
-            queries = [f"query {question.name}" for question in self._questions]
+            queries = map(query_name, self._questions)
             info["action_names"] = [*info["action_names"], *queries]
         if self._flat:
             dtype = self.observation_space.dtype
@@ -267,7 +293,41 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         return quotations
 
 
-def _in_words(question: Question, reply: Reply) -> str:
+class QueryEntryPoint(QueryAction):
+    """The base of an id's entry point.
+
+    An id cannot list the wrapper in its spec, as `gym.make_vec` then refuses a batched form.
+    """
+
+    @property
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
+        """The id's spec. Its entry point already makes this wrapper."""
+        return self.env.spec
+
+
+def _checked_price(price: Any) -> float:
+    if not isinstance(price, Real) or not 0 <= float(price) < math.inf:
+        raise LoregymError(f"the price of a query must be a number, 0 or more, not {price!r}")
+    return float(price)
+
+
+def forfeit_reward(reward: Any) -> Any:
+    """Return what an illegal query earns for the action that it plays, which is at most 0."""
+    return np.minimum(reward, 0.0)
+
+
+def query_name(question: Question) -> str:
+    """Return the name of the action that asks a question."""
+    return f"query {question.name}"
+
+
+def encoded_reply(labels: Sequence[str], reply: Reply) -> list[bool]:
+    """Return a reply's part of the observation: [asked, known, *labels]."""
+    return [True, reply is not None, *(label in (reply or ()) for label in labels)]
+
+
+def answer_in_words(question: Question, reply: Reply) -> str:
+    """Return a reply as a sentence."""
     if reply is None:
         answer = "unknown"
     else:
@@ -276,7 +336,7 @@ def _in_words(question: Question, reply: Reply) -> str:
     return f'The answer to "{question.name}" is: {answer}.'
 
 
-def _extended(space: gym.Space, size: int) -> gym.Space:
+def with_room_for_answers(space: gym.Space, size: int) -> gym.Space:
     """Return an observation space with room for `size` values of answers."""
     answers = gym.spaces.Box(0, 1, (size,), np.float32)
     if isinstance(space, gym.spaces.Box) and len(space.shape) == 1:

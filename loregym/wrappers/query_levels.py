@@ -4,41 +4,31 @@ from collections.abc import Sequence
 from typing import Any, SupportsFloat
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
 from loregym.envs.nethack.bestiary import QUESTION_NAMES, BestiaryEnv
 from loregym.envs.nethack.rendering import with_answers
 from loregym.envs.nethack.weapon import WeaponEnv
 from loregym.errors import LoregymError
-from loregym.wrappers.query_action import QueryAction
+from loregym.wrappers.query_action import QueryEntryPoint
 
 
-class _EntryPoint(QueryAction):
-    """An id cannot list the wrapper in its spec, as `gym.make_vec` then refuses a batched form."""
-
-    metadata = WeaponEnv.metadata
-
-    @property
-    def spec(self) -> EnvSpec | None:  # type: ignore[override]
-        """The id's spec. Its entry point already makes this wrapper."""
-        return self.env.spec
-
-
-class WeaponQuery(_EntryPoint):
+class WeaponQuery(QueryEntryPoint):
     """The weapon level under `QueryAction`. It takes the arguments of `WeaponEnv`."""
 
+    metadata = WeaponEnv.metadata
     family = WeaponEnv.family
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(WeaponEnv(**arguments))
 
 
-class BestiaryQuery(_EntryPoint):
+class BestiaryQuery(QueryEntryPoint):
     """The Bestiary under `QueryAction`, with all but `questions` masked.
 
     It also takes the arguments of `BestiaryEnv`.
     """
 
+    metadata = BestiaryEnv.metadata
     family = BestiaryEnv.family
 
     def __init__(self, questions: Sequence[str] = QUESTION_NAMES, **arguments: Any) -> None:

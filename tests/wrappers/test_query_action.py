@@ -159,3 +159,25 @@ MONSTER: "fire ant", (6,0), hostile, asleep
         assert observation["blstats"][nethack.NLE_BL_TIME] == before[nethack.NLE_BL_TIME] + 1
         assert observation["answers"][:4].tolist() == [1, 1, 0, 1]  # asked, known, not fire, cold
         assert info["queries"] == 1
+
+
+def test_with_no_idle_action_a_query_costs_its_price_and_takes_no_step():
+    env = QueryAction(Doors(), QUESTIONS, price=0.25)
+    env.reset(seed=0)
+    observation, reward, *_, info = env.step(COLOUR)
+    assert (observation.tolist(), reward) == ([0, 1, 1, 0, 1, 0, 0, 0], -0.25)
+    assert info["action_mask"].tolist() == [True, True, False, True]
+    assert env.expert_action() == NEXT
+    env.step(NEXT)
+    observation, reward, *_ = env.step(COLOUR)  # It has no subject, and only NEXT is legal.
+    assert (observation[0], reward) == (2, -1.25)
+
+
+def test_a_price_adds_to_the_cost_of_an_idle_step():
+    env = QueryAction(Doors(), QUESTIONS, STAY, price=0.5)
+    env.reset(seed=0)
+    assert env.step(COLOUR)[1] == -1.5
+    with pytest.raises(LoregymError, match="0 or more, not -1"):
+        QueryAction(Doors(), QUESTIONS, price=-1)
+    with pytest.raises(LoregymError, match="or the `price`"):
+        QueryAction(Doors(), QUESTIONS)

@@ -14,6 +14,11 @@ PAGES = {
         "EventExtraction-v0",
         "[the decision process](../events.md)",
     ),
+    "extraction-query.md": (
+        "Extraction with queries",
+        "EventExtractionQuery-v0",
+        "[extraction that asks](../asking.md)",
+    ),
     "weapon.md": ("The weapon level", "MiniHack-Weapon-v0", "[the NetHack tasks](../nethack.md)"),
     "bestiary.md": (
         "The Bestiary",

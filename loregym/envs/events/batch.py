@@ -33,6 +33,7 @@ LENGTH = 12  # the number of decisions in the pass
 CURSOR = 13  # how many of them are made
 PREVIOUS = 14  # the action taken last in this pass, or 0
 _COLUMNS = 15
+_ALL = slice(None)
 
 # A pass goes into the arrays as bytes: for a few Python ints that is several times faster than
 # numpy.
@@ -93,20 +94,29 @@ class EpisodeBatch:
                 self._sparse_rewards[window] = SparseReward(expert.episode)
         self._load(env, *self._first_passes[window])
 
-    def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[int]]:
-        """Take an action in each env. Return the rewards, and the envs that ended."""
+    def step(
+        self, actions: NDArray[np.int64], held: NDArray[np.bool_] | None = None
+    ) -> tuple[NDArray[np.float64], list[int]]:
+        """Take an action in each env. Return the rewards, and the envs that ended.
+
+        An env that `held` flags takes none and earns 0, and its decision stays pending.
+        """
         if self.sparse:
             rewards = np.zeros(len(actions))
         else:
             on_path = self.now[:, ON_PATH]
             rewards = feedback.decision_rewards(actions, self.expert, on_path)
+        moving: Any = _ALL
+        if held is not None:
+            rewards[held] = 0
+            moving = ~held
         # An illegal action acts as action 0.
         actions = actions * self.masks.take(self._first_actions + actions)
         cursors = self.now[:, CURSOR]
-        self.now[:, PREVIOUS] = actions
+        self.now[moving, PREVIOUS] = actions[moving]
         self._taken.put(self._rows, actions)
-        self.used.put(self._first_actions + actions, 1)
-        cursors += 1
+        self.used.put((self._first_actions + actions)[moving], 1)
+        cursors[moving] += 1
 
         ended: list[int] = []
         finished = (cursors == self.now[:, LENGTH]).nonzero()[0]

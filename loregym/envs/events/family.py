@@ -13,8 +13,10 @@ from gymnasium.envs.registration import EnvSpec
 from loregym.corpora import scoring
 from loregym.envs.events.task import EnvArguments, ExtractionTask
 from loregym.envs.family import Annotations, EpisodeResult, Family, TrainingData
+from loregym.envs.registry import env_attribute
 from loregym.errors import LoregymError
 
+QUESTION_RATE = "questions_per_sentence"
 _HEADLINES = {"events": ("TC", "AC"), "triggers": ("TC",), "arguments": ("AC",)}
 # A run needs these to be evaluated and to extract, so it stores them wherever they were set.
 _STORED_ARGUMENTS = (
@@ -105,6 +107,31 @@ class ExtractionFamily(Family):
         return corpus | {"split": split, "schema": task.schema}
 
 
+class ExtractionQueryFamily(ExtractionFamily):
+    """The family of extraction with queries, whose scores also count the questions."""
+
+    def score(self, env: Any, episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
+        questions = sum(int(episode.info.get("queries", 0)) for episode in episodes)
+        windows = _task(env).windows[: len(episodes)]
+        sentences = sum(len(window.sentence_starts) for window in windows)
+        asked = {"questions": questions, QUESTION_RATE: questions / max(sentences, 1)}
+        return super().score(env, episodes) | asked
+
+    def headline(self, env: Any, scores: Mapping[str, Any]) -> tuple[dict[str, float], float]:
+        """Questions count against F1 at the rate of the reward, or asking most would be best."""
+        figures, f1 = super().headline(env, scores)
+        if "questions" not in scores:  # The scorer alone counts none.
+            return figures, f1
+        spent = env_attribute(env, "questionnaire").price * scores["questions"]
+        cost = f1_points(spent, scores["TC"]["gold"])
+        return figures | {QUESTION_RATE: scores[QUESTION_RATE]}, f1 - cost
+
+
+def f1_points(reward: float, gold_events: int) -> float:
+    """Convert reward to points of F1. A mistake loses 2 of one, and 50 / events of the other."""
+    return 25 * reward / max(gold_events, 1)
+
+
 def _chosen_by_env(spec: EnvSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Return those of `_STORED_ARGUMENTS` that an id or its class chooses itself."""
     chosen = spec.kwargs
@@ -135,4 +162,15 @@ EXTRACTION = ExtractionFamily(
     digits=1,
     dialogue="loregym.envs.events.dialogue:ExtractionDialogue",
     gold_rewards=True,
+)
+
+# It keeps the name, since whatever plays or trains on extraction does so here too. Its expert never
+# asks, so there is nothing about asking for GAIL to imitate.
+EXTRACTION_QUERY = ExtractionQueryFamily(
+    **vars(EXTRACTION)
+    | {
+        "default_agent": "ppo",
+        "default_reward": "env",
+        "columns": (*EXTRACTION.columns, QUESTION_RATE),
+    }
 )

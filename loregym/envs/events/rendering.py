@@ -41,10 +41,12 @@ _COLOURS = {
 class EpisodeView:
     """An episode at its current decision, showing only what the agent was given and what it did.
 
-    `taken` holds the actions taken so far in the current pass.
+    `taken` holds the actions taken so far in the current pass, and `answers` what an oracle has
+    said about the current decision.
     """
 
-    def __init__(self, episode: Episode, taken: Sequence[int]) -> None:
+    def __init__(self, episode: Episode, taken: Sequence[int], answers: Sequence[str] = ()) -> None:
+        self._answers = answers
         self._episode = episode
         self._window = episode.window
         self._taken = taken
@@ -80,6 +82,8 @@ class EpisodeView:
             if labels:
                 sections.append(("This pass", ", ".join(labels)))
             sections.append(("Question", self._question(asked)))
+        if self._answers:
+            sections.append(("Oracle", " ".join(self._answers)))
         return [(heading, printable(body)) for heading, body in sections]
 
     def _marked_text(self) -> str:

@@ -1,7 +1,7 @@
 """An extraction env's arguments, and everything that its single and batched forms share."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any, Literal
@@ -118,11 +118,13 @@ class ExtractionTask:
             raise ResetNeeded
         return self.batch
 
-    def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[int]]:
-        """Take an action in each env. Return the rewards, and the envs that ended."""
+    def step(
+        self, actions: NDArray[np.int64], held: NDArray[np.bool_] | None = None
+    ) -> tuple[NDArray[np.float64], list[int]]:
+        """Step the envs as `EpisodeBatch.step` does, with the task's reward."""
         if self.user_reward:
-            return self.user_reward.step(self.started(), actions)
-        return self.started().step(actions)
+            return self.user_reward.step(self.started(), actions, held)
+        return self.started().step(actions, held)
 
     def rewind(self, env: int) -> None:
         """Without shuffling, make this env go through its windows from the first."""
@@ -162,16 +164,16 @@ class ExtractionTask:
         """Return what `info` gains with `text=True`."""
         return {"text": self._view(env).text(), "action_names": self.action_names}
 
-    def render(self, env: int) -> Any:
+    def render(self, env: int, answers: Sequence[str] = ()) -> Any:
         """Show an env's episode as text or as a picture, as `render_mode` says."""
         if self.arguments.render_mode is None:
             return None
-        view = self._view(env)
+        view = self._view(env, answers)
         return view.text() if self.arguments.render_mode == "ansi" else view.picture()
 
-    def _view(self, env: int) -> EpisodeView:
+    def _view(self, env: int, answers: Sequence[str] = ()) -> EpisodeView:
         batch = self.started()
-        return EpisodeView(batch.episodes[env], batch.taken(env))
+        return EpisodeView(batch.episodes[env], batch.taken(env), answers)
 
 
 def tasks_of(env: Any) -> list[ExtractionTask]:

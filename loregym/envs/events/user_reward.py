@@ -104,14 +104,15 @@ class UserReward:
         )
 
     def step(
-        self, batch: EpisodeBatch, actions: NDArray[np.int64]
+        self, batch: EpisodeBatch, actions: NDArray[np.int64], held: NDArray[np.bool_] | None
     ) -> tuple[NDArray[np.float64], list[int]]:
         """Step the batch as `EpisodeBatch.step` does, with this reward in place of its own."""
         rewards = np.zeros(len(actions))
         if not self.per_episode:
             for env, decision in _decisions(batch, actions).items():
-                rewards[env] = self._pay(decision.window, decision)
-        _, ended = batch.step(actions)
+                if held is None or not held[env]:
+                    rewards[env] = self._pay(decision.window, decision)
+        _, ended = batch.step(actions, held)
         if self.per_episode:
             try:
                 for env in ended:

@@ -66,13 +66,10 @@ class ExtractionVectorEnv(VectorEnv):
             if seeds[env] is not None or env not in self._rngs:
                 self._rngs[env], _ = np_random(seeds[env])
                 self.task.rewind(env)
-            self.task.begin(env, self._rngs[env], options)
+            self._begin(env, options)
         self._waiting = [env for env in self._waiting if not chosen[env]]
         observations = self._observe()
-        info = self._text_info(envs)
-        info["action_mask"] = self.action_masks() & chosen[:, None]
-        info["_action_mask"] = chosen
-        return observations, info
+        return observations, self._text_info(envs) | self._shared_info(chosen)
 
     def step(self, actions: Any) -> tuple[NDArray[np.float32], Any, Any, Any, dict[str, Any]]:
         """Make the current decision of each env."""
@@ -81,7 +78,7 @@ class ExtractionVectorEnv(VectorEnv):
                 f"the episode of env {self._waiting[0]} is over; "
                 "call reset(options={'reset_mask': terminated})"
             )
-        rewards, ended = self.task.step(self._checked_actions(actions))
+        rewards, ended = self._play(self._checked_actions(actions))
         terminated = np.zeros(self.num_envs, bool)
         terminated[ended] = True
         if self._mode is AutoresetMode.SAME_STEP:
@@ -93,13 +90,32 @@ class ExtractionVectorEnv(VectorEnv):
             self._waiting = ended
             rewards[restarted] = 0
         for env in restarted:
-            self.task.begin(env, self._rngs[env])
+            self._begin(env)
         observations = self._observe()
         info |= self._text_info(range(self.num_envs))
-        info["action_mask"] = self.action_masks()
-        info["_action_mask"] = np.ones(self.num_envs, bool)
+        info |= self._shared_info(np.ones(self.num_envs, bool))
         truncated = np.zeros(self.num_envs, bool)
         return observations, rewards, terminated, truncated, info
+
+    # A subclass that adds actions, as asking does, overrides these five and `_observe`.
+
+    def _begin(self, env: int, options: dict[str, Any] | None = None) -> None:
+        self.task.begin(env, self._rngs[env], options)
+
+    def _play(self, actions: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[int]]:
+        return self.task.step(actions)
+
+    def _shared_info(self, flagged: NDArray[np.bool_]) -> dict[str, Any]:
+        """Return what every step's `info` has, for the flagged envs."""
+        masks = self.action_masks()
+        masks[~flagged] = False
+        return {"action_mask": masks, "_action_mask": flagged.copy()}
+
+    def _outcome(self, env: int) -> dict[str, Any]:
+        return self.task.outcome(env)
+
+    def _text(self, env: int) -> dict[str, Any]:
+        return self.task.text_info(env)
 
     def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
         if seed is None:
@@ -134,11 +150,9 @@ class ExtractionVectorEnv(VectorEnv):
 
     def _final_info(self, ended: list[int], terminated: NDArray[np.bool_]) -> dict[str, Any]:
         """Return what same-step autoreset reports of the episodes that ended."""
-        final = self._outcomes(ended) | self._text_info(ended)
-        only_action_0 = self.task.batch.process.offered[0]
-        final["action_mask"] = terminated[:, None] & only_action_0
-        final["_action_mask"] = terminated.copy()
-        shape = self.task.observer.space.shape
+        final = self._outcomes(ended) | self._text_info(ended) | self._shared_info(terminated)
+        final["action_mask"][:, 1:] = False  # Only action 0 is left.
+        shape: Any = self.single_observation_space.shape
         zeros = {env: {"final_obs": np.zeros(shape, np.float32)} for env in ended}
         info = self._gather(zeros)
         info["final_info"] = final
@@ -152,12 +166,12 @@ class ExtractionVectorEnv(VectorEnv):
         return observations
 
     def _outcomes(self, envs: Sequence[int]) -> dict[str, Any]:
-        return self._gather({env: self.task.outcome(env) for env in envs})
+        return self._gather({env: self._outcome(env) for env in envs})
 
     def _text_info(self, envs: Sequence[int]) -> dict[str, Any]:
         if not self.task.arguments.text:
             return {}
-        return self._gather({env: self.task.text_info(env) for env in envs})
+        return self._gather({env: self._text(env) for env in envs})
 
     def _gather(self, infos: dict[int, dict[str, Any]]) -> dict[str, Any]:
         """Put infos in Gymnasium's layout, as its `_add_info` is too slow for a step."""
