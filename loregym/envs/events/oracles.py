@@ -18,7 +18,7 @@ ANNOTATOR = "annotator"
 MAX_NAMED_TYPES = 8  # A question about a trigger lists the event types, up to this many.
 _WORDINGS = {"whole": "Is {} {}?", "first": "Does {} begin {}?", "later": "Does {} continue {}?"}
 
-Answer = bool | None  # None is "unsure"
+YesOrNo = bool | None  # None is "unsure"
 Part = Literal["whole", "first", "later"]
 
 
@@ -53,7 +53,7 @@ class EventOracle(Protocol):
     provenance: str
     reveals: list[str]
 
-    def answers(self, questions: Sequence[tuple[Window, Claim]]) -> list[Answer]:
+    def answers(self, questions: Sequence[tuple[Window, Claim]]) -> list[YesOrNo]:
         """Answer each claim about its window."""
 
 
@@ -80,11 +80,11 @@ class Annotator:
         self.provenance = f"annotator simulated from the gold, noise {noise:g}, unsure {unsure:g}"
         self.reveals = ["gold"]
 
-    def answers(self, questions: Sequence[tuple[Window, Claim]]) -> list[Answer]:
+    def answers(self, questions: Sequence[tuple[Window, Claim]]) -> list[YesOrNo]:
         """Answer each claim about its window."""
         return [self._answer(window, claim) for window, claim in questions]
 
-    def _answer(self, window: Window, claim: Claim) -> Answer:
+    def _answer(self, window: Window, claim: Claim) -> YesOrNo:
         is_true = any(claim.follows_from(*labelled) for labelled in _gold_labels(window, claim))
         if not (self._noise or self._unsure):
             return is_true
@@ -120,7 +120,7 @@ class ModelOracle:
         self.provenance = f"model {model.identity}, on the sentence"
         self.reveals: list[str] = []
 
-    def answers(self, questions: Sequence[tuple[Window, Claim]]) -> list[Answer]:
+    def answers(self, questions: Sequence[tuple[Window, Claim]]) -> list[YesOrNo]:
         """Answer each claim about its window. Replies are cached on disk."""
         replies = self._model.ask([self.prompt(window, claim) for window, claim in questions])
         first_words = (re.split(r"\W", reply.strip().lower())[0] for reply in replies)

@@ -9,7 +9,7 @@ from pydantic.dataclasses import dataclass
 from loregym.corpora.annotations import Span, Window
 from loregym.envs.events.batch import CURSOR, WINDOW, EpisodeBatch
 from loregym.envs.events.decisions import Kind
-from loregym.envs.events.oracles import ANNOTATOR, Answer, Claim, Part, load_event_oracle
+from loregym.envs.events.oracles import ANNOTATOR, Claim, Part, YesOrNo, load_event_oracle
 from loregym.envs.events.task import ExtractionTask
 from loregym.errors import validating
 
@@ -91,7 +91,7 @@ class Questionnaire:
         return list(map(_as_reply, self.oracle.answers(questions)))
 
 
-def _as_reply(answer: Answer) -> tuple[str] | None:
+def _as_reply(answer: YesOrNo) -> tuple[str] | None:
     return None if answer is None else (LABELS[not answer],)
 
 
