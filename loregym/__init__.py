@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from loregym.evaluation.scores import evaluate
     from loregym.inference.extraction import extract, write_events
     from loregym.inference.extractor import load_extractor
+    from loregym.inference.suggestion import suggest
     from loregym.runs.export import export_run
     from loregym.runs.trained import load_policy
     from loregym.training.loop import train
@@ -40,6 +41,7 @@ __all__ = [
     "make_vec_env",
     "run_suite",
     "sb3_settings",
+    "suggest",
     "train",
     "wrappers",
     "write_events",
@@ -106,6 +108,7 @@ _LAZY = {
     "extract": "loregym.inference.extraction",
     "write_events": "loregym.inference.extraction",
     "load_extractor": "loregym.inference.extractor",
+    "suggest": "loregym.inference.suggestion",
     "load_policy": "loregym.runs.trained",
     "train": "loregym.training.loop",
     "run_suite": "loregym.benchmark.runner",

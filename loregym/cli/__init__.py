@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from loregym import __version__
-from loregym.cli import agents, benchmark, corpus, extract, record, runs, wiki
+from loregym.cli import agents, benchmark, corpus, extract, record, runs, suggest, wiki
 from loregym.errors import LoregymError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command()(runs.compare)
 app.command()(runs.export)
 app.command()(record.record)
 app.command()(extract.extract)
+app.command()(suggest.suggest)
 app.command()(corpus.score)
 app.command()(benchmark.benchmark)
 app.command()(benchmark.leaderboard)

@@ -9,7 +9,7 @@ from typing import IO, Annotated, cast
 
 import typer
 
-from loregym.cli.options import Overwrite
+from loregym.cli.options import Encoding, IdField, Language, Overwrite, TextField
 from loregym.cli.output import messages
 from loregym.errors import LoregymError
 
@@ -30,37 +30,23 @@ def extract(
             "With none, or for -, standard input."
         ),
     ] = None,
-    text_field: Annotated[
-        str | None,
-        typer.Option(help="The field of a record that holds its text.", show_default="text"),
-    ] = None,
-    id_field: Annotated[
-        str | None,
-        typer.Option(
-            help="The field that holds its id, or '' to number the records.",
-            show_default="id or doc_id",
-        ),
-    ] = None,
+    text_field: TextField = None,
+    id_field: IdField = None,
     out: Annotated[
-        str, typer.Option(help="A file, or a folder for brat.", show_default="standard output")
+        str, typer.Option(help="A file, or a folder for drafts.", show_default="standard output")
     ] = "-",
     format: Annotated[
         str | None,
         typer.Option(
-            help="jsonl, csv, tsv, or brat to correct the events there.",
+            help="jsonl, csv or tsv; or brat or label-studio, to correct the events there.",
             show_default="csv or tsv if --out ends so, else jsonl",
         ),
     ] = None,
     html: Annotated[
         Path | None, typer.Option(help="Also write a page that highlights the events.")
     ] = None,
-    encoding: Annotated[
-        str, typer.Option(help="Of the input, such as cp1252 or utf-16.", show_default="UTF-8")
-    ] = "utf-8-sig",
-    language: Annotated[
-        str | None,
-        typer.Option(help="Of the input, as a code such as de.", show_default="the run's"),
-    ] = None,
+    encoding: Encoding = "utf-8-sig",
+    language: Language = None,
     min_confidence: Annotated[
         float,
         typer.Option(metavar="P", help="Leave out what has a lower confidence, such as 0.8."),

@@ -17,6 +17,24 @@ Settings = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="An agent setting. Repeatable."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output that exists.")]
+TextField = Annotated[
+    str | None,
+    typer.Option(help="The field of a record that holds its text.", show_default="text"),
+]
+IdField = Annotated[
+    str | None,
+    typer.Option(
+        help="The field that holds its id, or '' to number the records.",
+        show_default="id or doc_id",
+    ),
+]
+Encoding = Annotated[
+    str, typer.Option(help="Of the input, such as cp1252 or utf-16.", show_default="UTF-8")
+]
+Language = Annotated[
+    str | None,
+    typer.Option(help="Of the input, as a code such as de.", show_default="the run's"),
+]
 
 _PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 

@@ -6,25 +6,22 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from loregym.corpora.annotations import MAX_WINDOW_TOKENS, Span, Window
+from loregym.corpora.annotations import Span, Window
 from loregym.corpora.formats.brat.configuration import (
     Configuration,
     draft_configuration,
     read_configuration,
     write_configuration,
 )
-from loregym.corpora.formats.brat.draft_mark import annotation_digest, mark_lines
+from loregym.corpora.formats.brat.draft_mark import annotation_digest, list_draft, mark_lines
 from loregym.corpora.formats.brat.labels import LabelKind
 from loregym.corpora.formats.brat.writing import StandoffWriter
 from loregym.corpora.formats.names import DistinctNames
 from loregym.corpora.schema import Schema
-from loregym.corpora.text.streaming import Passage
 from loregym.inference.extractor import Finding
+from loregym.inference.parts import Part
 from loregym.storage import atomic
 
-# A longer document is written in parts: brat is slow on it, and the corpus readers have limits.
-PART_TOKENS = MAX_WINDOW_TOKENS
-PART_CHARACTERS = 500_000
 MAX_STEM_BYTES = 200  # Most disks allow a name 255, and a stem gains numbers and an ending.
 
 # No stem has two hyphens in a row, so none is the name of another's part.
@@ -40,9 +37,7 @@ class BratFolder:
         self._declare(schema)
         self._stems = DistinctNames("{}_{}")
         self._stem = ""  # of the current document
-        self._parts_saved = 0
-        self._part: list[Passage] = []
-        self._part_tokens = 0
+        self._part = Part()
 
     def _declare(self, schema: Schema) -> None:
         """Write the folder's `.conf` files, with a name for each label of the schema."""
@@ -61,24 +56,22 @@ class BratFolder:
     def add(self, finding: Finding) -> None:
         """Take the next passage. A new document, or a full part of one, starts a new file."""
         passage = finding.passage
-        tokens = len(passage.window.tokens) if passage.window else 0
         if passage.start == 0:
             self.finish()
             self._stem = self._stems.take(_file_stem(passage.doc_id))
-            self._parts_saved = 0
-        else:
-            characters = passage.start + len(passage.text) - self._part[0].start
-            if self._part_tokens + tokens > PART_TOKENS or characters > PART_CHARACTERS:
-                self._save_part()
-        self._part.append(passage)
-        self._part_tokens += tokens
+        elif not self._part.takes(passage):
+            self._save_part()
+            self._part = self._part.following(passage)
+        self._part.add(passage)
 
     def finish(self) -> None:
         """End the current document, and remove any further parts of an earlier version of it."""
-        if not self._part:
+        if not self._part.passages:
             return
         self._save_part()
-        for number in count(self._parts_saved + 1):
+        saved = self._part.number
+        self._part = Part()
+        for number in count(saved + 1):
             stale = self._folder / f"{self._stem}--{number}.ann"
             if not stale.exists():
                 return
@@ -86,20 +79,19 @@ class BratFolder:
             stale.with_suffix(".txt").unlink(missing_ok=True)
 
     def _save_part(self) -> None:
-        self._parts_saved += 1
-        stem = self._stem if self._parts_saved == 1 else f"{self._stem}--{self._parts_saved}"
-        text = "".join(passage.text for passage in self._part)
+        number = self._part.number
+        stem = self._stem if number == 1 else f"{self._stem}--{number}"
+        text = self._part.text
         self._save(f"{stem}.txt", text)
         self._save(f"{stem}.ann", "".join(f"{line}\n" for line in self._marked_lines(text)))
-        self._part = []
-        self._part_tokens = 0
+        list_draft(self._folder, stem)
 
     def _marked_lines(self, text: str) -> list[str]:
         """The lines of the part, after the mark which says that nobody has reviewed them."""
-        windows = [passage.window for passage in self._part if passage.window]
+        windows = self._part.windows
         if not windows:
             return []
-        writer = StandoffWriter(text, self._name_of, self._part[0].start)
+        writer = StandoffWriter(text, self._name_of, self._part.passages[0].start)
         for window in windows:
             self._declare_given_types(window)
             writer.add(window)

@@ -10,7 +10,6 @@ from typing import IO, Any, Protocol
 from loregym.corpora.text.languages import checked_language
 from loregym.errors import LoregymError
 from loregym.inference.asking import Asking
-from loregym.inference.brat import BratFolder
 from loregym.inference.documents import (
     InputDocument,
     Texts,
@@ -18,6 +17,7 @@ from loregym.inference.documents import (
     file_documents,
     text_documents,
 )
+from loregym.inference.drafts import DRAFT_FORMATS
 from loregym.inference.entities import entity_file
 from loregym.inference.extractor import Finding, TextExtractor, load_extractor
 from loregym.inference.questions import Annotator
@@ -27,7 +27,7 @@ from loregym.inference.writers import JsonLinesWriter, PageWriter, TableWriter, 
 from loregym.outputs import Place, check_distinct, check_file, check_folder, run_files
 from loregym.storage import FilePath, atomic
 
-FORMATS = ("jsonl", "csv", "tsv", "brat")
+FORMATS = ("jsonl", "csv", "tsv", *DRAFT_FORMATS)
 
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 _WORKBOOK_ENDINGS = ("xlsx", "xls", "ods")
@@ -101,7 +101,7 @@ def write_events(
     """Write what `extract` finds, and return the numbers of `documents`, `sentences` and `events`.
 
     Args:
-        out: A file or a text stream, or a folder for the format "brat".
+        out: A file or a text stream, or a folder for the formats "brat" and "label-studio".
         format: One of `FORMATS`. By default "csv" or "tsv" if `out` ends so, and else "jsonl".
         html: A file for a page of highlighted events.
         overwrite: Whether output that exists may be replaced. An input never is.
@@ -182,8 +182,8 @@ def _checked_format(format: str | None, target: Place | None) -> str:
         return ending if ending in _DELIMITERS else "jsonl"
     if format not in FORMATS:
         raise LoregymError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-    if format == "brat" and not isinstance(target, Path):
-        raise LoregymError("the brat format needs a folder to write to (--out)")
+    if format in DRAFT_FORMATS and not isinstance(target, Path):
+        raise LoregymError(f"the {format} format needs a folder to write to (--out)")
     return format
 
 
@@ -192,7 +192,7 @@ def _check_outputs(
 ) -> None:
     if target is None and page is None:
         raise LoregymError("there is nothing to write; give out=, html= or both")
-    if format == "brat" and isinstance(target, Path):
+    if format in DRAFT_FORMATS and isinstance(target, Path):
         loss = "any document of the same name, corrections and all"
         check_folder(target, overwrite=overwrite, inputs=inputs, loss=loss)
     elif target is not None:
@@ -203,10 +203,9 @@ def _check_outputs(
 
 @contextmanager
 def _writer(target: Place, format: str, extractor: TextExtractor) -> Iterator[Writer]:
-    if format == "brat" and isinstance(target, Path):
-        folder = BratFolder(target, extractor.player.process.schema, extractor.brat_configuration())
-        yield folder
-        folder.finish()
+    if format in DRAFT_FORMATS and isinstance(target, Path):
+        with DRAFT_FORMATS[format](target, extractor) as writer:
+            yield writer
     elif format in _DELIMITERS:
         # Excel reads a table as UTF-8 only after a byte-order mark.
         with _opened(target, "utf-8-sig") as file:

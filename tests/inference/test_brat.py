@@ -80,7 +80,7 @@ def test_entities_keep_their_types_and_are_linked(reciter, tmp_path):
 def test_a_long_text_is_written_in_parts_and_overwriting_leaves_no_old_part(
     reciter, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(brat, "PART_TOKENS", 6)
+    monkeypatch.setattr("loregym.inference.parts.PART_TOKENS", 6)
     names = ("Ada", "Bo", "Cy", "Di", "Ed")
     text = "".join(f"{name} left. " for name in names)
     agent = reciter(text, [[(f"{name} left", "Move")] for name in names])
@@ -138,7 +138,7 @@ def test_any_id_has_files_of_its_own_inside_the_folder(reciter, tmp_path):
     out = tmp_path / "out"
     loregym.write_events(reciter("Go.", [[("Go", "Move")]]), text=texts, out=out, format="brat")
     assert list(tmp_path.iterdir()) == [out]
-    assert not list(out.glob(".*"))
+    assert [path.name for path in out.glob(".*")] == [".drafts"]
     assert sorted(path.read_text() for path in out.glob("*.txt")) == sorted(texts.values())
 
 

@@ -1,6 +1,7 @@
 """Which files below a path hold a corpus, and in which format."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def _candidates(asked: str | None) -> list[Format]:
 
 
 def _in_folder(root: Path, asked: str | None) -> tuple[list[AnnotationFile], list[str]]:
-    """A format that is told by its endings takes the whole folder. Else the JSON files are read."""
+    """A format that is told by its endings takes the folder. Else the JSON files are read."""
     candidates = _candidates(asked)
     paths = files_below(root)
     json_paths = [path for path in paths if ending(path) in _JSON_ENDINGS]
@@ -68,12 +69,26 @@ def _in_folder(root: Path, asked: str | None) -> tuple[list[AnnotationFile], lis
             unlabelled = [path for stem, path in texts.items() if stem not in annotated]
             wanted = " or ".join(format.annotation_endings)
             notes = left_out(unlabelled, f"for want of {wanted} annotations")
+            files = [AnnotationFile(path, format) for path in annotated.values()]
             if not asked:
-                notes += left_out(json_paths, "as JSON; see format=")
-            return [AnnotationFile(path, format) for path in annotated.values()], notes
+                beside = _read_beside_others(json_paths)
+                files += beside.values()
+                others = [path for path in json_paths if path not in beside]
+                notes += left_out(others, "as JSON; see format=")
+            return files, notes
 
     may_be_json = any(not format.annotation_endings for format in candidates)
     return _json_files(root, json_paths if may_be_json else [], asked)
+
+
+def _read_beside_others(json_paths: list[Path]) -> dict[Path, AnnotationFile]:
+    files = {}
+    for path in json_paths:
+        with suppress(LoregymError):  # A file that is no part of the corpus may hold anything.
+            format = json_format(path)
+            if format and format.read_beside_others:
+                files[path] = AnnotationFile(path, format)
+    return files
 
 
 def _json_files(
@@ -124,7 +139,7 @@ def _with_splits(
     A file with none may well repeat the train split, so it is left out if there is one.
     """
     paths = [file.path for file in files]
-    by_file_name = not files[0].format.annotation_endings
+    by_file_name = {file.path for file in files if not file.format.annotation_endings}
     splits = assign_splits(root, paths, by_file_name, options.splits)
     files = [replace(file, split=splits[file.path]) for file in files]
     assigned = [file for file in files if file.split]

@@ -45,6 +45,7 @@ class Format:
         other_endings: The endings of the text, and of annotations that are given with it.
         read_predictions: A function from a file of a model's output, the gold windows and the
             options, to windows with the predicted events.
+        read_beside_others: Whether this JSON format is read even in a folder of standoff files.
     """
 
     names: tuple[str, ...]
@@ -55,6 +56,7 @@ class Format:
     annotation_endings: tuple[str, ...] = ()
     other_endings: tuple[str, ...] = ()
     read_predictions: Callable[[Path, Sequence[Window], Options], list[Window]] | None = None
+    read_beside_others: bool = False
 
 
 def file_by_file(read_file: Callable[[Path, Options], list[Window]]) -> Reader:

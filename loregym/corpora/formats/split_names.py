@@ -7,7 +7,7 @@ as `GE_devel_data`, counts only if the names beside it bear it out.
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,20 +40,25 @@ def splits_in_name(name: str) -> set[str]:
 
 
 def assign_splits(
-    root: Path, files: Sequence[Path], by_file_name: bool, option: Mapping[Any, Sequence[str]]
+    root: Path,
+    files: Sequence[Path],
+    by_file_name: Container[Path],
+    option: Mapping[Any, Sequence[str]],
 ) -> dict[Path, str | None]:
     """Return each file's split, or None. A name that may or may not mean a split is an error.
 
     Args:
         root: The corpus's folder.
         files: The files below it that hold annotations.
-        by_file_name: Whether a file's own name can give its split. It cannot where each file is
-            one document.
+        by_file_name: The files whose own name can give their split. That of a file which is one
+            document cannot.
         option: The corpus option `splits`, which overrides the names.
     """
     routes = {file: file.relative_to(root).parts for file in files}
     listed = _listed_splits(root, set(routes.values()), option)
-    telling = {file: route if by_file_name else route[:-1] for file, route in routes.items()}
+    telling = {
+        file: route if file in by_file_name else route[:-1] for file, route in routes.items()
+    }
     tree = _NameTree(telling.values(), listed)
     splits: dict[Path, str | None] = {}
     for file, route in routes.items():

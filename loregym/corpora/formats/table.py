@@ -4,12 +4,13 @@ from loregym.corpora.formats.ace.reader import ACE
 from loregym.corpora.formats.brat.reader import STANDOFF
 from loregym.corpora.formats.dygie import DYGIE, EEQA
 from loregym.corpora.formats.format import Format
+from loregym.corpora.formats.label_studio import LABEL_STUDIO
 from loregym.corpora.formats.nlpcl import NLPCL
 from loregym.corpora.formats.rams import RAMS
 from loregym.corpora.formats.textee import TEXTEE
 from loregym.plugins import load_plugins
 
-FORMATS: list[Format] = [ACE, STANDOFF, TEXTEE, NLPCL, RAMS, DYGIE, EEQA]
+FORMATS: list[Format] = [ACE, STANDOFF, TEXTEE, NLPCL, RAMS, DYGIE, EEQA, LABEL_STUDIO]
 
 
 def known_formats() -> list[Format]:

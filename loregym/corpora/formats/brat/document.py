@@ -1,7 +1,6 @@
 """One standoff document: a text file, and beside it annotations with character offsets."""
 
 import codecs
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,12 @@ from pathlib import Path
 from loregym.corpora.adjustments import Adjustment
 from loregym.corpora.formats.brat.draft_mark import MARK_TYPE, annotation_digest
 from loregym.corpora.formats.brat.lines import Standoff, TextBound, read_annotations
+from loregym.corpora.formats.countings import countings
 from loregym.corpora.formats.faults import misquoted, squeezed
 from loregym.corpora.formats.files import ending, sibling, text_file
 from loregym.corpora.text.mentions import Mention, RawAnnotations
 from loregym.corpora.text.windows import MAX_DOCUMENT_CHARACTERS
 from loregym.storage import read_text
-
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 # From an event's type, and an argument's role and id, to the roles and ids that it stands for.
 Expansion = Callable[[str, str, str], Iterable[tuple[str, str]]]
@@ -86,16 +84,13 @@ def counted_text(text: str, text_path: Path, standoff: Standoff) -> str:
 
 
 def _countings(text: str, path: Path) -> Iterator[str]:
-    """The ways in which annotation tools count a text. The quoted spans tell which one was used."""
+    """The ways in which a file's text may have been counted."""
     yield text
     with path.open("rb") as file:
         # A byte-order mark may have been counted as a character.
         marks = ["", " "] if file.read(3) == codecs.BOM_UTF8 else [""]
     for mark in marks:
-        for lines in (text, text.replace("\r\n", "\n")):
-            yield mark + lines
-            # Java and JavaScript count an emoji as two.
-            yield mark + _ASTRAL.sub(r"\g<0> ", lines)
+        yield from countings(mark + text)
 
 
 def _covered(text: str, bound: TextBound) -> str:

@@ -3,16 +3,35 @@
 A draft is an `.ann` file that `loregym extract` wrote for a person to correct. Its mark is a span
 of the type `Unreviewed` on the document's first token. A note on that span holds a digest of the
 drafted annotations, which tells a corrected draft from an untouched one.
+
+Without its mark, a draft that has no annotations is an empty file, like that of a text which nobody
+has opened. So a hidden file in the folder lists the drafts.
 """
 
 import hashlib
 import json
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from string import digits
+
+from loregym.storage import read_text
 
 MARK_TYPE = "Unreviewed"
 _NOTE = re.compile(r"loregym draft ([0-9a-f]{16})")
+_LIST = ".drafts"
+
+
+def list_draft(folder: Path, name: str) -> None:
+    """Record that the folder's document of this name, without its ending, began as a draft."""
+    with (folder / _LIST).open("a", encoding="utf-8") as file:
+        file.write(f"{name}\n")
+
+
+def listed_drafts(folder: Path) -> set[str]:
+    """Return the names of a folder's documents that began as drafts."""
+    path = folder / _LIST
+    return set(read_text(path).splitlines()) if path.is_file() else set()
 
 
 def mark_lines(span_id: str, note_id: str, start: int, token: str, digest: str) -> list[str]:

@@ -1,9 +1,10 @@
 """Which documents of a brat project are gold: not its drafts, its untouched texts or its copies."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from loregym.corpora.formats.brat.document import StandoffDocument
-from loregym.corpora.formats.brat.draft_mark import MARK_TYPE
+from loregym.corpora.formats.brat.draft_mark import MARK_TYPE, listed_drafts
 from loregym.corpora.formats.faults import squeezed
 from loregym.corpora.formats.format import AnnotationFile, left_out, note_on
 from loregym.errors import LoregymError
@@ -68,7 +69,12 @@ def _completeness(document: StandoffDocument) -> tuple[bool, bool, int]:
 
 def _without_unlabelled(documents: Documents, meaning: str | None) -> tuple[Documents, list[str]]:
     """`meaning` is what the user says that an empty `.ann` means, if they do."""
-    untouched = [file for file, document in documents.items() if document.is_untouched]
+    drafts_in = cache(listed_drafts)  # An empty draft has lost its mark, and so was accepted.
+    untouched = [
+        file
+        for file, document in documents.items()
+        if document.is_untouched and file.path.stem not in drafts_in(file.path.parent)
+    ]
     empty = [file.path for file in untouched]
     if meaning == "unlabelled":
         notes = left_out(empty, "as unlabelled, since the .ann file is empty")
