@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import gymnasium as gym
@@ -83,6 +84,14 @@ class StoredWeights(NamedTuple):
     frozen: Callable[[], FrozenParts]
 
 
+class StartingPoint(NamedTuple):
+    """An earlier run, whose weights a new one starts from."""
+
+    config: TrainingConfig
+    stored: StoredWeights
+    is_new: Sequence[bool]  # for each training window: whether the earlier run lacked it
+
+
 class Learner(ABC):
     """An agent in training. Its work between two checkpoints depends only on `state` and a seed."""
 
@@ -141,6 +150,9 @@ class Agent(ABC):
     settings_class: type[BaseModel]
     counts_steps = True  # whether its learner's `total` is a number of env steps
     steps_env = True  # whether its learner steps the envs, and so is paid whatever they pay
+    # For a run that starts from another: the settings that must stay, and those that change.
+    network_settings: frozenset[str] = frozenset()
+    continuing_settings: Mapping[str, Any] = MappingProxyType({})
 
     def setting_names(self) -> set[str]:
         """The settings that a user may override."""
@@ -156,6 +168,12 @@ class Agent(ABC):
     @abstractmethod
     def learner(self, config: TrainingConfig, envs: VectorEnv) -> Learner:
         """A learner before its first step. The envs reset in the step that ends an episode."""
+
+    def learner_from(
+        self, start: StartingPoint, config: TrainingConfig, envs: VectorEnv
+    ) -> Learner:
+        """A learner before its first step, with the weights of an earlier run."""
+        raise LoregymError(f"the {config.agent} agent cannot start from another run")
 
     @abstractmethod
     def load(

@@ -84,12 +84,16 @@ def train(
     ] = None,
     settings: Settings = None,
     env_arguments: EnvArguments = None,
+    start_from: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="RUN", help="Start from this run's weights and settings."),
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in the folder.")
     ] = False,
 ) -> None:
     """Train an agent, keeping the checkpoint that scores best on dev."""
-    from loregym.runs.folder import REPORT
+    from loregym.runs.folder import REPORT, RunFolder
     from loregym.training import loop
 
     def show(done: int, total: int, checkpoint: "CurvePoint | None") -> None:
@@ -106,6 +110,7 @@ def train(
                 seed=seed,
                 env_arguments=parse_assignments(env_arguments, corpus=corpus, encoder=encoder),
                 settings=parse_assignments(settings, steps=steps, epochs=epochs, answers=answers),
+                start_from=start_from,
                 resume=resume,
                 progress=show,
                 status=show_status,
@@ -115,9 +120,12 @@ def train(
             "Stopped. To go on from the last checkpoint, run the same command with --resume."
         )
         raise typer.Exit(130) from None
-    # Of checkpoints that score the same, the run keeps the latest.
-    best = max(reversed(history), key=lambda checkpoint: checkpoint.score)
-    results.print(f"Best: {_describe(best)}\nThe run is in {out}")
+    if RunFolder(out).config().keeps == "last":
+        results.print(f"Last: {_describe(history[-1])}")
+    else:  # Of checkpoints that score the same, the run keeps the latest.
+        best = max(reversed(history), key=lambda checkpoint: checkpoint.score)
+        results.print(f"Best: {_describe(best)}")
+    results.print(f"The run is in {out}")
     if (out / REPORT).is_file():
         results.print(f"Its report of precision against recall is {out / REPORT}")
 

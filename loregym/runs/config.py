@@ -2,13 +2,20 @@
 
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import BaseModel, field_validator
 
 from loregym.agents.interfaces import TrainingConfig
 from loregym.encoders.pretrained import fingerprint
 from loregym.envs.events.user_reward import is_user_reward
 from loregym.envs.registry import is_registered, split_id
 from loregym.errors import LoregymError, UnusableRunError, printable
+
+
+class EarlierRun(BaseModel, frozen=True):
+    """The run whose weights another started from."""
+
+    path: str
+    weights: str  # a hash
 
 
 class RunConfig(TrainingConfig, frozen=True):
@@ -21,6 +28,8 @@ class RunConfig(TrainingConfig, frozen=True):
     data_hash: str | None = None  # of the training windows
     dev_hash: str | None = None
     answers_hash: str | None = None  # of the answers that it trains on
+    started_from: EarlierRun | None = None
+    keeps: Literal["best", "last"] = "best"  # which checkpoint; "last" if dev is too small to say
     trained_windows: tuple[str, ...] = ()  # only in runs of format 1; see `Format1TrainedText`
     changed_spaces: bool = False  # whether a user's env gave its own observations or actions
     # These two are names to show to the user. Nothing imports them.

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -88,6 +89,26 @@ class Format1TrainedText:
                 "was not found, so a renamed copy could be in this score. Train again to be sure."
             )
         return None
+
+
+def found_training_text(config: RunConfig) -> TrainedText:
+    """The `TrainedText` of a run that has none, if its corpus still holds all of that text."""
+    corpus = corpus_of(config.env_arguments)
+    found = corpus.splits.get("train", ())
+    if digest(found) != config.data_hash:
+        hashes = set(config.trained_windows)
+        found = tuple(_find(hashes, corpus))
+        if not hashes or not hashes <= _hashes(*found):
+            raise LoregymError(
+                f"{corpus.name} no longer has all the text that the earlier run was trained on, "
+                "and that run keeps no fingerprint of it, so it could leak into a score; "
+                "put it back, or train afresh"
+            )
+    published = is_named(config.env_arguments.get("corpus", ""))
+    held_out = [corpus.splits.get(split, ()) for split in ("dev", "test") if published]
+    trained = TrainedText.of(found, *held_out)
+    # The hashes say nothing of annotations, so every window counts as new.
+    return replace(trained, annotated=trained.annotated[:0])
 
 
 def _find(hashes: set[str], corpus: Corpus) -> list[Window]:

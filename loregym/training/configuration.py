@@ -55,8 +55,11 @@ class Request:
         return {} if self.user_reward is None else {"reward": self.user_reward}
 
 
-def new_config(request: Request) -> RunConfig:
-    """The config of a new run, without the hashes of its data."""
+def new_config(request: Request, inherited: Mapping[str, Any] | None = None) -> RunConfig:
+    """The config of a new run, without the hashes of its data.
+
+    `inherited` settings take the place of the tuned ones, and yield to the request's.
+    """
     spec = env_spec(request.env)
     family = family_of(spec.id, **request.env_arguments)
     env_reward = {**spec.kwargs, **request.env_arguments, **request.reward_argument}.get("reward")
@@ -69,11 +72,12 @@ def new_config(request: Request) -> RunConfig:
     if is_user_reward(env_reward) and family.evidence == "predictions":
         facts["reward"] = nearest_built_in(env_reward)
     defaults = _defaults(name, {**request.settings, **given, **facts})
-    env_arguments, overrides = _route_encoder(
+    env_arguments, overrides = route_encoder(
         agent, defaults.env_arguments | given, request.settings
     )
 
     settings = merged(agent.settings_class.model_construct().model_dump(), defaults.settings)
+    settings = merged(settings, inherited or {})
     encoder = {"encoder": settings["encoder"]} if "encoder" in settings else {}
     with validating("wrong"):
         config = RunConfig(
@@ -116,7 +120,7 @@ def check_same_request(stored: RunConfig, request: Request) -> None:
     if split_id(request.env)[1] == stored.env:
         stored.check_env_registered("loregym train {} ... --resume")
     agent = load_agent(stored.agent)
-    env_arguments, overrides = _route_encoder(agent, request.env_arguments, request.settings)
+    env_arguments, overrides = route_encoder(agent, request.env_arguments, request.settings)
     choices = {name: getattr(request, name) for name in ("agent", "reward", "seed")}
     named = {name: value for name, value in choices.items() if value is not None}
     _check_same({"env": env_spec(request.env).id, **named}, dict(stored))
@@ -146,7 +150,7 @@ def _check_agent_fits(name: str, reward: str, env_id: str, family: Family) -> No
         )
 
 
-def _route_encoder(
+def route_encoder(
     agent: Agent, env_arguments: Mapping[str, Any], overrides: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """For an agent that has an encoder of its own, the env's `encoder` argument is a setting."""

@@ -1,7 +1,6 @@
-"""The one training loop: learn for a while, score on dev, save a checkpoint, and repeat."""
+"""`train`: from a request to a finished run, by way of its env, its learner and its checkpoints."""
 
 import logging
-import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -9,9 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from gymnasium.vector import VectorEnv
-from stable_baselines3.common.logger import Logger, configure
 
 from loregym.agents.interfaces import Learner, load_agent
 from loregym.corpora.annotations import digest
@@ -29,15 +26,16 @@ from loregym.envs.registry import (
 from loregym.errors import LoregymError, UnusableRunError
 from loregym.evaluation.scores import dev_score
 from loregym.runs.config import RunConfig
-from loregym.runs.folder import BEST, CALIBRATION, CHECKPOINT, CONFIG, CURVE, RunFolder
+from loregym.runs.folder import BEST, CALIBRATION, CHECKPOINT, CONFIG, RunFolder
 from loregym.runs.history import CurvePoint
-from loregym.runs.trained import TrainedAgent
 from loregym.runs.trained_text import TrainedText
 from loregym.storage import FilePath, locked
 from loregym.training.answers import answers_digest, with_answers
 from loregym.training.calibrating import calibrate, can_calibrate
+from loregym.training.checkpoints import Progress, TrainingLoop
 from loregym.training.configuration import Request, check_same_request, new_config
-from loregym.training.curves import draw_curve
+from loregym.training.small_dev import is_too_small, small_dev_warning
+from loregym.training.starting import check_same_start, config_from, starting_point
 from loregym.training.status import Status, StatusTracker
 from loregym.training.user_envs import (
     changes_spaces,
@@ -45,10 +43,6 @@ from loregym.training.user_envs import (
     check_same_reward,
     paid_user_reward,
 )
-
-# Its arguments are the work done, the work in all, and a checkpoint if one was just saved.
-Progress = Callable[[int, int, CurvePoint | None], None]
-DevScorer = Callable[[Any], tuple[dict[str, float], float]]
 
 _BUSY = "another process is training in"
 
@@ -62,13 +56,15 @@ def train(
     seed: int | None = None,
     env_arguments: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
+    start_from: FilePath | None = None,
     resume: bool = False,
     progress: Progress = lambda *_: None,
     status: Callable[[Status], None] = lambda _: None,
 ) -> list[CurvePoint]:
     """Train an agent, and keep the checkpoint that scores best on dev.
 
-    On a corpus, that checkpoint's confidences are then calibrated on dev.
+    On a corpus, that checkpoint's confidences are then calibrated on dev. If dev is too small to
+    choose by, the last checkpoint is kept.
 
     Args:
         env_id: A registered id, or "module:Id" for one that your module registers.
@@ -81,6 +77,8 @@ def train(
         seed: By default 0.
         env_arguments: For the env, such as `corpus`.
         settings: Values in place of the agent's tuned ones.
+        start_from: A run whose weights to start from, even if the corpus has new labels. It also
+            gives the agent, the env arguments and the settings that you leave out.
         resume: Go on with a stopped run in `out`. It ends as it would have without the stop.
         progress: A function of the work done, the work in all, and a new checkpoint or None.
         status: A function of what the run is doing, with its epoch and the time left.
@@ -98,9 +96,11 @@ def train(
         config = folder.config()
         check_same_request(config, request)
         config.check_encoder(config.encoder)
+        if start_from:
+            check_same_start(config, start_from)
     else:
         folder.check_unused()
-        config = new_config(request)
+        config = config_from(start_from, request) if start_from else new_config(request)
 
     family = family_of(config.env, **config.env_arguments)
     plan = load_agent(config.agent).plan(config.settings)
@@ -133,18 +133,40 @@ def train(
         score = partial(
             dev_score, env_id=config.env, env_arguments=dev_arguments, episodes=plan.dev_episodes
         )
-        learner = load_agent(config.agent).learner(current, envs)
-        if data and data.answers:
-            learner.add_answers(data.answers)
+        if data and not resuming and is_too_small(data):
+            current = current.model_copy(update={"keeps": "last"})
+            logging.getLogger("loregym").warning(small_dev_warning(data))
+        learner, trained_text = _new_learner(current, envs, data)
         with locked(folder.path, _BUSY):
             if not resuming:
                 folder.create(current)
             loop = TrainingLoop(folder, current, learner, score)
-            loop.start(data, envs)
+            loop.start(trained_text, envs)
             history = loop.run(progress, tracker, cpu_start)
         del learner, loop  # Calibration loads the best checkpoint, and needs their memory.
         _calibrate_once(folder, current, data, tracker)
         return history
+
+
+def _new_learner(
+    config: RunConfig, envs: VectorEnv, data: TrainingData | None
+) -> tuple[Learner, TrainedText | None]:
+    """Return a learner before its first step, and all the text that it will have trained on."""
+    agent = load_agent(config.agent)
+    trained_text = None
+    if data:
+        trained_on = (*data.train, *as_documents(data.answers))
+        trained_text = TrainedText.of(trained_on, data.dev, data.test)
+    if config.started_from:
+        start, earlier_text = starting_point(config.started_from, data)
+        learner = agent.learner_from(start, config, envs)
+        if earlier_text and trained_text:
+            trained_text = earlier_text.followed_by(trained_text)
+    else:
+        learner = agent.learner(config, envs)
+    if data and data.answers:
+        learner.add_answers(data.answers)
+    return learner, trained_text
 
 
 def _check_has_state(folder: RunFolder, history: list[CurvePoint]) -> None:
@@ -202,109 +224,3 @@ def _check_same_data(folder: RunFolder, stored: RunConfig, current: RunConfig) -
     raise UnusableRunError(
         f"cannot resume {folder.path}: {change}; put the data back, or train into a new folder"
     )
-
-
-class TrainingLoop:
-    """Trains a learner into a run's folder, and keeps the checkpoint that scores best on dev."""
-
-    def __init__(
-        self, folder: RunFolder, config: RunConfig, learner: Learner, score: DevScorer
-    ) -> None:
-        self._folder = folder
-        self._config = config
-        self._learner = learner
-        self._score = score
-        self._history: list[CurvePoint] = []
-        self._best_score = -math.inf
-
-    def start(self, data: TrainingData | None, envs: VectorEnv) -> None:
-        """Go back to the last checkpoint. If there is none, store what never changes in a run."""
-        folder = self._folder
-        state, self._history = folder.checkpoint()
-        if state:
-            self._learner.restore(state)
-        else:
-            self._save_constants(data)
-        if state and not folder.has(BEST):
-            logging.getLogger("loregym").warning(
-                "%s was missing, so the last checkpoint takes its place.", folder.path / BEST
-            )
-            folder.save_best(self._learner.weights())
-        if folder.has(BEST):
-            # The score to beat is measured, since the history need not be that of this file.
-            _, self._best_score = self._score(TrainedAgent(folder.path).policy(envs))
-
-    def run(self, progress: Progress, tracker: StatusTracker, cpu_start: float) -> list[CurvePoint]:
-        """Train to the end, and return the whole learning curve."""
-        learner = self._learner
-        clock = _Clock(self._history, cpu_start)
-
-        def tick() -> None:
-            tracker.train(len(self._history) + 1, learner.done, learner.total)
-            progress(learner.done, learner.total, None)
-
-        with closing(configure(str(self._folder.path / "tensorboard"), ["tensorboard"])) as logger:
-            learner.log_to(logger)
-            while learner.done < learner.total:
-                seed = _seed(self._config.seed, learner.done)
-                train_return = learner.train_to_checkpoint(seed, tick)
-                figures, score = self._score(learner.policy)
-                point = CurvePoint(
-                    steps=learner.steps,
-                    seconds=clock.seconds(),
-                    cpu_seconds=clock.cpu_seconds(),
-                    train_return=train_return,
-                    dev=figures,
-                    score=score,
-                )
-                _log(logger, point)
-                self._save(point)
-                progress(learner.done, learner.total, point)
-        return self._history
-
-    def _save_constants(self, data: TrainingData | None) -> None:
-        if data:
-            trained_on = (*data.train, *as_documents(data.answers))
-            self._folder.save_trained_text(TrainedText.of(trained_on, data.dev, data.test))
-        frozen = self._learner.frozen_parts()
-        if frozen:
-            self._folder.save_frozen_parts(frozen)
-
-    def _save(self, point: CurvePoint) -> None:
-        if point.score >= self._best_score:
-            self._best_score = point.score
-            self._folder.save_best(self._learner.weights())
-        self._history.append(point)
-        config = self._config
-        title = f"{config.env}, {config.agent}, {config.reward} reward"
-        draw_curve(self._folder.path / CURVE, title, self._history)
-        self._folder.save_checkpoint(self._learner.state(), self._history)
-
-
-def _seed(run_seed: int, done: int) -> int:
-    """It is hashed, since SB3 seeds env i with seed + i and close seeds would share episodes."""
-    return int(np.random.SeedSequence([run_seed, done]).generate_state(1)[0]) // 2
-
-
-def _log(logger: Logger, point: CurvePoint) -> None:
-    for name, value in point.dev.items():
-        logger.record(f"dev/{name}", value)
-    logger.record("rollout/ep_rew_mean", point.train_return)
-    logger.dump(point.steps)
-
-
-class _Clock:
-    """The time that a run has taken, over all the processes that have trained it."""
-
-    def __init__(self, history: list[CurvePoint], cpu_start: float) -> None:
-        self._start = time.monotonic() - (history[-1].seconds if history else 0)
-        self._cpu_start = cpu_start
-        self._cpu_before = history[-1].cpu_seconds if history else 0.0
-
-    def seconds(self) -> float:
-        return round(time.monotonic() - self._start, 1)
-
-    def cpu_seconds(self) -> float | None:
-        if self._cpu_before is None:
-            return None
-        return round(self._cpu_before + time.process_time() - self._cpu_start, 1)

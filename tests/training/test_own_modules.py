@@ -72,7 +72,7 @@ def forget():
 @pytest.fixture(autouse=True)
 def working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("loregym.training.loop.draw_curve", lambda *_: None)  # It is slow.
+    monkeypatch.setattr("loregym.training.checkpoints.draw_curve", lambda *_: None)  # It is slow.
     Path("marked.py").write_text(MODULE)
     yield
     forget()

@@ -1,8 +1,9 @@
 """The agents `transformer` and `paper`, as the table of agents knows them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
+from types import MappingProxyType
 from typing import Any
 
 import gymnasium as gym
@@ -14,10 +15,18 @@ from loregym.agents.extractors.network import Network, NetworkSpec, texts_of
 from loregym.agents.extractors.paper import PaperNetwork
 from loregym.agents.extractors.settings import ExtractorSettings, PaperSettings, TransformerSettings
 from loregym.agents.extractors.trainer import Trainer
+from loregym.agents.extractors.transfer import row_names, transfer, with_rehearsal
 from loregym.agents.extractors.transformer import TransformerNetwork
-from loregym.agents.interfaces import Agent, StoredWeights, TrainingConfig, TrainingPlan
-from loregym.agents.weights import load_state
-from loregym.envs.events.task import tasks_of
+from loregym.agents.interfaces import (
+    Agent,
+    StartingPoint,
+    StoredWeights,
+    TrainingConfig,
+    TrainingPlan,
+)
+from loregym.agents.weights import load_state, unprefixed
+from loregym.corpora.annotations import Window
+from loregym.envs.events.task import ExtractionTask, tasks_of
 from loregym.errors import LoregymError
 
 _REWARD_SETTINGS = ("tag_rule", "choice_rule", "epsilon", "gamma")
@@ -32,6 +41,8 @@ class ExtractorAgent(Agent):
 
     counts_steps = False  # It counts windows, whose steps depend on what it finds.
     steps_env = False  # It works out the built-in reward itself, a pass at a time.
+    network_settings = frozenset(("encoder", "encoder_layers", "tuned_layers", "hidden"))
+    continuing_settings = MappingProxyType({"epochs": 2})
 
     def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:
         """Refuse a sparse reward, and any override that this run would ignore."""
@@ -66,12 +77,30 @@ class ExtractorAgent(Agent):
     def learner(self, config: TrainingConfig, envs: VectorEnv) -> Trainer:
         """Build an untrained extractor and its trainer. The env only supplies the windows."""
         (task,) = tasks_of(envs)
-        process = task.batch.process
+        return _trainer(self._untrained(config, task), config, task, task.windows)
+
+    def learner_from(
+        self, start: StartingPoint, config: TrainingConfig, envs: VectorEnv
+    ) -> Trainer:
+        """Build a trainer that reads the new windows and rehearses some of the others."""
+        (task,) = tasks_of(envs)
+        extractor = self._untrained(config, task)
+        earlier_spec = NetworkSpec.model_validate(start.stored.frozen().description)
+        transfer(
+            unprefixed("network", start.stored.weights),
+            extractor.network,
+            self.network_class.TABLES,
+            old_rows=row_names(start.config.process(), earlier_spec),
+            new_rows=row_names(extractor.process, extractor.spec),
+        )
+        min_tokens = config.settings.epoch_tokens
+        windows = with_rehearsal(task.windows, start.is_new, min_tokens, config.seed)
+        return _trainer(extractor, config, task, windows)
+
+    def _untrained(self, config: TrainingConfig, task: ExtractionTask) -> Extractor:
         torch.manual_seed(config.seed)
-        extractor = Extractor.untrained(self.network_class, process, config.settings, task.windows)
-        read_often = dict.fromkeys((*task.windows, *task.corpus.splits.get("dev", ())))
-        extractor.network.precompute(texts_of(process, list(read_often)))
-        return Trainer(extractor, config.settings, task.windows, config.reward)
+        process = task.batch.process
+        return Extractor.untrained(self.network_class, process, config.settings, task.windows)
 
     def load(
         self,
@@ -100,6 +129,14 @@ class ExtractorAgent(Agent):
                 f"needs a newer transformers: {cause}"
             ) from error
         return extractor
+
+
+def _trainer(
+    extractor: Extractor, config: TrainingConfig, task: ExtractionTask, windows: Sequence[Window]
+) -> Trainer:
+    read_often = dict.fromkeys((*windows, *task.corpus.splits.get("dev", ())))
+    extractor.network.precompute(texts_of(extractor.process, list(read_often)))
+    return Trainer(extractor, config.settings, windows, config.reward)
 
 
 TRANSFORMER = ExtractorAgent(TransformerNetwork, TransformerSettings)

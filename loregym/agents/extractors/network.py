@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, NonNegativeInt
@@ -117,6 +117,9 @@ class Network(DeviceModule, ABC, Generic[Encoding]):
 
     Call `encode` first, and `encode_triggers` before any decision on roles.
     """
+
+    # The weights that have a row for each label or word; see `transfer.row_names` for the kinds.
+    TABLES: ClassVar[dict[str, tuple[str, ...]]]
 
     def __init__(self, process: DecisionProcess, settings: Any, spec: NetworkSpec) -> None:
         """Build the layers. Each network has its own subclass of `ExtractorSettings`."""

@@ -1,14 +1,14 @@
 """The network of Zhang and Ji (2018): a shared BiLSTM, an LSTM for tags, and dense layers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from loregym.agents.extractors.batches import Answers, Decisions, Floats, Ints
+from loregym.agents.extractors.batches import KINDS, Answers, Decisions, Floats, Ints
 from loregym.agents.extractors.decoding import ChainScores, greedy, stepwise
 from loregym.agents.extractors.encoders import LexicalEncoder
 from loregym.agents.extractors.layers import (
@@ -58,6 +58,19 @@ class PaperNetwork(Network[EnvironmentEmbeddings]):
 
     Both read one BiLSTM over each token's word, part of speech and pretrained vector.
     """
+
+    TABLES: ClassVar = {
+        "words.weight": ("words",),
+        "pos.weight": ("parts of speech",),
+        "dependency.weight": ("dependencies",),
+        "action.weight": ("actions",),
+        "earlier.weight": ("actions",),
+        "mark.weight": ("marks",),
+        "event.weight": ("event types",),
+        **{f"outputs.{kind:d}.2.weight": ("actions",) for kind in KINDS},
+        **{f"outputs.{kind:d}.2.bias": ("actions",) for kind in KINDS},
+        "transitions.weight": ("actions", "actions"),
+    }
 
     def __init__(
         self, process: DecisionProcess, settings: PaperSettings, spec: NetworkSpec

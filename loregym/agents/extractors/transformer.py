@@ -1,6 +1,7 @@
 """The transformer agent: a pretrained encoder, a BiLSTM, and another BiLSTM around each trigger."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from torch import Tensor, nn
 
@@ -21,6 +22,20 @@ class TransformerNetwork(Network[TrunkStates]):
 
     Places then compete for each label, and each action adds to the scores of the next.
     """
+
+    TABLES: ClassVar = {
+        "trunk.words.weight": ("words",),
+        "trunk.given.weight": ("marks",),
+        "trunk.tag_mark.weight": ("marks",),
+        "trunk.mark.weight": ("marks",),
+        "trunk.candidate.mark.weight": ("marks",),
+        "trunk.earlier_type.weight": ("actions",),
+        "trunk.event.weight": ("event types",),
+        **{f"outputs.{kind:d}.weight": ("actions",) for kind in KINDS},
+        **{f"outputs.{kind:d}.bias": ("actions",) for kind in KINDS},
+        "transitions.weight": ("actions", "actions"),
+        "rivalry.relief": ("actions",),
+    }
 
     def __init__(
         self, process: DecisionProcess, settings: TransformerSettings, spec: NetworkSpec

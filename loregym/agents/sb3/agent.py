@@ -14,7 +14,14 @@ from stable_baselines3.common.vec_env import VecMonitor
 
 from loregym.agents.dqn import MaskedDQN, MaskedDQNPolicy
 from loregym.agents.forced_queries import ForcedQueryPolicy
-from loregym.agents.interfaces import Agent, StoredWeights, TrainingConfig, TrainingPlan
+from loregym.agents.interfaces import (
+    Agent,
+    Learner,
+    StartingPoint,
+    StoredWeights,
+    TrainingConfig,
+    TrainingPlan,
+)
 from loregym.agents.sb3.learner import SB3Learner, policy_arguments
 from loregym.agents.sb3.player import SB3Player
 from loregym.agents.sb3.settings import SB3Settings
@@ -39,6 +46,8 @@ class PolicyAgent(Agent):
 
     policy_class: Callable[..., BasePolicy]
 
+    network_settings = frozenset(("net_arch", "features", "context_scale", "flag_scale"))
+
     def plan(self, settings: SB3Settings) -> TrainingPlan:
         return TrainingPlan(settings.checkpoints, settings.n_envs, settings.dev_episodes)
 
@@ -48,6 +57,18 @@ class PolicyAgent(Agent):
         """Build the run's policy, with random weights and a learning rate of 0."""
         arguments = policy_arguments(config, observation_space)
         return self.policy_class(observation_space, action_space, lambda _: 0.0, **arguments)
+
+    def learner_from(
+        self, start: StartingPoint, config: TrainingConfig, envs: VectorEnv
+    ) -> Learner:
+        if start.config.training_schema != config.training_schema:
+            raise LoregymError(
+                f"the corpus's schema is not that of {start.stored.folder}, and the {config.agent} "
+                "agent's observations depend on it; train afresh, or use the transformer agent"
+            )
+        learner = self.learner(config, envs)
+        load_state(learner.policy, None, start.stored.weights)
+        return learner
 
     def load(
         self,

@@ -1,0 +1,98 @@
+"""Starting a run from another's weights: what the new run inherits, and what it must hold out."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from loregym.agents.interfaces import StartingPoint, load_agent
+from loregym.agents.presets import merged
+from loregym.envs.family import TrainingData
+from loregym.envs.registry import env_spec
+from loregym.errors import LoregymError, UnusableRunError
+from loregym.runs.config import EarlierRun, RunConfig
+from loregym.runs.folder import BEST, TRAINED_TEXT, RunFolder
+from loregym.runs.migrations import found_training_text
+from loregym.runs.trained import TrainedAgent
+from loregym.runs.trained_text import TrainedText
+from loregym.storage import FilePath
+from loregym.training.configuration import Request, new_config, route_encoder
+
+
+def config_from(run: FilePath, request: Request) -> RunConfig:
+    """The config of a new run that takes from `run` whatever the request leaves open."""
+    earlier = TrainedAgent(run)
+    stored = earlier.config
+    if request.agent not in (None, stored.agent):
+        raise LoregymError(
+            f"{run} has the weights of a {stored.agent} agent, so a {request.agent} agent cannot "
+            "start from it"
+        )
+    agent = load_agent(stored.agent)
+    changes, overrides = route_encoder(agent, request.env_arguments, request.settings)
+    inherited = stored.settings.model_dump()
+    reward = request.reward or stored.reward
+    if reward != stored.reward:  # Another reward has its own tuned settings.
+        inherited = {name: inherited[name] for name in agent.network_settings & inherited.keys()}
+    filled = replace(
+        request,
+        agent=stored.agent,
+        reward=reward,
+        env_arguments=earlier.env_arguments(env_spec(request.env), changes),
+        settings=overrides,
+    )
+    config = new_config(filled, merged(inherited, agent.continuing_settings))
+    _check_same_network(run, stored, config)
+    return config.model_copy(update={"started_from": _described(earlier.folder)})
+
+
+def _check_same_network(run: FilePath, stored: RunConfig, config: RunConfig) -> None:
+    names = load_agent(stored.agent).network_settings
+    old: Mapping[str, object] = stored.settings.model_dump(include=set(names))
+    for name, value in config.settings.model_dump(include=set(names)).items():
+        if value != old[name]:
+            raise LoregymError(
+                f"cannot start from {run} with {name}={value!r}: its weights are for {old[name]!r}"
+            )
+    stored.check_encoder(config.encoder)
+
+
+def _described(folder: RunFolder) -> EarlierRun:
+    with (folder.path / BEST).open("rb") as file:
+        weights = hashlib.file_digest(file, "sha256").hexdigest()
+    return EarlierRun(path=str(folder.path.resolve()), weights=weights)
+
+
+def check_same_start(config: RunConfig, run: FilePath) -> None:
+    """A resumed run may repeat where it started, and cannot change it."""
+    started = config.started_from
+    if started is None or started.path != str(Path(run).resolve()):
+        was = started.path if started else "no other run"
+        raise UnusableRunError(f"cannot resume with --from {run}: this run started from {was}")
+
+
+def starting_point(
+    started_from: EarlierRun, data: TrainingData | None
+) -> tuple[StartingPoint, TrainedText | None]:
+    """Return the earlier run's weights, and the text that it was trained on."""
+    folder = RunFolder(Path(started_from.path))
+    config = folder.config()
+    weights = folder.best()
+    if _described(folder) != started_from:
+        raise UnusableRunError(
+            f"{folder.path}, which this run started from, has other weights now; "
+            "train into a new folder"
+        )
+    if data is None:
+        return StartingPoint(config, weights, is_new=()), None
+
+    earlier = folder.trained_text() if folder.has(TRAINED_TEXT) else found_training_text(config)
+    for split, windows in (("dev", data.dev), ("test", data.test)):
+        seen = earlier.seen(windows)
+        if seen:
+            raise LoregymError(
+                f"{folder.path} was trained on {len(seen):,} of the {len(windows):,} windows in "
+                f"the {split} split, the first in {seen[0].doc_id!r}, so they would not be held "
+                "out; fix the split with folders named train, dev and test, or train afresh"
+            )
+    return StartingPoint(config, weights, earlier.are_new(data.train)), earlier
