@@ -210,7 +210,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             # To the expert, a masked question is one that had nothing to say.
             silent = zip(self._names, self._offered, strict=True)
             replies: dict[str, Reply] = {name: () for name, offered in silent if not offered}
-            for question, _, reply in self._current_replies():
+            for question, _, reply in self.current_replies():
                 replies.setdefault(question.name, reply)
             choice = self._informed(replies)
             if not isinstance(choice, str):
@@ -227,7 +227,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     def answers_in_words(self) -> list[str]:
         """Return a sentence for each question that has been asked of its current subject."""
         self._check_started()
-        return [answer_in_words(question, reply) for question, _, reply in self._current_replies()]
+        return [answer_in_words(question, reply) for question, _, reply in self.current_replies()]
 
     def _check_started(self) -> None:
         if not self._subjects:
@@ -274,7 +274,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             observation = {"observation": observation}
         return {**observation, "answers": np.concatenate(answers)}, info
 
-    def _current_replies(self) -> list[tuple[Question, Hashable, Reply]]:
+    def current_replies(self) -> list[tuple[Question, Hashable, Reply]]:
         """Return each question that has been asked of its current subject, with both."""
         return [
             (self._questions[index], subject, self._replies[index][subject])
@@ -285,7 +285,7 @@ class QueryAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     def _quotations(self) -> list[str]:
         """Return the evidence for the current answers, from the questions that have any."""
         quotations = []
-        for question, subject, reply in self._current_replies():
+        for question, subject, reply in self.current_replies():
             passages = getattr(question, "evidence", None)
             if passages and reply is not None and passages(subject):
                 quoted = json.dumps(passages(subject), ensure_ascii=False)
