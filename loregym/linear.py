@@ -36,6 +36,22 @@ def quickened(network: Model, precision: Precision = "fp32") -> Model:
     return cast(Model, _with_quick_layers(network, in_bf16(precision, "cpu")))
 
 
+def is_plain_linear(layer: nn.Module) -> bool:
+    """Whether the layer only multiplies by its weight and adds its bias, so another can do that."""
+    # A pruned or normalised layer computes its weight in a hook, which a new layer would lack.
+    return type(layer) in (nn.Linear, _QuickLinear) and isinstance(layer.weight, nn.Parameter)
+
+
+def set_batch_invariant(network: nn.Module, invariant: bool) -> None:
+    """Have a quickened network's layers give a row the same bits in a batch of any size.
+
+    They then send even small products to oneDNN, as MKL's sums are ordered by the batch's size.
+    """
+    for layer in network.modules():
+        if isinstance(layer, _QuickLinear):
+            layer.batch_invariant = invariant
+
+
 def training_loop() -> AbstractContextManager[None]:
     """Within this block, rollouts and rewards have the precision of training too."""
     return _switched_on(_in_training_loop)
@@ -56,8 +72,7 @@ def _switched_on(flag: ContextVar[bool]) -> Iterator[None]:
 
 
 def _with_quick_layers(module: nn.Module, trains_in_bf16: bool) -> nn.Module:
-    # A pruned or normalised layer computes its weight in a hook, which a new layer would lack.
-    if type(module) is nn.Linear and isinstance(module.weight, nn.Parameter):
+    if type(module) is nn.Linear and is_plain_linear(module):
         return _QuickLinear(module, trains_in_bf16)
     for name, child in list(module.named_children()):
         module.add_module(name, _with_quick_layers(child, trains_in_bf16))
@@ -79,6 +94,7 @@ class _QuickLinear(nn.Linear):
 
     gives_bf16 = False  # to the next layer, where this one computes in bf16
     takes_bf16 = False  # from the layer before
+    batch_invariant = False
 
     def __init__(self, plain: nn.Linear, trains_in_bf16: bool) -> None:
         # On the meta device, no weights are allocated and no random numbers are drawn.
@@ -99,9 +115,15 @@ class _QuickLinear(nn.Linear):
         training = torch.is_grad_enabled() or _in_training_loop.get()
         if self.trains_in_bf16 and training and size >= _LARGE_IN_BF16:
             return self._in_bf16(inputs.bfloat16())
-        if size >= _LARGE and not _twice_differentiable.get():
-            return super().forward(inputs.to_mkldnn()).to_dense()
+        if self.batch_invariant and inputs.numel() == self.in_features:
+            # A lone row has a kernel of its own, so it is given a twin.
+            return self._in_onednn(torch.stack((inputs, inputs)))[0]
+        if (self.batch_invariant or size >= _LARGE) and not _twice_differentiable.get():
+            return self._in_onednn(inputs)
         return super().forward(inputs)
+
+    def _in_onednn(self, inputs: Tensor) -> Tensor:
+        return super().forward(inputs.to_mkldnn()).to_dense()
 
     def _in_bf16(self, inputs: Tensor) -> Tensor:
         bias = None if self.bias is None else self.bias.bfloat16()

@@ -1,7 +1,7 @@
 """What an agent did on a whole window of text, and the agents that play such windows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from loregym.corpora.annotations import Window
 from loregym.envs.events.decisions import Pass
@@ -35,6 +35,14 @@ class Player(Protocol):
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
         """Return a finished rollout for each window, in their order."""
+
+
+@runtime_checkable
+class Quantizable(Protocol):
+    """A player may also be able to trade a little accuracy for speed."""
+
+    def set_int8(self, wanted: bool) -> None:
+        """Compute in 8-bit integers where that is faster, or else as in training."""
 
 
 def new_rollouts(process: DecisionProcess, windows: Sequence[Window]) -> list[Rollout]:

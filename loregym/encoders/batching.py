@@ -19,3 +19,13 @@ def by_length(
         size = min(size, max_texts or size)
         yield order[done : done + size]
         done += size
+
+
+def by_equal_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
+    """Yield batches as `by_length` does, but with texts of only one length in each."""
+    groups: dict[int, list[int]] = {}
+    for i, length in enumerate(lengths):
+        groups.setdefault(length, []).append(i)
+    for length, group in sorted(groups.items(), reverse=True):
+        for places in by_length([length] * len(group), tokens):
+            yield [group[place] for place in places]

@@ -9,7 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from loregym.encoders.batching import by_length
+from loregym.encoders import int8
+from loregym.encoders.batching import by_equal_length, by_length
 from loregym.encoders.pretrained import first_line
 from loregym.encoders.progress import report_batches
 from loregym.errors import LoregymError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:  # transformers is slow to import.
     from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 MAX_CHUNK_PIECES = 512
+INT8_PADDING = 4  # In int8, a chunk is padded to a multiple of this.
 PROBE_SHAPE = (1, 8)  # (chunks, pieces)
 
 # From padded piece ids (chunks, pieces) and each chunk's length to states (chunks, pieces, width).
@@ -115,12 +117,11 @@ def token_states(
     chunks = list(_chunks(tokenizer, model, texts))
     # The last row takes the special pieces and the padding.
     sums = torch.zeros(sum(map(len, texts)) + 1, model.config.hidden_size, device=model.device)
-    batches = list(by_length(_padded_lengths(model, chunks), batch_pieces))
-    for done, indices in enumerate(batches):
+    batches = list(_batches(model, chunks, _chunk_size(tokenizer, model), batch_pieces))
+    for done, (batch, padded_length) in enumerate(batches):
         report_batches(done, len(batches))
-        batch = [chunks[i] for i in indices]
         lengths = [len(chunk.ids) for chunk in batch]
-        shape = (len(batch), max(lengths))
+        shape = (len(batch), padded_length)
         ids = np.full(shape, tokenizer.pad_token_id or 0)
         tokens = np.full(shape, -1)
         for row, chunk in enumerate(batch):
@@ -133,10 +134,40 @@ def token_states(
     return normalized(sums[:-1])
 
 
-def _padded_lengths(model: "PreTrainedModel", chunks: Sequence[_Chunk]) -> list[int]:
-    """Longformer pads even the shortest chunk to its attention window, and memory follows that."""
-    multiple = int(np.max(getattr(model.config, "attention_window", 1)))
-    return [math.ceil(len(chunk.ids) / multiple) * multiple for chunk in chunks]
+def quantize(tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel") -> None:
+    """Have the model compute in int8 where that is faster; see `int8.quantize`."""
+    model.eval()
+    int8.quantize(model, lambda texts: token_states(tokenizer, model, texts, MAX_CHUNK_PIECES))
+
+
+def _batches(
+    model: "PreTrainedModel", chunks: Sequence[_Chunk], chunk_size: int, pieces: int
+) -> Iterator[tuple[list[_Chunk], int]]:
+    """Yield each batch's chunks, and the length to which they are padded."""
+    lengths = [len(chunk.ids) for chunk in chunks]
+    # Longformer pads even the shortest chunk to its attention window, and memory follows that.
+    window = int(np.max(getattr(model.config, "attention_window", 1)))
+    if not int8.is_quantized(model):
+        for indices in by_length(_rounded_up(lengths, window), pieces):
+            yield [chunks[i] for i in indices], max(lengths[i] for i in indices)
+        return
+
+    # Padding changes the last bits of attention's sums, and rounding to int8 magnifies that. So a
+    # chunk's padding must follow from its own length.
+    padded_lengths = _rounded_up(lengths, max(window, INT8_PADDING))
+    is_fused = model.get_correct_attn_implementation(None) != "eager"
+    for indices in by_equal_length(padded_lengths, pieces):
+        batch = [chunks[i] for i in indices]
+        length = padded_lengths[indices[0]]
+        # Unfused attention sums in another order for a batch of one, so a chunk that could have had
+        # company gets a twin, whose states are dropped.
+        if not is_fused and len(batch) == 1 and 2 * length <= pieces:
+            batch.append(batch[0]._replace(tokens=np.full_like(batch[0].tokens, -1)))
+        yield batch, min(length, chunk_size)
+
+
+def _rounded_up(lengths: Sequence[int], multiple: int) -> list[int]:
+    return [math.ceil(length / multiple) * multiple for length in lengths]
 
 
 def _chunk_size(tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel") -> int:

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from loregym.agents.confidence import Confidences
-from loregym.agents.rollouts import Player, Rollout
+from loregym.agents.rollouts import Player, Quantizable, Rollout
 from loregym.corpora.formats.brat.configuration import Configuration
 from loregym.corpora.options import Options
 from loregym.corpora.text.streaming import Passage
@@ -78,8 +78,14 @@ class TextExtractor:
             yield from document_passages(document, process, self.window_sentences, self.language)
 
 
-def load_extractor(run: FilePath) -> TextExtractor:
-    """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder."""
+def load_extractor(run: FilePath, *, int8: bool = True) -> TextExtractor:
+    """Load a run's best agent, to pass to `extract` or `write_events` in place of its folder.
+
+    Args:
+        run: The run's folder.
+        int8: Whether its encoder may compute in 8-bit integers, on a CPU where that is faster.
+            Without, it finds just what `evaluate` does.
+    """
     from loregym.runs.trained import TrainedAgent  # It needs torch, which is slow to import.
 
     limit_kernel_caches()
@@ -96,8 +102,11 @@ def load_extractor(run: FilePath) -> TextExtractor:
             "text marks none; train on EventExtraction-v0"
         )
     options = Options.checked(config.env_arguments.get("corpus_options"))
+    player = trained.text_player()
+    if isinstance(player, Quantizable):
+        player.set_int8(int8)
     return TextExtractor(
-        trained.text_player(),
+        player,
         options.window_sentences,
         options.language,
         trained.folder.brat_configuration,

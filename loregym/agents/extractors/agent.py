@@ -120,7 +120,7 @@ class ExtractorAgent(Agent):
         settings = config.settings.model_copy(update={"device": "auto"})
         try:
             spec = NetworkSpec.model_validate(description)
-            extractor = Extractor(self.network_class, process, settings, spec)
+            extractor = Extractor.blank(self.network_class, process, settings, spec)
             load_state(extractor.network, None, {**frozen, **stored.weights})
         except Exception as error:  # The errors of transformers and tokenizers share no base class.
             cause = shorten(str(error.__cause__ or error), 200)

@@ -16,7 +16,7 @@ from loregym.agents.extractors.batches import Ints
 from loregym.agents.extractors.network import NetworkSpec, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.devices import choose_device, in_bf16
-from loregym.encoders import pieces
+from loregym.encoders import int8, pieces
 from loregym.encoders.features import LEXICAL_WIDTH, LexicalFeaturizer, Texts
 from loregym.encoders.pieces import normalized
 from loregym.encoders.pretrained import load_pretrained
@@ -42,6 +42,10 @@ class LexicalEncoder(nn.Module):
 
     def precompute(self, texts: Texts) -> None:
         """Do nothing, as the codes are quick to make."""
+
+    def set_int8(self, wanted: bool) -> bool:
+        """Tell that the codes have no use for int8."""
+        return False
 
     def forward(self, texts: Texts, frozen_only: bool = False) -> Sequence[Tensor]:
         """Return a (tokens, width) tensor for each text."""
@@ -100,6 +104,20 @@ class PretrainedEncoder(nn.Module):
             layer.train(self.training)
         return self._token_states(texts, partial(self._piece_states, tuned=tuned, bf16=bf16))
 
+    def set_int8(self, wanted: bool) -> bool:
+        """Go into int8 where that is faster, or come out of it. Tell whether it is now in int8."""
+        if not wanted:
+            if int8.is_quantized(self.model):
+                int8.dequantize(self.model)
+                self.model.set_attn_implementation("eager")
+            return False
+        pieces.quantize(self.tokenizer, self.model)
+        if not int8.is_quantized(self.model):
+            return False
+        # With the linear layers so quick, fused attention is worth a tenth of the time.
+        self.model.set_attn_implementation(self.model.get_correct_attn_implementation(None))
+        return True
+
     def _token_states(self, texts: Texts, encode: pieces.PieceEncoder) -> Sequence[Tensor]:
         on_cpu = self.model.device.type == "cpu"
         batch_pieces = CPU_BATCH_PIECES if on_cpu else GPU_BATCH_PIECES
@@ -125,6 +143,8 @@ class PretrainedEncoder(nn.Module):
             return mean + normalized(hidden[-1]) if tuned else mean
 
         kept = pad_sequence([self._precomputed[key] for key in keys], batch_first=True)
+        if kept.shape[1] < ids.shape[1]:  # In int8, even the longest chunk may be padded.
+            kept = nn.functional.pad(kept, (0, 0, 0, 0, 0, ids.shape[1] - kept.shape[1]))
         mean = kept[:, :, 0]
         if not tuned:
             return mean

@@ -1,7 +1,8 @@
 """A trained network as an agent: on many windows at once, or a step at a time in an env."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch
 from gymnasium.vector import VectorEnv
 
 from loregym.agents.extractors.batches import KINDS, Answers, Decisions, advance
+from loregym.agents.extractors.layers import WithoutRandomWeights
 from loregym.agents.extractors.network import Network, NetworkSpec, texts_of
 from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.agents.rollouts import Rollout, new_rollouts
@@ -59,6 +61,31 @@ class Extractor:
         extractor = cls(network_class, process, settings, spec)
         extractor.network.load_state_dict(pretrained, strict=False)
         return extractor
+
+    @classmethod
+    def blank(
+        cls,
+        network_class: type[Network],
+        process: DecisionProcess,
+        settings: ExtractorSettings,
+        spec: NetworkSpec,
+    ) -> "Extractor":
+        """Build an extractor whose weights are arbitrary until they are loaded."""
+        with WithoutRandomWeights():
+            return cls(network_class, process, settings, spec)
+
+    def set_int8(self, wanted: bool) -> None:
+        """Have the encoder compute in int8 where that is faster, or else in fp32 again."""
+        self.network.set_int8(wanted)
+
+    @contextmanager
+    def in_int8(self) -> Iterator[None]:
+        """Play in int8 within this block, with the weights that the network has as it begins."""
+        self.set_int8(True)
+        try:
+            yield
+        finally:
+            self.set_int8(False)
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
         """Return a finished rollout for each window, in their order."""

@@ -1,12 +1,13 @@
 """Small layers that the extractors' networks and their discriminator share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from loregym.agents.extractors.batches import Decisions, Ints
 from loregym.agents.extractors.decoding import TransitionTable
@@ -23,6 +24,26 @@ class DeviceModule(nn.Module):
     def tensor(self, values: ArrayLike | Tensor) -> Tensor:
         """Return the values as a tensor on this module's device."""
         return torch.as_tensor(values, device=next(self.parameters()).device)
+
+
+class WithoutRandomWeights(TorchFunctionMode):
+    """Within this block, new layers draw no random weights, which takes an encoder a second."""
+
+    _DRAWS = ("normal_", "uniform_", "kaiming_uniform_")  # of `nn.init` and of tensors
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        if getattr(func, "__name__", None) in self._DRAWS:
+            weight = args[0] if args else kwargs["tensor"]
+            if isinstance(weight, nn.Parameter):  # A buffer may be left out of the stored weights.
+                return weight
+        return func(*args, **kwargs)
 
 
 def embedding(count: int, width: int, scale: float = 0.3) -> nn.Embedding:

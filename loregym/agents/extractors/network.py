@@ -133,6 +133,9 @@ class Network(DeviceModule, ABC, Generic[Encoding]):
     def precompute(self, texts: Sequence[NetworkInput]) -> None:
         """Work out once what stays the same in every epoch, for texts that are read often."""
 
+    def set_int8(self, wanted: bool) -> None:
+        """Trade a little accuracy for speed, if the network can. It cannot train until undone."""
+
     @abstractmethod
     def frozen_features(self, texts: Sequence[NetworkInput]) -> Sequence[Tensor]:
         """Return the discriminator's input, which training never changes: (tokens, width) each."""

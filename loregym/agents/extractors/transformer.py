@@ -15,6 +15,7 @@ from loregym.agents.extractors.trunk import Trunk, TrunkConfig, TrunkStates
 from loregym.corpora.annotations import Window
 from loregym.envs.events.decisions import Extraction
 from loregym.envs.events.process import DecisionProcess
+from loregym.linear import set_batch_invariant
 
 
 class TransformerNetwork(Network[TrunkStates]):
@@ -67,6 +68,9 @@ class TransformerNetwork(Network[TrunkStates]):
 
     def precompute(self, texts: Sequence[NetworkInput]) -> None:
         self.encoder.precompute([text.tokens for text in texts])
+
+    def set_int8(self, wanted: bool) -> None:
+        set_batch_invariant(self, self.encoder.set_int8(wanted))
 
     def frozen_features(self, texts: Sequence[NetworkInput]) -> Sequence[Tensor]:
         return self.encoder([text.tokens for text in texts], frozen_only=True)
