@@ -144,6 +144,14 @@ class EpisodePolicy(Protocol):
         """The same choices a step at a time: a function from an observation to an action."""
 
 
+class EnvPolicy(ABC):
+    """A policy that reads the env's pending decisions, and plays by stepping it."""
+
+    @abstractmethod
+    def policy(self, env: Any) -> Callable[[Any], Any]:
+        """A function from the observations of a single or vector env to its actions."""
+
+
 class Agent(ABC):
     """One kind of learning agent: its settings, and how to train and load it."""
 
@@ -153,6 +161,7 @@ class Agent(ABC):
     # For a run that starts from another: the settings that must stay, and those that change.
     network_settings: frozenset[str] = frozenset()
     continuing_settings: Mapping[str, Any] = MappingProxyType({})
+    builds_on: tuple[str, ...] = ()  # the other agents from whose runs it can start
 
     def setting_names(self) -> set[str]:
         """The settings that a user may override."""
@@ -183,7 +192,7 @@ class Agent(ABC):
         observation_space: gym.Space,
         action_space: gym.Space,
     ) -> Any:
-        """A run's policy: an `EpisodePolicy`, or an object with SB3's `predict` for batches."""
+        """A run's policy: an `EpisodePolicy`, an `EnvPolicy`, or one with SB3's `predict`."""
 
     def text_player(self, config: TrainingConfig, stored: StoredWeights) -> Player:
         """Load a run's policy as a player of any windows, with which `extract` reads text."""

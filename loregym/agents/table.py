@@ -97,6 +97,10 @@ def _extractor_reward_use(settings: Mapping[str, Any]) -> str:
     return "for every legal action" if reads_all else "for the action taken"
 
 
+def _asker_supervision(settings: Mapping[str, Any]) -> str:
+    return "its extractor's scores on dev, and dev's gold and the oracle's answers for each"
+
+
 def _blind(name: str) -> AgentSpec:
     return AgentSpec(f"loregym.agents.scripted:{name}", families=("weapon", "bestiary"))
 
@@ -113,6 +117,13 @@ AGENTS = {
     "dagger": _imitation("DAGGER", _dagger_supervision),
     "transformer": _extractor("TRANSFORMER"),
     "paper": _extractor("PAPER"),
+    "asker": AgentSpec(
+        "loregym.agents.asking.agent:ASKER",
+        ("supervised",),
+        ("events",),
+        supervision=_asker_supervision,
+        env_pattern="*Query*",
+    ),
     "never-ask": _blind("never_ask"),
     "try-and-see": _blind("try_and_see"),
     "ask-resists": _asking("ask_resists"),

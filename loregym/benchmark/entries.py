@@ -21,7 +21,10 @@ Scores = dict[str, float | None]
 
 
 class Evidence(StrictModel, frozen=True):
-    """What the leaderboard scores again: predictions on extraction, and elsewhere the episodes."""
+    """What the leaderboard scores again: predictions on extraction, and elsewhere the episodes.
+
+    Where an agent can ask about extraction, it has the predictions and each window's actions.
+    """
 
     predictions: dict[str, tuple[Event, ...]] = {}  # by window
     first_seed: NonNegativeInt = 0  # of the first reset, from which the env draws all episodes
@@ -41,7 +44,7 @@ class TrainingRecord(StrictModel, frozen=True):
     curve: list[CurvePoint]
     settings: Values = {}  # of a built-in agent, in full
     encoder_weights: str | None = None
-    uncounted: bool = False  # whether the model reports more steps than were counted
+    uncounted: bool = False  # whether it had more steps than were counted, as from an earlier run
     user_reward: str | None = None  # the user's function that paid it; a name to show, not to load
 
     @property

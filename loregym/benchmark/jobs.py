@@ -23,6 +23,7 @@ from loregym.storage import FilePath
 
 OPEN_ARGUMENTS = ("text", "encoder")  # They change how an agent is shown a state, and not the task.
 MAX_NAME = 80
+FROM = "from"  # A built-in agent's setting that names the run to start from, perhaps with {seed}.
 
 
 def learners() -> dict[str, tuple[str, str]]:
@@ -226,7 +227,7 @@ def jobs_for(
 def _can_play(entrant: Entrant, task: Task) -> bool:
     if entrant.kind == "predictions":
         _check_file(Job(task=task.spec, entrant=entrant, seed=0))  # It may be a misspelt name.
-        return task.family.evidence == "predictions"
+        return task.family.evidence == "predictions" and not task.family.counts_questions
     if "reward" in entrant.env_arguments and task.family.evidence != "predictions":
         return False  # There the reward is the score.
     agent = learners()[entrant.agent][0] if entrant.kind == "learner" else entrant.agent

@@ -10,6 +10,7 @@ from loregym.benchmark.entries import Scores
 from loregym.benchmark.suites import TaskSpec
 from loregym.corpora.annotations import Corpus, Event, Window, digest
 from loregym.corpora.scoring import METRICS, rates
+from loregym.envs.events.family import QUESTION_RATE
 from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
 from loregym.evaluation.evaluator import Evaluator
@@ -40,6 +41,22 @@ def of_predictions(
         counts = [sum(int(window[metric][name]) for window in each) for name in names]
         scores[metric] = rates(*counts)["f1"]
     return Outcome(scores, f1_parts(gold, each).by_score[task.score])
+
+
+def in_order(played: Sequence[EpisodeResult], gold: Sequence[Window]) -> list[EpisodeResult]:
+    """Return each window's episode. Envs that play side by side end them in another order."""
+    by_window = {episode.info["window_id"]: episode for episode in played}
+    return [by_window[window.id] for window in gold]
+
+
+def question_rate(evaluator: Evaluator, played: Sequence[EpisodeResult]) -> float:
+    """Return the questions for each sentence in the episodes of the first windows."""
+    return evaluator.score(played)[QUESTION_RATE]
+
+
+def with_questions(outcome: Outcome, rate: float) -> Outcome:
+    """Add the questions for each sentence to an outcome's scores."""
+    return outcome._replace(scores=outcome.scores | {QUESTION_RATE: rate})
 
 
 def of_episodes(task: TaskSpec, evaluator: Evaluator, played: list[EpisodeResult]) -> Outcome:

@@ -6,7 +6,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from loregym import ENVS
 from loregym.corpora.annotations import Corpus
@@ -81,6 +89,8 @@ class Task(TaskSpec, frozen=True):
     # Who runs by default, with any settings that fit them to the budget.
     agents: dict[str, Values] = {}
     published: list[Published] = []
+    # Where agents can ask, the questions per sentence within which they are ranked.
+    budgets: list[NonNegativeFloat] = []
 
     @model_validator(mode="after")
     def _scorable(self) -> Self:
@@ -94,7 +104,17 @@ class Task(TaskSpec, frozen=True):
             raise ValueError(
                 f"a subset of {self.subset} is larger than the {self.episodes} episodes"
             )
+        self._check_budgets()
         return self
+
+    def _check_budgets(self) -> None:
+        if bool(self.budgets) != self.family.counts_questions:
+            wanted = "no budgets" if self.budgets else "budgets, such as [0.25, 0.5, 1]"
+            raise ValueError(f"a task on {self.env} has {wanted}")
+        turns = range(len(self.by_seed))
+        # An agent's presets may change this argument, and with it which actions are legal.
+        if self.budgets and not all("unseen_pairs" in self.arguments(turn) for turn in turns):
+            raise ValueError("its actions are replayed, so env_arguments must fix unseen_pairs")
 
     @property
     def spec(self) -> TaskSpec:

@@ -18,12 +18,13 @@ from loregym.agents.interfaces import load_agent
 from loregym.benchmark import outcomes
 from loregym.benchmark.budget import TrainingBudget
 from loregym.benchmark.entries import Entry, Evidence, TextPlayRecord, TrainingRecord
-from loregym.benchmark.jobs import Job, learners
+from loregym.benchmark.jobs import FROM, Job, learners
 from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.source_hash import source_hash
 from loregym.corpora.annotations import Window
 from loregym.corpora.formats.textee import read_textee
+from loregym.envs.family import EpisodeResult
 from loregym.envs.registry import import_env_module
 from loregym.errors import LoregymError, UnusableRunError, validating
 from loregym.evaluation import factories
@@ -112,18 +113,29 @@ def _on_test(job: Job, policy: Any) -> Evaluator:
 
 
 def _extract(job: Job, policy: Any, gold: Sequence[Window]) -> tuple[Outcome, Evidence, Facts]:
-    facts: Facts = {}
     if job.entrant.kind == "predictions":
-        found = read_textee(job.predictions, gold)
-    else:
-        test = _on_test(job, policy)
-        found = list(test.annotations(list(test.play())).predicted)
-        facts = test.facts
+        return *_of_predictions(job, read_textee(job.predictions, gold), gold), {}
+    test = _on_test(job, policy)
+    played = list(test.play())
+    outcome, evidence = _of_predictions(job, test.annotations(played).predicted, gold)
+    if job.task.family.counts_questions:
+        played = outcomes.in_order(played, gold[: job.episodes])
+        outcome = outcomes.with_questions(outcome, outcomes.question_rate(test, played))
+        evidence = evidence.model_copy(update={"actions": _actions(played)})
+    return outcome, evidence, test.facts
+
+
+def _of_predictions(
+    job: Job, found: Sequence[Window], gold: Sequence[Window]
+) -> tuple[Outcome, Evidence]:
     events = {window.id: window.events for window in found}
     gold = gold[: job.episodes]
     outcome = outcomes.of_predictions(job.task, gold, events)
-    predictions = {window.id: events[window.id] for window in gold}
-    return outcome, Evidence(predictions=predictions), facts
+    return outcome, Evidence(predictions={window.id: events[window.id] for window in gold})
+
+
+def _actions(episodes: Sequence[EpisodeResult]) -> list[list[int]]:
+    return [list(map(operator.index, episode.actions)) for episode in episodes]
 
 
 def _play(job: Job, policy: Any) -> tuple[Outcome, Evidence, Facts]:
@@ -131,7 +143,7 @@ def _play(job: Job, policy: Any) -> tuple[Outcome, Evidence, Facts]:
     episodes = list(test.play())
     evidence = Evidence(
         first_seed=test.first_seed,
-        actions=[list(map(operator.index, episode.actions)) for episode in episodes],
+        actions=_actions(episodes),
         returns=[episode.total for episode in episodes],
     )
     return outcomes.of_episodes(job.task, test, episodes), evidence, test.facts
@@ -210,6 +222,8 @@ def train_built_in(
     agent, reward = learners()[job.entrant.agent]
     counts_steps = load_agent(agent).counts_steps
     folder = job.run_folder(out)
+    settings = dict(job.entrant.settings)
+    earlier = str(settings.pop(FROM, "")).replace("{seed}", str(job.seed))
 
     def check(steps: int) -> None:
         if steps > job.task.steps:
@@ -234,15 +248,21 @@ def train_built_in(
         resume=True,
         progress=progress,
         env_arguments=job.env_arguments,
-        settings=job.entrant.settings,
+        settings=settings,
+        start_from=earlier or None,
     )
     check(curve[-1].steps)
     config = RunFolder(folder).config()
+    shown = config.settings.model_dump(mode="json")
+    if earlier:
+        start = RunFolder(Path(earlier)).config()
+        shown = {"encoder": start.encoder, FROM: f"{start.agent}-{start.reward}"} | shown
     return TrainingRecord(
         steps=curve[-1].steps,
         cpu_seconds=curve[-1].cpu_seconds or 0,
         curve=curve,
-        settings=without_folders(config.settings.model_dump(mode="json")),
+        settings=without_folders(shown),
+        uncounted=bool(earlier),
         encoder_weights=config.encoder_weights,
         user_reward=config.user_reward,
     )

@@ -72,6 +72,7 @@ class Family:
     digits: int = 2  # with which it shows them
     multiprocess: bool = False  # whether its vector entry points behave as `WeaponVectorEnv`
     dialogue: str = "loregym.envs.text.choices:NamedActions"  # how `TextGame` plays it
+    counts_questions: bool = False  # whether F1 is ranked within budgets of questions
     gold_rewards: bool = False  # whether a step's reward tells a policy about the gold labels
 
     # Choosing a split

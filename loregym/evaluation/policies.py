@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.spaces import Discrete, Space
 from gymnasium.vector.utils import iterate
 
-from loregym.agents.interfaces import EpisodePolicy
+from loregym.agents.interfaces import EnvPolicy, EpisodePolicy
 from loregym.agents.table import scripted_agents
 from loregym.envs.checks import checked_action
 from loregym.envs.infos import split_info
@@ -71,7 +71,7 @@ def takes_batches(policy: Any) -> bool:
     """Whether it can act in many envs at once."""
     if isinstance(policy, str):
         return policy in _ON_ANY_ENV
-    return hasattr(policy, "observation_space")
+    return isinstance(policy, EnvPolicy) or hasattr(policy, "observation_space")
 
 
 def with_settings(policy: Any, settings: Mapping[str, Any] | None) -> Any:
@@ -115,6 +115,9 @@ def bind(policy: Any, envs: Any, seed: int) -> Act:
         return _ON_ANY_ENV[policy](envs, seed)
     if plays_text(policy):
         raise LoregymError("a policy that plays in text runs only under evaluate and benchmark")
+    if isinstance(policy, EnvPolicy):
+        step = policy.policy(envs)
+        return lambda observations, *_: step(observations)
     if isinstance(policy, EpisodePolicy):
         policy = policy.policy(envs.envs[0])
     if hasattr(policy, "predict"):

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from loregym.agents.interfaces import EpisodePolicy, load_agent
+from loregym.agents.interfaces import EnvPolicy, EpisodePolicy, load_agent
 from loregym.corpora.annotations import Corpus
 from loregym.corpora.loading import lasting_name
 from loregym.envs.events.task import tasks_of
@@ -82,7 +82,7 @@ def load_policy(run: FilePath, env: Any) -> Callable[[Any], Any]:
     for task in tasks_of(env)[:1]:
         trained.check_features(task.arguments.encoder)
     policy = trained.policy(env)
-    if isinstance(policy, EpisodePolicy):
+    if isinstance(policy, EpisodePolicy | EnvPolicy):
         return policy.policy(env)
 
     def act(observation: Any) -> Any:

@@ -5,7 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from loregym.runs.history import CurvePoint
 from loregym.storage import atomic
@@ -17,7 +17,7 @@ Curve = Sequence[CurvePoint]
 
 _COLOURS = 10  # in matplotlib's cycle. Further agents differ by their line style.
 _LINE_STYLES = ("-", "--", ":")
-_LEGEND_WIDTH = 32  # characters
+LEGEND_WIDTH = 32  # characters
 
 
 def draw_curve(path: Path, title: str, history: Curve) -> None:
@@ -55,13 +55,18 @@ def comparison_svg(agents: Mapping[str, Sequence[Curve]], score: str) -> bytes:
             steps, values = _dev_points(curve, score)
             if steps:
                 [line] = axes.plot(steps, values, ".", color=colour, linestyle=style, alpha=0.7)
-                lines[textwrap.fill(name, _LEGEND_WIDTH)] = line
+                lines[textwrap.fill(name, LEGEND_WIDTH)] = line
     if not lines:
         return b""
     axes.set(xlabel="steps (a line for each seed)", ylabel=f"{score} on dev")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.locator_params(axis="x", nbins=6)
     axes.spines[["top", "right"]].set_visible(False)
+    return svg_with_legend(figure, lines)
+
+
+def svg_with_legend(figure: "Figure", lines: Mapping[str, Any]) -> bytes:
+    """Name each line beside the figure, and return the figure as an SVG."""
     # The names are set afterwards, so that matplotlib takes no "_" or "$" in one for markup.
     blanks = [""] * len(lines)
     legend = figure.legend(lines.values(), blanks, loc="outside right upper", frameon=False)

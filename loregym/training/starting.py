@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from loregym.agents.interfaces import StartingPoint, load_agent
 from loregym.agents.presets import merged
@@ -23,6 +24,8 @@ def config_from(run: FilePath, request: Request) -> RunConfig:
     """The config of a new run that takes from `run` whatever the request leaves open."""
     earlier = TrainedAgent(run)
     stored = earlier.config
+    if request.agent and stored.agent in load_agent(request.agent).builds_on:
+        return _config_on_top(earlier, request)
     if request.agent not in (None, stored.agent):
         raise LoregymError(
             f"{run} has the weights of a {stored.agent} agent, so a {request.agent} agent cannot "
@@ -38,12 +41,26 @@ def config_from(run: FilePath, request: Request) -> RunConfig:
         request,
         agent=stored.agent,
         reward=reward,
-        env_arguments=earlier.env_arguments(env_spec(request.env), changes),
+        env_arguments=_env_arguments(earlier, request.env, changes),
         settings=overrides,
     )
     config = new_config(filled, merged(inherited, agent.continuing_settings))
     _check_same_network(run, stored, config)
     return config.model_copy(update={"started_from": _described(earlier.folder)})
+
+
+def _config_on_top(earlier: TrainedAgent, request: Request) -> RunConfig:
+    """An agent that builds on another's run takes only its env arguments."""
+    arguments = _env_arguments(earlier, request.env, request.env_arguments)
+    config = new_config(replace(request, env_arguments=arguments))
+    return config.model_copy(update={"started_from": _described(earlier.folder)})
+
+
+def _env_arguments(earlier: TrainedAgent, env_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The earlier run's env arguments with those given. What the id sets is left to the id."""
+    spec = env_spec(env_id)
+    arguments = earlier.env_arguments(spec, given)
+    return {name: x for name, x in arguments.items() if name in given or name not in spec.kwargs}
 
 
 def _check_same_network(run: FilePath, stored: RunConfig, config: RunConfig) -> None:

@@ -71,7 +71,11 @@ def changes_spaces(config: RunConfig, envs: VectorEnv) -> bool:
     tasks = tasks_of(envs)
     spec = env_spec(config.env)
     is_built_in = str(spec.entry_point).startswith("loregym.") and not spec.additional_wrappers
-    if is_built_in or not tasks or not load_agent(config.agent).steps_env:
+    if not tasks or not load_agent(config.agent).steps_env:
+        return False
+    if envs.single_action_space != tasks[0].action_space:
+        return True
+    if is_built_in:
         return False
     observations, _ = envs.reset(seed=0)
     built_in = tasks[0].observer.observe(tasks[0].batch)

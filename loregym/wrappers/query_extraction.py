@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from loregym.envs.events.family import EXTRACTION_QUERY
 from loregym.envs.events.questions import (
+    ANSWER_SIZE,
     LABELS,
     Place,
     QueryArguments,
@@ -129,7 +130,7 @@ class ExtractionQueryVectorEnv(ExtractionVectorEnv):
         self.query_actions = tuple(range(self._moves, len(self.action_names)))
 
         # [asked, known, *labels] of each question about the pending decision of each env.
-        self._answers = np.zeros((num_envs, len(self.query_actions), 2 + len(LABELS)), np.float32)
+        self._answers = np.zeros((num_envs, len(self.query_actions), ANSWER_SIZE), np.float32)
         space = with_room_for_answers(self.single_observation_space, self._answers[0].size)
         self.single_observation_space = space
         self.single_action_space = Discrete(len(self.action_names))

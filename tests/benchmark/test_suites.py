@@ -17,7 +17,8 @@ def test_all_is_the_other_suites_together_and_has_every_agent():
     }
     assert names["all"] == names["quick"] | names["events"] | names["nethack"]
     agents = {job.entrant.agent for job in jobs_for(load_suite("all"))}
-    assert {agent.split("-")[0] for agent in agents} >= {*learning_agents(), "random", "expert"}
+    from_scratch = learning_agents().keys() - {"asker"}  # It needs a run to be named.
+    assert {agent.split("-")[0] for agent in agents} >= {*from_scratch, "random", "expert"}
     assert agents >= set(scripted_agents()) - {"lm"}  # It needs a model to be named.
 
 

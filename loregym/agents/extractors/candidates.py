@@ -148,7 +148,7 @@ def _candidates(rollout: Rollout, considered: Probabilities, answers: Verdicts) 
     multi_type = rollout.episode.process.schema.multi_type
     candidates = []
     for proposal in sorted(probabilities.keys() - answers.keys(), key=_place):
-        rivals = [other for other in answers if _are_rivals(proposal, other, multi_type)]
+        rivals = [other for other in answers if are_rivals(proposal, other, multi_type)]
         if proposal not in found and any(answers[rival] for rival in rivals):
             continue
         probability = probabilities[proposal]
@@ -173,7 +173,7 @@ def _place(proposal: Proposal) -> tuple[Any, ...]:
     return proposal.trigger, proposal.type, proposal.argument or ()
 
 
-def _are_rivals(one: Proposal, other: Proposal, multi_type: bool) -> bool:
+def are_rivals(one: Proposal, other: Proposal, multi_type: bool) -> bool:
     """Tell whether two proposals are readings of the same words, of which at most one is right."""
     if one.argument and other.argument:
         same_slot = one.event == other.event and one.argument.role == other.argument.role

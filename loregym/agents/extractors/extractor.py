@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import gymnasium as gym
@@ -110,11 +111,13 @@ class Extractor:
         return rollouts
 
     def play_episodes(self, env: gym.Env | VectorEnv, count: int) -> list[EpisodeResult]:
-        """Play the env's first `count` windows. A result has what was found, but no return."""
+        """Play the env's first `count` windows. A result has no return."""
         task = self._tasks_of(env)[0]
         rollouts = self._play(task.batch.process, task.windows[:count])
-        outcomes = [rollout.episode.outcome() for rollout in rollouts]
-        return [EpisodeResult(actions=[], total=math.nan, info=outcome) for outcome in outcomes]
+        return [
+            EpisodeResult(list(chain(*episode.answers)), total=math.nan, info=episode.outcome())
+            for episode, _ in rollouts
+        ]
 
     def roll_out(self, rollouts: Sequence[Rollout], decide: Decide) -> Any:
         """Encode the windows once, make all their decisions, and return the encoding."""

@@ -5,8 +5,10 @@ import io
 import re
 from collections.abc import Sequence
 
-from loregym.benchmark.leaderboard.standings import TRAINED, Row, Table
+from loregym.benchmark.leaderboard.plots import questions_svg
+from loregym.benchmark.leaderboard.standings import Row, Table
 from loregym.benchmark.suites import Task
+from loregym.envs.events.family import QUESTION_RATE
 from loregym.markup import TEMPLATES, spreadsheet_text
 from loregym.training.curves import comparison_svg
 
@@ -42,7 +44,10 @@ def cells(table: Table, row: Row) -> list[str]:
     def shown(value: float | None, digits: int = table.task.family.digits) -> str:
         return "" if value is None else f"{value:,.{digits}f}"
 
-    score, *others = (shown(row.scores.get(name)) for name in _figures(table))
+    score, *others = (
+        shown(row.scores.get(name), 2) if name == QUESTION_RATE else shown(row.scores.get(name))
+        for name in _figures(table)
+    )
     rank = " to ".join(map(str, dict.fromkeys(row.rank or ())))
     interval = " to ".join(map(shown, row.interval or ()))
     costs = (shown(value, 0) for value in (row.seeds, row.steps, row.cpu_seconds))
@@ -58,15 +63,11 @@ def _figures(table: Table) -> list[str]:
 
 def page(tables: Sequence[Table], rejected: Sequence[str]) -> str:
     """Return the leaderboard as one web page, with the learning curves."""
-    curves = [
-        comparison_svg(
-            {row.name: row.curves for row in table.groups.get(TRAINED, ())}, table.task.score
-        )
-        for table in tables
-    ]
+    curves = [comparison_svg(table.curves, table.task.score) for table in tables]
+    plots = list(map(questions_svg, tables))
     parts = {"describe": describe, "header": header, "cells": cells, "method": METHOD}
     return TEMPLATES.get_template("leaderboard.html").render(
-        parts, tables=tables, curves=curves, rejected=rejected
+        parts, tables=tables, curves=curves, plots=plots, rejected=rejected
     )
 
 
@@ -101,7 +102,7 @@ def spreadsheet(tables: Sequence[Table]) -> str:
     # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a name.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow([*_FIRST_COLUMNS, *figures, "note"])
-    for task, groups in tables:
+    for task, groups, _ in tables:
         for group, rows in groups.items():
             for row in rows:
                 values = [task.name, task.version, group, row.kind, row.name]

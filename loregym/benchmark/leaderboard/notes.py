@@ -7,7 +7,7 @@ from typing import Any
 from loregym.agents.rewards import REWARDS
 from loregym.agents.table import AGENTS
 from loregym.benchmark.entries import Entry
-from loregym.benchmark.jobs import MAX_NAME, learners
+from loregym.benchmark.jobs import FROM, MAX_NAME, learners
 from loregym.errors import printable
 
 # Up to these releases, flags from the gold capped the GAIL reward even under demonstrations.
@@ -40,10 +40,15 @@ def describe_encoder(entry: Entry) -> str:
 
 def describe_supervision(entry: Entry) -> str:
     """Say all that a built-in agent learned from. Of a user's agent, only its reward."""
-    parts = [_describe_training(entry), _describe_prompt(entry)]
+    parts = [_describe_start(entry), _describe_training(entry), _describe_prompt(entry)]
     if entry.read_gold_rewards:
         parts.append("read each test step's reward, which comes from the gold")
     return "; ".join(filter(None, parts))
+
+
+def _describe_start(entry: Entry) -> str:
+    earlier = entry.trained.settings.get(FROM) if entry.trained else None
+    return f"started from a run of {printable(str(earlier)[:MAX_NAME])}" if earlier else ""
 
 
 def _describe_prompt(entry: Entry) -> str:

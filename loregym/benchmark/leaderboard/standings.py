@@ -16,6 +16,7 @@ from loregym.benchmark.leaderboard.notes import (
 from loregym.benchmark.leaderboard.verification import VerifiedEntry
 from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.suites import Task
+from loregym.envs.events.family import QUESTION_RATE
 from loregym.runs.history import CurvePoint
 
 TRAINED = "Trained within the budget"
@@ -37,6 +38,7 @@ class Row(NamedTuple):
     steps: int | None = None
     cpu_seconds: float | None = None  # for one seed, to train and to play
     curves: Sequence[Sequence[CurvePoint]] = ()
+    most_questions: float | None = None  # for each sentence, in any one seed
 
 
 class Table(NamedTuple):
@@ -44,6 +46,7 @@ class Table(NamedTuple):
 
     task: Task
     groups: dict[str, list[Row]]  # Rows are ranked only within their group.
+    curves: Mapping[str, Sequence[Sequence[CurvePoint]]]  # of each agent that was trained here
 
 
 def table_of(task: Task, verified: Iterable[VerifiedEntry]) -> Table:
@@ -63,7 +66,25 @@ def table_of(task: Task, verified: Iterable[VerifiedEntry]) -> Table:
             # Full entries hold the subset too, and so can be compared.
             rows = _rows(task, group, (full | partial).values(), subset=True)
             groups[f"{group}, on the first {task.subset} episodes"] = rows
-    return Table(task, {group: _ranked(task, rows) for group, rows in groups.items() if rows})
+    curves = {row.name: row.curves for row in _ranked(task, groups[TRAINED])}
+    ranked = {group: _ranked(task, rows) for group, rows in groups.items() if rows}
+    return Table(task, _by_budget(task, ranked) if task.budgets else ranked, curves)
+
+
+def _by_budget(task: Task, groups: Mapping[str, list[Row]]) -> dict[str, list[Row]]:
+    """Rank each group again within each budget of questions, which every seed must keep to."""
+    divided: dict[str, list[Row]] = {}
+    for group, rows in groups.items():
+        if group.startswith(REFERENCE):
+            divided[group] = rows
+            continue
+        for budget in sorted(task.budgets):
+            within = [row for row in rows if (row.most_questions or 0) <= budget]
+            title = f"{group}; questions per sentence up to {budget:g}"
+            divided[title] = _ranked(task, within)
+        over = [row for row in rows if (row.most_questions or 0) > max(task.budgets)]
+        divided[f"{group}; too many questions"] = [row._replace(rank=None) for row in over]
+    return {group: rows for group, rows in divided.items() if rows}
 
 
 def _group(runs: Sequence[VerifiedEntry]) -> str:
@@ -104,6 +125,7 @@ def _row(task: Task, group: str, runs: Sequence[VerifiedEntry], subset: bool) ->
         steps=round(fmean(record.steps for record in records)) if group == TRAINED else None,
         cpu_seconds=None if entrant.kind == "predictions" else seconds / len(entries),
         curves=[record.curve for record in records if record.curve],
+        most_questions=max(_known_scores(outcomes, QUESTION_RATE), default=None),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from loregym.benchmark import outcomes
 from loregym.benchmark.entries import Entry
+from loregym.benchmark.leaderboard.questions import replayed_rates
 from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.suites import Task, TaskSpec
@@ -93,6 +94,10 @@ class Verifier:
             )
         whole = outcomes.of_predictions(task, gold, found)
         subset = outcomes.of_predictions(task, gold[: task.subset], found)
+        if task.family.counts_questions:
+            whole_rate, subset_rate = replayed_rates(task, entry, gold)
+            whole = outcomes.with_questions(whole, whole_rate)
+            subset = outcomes.with_questions(subset, subset_rate)
         return whole, subset
 
 

@@ -171,6 +171,7 @@ EXTRACTION_QUERY = ExtractionQueryFamily(
     | {
         "default_agent": "ppo",
         "default_reward": "env",
+        "counts_questions": True,
         "columns": (*EXTRACTION.columns, QUESTION_RATE),
     }
 )

@@ -15,6 +15,7 @@ from loregym.errors import validating
 
 PRICE = 0.2
 LABELS = ("yes", "no")
+ANSWER_SIZE = 2 + len(LABELS)  # An observation has [asked, known, *labels] for each question.
 
 Rate = Annotated[float, Field(ge=0, le=1, strict=True)]
 
@@ -62,6 +63,16 @@ def first_query(action_count: int) -> int:
     return (action_count + 1) // 2
 
 
+def answer_in(observation: Any, action: int, moves: int) -> tuple[bool, YesOrNo]:
+    """Read whether an action's label was asked about, and the answer.
+
+    `moves` is the number of the env's actions that are no query.
+    """
+    first = len(observation) - ANSWER_SIZE * (moves - action)
+    asked, known, yes, _ = observation[first : first + ANSWER_SIZE]
+    return bool(asked), bool(yes) if known else None
+
+
 class Questionnaire:
     """A task's questions, with the oracle that answers them and the price of each."""
 
@@ -70,6 +81,7 @@ class Questionnaire:
         self.price = arguments.price
         rates = (arguments.noise, arguments.unsure)
         self.oracle = load_event_oracle(arguments.oracle, *rates, task.schema)
+        self.action_numbers = {name: action for action, name in enumerate(task.action_names)}
         self._inside = frozenset(task.batch.process.actions.inside)
         self.questions = [LabelQuestion(self, action) for action in range(1, task.action_space.n)]
 
