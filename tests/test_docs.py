@@ -4,11 +4,9 @@ import contextlib
 import csv
 import importlib.util
 import io
-import json
 import re
 import runpy
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -154,48 +152,38 @@ def test_the_leaderboard_guides_entries_are_accepted():
     assert float(rows["rules:reader"]["score"]) > 0.75  # Guessing earns 0.5.
 
 
-def was_trained_on(run, draft):
-    """A run refuses to score, as held out, a text that it was trained on."""
-    corpus = Path(f"only-{draft.stem}")
-    shutil.copytree("notes/dev", corpus / "train", dirs_exist_ok=True)
-    (corpus / "test").mkdir(exist_ok=True)
-    shutil.copy(draft, corpus / "test")
-    annotations = "T1\tHire 5 10\t" + draft.read_text()[5:10] + "\nE1\tHire:T1\n"
-    (corpus / "test" / f"{draft.stem}.ann").write_text(annotations)
-    try:
-        loregym.evaluate(run, corpus=corpus, split="test")
-    except loregym.LoregymError as error:
-        assert "trained on" in str(error)
-        return True
-    return False
+def sackings_found(run):
+    lines = loregym.extract(run, text=["Elan sacked Hal today.", "Borg sacked Eve in May."])
+    events = [event for line in lines for event in line["event_mentions"]]
+    arguments = [{each["role"]: each["text"] for each in event["arguments"]} for event in events]
+    return list(zip((event["event_type"] for event in events), arguments, strict=True))
 
 
 @pytest.mark.slow
-def test_the_annotations_guide_leads_from_brat_to_events():
-    page = GUIDES / "annotations.md"
-    (made_up_folder,) = examples(page, "python")
-    run_python(made_up_folder, {})
-    *first_round, second_round = examples(page, "sh")
-    train = "loregym train --encoder lexical --set hidden=32"
-    until_learned = f"{train} --epochs 2 --set epoch_tokens=4000 --set batch_tokens=50"
-    one_epoch = f"{train} --epochs 1 --set epoch_tokens=1"
-    run_commands("".join(first_round).replace("loregym train", until_learned))
-    with Path("drafts1/post.ann").open("a") as annotations:  # a correction, which keeps the mark
-        annotations.write("T99\tTime 15 20\ttoday\n")
-    run_commands(second_round.replace("loregym train", one_epoch))
+def test_the_annotations_guides_loop_teaches_a_new_verb():
+    *steps, made_up_folder = BLOCK.findall((GUIDES / "annotations.md").read_text(encoding="utf-8"))
+    quick = (
+        "--encoder lexical --reward supervised --epochs 2 --set hidden=32 --set epoch_tokens=2000 "
+        "--set batch_tokens=50 --set learning_rate=0.01"
+    )
+    names = {}
+    for language, code, _ in (made_up_folder, *steps):
+        if language == "python":
+            run_python(code, names)
+        else:
+            run_commands(code.replace("--size small", quick))
 
-    memo = json.loads(Path("found.jsonl").read_text().splitlines()[0])
-    (event,) = memo["event_mentions"]
-    assert event["event_type"] == "Dismiss"
-    roles = {argument["role"]: argument["text"] for argument in event["arguments"]}
-    assert roles == {"Employer": "Borg", "Employee": "Eve"}
-    assert loregym.evaluate("runs/notes1")["AC"]["f1"] > 90
-
-    accepted, untouched, corrected = sorted(Path("notes/drafts1").glob("*.txt"))
-    assert not was_trained_on("runs/notes1", corrected)
-    assert was_trained_on("runs/notes2", corrected)
-    assert was_trained_on("runs/notes2", accepted)
-    assert not was_trained_on("runs/notes2", untouched)
+    chosen = {path.stem: path.read_text() for path in Path("notes/drafts1").glob("*.txt")}
+    assert len(chosen) == 5
+    assert sum("sacked" in text for text in chosen.values()) >= 3  # By chance, 0.6 would have it.
+    assert chosen.keys().isdisjoint(path.stem for path in Path("drafts2").glob("*.txt"))
+    right = [
+        ("Dismiss", {"Employer": "Elan", "Employee": "Hal"}),
+        ("Dismiss", {"Employer": "Borg", "Employee": "Eve"}),
+    ]
+    assert sackings_found("runs/notes1") != right
+    assert sackings_found("runs/notes2") == right
+    assert len(Path("checked.jsonl").read_text().splitlines()) == 120
 
 
 @pytest.mark.slow
