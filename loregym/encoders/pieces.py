@@ -33,6 +33,14 @@ class _Chunk(NamedTuple):
     tokens: NDArray[np.int64]  # each piece's token, counted through all texts; -1 if it is special
 
 
+class PieceBatch(NamedTuple):
+    """Holds some chunks, padded to one length."""
+
+    ids: NDArray[np.int64]  # (chunks, pieces)
+    lengths: list[int]  # without padding
+    tokens: NDArray[np.int64]  # (chunks, pieces), as in `_Chunk`; padding is -1 too
+
+
 def check_tokenizer(
     tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel", name: str
 ) -> None:
@@ -114,10 +122,24 @@ def token_states(
     gives the pieces' states, by default the mean of the encoder's layers. Text that is too long
     for the encoder is read in overlapping chunks.
     """
-    chunks = list(_chunks(tokenizer, model, texts))
     # The last row takes the special pieces and the padding.
     sums = torch.zeros(sum(map(len, texts)) + 1, model.config.hidden_size, device=model.device)
-    batches = list(_batches(model, chunks, _chunk_size(tokenizer, model), batch_pieces))
+    for ids, lengths, tokens in piece_batches(tokenizer, model, texts, batch_pieces):
+        states = encode(ids, lengths) if encode else layer_sum(hidden_states(model, ids, lengths))
+        rows = torch.tensor(tokens.ravel() % len(sums), device=sums.device)
+        sums.index_add_(0, rows, states.flatten(0, 1))
+    return normalized(sums[:-1])
+
+
+def piece_batches(
+    tokenizer: "PreTrainedTokenizerFast",
+    model: "PreTrainedModel",
+    texts: Sequence[Sequence[str]],
+    batch_pieces: int,
+) -> Iterator[PieceBatch]:
+    """Cut the texts into chunks, and yield those in batches of about `batch_pieces`."""
+    chunks = list(_chunks(tokenizer, model, texts))
+    batches = list(_batches(model, chunks, chunk_size(tokenizer, model), batch_pieces))
     for done, (batch, padded_length) in enumerate(batches):
         report_batches(done, len(batches))
         lengths = [len(chunk.ids) for chunk in batch]
@@ -127,11 +149,8 @@ def token_states(
         for row, chunk in enumerate(batch):
             ids[row, : lengths[row]] = chunk.ids
             tokens[row, : lengths[row]] = chunk.tokens
-        states = encode(ids, lengths) if encode else layer_sum(hidden_states(model, ids, lengths))
-        rows = torch.tensor(tokens.ravel() % len(sums), device=sums.device)
-        sums.index_add_(0, rows, states.flatten(0, 1))
+        yield PieceBatch(ids, lengths, tokens)
     report_batches(len(batches), len(batches))
-    return normalized(sums[:-1])
 
 
 def quantize(tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel") -> None:
@@ -141,7 +160,7 @@ def quantize(tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel") -> 
 
 
 def _batches(
-    model: "PreTrainedModel", chunks: Sequence[_Chunk], chunk_size: int, pieces: int
+    model: "PreTrainedModel", chunks: Sequence[_Chunk], max_length: int, pieces: int
 ) -> Iterator[tuple[list[_Chunk], int]]:
     """Yield each batch's chunks, and the length to which they are padded."""
     lengths = [len(chunk.ids) for chunk in chunks]
@@ -163,14 +182,15 @@ def _batches(
         # company gets a twin, whose states are dropped.
         if not is_fused and len(batch) == 1 and 2 * length <= pieces:
             batch.append(batch[0]._replace(tokens=np.full_like(batch[0].tokens, -1)))
-        yield batch, min(length, chunk_size)
+        yield batch, min(length, max_length)
 
 
 def _rounded_up(lengths: Sequence[int], multiple: int) -> list[int]:
     return [math.ceil(length / multiple) * multiple for length in lengths]
 
 
-def _chunk_size(tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel") -> int:
+def chunk_size(tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel") -> int:
+    """Return the most pieces that the model reads at once."""
     limits = [MAX_CHUNK_PIECES, tokenizer.model_max_length]
     positions = getattr(model.config, "max_position_embeddings", -1)
     if positions > 0:  # XLNet's -1 means that there is no limit.
@@ -181,7 +201,7 @@ def _chunk_size(tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel") 
 def _chunks(
     tokenizer: "PreTrainedTokenizerFast", model: "PreTrainedModel", texts: Sequence[Sequence[str]]
 ) -> Iterator[_Chunk]:
-    size = _chunk_size(tokenizer, model)
+    size = chunk_size(tokenizer, model)
     encoded = tokenizer(
         [" ".join(text) for text in texts],
         truncation=True,
