@@ -1,9 +1,12 @@
 """`loregym extract`."""
 
+import atexit
+import gc
 import io
 import re
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Annotated, cast
 
@@ -19,6 +22,25 @@ DEFAULT_ANSWERS = Path("answers.jsonl")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
+_OBJECTS_PER_COLLECTION = 50_000  # Python's default is 700.
+
+
+@contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """Spare Python searching torch's and transformers' objects for garbage again and again.
+
+    That takes seconds while they are imported, and again as the process ends.
+    """
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        atexit.register(gc.freeze)
+
+
+@_rare_garbage_collection()
 def extract(
     run: Annotated[
         Path, typer.Argument(help="The folder of a run that was trained to extract events.")

@@ -85,7 +85,8 @@ class RunFolder:
             scratch.write_text(json.dumps(parts.description), encoding="utf-8")
 
     def frozen_parts(self) -> FrozenParts:
-        return FrozenParts(self._load_json(NETWORK), self._load(FROZEN)[0])
+        # These are large, and only pass through on their way into a network.
+        return FrozenParts(self._load_json(NETWORK), self._load(FROZEN, copy=False)[0])
 
     def save_trained_text(self, text: TrainedText) -> None:
         with atomic(self.path / TRAINED_TEXT) as scratch:
@@ -159,14 +160,16 @@ class RunFolder:
         with atomic(self.path / name) as scratch:
             scratch.write_bytes(safetensors.torch.save(dict(tensors), metadata))
 
-    def _load(self, name: str) -> tuple[dict[str, Tensor], dict[str, str]]:
+    def _load(self, name: str, copy: bool = True) -> tuple[dict[str, Tensor], dict[str, str]]:
         """A file's tensors and its metadata."""
         path = self.path / name
         try:
             with safe_open(path, "pt") as file:
                 names = file.keys()
-                # A copy does not keep the file mapped, so the next checkpoint can replace it.
-                return {key: file.get_tensor(key).clone() for key in names}, file.metadata() or {}
+                tensors = {key: file.get_tensor(key) for key in names}
+                if copy:  # It does not keep the file mapped, so the next checkpoint can replace it.
+                    tensors = {key: tensor.clone() for key, tensor in tensors.items()}
+                return tensors, file.metadata() or {}
         except FileNotFoundError as error:
             raise UnusableRunError(f"{path} is missing") from error
         except SafetensorError as error:
