@@ -85,7 +85,7 @@ class RunFolder:
             scratch.write_text(json.dumps(parts.description), encoding="utf-8")
 
     def frozen_parts(self) -> FrozenParts:
-        # These are large, and only pass through on their way into a network.
+        # These are large, and no checkpoint replaces them.
         return FrozenParts(self._load_json(NETWORK), self._load(FROZEN, copy=False)[0])
 
     def save_trained_text(self, text: TrainedText) -> None:
