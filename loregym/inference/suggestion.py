@@ -176,8 +176,8 @@ def _given_entities(windows: Sequence[Window], first: int) -> list[Mention]:
     mentions = []
     for window in windows:
         for span, label in window.entities:
-            start, end = window.characters(span) or ()
-            mentions.append(Mention(Span(start - first, end - first), label))
+            start, end = (offset - first for offset in window.characters(span) or ())
+            mentions.append(Mention(Span(start, end), label))
     return mentions
 
 

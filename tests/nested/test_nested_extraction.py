@@ -92,6 +92,14 @@ def test_the_table_and_the_page_name_it_too(extractor, tmp_path):
     assert (tmp_path / "a.html").read_text().count("Theme: event 3") == 2
 
 
+def test_a_suggested_sentence_keeps_its_given_entities(run, tmp_path):
+    text = doc("Look at this.\n\nHere we see Abc and Def induce expression of Ghi as never before.")
+    loregym.suggest(run, text=text, out=tmp_path, unit="sentence")
+    draft = (tmp_path / "text_1.ann").read_text()
+    assert "\tGene_or_gene_product 12 15\tAbc\n" in draft
+    assert "\tGene_or_gene_product 45 48\tGhi\n" in draft
+
+
 def test_drafts_from_a1_files_hold_the_whole_events(run, genes, tmp_path, command):
     shutil.copytree(genes / "test", tmp_path / "new", ignore=shutil.ignore_patterns("*.a2"))
     command("extract", run, tmp_path / "new", "--format", "brat", "--out", tmp_path / "out")
