@@ -16,7 +16,6 @@ from loregym.errors import LoregymError
 from loregym.inference.documents import InputDocument, document_passages
 from loregym.inference.extractor import TextExtractor
 from loregym.inference.questions import REPLIES, Annotator, Question
-from loregym.runs.calibration import Calibration
 
 # A wrong or missing event counts as so many mistakes, since its arguments go with it.
 EVENT_WEIGHT = 4
@@ -29,6 +28,7 @@ class _BestQuestion(NamedTuple):
     usefulness: float
     window: Window
     proposal: Proposal
+    asked: dict[Proposal, bool | None]  # the window's answers, under which it was chosen
 
 
 class Interview:
@@ -36,7 +36,6 @@ class Interview:
 
     def __init__(self, extractor: TextExtractor, answers: AnswerIndex, path: Path) -> None:
         self._extractor = extractor
-        self._calibration = extractor.calibration or Calibration()
         self._answers = answers
         self._path = path
 
@@ -56,9 +55,10 @@ class Interview:
                 return
             if answered is question:
                 asked.append(question)
-            changed = list(dict.fromkeys((question.window, answered.window)))
-            waiting = [other for other in waiting if other.window is not answered.window]
-            waiting += self._best_questions(changed)
+            else:
+                waiting = [other for other in waiting if other.window is not answered.window]
+            changed = dict.fromkeys((question.window, answered.window))
+            waiting += self._best_questions(list(changed))
 
     def _put(self, questions: Sequence[Question], annotator: Annotator) -> Question | None:
         """Put the last question, or an earlier one on going back. Return the one answered."""
@@ -78,17 +78,13 @@ class Interview:
         return question
 
     def _take_best(self, waiting: list[_BestQuestion]) -> _BestQuestion | None:
-        """Remove and return the most useful question that is still open."""
+        """Remove and return the most useful question. A window with newer answers is read again."""
         while waiting:
             best = max(waiting, key=_usefulness)
             waiting.remove(best)
-            # An answer may have come since, about the same sentence in another window.
-            if not self._answers.asked(best.window):
+            if best.asked == self._answers.asked(best.window):
                 return best
-            current = self._best_questions([best.window])
-            if current and current[0].proposal == best.proposal:
-                return best
-            waiting += current
+            waiting += self._best_questions([best.window])
         return None
 
     def _first_questions(self, documents: Iterable[InputDocument]) -> Iterator[_BestQuestion]:
@@ -121,27 +117,28 @@ class Interview:
             }
             if scores:
                 best = max(scores, key=scores.__getitem__)
-                questions.append(_BestQuestion(scores[best], window, best))
+                questions.append(_BestQuestion(scores[best], window, best, asked))
         return questions
 
     def _scores(self, listed: Sequence[Candidate]) -> dict[Proposal, float]:
         """The chance that the output is wrong about each candidate, times what is at stake."""
-        calibration = self._calibration
-        event_chances = {
-            proposal: calibration.events(raw)
-            for proposal, raw, _ in listed
-            if proposal.argument is None
-        }
+        chances = {candidate.proposal: self._chance(candidate) for candidate in listed}
         scores = {}
-        for proposal, raw, is_found in listed:
-            chance = event_chances.get(proposal.event, 1.0)  # A confirmed event is not listed.
-            stake: float = EVENT_WEIGHT
-            if proposal.argument:
-                stake = chance  # An argument matters only if its event is real.
-                chance = calibration.arguments(raw)
+        for proposal, _, is_found in listed:
+            chance = chances[proposal]
+            # An argument matters only if its event is real. A confirmed event is not listed.
+            stake = chances.get(proposal.event, 1.0) if proposal.argument else EVENT_WEIGHT
             is_written = is_found and chance >= self._extractor.min_confidence
             scores[proposal] = stake * (1 - chance if is_written else chance)
         return scores
+
+    def _chance(self, candidate: Candidate) -> float:
+        """Calibration was fitted to what was found, and does not hold for what was passed over."""
+        calibration = self._extractor.calibration
+        if calibration is None or not candidate.found:
+            return candidate.probability
+        calibrate = calibration.arguments if candidate.proposal.argument else calibration.events
+        return calibrate(candidate.probability)
 
 
 def _usefulness(question: _BestQuestion) -> float:
