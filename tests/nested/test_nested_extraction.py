@@ -11,8 +11,11 @@ import spacy
 
 import loregym
 from loregym import LoregymError
-from loregym.corpora import load_corpus
+from loregym.corpora import Argument, Span, load_corpus, text_windows
+from loregym.corpora.annotations import Proposal
+from loregym.corpora.answers import Answer
 from loregym.corpora.bionlp_score import prediction_files, score_files
+from loregym.corpora.formats.answer_lines import append_answer, read_answers
 
 pytestmark = pytest.mark.slow
 
@@ -145,3 +148,28 @@ def test_text_without_sound_entities_is_refused_at_the_call(extractor, document)
     for name, fault in faults.items():
         with pytest.raises(LoregymError, match=fault):
             loregym.extract(extractor, folder / name)
+
+
+def test_answers_keep_events_whole(extractor, tmp_path):
+    def events_after(text, proposal, is_right):
+        (window,) = text_windows("text", text)
+        append_answer(tmp_path / "answers.jsonl", Answer.about(window, proposal, is_right))
+        (line,) = loregym.extract(extractor, text=doc(text), answers=tmp_path / "answers.jsonl")
+        return [[each["text"] for each in event["arguments"]] for event in line["event_mentions"]]
+
+    second_theme = Proposal(Span(1, 2), "Binding", Argument(Span(2, 3), "Theme"))
+    pairs = events_after("Abc binds Def and Ghi.", second_theme, True)
+    assert pairs == [["Abc", "Def"], ["Abc", "Ghi"]]
+    without_inner = events_after(TEXT, Proposal(Span(4, 5), "Gene_expression"), False)
+    assert all(arguments in (["Abc"], ["Def"]) for arguments in without_inner)
+
+
+def test_answers_hold_the_given_entities_and_can_be_trained_on(extractor, genes, tmp_path):
+    path = tmp_path / "answers.jsonl"
+    text = doc("Abc and Def induce expression of Ghi in mice.")
+    asking = {"ask": 9, "answers": path, "annotator": lambda _: "yes"}
+    loregym.write_events(extractor, text=text, out=io.StringIO(), **asking)
+    assert {len(answer.window.entities) for answer in read_answers(path)} == {3}
+    settings = SMALL | {"epochs": 1, "epoch_tokens": 1000, "answers": path}
+    options = {"settings": settings, "env_arguments": {"corpus": genes, **ARGUMENTS}}
+    assert loregym.train(ENV, tmp_path / "run", reward="supervised", **options)

@@ -134,9 +134,15 @@ class _Plan:
     def mark(self, span: Span, label: str) -> bool:
         """Give a span a label, and tell whether this pass could."""
         labels = self.process.actions.labels
-        for first, end in self._extents(span):
+        inside = self.process.actions.inside
+        # What has the label already keeps its place and its action, such as the slot `Theme#2`.
+        extents = sorted(self._extents(span), key=lambda run: labels[self.actions[run[0]]] != label)
+        for first, end in extents:
             offered = self.process.offered[self.asked.menus[first]].nonzero()[0].tolist()
-            action = next((each for each in offered if labels[each] == label), 0)
+            fitting = [each for each in offered if labels[each] == label]
+            action = min(fitting, default=0)
+            if self.actions[first] in fitting and self.actions[first] not in inside:
+                action = int(self.actions[first])
             if action and not self._fixed[first:end].any():
                 self.clear(first, end)
                 self.actions[first] = action
