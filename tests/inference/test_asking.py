@@ -245,9 +245,11 @@ def test_a_damaged_answer_is_named(old, new, fault):
 
 def test_a_file_that_an_editor_saved_takes_further_answers():
     save("Ada hired Bo.", HIRE, True)
-    ANSWERS.write_text("\r\n" + ANSWERS.read_text().strip(), encoding="utf-8-sig")
-    save("Cy saw Di.", HIRE, False)
-    assert [answer.is_right for answer in read_answers(ANSWERS)] == [True, False]
+    edited = ANSWERS.read_text().strip().replace('"yes"', '"No "').replace("Hire", " Cre\u0301e")
+    ANSWERS.write_text(f"\r\n{edited}", encoding="utf-8-sig")
+    save("Cy saw Di.", HIRE, True)
+    read = [(answer.proposal.type, answer.is_right) for answer in read_answers(ANSWERS)]
+    assert read == [("Cr\xe9e", False), ("Hire", True)]
 
 
 def question(text, proposal):

@@ -2,9 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from loregym.corpora.annotations import Argument, Entity, Proposal, Span, Window
 from loregym.corpora.answers import Answer
@@ -18,6 +18,7 @@ from loregym.corpora.formats.records import (
     read_records,
 )
 from loregym.corpora.formats.textee import json_line
+from loregym.corpora.text.mentions import tidy_label
 from loregym.errors import LoregymError
 from loregym.storage import read_text
 
@@ -26,19 +27,24 @@ FORMAT_KEY = "loregym_answer"  # It marks a line as an answer, and holds the for
 MEANINGS = {"yes": True, "no": False, "skip": None}
 _WORDS = {meaning: word for word, meaning in MEANINGS.items()}
 
+_Label = Annotated[LabelText, AfterValidator(tidy_label)]
+_Word = Annotated[
+    Literal["yes", "no", "skip"], BeforeValidator(lambda typed: str(typed).strip().lower())
+]
+
 
 class _Argument(QuotedSpan):
-    role: LabelText
+    role: _Label
 
 
 class _Entity(QuotedSpan):
-    entity_type: LabelText
+    entity_type: _Label
 
 
 class _AnswerLine(JsonModel):
     loregym_answer: Literal[1]
-    answer: Literal["yes", "no", "skip"]
-    event_type: LabelText
+    answer: _Word
+    event_type: _Label
     trigger: QuotedSpan
     argument: _Argument | None = None
     doc_id: str = ""

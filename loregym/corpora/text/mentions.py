@@ -120,13 +120,13 @@ class RawAnnotations:
 
 
 def _entity(mention: Mention) -> Entity:
-    return Entity(mention.span, _tidy(mention.label))
+    return Entity(mention.span, tidy_label(mention.label))
 
 
 def _event(mentions: RawEvent) -> Event:
     trigger = mentions[0]
-    arguments = tuple(Argument(span, _tidy(role)) for span, role, _, _ in mentions[1:])
-    return Event(trigger.span, _tidy(trigger.label), arguments)
+    arguments = tuple(Argument(span, tidy_label(role)) for span, role, _, _ in mentions[1:])
+    return Event(trigger.span, tidy_label(trigger.label), arguments)
 
 
 def _nested_events(raw_events: Sequence[RawEvent]) -> tuple[Event, ...]:
@@ -151,6 +151,6 @@ def _nested_events(raw_events: Sequence[RawEvent]) -> tuple[Event, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _tidy(label: str) -> str:
-    """Labels that look the same are the same."""
+def tidy_label(label: str) -> str:
+    """Return the one spelling of all labels that look like this one."""
     return unicodedata.normalize("NFC", label.strip() or label)
