@@ -12,6 +12,7 @@ from stable_baselines3.common.buffers import DictReplayBuffer, ReplayBuffer
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 from stable_baselines3.common.vec_env import VecNormalize
 
+from loregym.agents.decision_horizon import ends_decision
 from loregym.devices import to_device
 from loregym.errors import LoregymError
 from loregym.wrappers.discriminator import Discriminator
@@ -31,7 +32,8 @@ class FreshReplayBuffer(ReplayBuffer):
     """A replay buffer that keeps action masks, and can pay a learned reward afresh.
 
     Given a `discriminator`, it pays each transition when it is sampled, by the discriminator's
-    weights at that time. It serves stock `DQN` too, as `replay_buffer_class`.
+    weights at that time. It serves stock `DQN` too, as `replay_buffer_class`. With
+    `per_decision`, any action but a query counts as an episode's last.
     """
 
     # Each is an array, a `SparseObservations` in its place, or a dict of arrays.
@@ -45,6 +47,7 @@ class FreshReplayBuffer(ReplayBuffer):
         observation_space: Space,
         *args: Any,
         discriminator: Discriminator | None = None,
+        per_decision: bool = False,
         **kwargs: Any,
     ) -> None:
         flags = flag_count(observation_space)
@@ -61,6 +64,7 @@ class FreshReplayBuffer(ReplayBuffer):
             self.observations = SparseObservations(shape, observation_space, flags)
             self.next_observations = SparseObservations(shape, observation_space, flags)
         self.discriminator = discriminator
+        self._per_decision = per_decision
         self.next_masks = np.ones((*shape, flatdim(self.action_space)), bool)
         self.gail_states = np.zeros((*shape, 2), np.int64)  # the head, and the reward's ceiling
 
@@ -102,6 +106,8 @@ class FreshReplayBuffer(ReplayBuffer):
             next_observations = env.normalize_obs(next_observations)
             rewards = env.normalize_reward(rewards).astype(np.float32)
         terminated = self.dones[places] * (1 - self.timeouts[places])
+        if self._per_decision:
+            terminated[ends_decision(actions[:, 0], self.action_space)] = 1
         arrays = (observations, actions, next_observations, terminated[:, None], rewards[:, None])
         as_tensor = partial(to_device, device=self.device)
         transitions = ReplayBufferSamples(*(_each(array, as_tensor) for array in arrays))

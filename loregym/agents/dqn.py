@@ -60,7 +60,7 @@ class MaskedDQNPolicy(DQNPolicy):
 
     def _explore(self, values: Tensor, legal: Tensor) -> Tensor:
         if self.temperature:
-            preferred = (values / self.temperature).softmax(1)
+            preferred = (values / self.temperature + self.forced.log_prior(values)).softmax(1)
         else:
             preferred = one_hot(values.argmax(1), values.shape[1])
         uniform = self.epsilon * legal / legal.sum(1, keepdim=True)

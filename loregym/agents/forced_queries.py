@@ -1,5 +1,6 @@
 """Forced-query exploration as part of a policy, so that PPO stores true log-probabilities."""
 
+import math
 from typing import Any, Self, cast
 
 import numpy as np
@@ -17,11 +18,22 @@ _ILLEGAL = -1e8  # the logit of a masked action, as in sb3-contrib
 
 
 class ForcedQueries:
-    """With probability `rate`, a legal query replaces the agent's own choice."""
+    """With probability `rate`, a legal query replaces the agent's own choice.
+
+    In training, each query's odds are also multiplied by `weight`. Below 1, that keeps many cheap
+    queries from taking up all of the exploration.
+    """
 
     def __init__(self) -> None:
         self.query_actions: list[int] = []
         self.rate = 0.0
+        self.weight = 1.0
+
+    def log_prior(self, logits: Tensor) -> Tensor:  # (actions,)
+        """Return what `weight` adds to each action's logit."""
+        prior = logits.new_zeros(logits.shape[1])
+        prior[self.query_actions] = math.log(self.weight)
+        return prior
 
     def mix(self, probabilities: Tensor, masks: Masks) -> Tensor:  # (batch, actions)
         """Move the share `rate` of the probability to the legal queries, where there are any."""
@@ -38,7 +50,8 @@ class ForcedQueries:
 class _ForcedQueryDistribution(MaskableCategoricalDistribution):
     """Samples from the mixture of the agent's choices and the forced queries.
 
-    Its mode and entropy are those of the agent's choices, so evaluation forces nothing.
+    Its mode and entropy are those of the agent's choices, so evaluation forces nothing. The mode
+    leaves out the queries' weight, and the entropy is relative to it.
     It normalises the logits once. sb3-contrib's distribution would do so three times.
     """
 
@@ -66,7 +79,7 @@ class _ForcedQueryDistribution(MaskableCategoricalDistribution):
     def _choices(self) -> Tensor:
         """Return the log-probabilities of the agent's own choices: (batch, actions)."""
         if self._normalised is None:
-            logits = self._logits
+            logits = self._logits + self.forced.log_prior(self._logits)
             if self._masks is not None:
                 logits = logits.where(self._masks, _ILLEGAL)
             self._normalised = logits.log_softmax(1)
@@ -88,10 +101,11 @@ class _ForcedQueryDistribution(MaskableCategoricalDistribution):
 
     def entropy(self) -> Tensor:
         choices = self._choices()
-        return -(choices.exp() * choices).sum(1)
+        return -(choices.exp() * (choices - self.forced.log_prior(choices))).sum(1)
 
     def mode(self) -> Tensor:
-        return self._choices().argmax(1)
+        choices = self._choices()
+        return (choices - self.forced.log_prior(choices)).argmax(1)
 
 
 class ForcedQueryPolicy(MaskableActorCriticPolicy):

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 
+from loregym.agents.decision_horizon import HorizonRolloutBuffer
+
 MISTAKE = -0.5  # A reward below this says that the action was wrong.
 MOST_FOR_A_MISTAKE = 50
 MOST_FOR_A_FIND = 4
 
 
-class SurpriseRolloutBuffer(MaskableRolloutBuffer):
+class SurpriseRolloutBuffer(HorizonRolloutBuffer, MaskableRolloutBuffer):
     """Scales up the advantages of confident mistakes, and of unlikely actions that paid.
 
     An action's gradient shrinks with 1 - p, for its probability p. So an agent that is sure of

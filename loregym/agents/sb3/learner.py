@@ -95,6 +95,11 @@ class SB3Learner(Learner):
         if algorithm is MaskablePPO:
             buffer_class = BonusDictRolloutBuffer if is_dict else LeanRolloutBuffer
             arguments["rollout_buffer_class"] = buffer_class
+        if settings.per_decision:
+            if not venv.has_attr("questionnaire"):
+                raise LoregymError("per_decision is for EventExtractionQuery-v0")
+            kind = "rollout" if algorithm is MaskablePPO else "replay"
+            arguments[f"{kind}_buffer_kwargs"] = {"per_decision": True}
         try:
             model = algorithm(policy_class, venv, **arguments)
         except (AssertionError, TypeError, ValueError, RuntimeError) as error:
@@ -121,10 +126,11 @@ class SB3Learner(Learner):
             buffer = model.replay_buffer if isinstance(model, MaskedDQN) else model.rollout_buffer
             names = venv.get_attr("action_names", 0)[0]
             buffer.action_bonuses = action_bonuses(settings.action_bonus, names)
-        if settings.forced_query:
+        if settings.forced_query or settings.query_weight < 1:
             if not venv.has_attr("query_actions"):
-                raise LoregymError("forced_query needs an env under QueryAction")
+                raise LoregymError("forced_query and query_weight need an env under QueryAction")
             model.policy.forced.query_actions = list(venv.get_attr("query_actions")[0])
+            model.policy.forced.weight = settings.query_weight
 
     def _cloning_term(self) -> CloningTerm | None:
         settings = self.settings

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBuffer, MaskableRolloutBuffer
-from stable_baselines3.common.buffers import RolloutBuffer
 from torch import Tensor
 
+from loregym.agents.decision_horizon import HorizonRolloutBuffer
 
-class BonusRolloutBuffer(RolloutBuffer):
+
+class BonusRolloutBuffer(HorizonRolloutBuffer):
     """With `action_bonuses`, adds the bonus of the action taken to each reward."""
 
     action_bonuses: NDArray[np.float32] | None = None  # (actions,)

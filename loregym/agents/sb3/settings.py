@@ -51,8 +51,11 @@ class SB3Settings(BaseModel):
     temperature: Schedule = 0.0  # dqn: of a softmax over Q in training; 0 is greedy
     loss: Literal["huber", "mse"] = "huber"  # dqn
     action_bonus: dict[str, FiniteFloat] = {}  # added to the reward, by a pattern of action names
+    # On EventExtractionQuery-v0: a return ends with the pending decision, and not the episode.
+    per_decision: bool = False
     forced_query: Share = 0.0  # the share of actions that are forced queries at the start
     forced_query_end: PositiveShare = 0.5  # the share of the run over which that falls to 0
+    query_weight: PositiveShare = 1.0  # multiplies each query's odds in training
     demonstrations: str | None = None  # a file for the GAIL reward, in place of the live expert
     cloning_updates: NonNegativeInt = 0  # with demonstrations: of cloning alone, before GAIL starts
     cloning_weight: Schedule = 0.0  # with demonstrations: of the cloning loss in each update

@@ -79,6 +79,8 @@ def ppo_arguments(
     }
     if settings.weight_surprises and not isinstance(space, gym.spaces.Dict):
         arguments["rollout_buffer_class"] = SurpriseRolloutBuffer
+        if settings.per_decision:
+            arguments["rollout_buffer_kwargs"] = {"per_decision": True}
     return arguments
 
 
@@ -112,13 +114,11 @@ def _replay_arguments(settings: StockSettings, env: gym.Env | VecEnv) -> dict[st
     if isinstance(env.observation_space, gym.spaces.Dict):
         return {}  # SB3 has a buffer of its own for these.
     discriminator = discriminator_of(env)
-    if discriminator is None and not settings.balanced_replay:
+    if discriminator is None and not (settings.balanced_replay or settings.per_decision):
         return {}
     buffer = BalancedReplayBuffer if settings.balanced_replay else FreshReplayBuffer
-    return {
-        "replay_buffer_class": buffer,
-        "replay_buffer_kwargs": {"discriminator": discriminator},
-    }
+    options = {"discriminator": discriminator, "per_decision": settings.per_decision}
+    return {"replay_buffer_class": buffer, "replay_buffer_kwargs": options}
 
 
 def _facts(env: gym.Env | VecEnv) -> dict[str, Any]:
