@@ -137,7 +137,8 @@ class Int8Linear(nn.Linear):
         self._offsets = (weight * self._centres).sum(1)
         if plain.bias is not None:
             self._offsets += plain.bias.detach()
-        self._integers, steps = _rounded(weight / self._smoothing)
+        integers, steps = _rounded(weight / self._smoothing)
+        self._integers = integers.t().contiguous()  # (inputs, outputs), which is the faster layout
         self._steps = steps.flatten()
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -163,4 +164,4 @@ def _rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 def _integer_product(inputs: Tensor, weight: Tensor) -> Tensor:
     # torchao's public layers call this too, but uncompiled they are slower than fp32.
-    return torch._int_mm(inputs, weight.t())
+    return torch._int_mm(inputs, weight)

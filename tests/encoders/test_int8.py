@@ -112,7 +112,8 @@ def test_int8_is_not_used_where_its_sums_saturate():
     script = (
         "import torch; from loregym.encoders.int8 import cpu_has_int8\n"
         "rows = torch.full((64, 768), 127, dtype=torch.int8)\n"
-        "assert not cpu_has_int8() or (torch._int_mm(rows, rows.t()) == 768 * 127**2).all()"
+        "columns = rows.t().contiguous()\n"
+        "assert not cpu_has_int8() or (torch._int_mm(rows, columns) == 768 * 127**2).all()"
     )
     variables = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     subprocess.run([sys.executable, "-c", script], env=variables, check=True)
