@@ -60,7 +60,7 @@ class PipedAnnotator:
     def __call__(self, question: Question) -> Reply:
         """Show the question, and take the next reply."""
         _show(question)
-        reply = next(self._replies, "quit")
+        reply = next(self._replies, None) or "quit"
         messages.print(reply)
         return reply
 
@@ -167,16 +167,16 @@ def _highlighted(question: Question) -> Text:
     """The sentence, with brackets as well as colours, since not every terminal shows those."""
     window = question.window
     proposal = question.proposal
-    marks = [(proposal.trigger, "[]", "bold reverse")]
+    marks = [(proposal.trigger, "[", "]", "bold reverse")]
     if proposal.argument:
-        marks.append((proposal.argument.span, "{}", "bold underline cyan"))
+        marks.append((proposal.argument.span, "{", "}", "bold underline cyan"))
     sentences = sentences_of(window, proposal)
-    start = max(sentences.start, min(span.start for span, _, _ in marks) - CONTEXT)
-    end = min(sentences.end, max(span.end for span, _, _ in marks) + CONTEXT)
+    start = max(sentences.start, min(span.start for span, *_ in marks) - CONTEXT)
+    end = min(sentences.end, max(span.end for span, *_ in marks) + CONTEXT)
 
     text = Text(printable(window.text(Span(start, end))))
     brackets = []
-    for span, (opening, closing), style in marks:
+    for span, opening, closing, style in marks:
         first, last = _characters(window, start, span)
         text.stylize(style, first, last)
         # Where two brackets meet, one that closes goes first, and the longer span goes outside.
