@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from loregym.agents.rollouts import Quantizable
 from loregym.corpora.annotations import Window
 from loregym.envs.family import TrainingData
 from loregym.errors import LoregymError
@@ -35,6 +36,8 @@ def calibrate(folder: RunFolder, dev: Sequence[Window]) -> None:
     except LoregymError as error:  # A plugin's agent need not read plain text.
         logging.getLogger("loregym").warning("The run is not calibrated: %s", error)
         return
+    if isinstance(player, Quantizable):  # As in `extract`, whose confidences these are.
+        player.set_int8(True)
     predictions = [Prediction.of(rollout) for rollout in player.play(dev)]
     judged = [verdict for prediction in predictions for verdict in verdicts(prediction)]
     subjects = ["events", "arguments", "triggers"]

@@ -10,6 +10,7 @@ import gymnasium as gym
 import torch
 from gymnasium.vector import VectorEnv
 
+from loregym.agents.extractors.adapters import merge_adapters
 from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.extractors.network import Network, NetworkSpec, texts_of
 from loregym.agents.extractors.paper import PaperNetwork
@@ -41,7 +42,9 @@ class ExtractorAgent(Agent):
 
     counts_steps = False  # It counts windows, whose steps depend on what it finds.
     steps_env = False  # It works out the built-in reward itself, a pass at a time.
-    network_settings = frozenset(("encoder", "encoder_layers", "tuned_layers", "hidden"))
+    network_settings = frozenset(
+        ("encoder", "encoder_layers", "tuned_layers", "adapter_rank", "hidden")
+    )
     continuing_settings = MappingProxyType({"epochs": 2})
 
     def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:
@@ -128,14 +131,16 @@ class ExtractorAgent(Agent):
                 f"{stored.folder / 'network.json'} is damaged, does not fit the run's weights, or "
                 f"needs a newer transformers: {cause}"
             ) from error
+        merge_adapters(extractor.network)
         return extractor
 
 
 def _trainer(
     extractor: Extractor, config: TrainingConfig, task: ExtractionTask, windows: Sequence[Window]
 ) -> Trainer:
-    read_often = dict.fromkeys((*windows, *task.corpus.splits.get("dev", ())))
-    extractor.network.precompute(texts_of(extractor.process, list(read_often)))
+    dev = task.corpus.splits.get("dev", ())
+    extractor.network.precompute(texts_of(extractor.process, windows), to_train_on=True)
+    extractor.network.precompute(texts_of(extractor.process, dev), to_train_on=False)
     return Trainer(extractor, config.settings, windows, config.reward)
 
 

@@ -8,13 +8,16 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from loregym.agents.extractors.adapters import add_adapters
 from loregym.agents.extractors.batches import Ints
 from loregym.agents.extractors.network import NetworkSpec, describe_tokenizer, restore_tokenizer
 from loregym.agents.extractors.settings import TransformerSettings
+from loregym.agents.extractors.state_file import StateFile
 from loregym.devices import choose_device, in_bf16
 from loregym.encoders import int8, pieces
 from loregym.encoders.features import LEXICAL_WIDTH, LexicalFeaturizer, Texts
@@ -28,6 +31,7 @@ if TYPE_CHECKING:  # transformers is slow to import, and lexical features do not
 # On a CPU, small batches waste less on padding and stay in the cache. A GPU wants large ones.
 CPU_BATCH_PIECES = 768
 GPU_BATCH_PIECES = 16_384
+LENGTH_STEP = 16  # in pieces
 
 # Fields of a Hugging Face config.
 _PER_LAYER_FIELDS = ("layer_types", "attention_window")
@@ -40,7 +44,7 @@ class LexicalEncoder(nn.Module):
 
     width = LEXICAL_WIDTH
 
-    def precompute(self, texts: Texts) -> None:
+    def precompute(self, texts: Texts, to_train_on: bool = False) -> None:
         """Do nothing, as the codes are quick to make."""
 
     def set_int8(self, wanted: bool) -> bool:
@@ -81,18 +85,25 @@ class PretrainedEncoder(nn.Module):
         self._frozen_layers = layers[:first_tuned]
         self._tuned_layers = layers[first_tuned:]
         for layer in self._tuned_layers:
-            layer.requires_grad_(True)
+            # GPT-2's layers hold no `nn.Linear`, and so are tuned whole.
+            is_adapted = settings.adapter_rank and add_adapters(layer, settings.adapter_rank)
+            if not is_adapted:
+                layer.requires_grad_(True)
         # By chunk, the frozen layers' mean and any tuned layers' input: (pieces, 1 or 2, width).
-        self._precomputed: dict[bytes, Tensor] = {}
+        self._precomputed = StateFile()
         self._layers_give_tuples = False
 
     @torch.no_grad()
-    def precompute(self, texts: Texts) -> None:
+    def precompute(self, texts: Texts, to_train_on: bool = False) -> None:
         """Keep what the frozen layers give for these texts, if this model can skip layers."""
         self.model.eval()
-        if self._can_skip_layers():
-            with _replace_forward(self._tuned_layers, self._layer_output):
-                self._token_states(texts, self._precompute_pieces)
+        if not texts or not self._can_skip_layers():
+            return
+        bf16 = to_train_on and self._trains_in_bf16
+        batches = pieces.piece_batches(self.tokenizer, self.model, texts, self._batch_pieces)
+        with _replace_forward(self._tuned_layers, self._layer_output):
+            for ids, lengths, _ in batches:
+                self._precompute_pieces(ids, lengths, bf16)
 
     def forward(self, texts: Texts, frozen_only: bool = False) -> Sequence[Tensor]:
         """Return a (tokens, width) tensor for each text. `frozen_only` omits the tuned layers."""
@@ -118,40 +129,62 @@ class PretrainedEncoder(nn.Module):
         self.model.set_attn_implementation(self.model.get_correct_attn_implementation(None))
         return True
 
+    @property
+    def _batch_pieces(self) -> int:
+        return CPU_BATCH_PIECES if self.model.device.type == "cpu" else GPU_BATCH_PIECES
+
     def _token_states(self, texts: Texts, encode: pieces.PieceEncoder) -> Sequence[Tensor]:
-        on_cpu = self.model.device.type == "cpu"
-        batch_pieces = CPU_BATCH_PIECES if on_cpu else GPU_BATCH_PIECES
-        states = pieces.token_states(self.tokenizer, self.model, texts, batch_pieces, encode)
+        states = pieces.token_states(self.tokenizer, self.model, texts, self._batch_pieces, encode)
         return states.split([len(text) for text in texts])
 
-    def _precompute_pieces(self, ids: Ints, lengths: list[int]) -> Tensor:
-        frozen = self._frozen_part(pieces.hidden_states(self.model, ids, lengths))
+    def _precompute_pieces(self, ids: Ints, lengths: list[int], bf16: bool) -> None:
+        frozen = self._frozen_part(self._hidden_states(ids, lengths, bf16))
         mean = normalized(pieces.layer_sum(frozen))
-        parts = (mean, frozen[-1]) if self._tuned_layers else (mean,)
+        parts = (mean, frozen[-1].float()) if self._tuned_layers else (mean,)
         kept = torch.stack(parts, 2)  # (chunks, pieces, 1 or 2, width)
+        if bf16:
+            kept = kept.bfloat16()
         for key, states, length in zip(_chunk_keys(ids, lengths), kept, lengths, strict=True):
-            self._precomputed[key] = states[:length].clone()
-        return mean
+            self._precomputed[key] = states[:length]
 
     def _piece_states(self, ids: Ints, lengths: list[int], tuned: bool, bf16: bool) -> Tensor:
         """The state of each piece: (chunks, pieces, width)."""
         keys = _chunk_keys(ids, lengths)
         if not all(key in self._precomputed for key in keys):
-            with self._autocast(bf16):
-                hidden = pieces.hidden_states(self.model, ids, lengths)
+            hidden = self._hidden_states(ids, lengths, bf16)
             mean = normalized(pieces.layer_sum(self._frozen_part(hidden)))
             return mean + normalized(hidden[-1]) if tuned else mean
 
-        kept = pad_sequence([self._precomputed[key] for key in keys], batch_first=True)
-        if kept.shape[1] < ids.shape[1]:  # In int8, even the longest chunk may be padded.
-            kept = nn.functional.pad(kept, (0, 0, 0, 0, 0, ids.shape[1] - kept.shape[1]))
+        stored = [self._precomputed[key].to(self.model.device, torch.float32) for key in keys]
+        kept = pad_sequence(stored, batch_first=True)
+        # Even the longest chunk may be padded.
+        kept = nn.functional.pad(kept, (0, 0, 0, 0, 0, ids.shape[1] - kept.shape[1]))
         mean = kept[:, :, 0]
         if not tuned:
             return mean
-        frozen_output = self._layer_output(kept[:, :, 1])
-        with self._autocast(bf16), _replace_forward(self._frozen_layers, lambda _: frozen_output):
-            hidden = pieces.hidden_states(self.model, ids, lengths)
+        with _replace_forward(self._frozen_layers, partial(self._stored_output, kept[:, :, 1])):
+            hidden = self._hidden_states(ids, lengths, bf16)
         return mean + normalized(hidden[-1])
+
+    def _hidden_states(self, ids: Ints, lengths: list[int], bf16: bool) -> Sequence[Tensor]:
+        """The embeddings and each layer's output, each (chunks, pieces, width)."""
+        if not bf16:
+            return pieces.hidden_states(self.model, ids, lengths)
+        # Each new shape compiles its own bf16 kernels, so long chunks are padded to few lengths.
+        longest = ids.shape[1]
+        padding = -longest % LENGTH_STEP if longest > 4 * LENGTH_STEP else 0
+        padding = min(padding, pieces.chunk_size(self.tokenizer, self.model) - longest)
+        padded = np.pad(
+            ids, ((0, 0), (0, padding)), constant_values=self.tokenizer.pad_token_id or 0
+        )
+        with self._autocast(bf16):
+            hidden = pieces.hidden_states(self.model, padded, lengths)
+        return [states[:, :longest] for states in hidden]
+
+    def _stored_output(self, stored: Tensor, inputs: Tensor) -> Any:
+        """What a frozen layer hands on: the stored states, padded as its inputs are."""
+        padding = inputs.shape[1] - stored.shape[1]
+        return self._layer_output(nn.functional.pad(stored, (0, 0, 0, padding)))
 
     def _frozen_part(self, hidden: Sequence[Tensor]) -> Sequence[Tensor]:
         return hidden[: len(hidden) - len(self._tuned_layers)]

@@ -130,8 +130,11 @@ class Network(DeviceModule, ABC, Generic[Encoding]):
     def prepare(settings: Any, windows: Sequence[Window]) -> tuple[NetworkSpec, dict[str, Tensor]]:
         """Return the spec and the pretrained weights of a new network for these windows."""
 
-    def precompute(self, texts: Sequence[NetworkInput]) -> None:
-        """Work out once what stays the same in every epoch, for texts that are read often."""
+    def precompute(self, texts: Sequence[NetworkInput], to_train_on: bool) -> None:
+        """Work out once what stays the same in every epoch, for texts that are read often.
+
+        Texts to train on may have the precision of training. Those to score may not.
+        """
 
     def set_int8(self, wanted: bool) -> None:
         """Trade a little accuracy for speed, if the network can. It cannot train until undone."""

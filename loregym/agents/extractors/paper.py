@@ -121,9 +121,9 @@ class PaperNetwork(Network[EnvironmentEmbeddings]):
         spec = network_spec(windows, tags=tags, relations=relations, **spec_fields)
         return spec, {"vectors.table": table}
 
-    def precompute(self, texts: Sequence[NetworkInput]) -> None:
+    def precompute(self, texts: Sequence[NetworkInput], to_train_on: bool) -> None:
         parses = syntax_of(texts, self.settings.parser)
-        self._parses = {text.tokens: syntax for text, syntax in zip(texts, parses, strict=True)}
+        self._parses |= {text.tokens: syntax for text, syntax in zip(texts, parses, strict=True)}
 
     def frozen_features(self, texts: Sequence[NetworkInput]) -> Sequence[Tensor]:
         return LexicalEncoder()([text.tokens for text in texts])

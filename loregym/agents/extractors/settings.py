@@ -32,6 +32,8 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
     batch_tokens: PositiveInt = 400
     # An epoch repeats a smaller corpus until it has read this many tokens.
     epoch_tokens: NonNegativeInt = 40_000
+    # An epoch reads a sample of a corpus that is larger than this; see epochs.py.
+    max_epoch_tokens: PositiveInt | None = None
     encoder: str
     hidden: PositiveInt
     dropout: Rate
@@ -75,6 +77,8 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     encoder_layers: PositiveInt | None = None
     # How many of the highest kept layers are trained; by default a third.
     tuned_layers: NonNegativeInt | None = None
+    # The rank of the adapters through which those layers are trained; 0 trains them whole.
+    adapter_rank: NonNegativeInt = 0
     encoder_learning_rate: PositiveFloat = 3e-4
     precision: Precision = "auto"  # of the encoder in training
     hidden: PositiveInt = 128
@@ -93,9 +97,9 @@ class TransformerSettings(ExtractorSettings, frozen=True):
 
     def unused(self) -> set[str]:
         """Name the settings that have no effect, given the others."""
-        of_tuning = {"encoder_learning_rate", "precision"}
+        of_tuning = {"adapter_rank", "encoder_learning_rate"}
         if self.encoder == "lexical":
-            return of_tuning | {"encoder_layers", "tuned_layers"}
+            return of_tuning | {"encoder_layers", "tuned_layers", "precision"}
         return of_tuning if self.tuned_layers == 0 else set()
 
 

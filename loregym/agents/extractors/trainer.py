@@ -1,7 +1,6 @@
 """The extractors' training. An epoch depends only on the weights before it and on its seed."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,14 @@ from torch import Tensor
 from loregym.agents.extractors.batches import (
     Answers,
     Decisions,
+    Floats,
     LabelledBatch,
     TrainingBatch,
     labelled_batches,
 )
 from loregym.agents.extractors.decoding import exploring_noise
 from loregym.agents.extractors.discriminator import WindowDiscriminator
+from loregym.agents.extractors.epochs import Epochs
 from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.extractors.losses import decision_losses
 from loregym.agents.extractors.network import texts_of
@@ -28,7 +29,6 @@ from loregym.agents.rollouts import Rollout, new_rollouts, replay
 from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, unprefixed
 from loregym.corpora.annotations import Window
 from loregym.corpora.answers import Answer
-from loregym.encoders.batching import by_length
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
@@ -60,12 +60,11 @@ class Trainer(Learner):
         self.windows = [window for window in windows if window.tokens]
         self.experts = [Expert(extractor.process, window) for window in self.windows]
         self.texts = texts_of(extractor.process, self.windows)
-        self._lengths = np.array([len(window.tokens) for window in self.windows])
-        self._repeats = max(1, math.ceil(settings.epoch_tokens / self._lengths.sum()))
+        self._epochs = Epochs(self.windows, settings)
         self._rng = np.random.default_rng(0)  # Each epoch has one from its own seed.
         self.steps = 0  # counts decisions
         self.done = 0  # counts windows, as `total` does
-        self.total = settings.epochs * self._repeats * len(self.windows)
+        self.total = settings.epochs * self._epochs.size
 
         network = extractor.network
         encoder_rate = getattr(settings, "encoder_learning_rate", 0.0)
@@ -81,8 +80,7 @@ class Trainer(Learner):
         network = self.policy.network
         spec = self.policy.spec
         gail = self.settings.gail
-        self._features = network.frozen_features(self.texts)
-        width = self._features[0].shape[1]
+        width = network.frozen_features(self.texts[:1])[0].shape[1]
         discriminator = WindowDiscriminator(
             self.policy.process, gail, spec.words, width, spec.radius, self.settings.unseen_penalty
         )
@@ -103,16 +101,16 @@ class Trainer(Learner):
             self.pretrain_discriminator(tick)
         total_return = 0.0
         with self._optimizer.training():
-            for indices in self._epoch():
+            for indices in self._epochs.batches(self._rng):
                 total_return += self._update(indices)
                 self.done += len(indices)
                 tick()
-        return total_return / len(self.windows) / self._repeats
+        return total_return / self._epochs.size
 
     def pretrain_discriminator(self, tick: Callable[[], None] = lambda: None) -> None:
         """Give the discriminator its head start on the expert's episodes."""
         for _ in range(self.settings.gail.head_start):
-            for indices in self._epoch():
+            for indices in self._epochs.batches(self._rng):
                 rollouts = self.demonstrations(indices)
                 labelled = self.label(indices, rollouts)
                 self._train_discriminator(indices, rollouts, labelled, by_agent=False)
@@ -132,17 +130,9 @@ class Trainer(Learner):
         """Return the logits of D for each batch of these rollouts: (decisions, actions)."""
         assert self.discriminator is not None
         texts = [self.texts[i] for i in indices]
-        features = [self._features[i] for i in indices]
+        features = self.policy.network.frozen_features(texts)
         found = [rollout.episode.found for rollout in rollouts]
         return self.discriminator(texts, features, found, batches)
-
-    def _epoch(self) -> Iterator[list[int]]:
-        """The windows of each update, which are of about one length."""
-        for _ in range(self._repeats):
-            jittered = self._lengths * self._rng.uniform(0.9, 1.1, len(self._lengths))
-            batches = list(by_length(jittered.tolist(), self.settings.batch_tokens))
-            for i in self._rng.permutation(len(batches)):
-                yield batches[i]
 
     def _update(self, indices: Sequence[int]) -> float:
         """Play these windows and take a gradient step. Return the sum of the env's rewards."""
@@ -162,9 +152,10 @@ class Trainer(Learner):
             losses = decision_losses(
                 settings.rule(kind), scores, batch, rewards, settings.gamma, settings.ent_coef
             )
+            weights = self._loss_weights(indices, batch.decisions)
             if not self.discriminator:  # Under GAIL, the flag picks the discriminator's states.
-                losses = losses * network.tensor(labels.teaching)
-            losses_to_sum.append(self._loss_weight(kind) * losses.sum())
+                weights *= labels.teaching
+            losses_to_sum.append((losses * network.tensor(weights)).sum())
             self.steps += batch.decisions.count
             env_rewards = feedback.decision_rewards(batch.actions, labels.actions, labels.on_path)
             env_return += float(env_rewards.sum())
@@ -216,7 +207,7 @@ class Trainer(Learner):
         all_logits = self.discriminator_logits(indices, rollouts, played)
         batches = []
         for logits, (batch, labels) in zip(all_logits, labelled, strict=True):
-            weights = np.full(len(logits), self._loss_weight(batch.decisions.kind), np.float32)
+            weights = self._loss_weights(indices, batch.decisions)
             if self.settings.gail.objective == "steady":
                 weights *= labels.teaching
             batches.append(
@@ -233,8 +224,10 @@ class Trainer(Learner):
             self._discriminator_trainer.step(batches, sentences)
         return all_logits
 
-    def _loss_weight(self, kind: Kind) -> float:
-        return 1.0 if kind is Kind.ROLE else self.settings.tag_weight
+    def _loss_weights(self, indices: Sequence[int], decisions: Decisions) -> Floats:
+        """The weight in the loss of each decision on these windows."""
+        of_kind = 1.0 if decisions.kind is Kind.ROLE else self.settings.tag_weight
+        return of_kind * self._epochs.weights[indices][decisions.row]
 
     def _explore(self, encoding: Any, decisions: Decisions) -> Answers:
         # Only the bounded rule samples from its policy. The others are epsilon-greedy.

@@ -66,8 +66,8 @@ class TransformerNetwork(Network[TrunkStates]):
         spec_fields, weights = fetch_encoder(settings)
         return network_spec(windows, **spec_fields), weights
 
-    def precompute(self, texts: Sequence[NetworkInput]) -> None:
-        self.encoder.precompute([text.tokens for text in texts])
+    def precompute(self, texts: Sequence[NetworkInput], to_train_on: bool) -> None:
+        self.encoder.precompute([text.tokens for text in texts], to_train_on)
 
     def set_int8(self, wanted: bool) -> None:
         set_batch_invariant(self, self.encoder.set_int8(wanted))

@@ -1,0 +1,61 @@
+"""Which windows an epoch reads, given the corpus's size and how dense its events are."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from loregym.agents.extractors.batches import Ints
+from loregym.agents.extractors.settings import ExtractorSettings
+from loregym.corpora.annotations import Window
+from loregym.encoders.batching import by_length
+
+# However large the corpus, an epoch reads at least these shares of its windows.
+MIN_SHARE_WITH_EVENTS = 0.5
+MIN_EMPTY_PER_EVENTFUL = 0.25  # A window without events is drawn at least this often, in ratio.
+
+
+class Epochs:
+    """Repeats a small corpus and samples a large one, so that an epoch has about the right size.
+
+    A sample first leaves out windows without events, as they teach least. Those that remain count
+    for more in the loss, so that the network does not take events to be commoner than they are.
+    """
+
+    def __init__(self, windows: Sequence[Window], settings: ExtractorSettings) -> None:
+        self._batch_tokens = settings.batch_tokens
+        self._lengths = np.array([len(window.tokens) for window in windows])
+        self._repeats = max(1, math.ceil(settings.epoch_tokens / self._lengths.sum()))
+
+        is_empty = np.array([not window.events for window in windows])
+        empty_tokens = self._lengths[is_empty].sum()
+        eventful_tokens = self._lengths[~is_empty].sum()
+        most = settings.max_epoch_tokens or math.inf
+        room_for_empty = (most - eventful_tokens) / max(empty_tokens, 1)
+        empty_ratio = np.clip(room_for_empty, MIN_EMPTY_PER_EVENTFUL, 1)
+        room = most / (eventful_tokens + empty_ratio * empty_tokens)
+        share = np.clip(room, MIN_SHARE_WITH_EVENTS, 1)
+
+        # Each is some windows, and how many of them are drawn.
+        self._draws = [
+            (np.flatnonzero(~is_empty), math.ceil(share * (~is_empty).sum())),
+            (np.flatnonzero(is_empty), math.ceil(share * empty_ratio * is_empty.sum())),
+        ]
+        self.size = self._repeats * sum(count for _, count in self._draws)  # in windows
+        self.weights = np.where(is_empty, 1 / empty_ratio, 1).astype(np.float32)  # (windows,)
+
+    def batches(self, rng: np.random.Generator) -> Iterator[list[int]]:
+        """Yield the windows of each update in one epoch, which are of about one length."""
+        for _ in range(self._repeats):
+            drawn = self._draw(rng)
+            jittered = self._lengths[drawn] * rng.uniform(0.9, 1.1, len(drawn))
+            batches = list(by_length(jittered.tolist(), self._batch_tokens))
+            for i in rng.permutation(len(batches)):
+                yield drawn[batches[i]].tolist()
+
+    def _draw(self, rng: np.random.Generator) -> Ints:
+        parts = [
+            rng.choice(windows, count, replace=False) if count < len(windows) else windows
+            for windows, count in self._draws
+        ]
+        return np.sort(np.concatenate(parts))
