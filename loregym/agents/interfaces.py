@@ -167,6 +167,10 @@ class Agent(ABC):
         """The settings that a user may override."""
         return set(self.settings_class.model_fields)
 
+    def preferred_reward(self, overrides: Mapping[str, Any]) -> str | None:
+        """The reward of a run that names none, if it is not the usual one of the env's family."""
+        return None
+
     def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:  # noqa: B027
         """Refuse a new run that cannot work, or that would ignore one of the user's `overrides`."""
 

@@ -68,11 +68,15 @@ def train(
     reward: Annotated[
         str | None,
         typer.Option(
-            help="gail (the default on extraction), env, supervised, or your module:function."
+            help="gail, env, supervised (the default for transformer), or your module:function."
         ),
     ] = None,
     corpus: CorpusOption = None,
     encoder: EncoderOption = None,
+    size: Annotated[
+        str | None,
+        typer.Option(help="For transformer: small, base (the default), or large for a GPU."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="The default is 0.")] = None,
     steps: Annotated[
         int | None, typer.Option(help="For ppo, dqn, bc and dagger: --set steps=N.")
@@ -109,7 +113,9 @@ def train(
                 reward=reward,
                 seed=seed,
                 env_arguments=parse_assignments(env_arguments, corpus=corpus, encoder=encoder),
-                settings=parse_assignments(settings, steps=steps, epochs=epochs, answers=answers),
+                settings=parse_assignments(
+                    settings, size=size, steps=steps, epochs=epochs, answers=answers
+                ),
                 start_from=start_from,
                 resume=resume,
                 progress=show,

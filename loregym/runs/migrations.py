@@ -15,6 +15,9 @@ from loregym.errors import LoregymError, printable
 from loregym.runs.config import RunConfig
 from loregym.runs.trained_text import TrainedText
 
+# How the transformer agent of format 1 trained, in settings that it did not have.
+_TRANSFORMER_1 = {"size": None, "adapter_rank": 0, "max_epoch_tokens": None}
+
 
 def migrated(config: Any) -> Any:
     """The contents of a `run.json` in today's format. The file itself is never rewritten."""
@@ -25,6 +28,8 @@ def migrated(config: Any) -> Any:
         config["settings"] = {"precision": "fp32"} | config["settings"]
         if config.get("agent") == "paper":  # It has no such setting.
             del config["settings"]["precision"]
+        if config.get("agent") == "transformer":
+            config["settings"] = _TRANSFORMER_1 | config["settings"]
     if config.get("training_schema"):
         config["goal"] = _goal(str(config.get("env")))
     return config

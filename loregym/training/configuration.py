@@ -111,8 +111,10 @@ def _agent_and_reward(request: Request, family: Family, has_user_reward: bool) -
     name = request.agent or family.default_agent
     if not load_agent(name).steps_env and has_user_reward:
         name = request.agent or _STEPPING_AGENT
-    default_reward = "env" if has_user_reward else learning_agents()[name].default_reward(family)
-    return name, request.reward or default_reward
+    if has_user_reward:
+        return name, request.reward or "env"
+    preferred = load_agent(name).preferred_reward(request.settings)
+    return name, request.reward or preferred or learning_agents()[name].default_reward(family)
 
 
 def check_same_request(stored: RunConfig, request: Request) -> None:

@@ -71,9 +71,10 @@ def train(
         out: A new or empty folder for the run.
         agent: "transformer" (the default on extraction), "paper", "ppo" (the default elsewhere),
             "dqn", "bc" or "dagger".
-        reward: "gail" (the default on extraction), "env", or for the first two agents "supervised".
-            On extraction it may be your own function or its "module:function", which the env
-            then pays. The default agent for that is "ppo".
+        reward: "gail", "env", or for the first two agents "supervised". The default is
+            "supervised" for "transformer", else "gail" on extraction, and "env" elsewhere. On
+            extraction it may be your own function or its "module:function", which the env then
+            pays. The default agent for that is "ppo".
         seed: By default 0.
         env_arguments: For the env, such as `corpus`.
         settings: Values in place of the agent's tuned ones.

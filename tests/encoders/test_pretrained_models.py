@@ -73,7 +73,8 @@ def agents_encoder(folder, **settings):
     spec_fields, weights = fetch_encoder(settings)
     stored = json.dumps({"words": [], "radius": 1, **spec_fields})
     encoder = PretrainedEncoder(settings, NetworkSpec.model_validate_json(stored))
-    assert not encoder.load_state_dict(unprefixed("encoder", weights), strict=False).missing_keys
+    missing = encoder.load_state_dict(unprefixed("encoder", weights), strict=False).missing_keys
+    assert all(name.endswith((".down", ".up")) for name in missing)
     return encoder.eval()
 
 

@@ -39,13 +39,19 @@ class ExtractorAgent(Agent):
 
     network_class: type[Network]
     settings_class: type[ExtractorSettings]
+    default_reward: str
 
     counts_steps = False  # It counts windows, whose steps depend on what it finds.
     steps_env = False  # It works out the built-in reward itself, a pass at a time.
     network_settings = frozenset(
-        ("encoder", "encoder_layers", "tuned_layers", "adapter_rank", "hidden")
+        ("size", "encoder", "encoder_layers", "tuned_layers", "adapter_rank", "hidden")
     )
     continuing_settings = MappingProxyType({"epochs": 2})
+
+    def preferred_reward(self, overrides: Mapping[str, Any]) -> str:
+        """A setting that only GAIL or another reward would read asks for GAIL."""
+        names = {name.partition(".")[0] for name in overrides}
+        return "gail" if names & {"gail", *_REWARD_SETTINGS} else self.default_reward
 
     def check(self, config: TrainingConfig, overrides: Mapping[str, Any]) -> None:
         """Refuse a sparse reward, and any override that this run would ignore."""
@@ -144,5 +150,5 @@ def _trainer(
     return Trainer(extractor, config.settings, windows, config.reward)
 
 
-TRANSFORMER = ExtractorAgent(TransformerNetwork, TransformerSettings)
-PAPER = ExtractorAgent(PaperNetwork, PaperSettings)
+TRANSFORMER = ExtractorAgent(TransformerNetwork, TransformerSettings, default_reward="supervised")
+PAPER = ExtractorAgent(PaperNetwork, PaperSettings, default_reward="gail")

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
+from loregym.agents.extractors.adapters import AdaptedLinear
 from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, unprefixed
 
 MAX_GRAD_NORM = 5.0
+ADAPTER_RATE = 10  # An adapter needs about this many times the learning rate of a whole layer.
 
 
 class AveragingOptimizer:
@@ -22,7 +24,8 @@ class AveragingOptimizer:
         self, network: nn.Module, rate: float, encoder_rate: float = 0.0, averaging: float = 0.0
     ) -> None:
         self.network = network
-        self._rates = (rate, encoder_rate)
+        is_adapted = any(isinstance(layer, AdaptedLinear) for layer in network.modules())
+        self._rates = (rate, encoder_rate * ADAPTER_RATE if is_adapted else encoder_rate)
         self._averaging = averaging
         self._trained = {
             name: weight for name, weight in network.named_parameters() if weight.requires_grad

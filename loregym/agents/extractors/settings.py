@@ -1,4 +1,4 @@
-"""The extractors' settings. The defaults are tuned, and `presets.toml` has changes by corpus."""
+"""The extractors' settings. The defaults are tuned, and `presets.toml` has the other sizes."""
 
 from typing import Annotated, Literal
 
@@ -71,15 +71,18 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
 class TransformerSettings(ExtractorSettings, frozen=True):
     """Holds the settings of the `transformer` agent."""
 
-    epochs: PositiveInt = 8
-    encoder: str = "intfloat/e5-small-v2"
+    # Which of the presets the other settings came from. A run of format 1 has none.
+    size: Literal["small", "base", "large"] | None = "base"
+    epochs: PositiveInt = 6
+    max_epoch_tokens: PositiveInt | None = 100_000
+    encoder: str = "FacebookAI/roberta-base"
     # How many of the encoder's lowest layers are kept; by default three quarters.
     encoder_layers: PositiveInt | None = None
     # How many of the highest kept layers are trained; by default a third.
     tuned_layers: NonNegativeInt | None = None
     # The rank of the adapters through which those layers are trained; 0 trains them whole.
-    adapter_rank: NonNegativeInt = 0
-    encoder_learning_rate: PositiveFloat = 3e-4
+    adapter_rank: NonNegativeInt = 32
+    encoder_learning_rate: PositiveFloat = 1e-4
     precision: Precision = "auto"  # of the encoder in training
     hidden: PositiveInt = 128
     dropout: Rate = 0.3

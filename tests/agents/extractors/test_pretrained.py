@@ -71,7 +71,8 @@ def test_precomputing_the_frozen_layers_changes_nothing(tiny_models, kind):
     for frozen_only, expected in zip((False, True), afresh, strict=True):
         assert torch.allclose(torch.cat(built(texts, frozen_only)), expected, atol=1e-4)
     if kind != "albert":  # Its layers share their weights, so none is tuned.
-        (afresh[0] * torch.rand_like(afresh[0])).sum().backward()
+        states = torch.cat(built.train()(texts))
+        (states * torch.rand_like(states)).sum().backward()
         assert any(weight.grad is not None and weight.grad.any() for weight in built.parameters())
 
 
@@ -83,9 +84,9 @@ def test_a_text_longer_than_the_encoders_window_is_read_whole():
     assert not states[0][4].any()  # It has no pieces.
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize(("precision", "rank"), [("fp32", 0), ("bf16", 8)])
 @pytest.mark.slow
-def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precision):
+def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precision, rank):
     source = tmp_path / "model"
     for part in load_pretrained(MINILM, "AutoModel"):
         part.save_pretrained(source)
@@ -95,6 +96,7 @@ def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precis
         "encoder_layers": 2,
         "tuned_layers": 1,
         "precision": precision,
+        "adapter_rank": rank,
     }
     fit(tmp_path / "run", "transformer", settings=settings | {"epochs": 3})
     shutil.rmtree(source)
@@ -105,7 +107,11 @@ def test_the_top_layer_is_tuned_and_the_run_needs_no_model(fit, tmp_path, precis
         for name in ("best", "frozen")
     )
     assert {name.split(".")[2] for name in tuned} == {"1"}
-    assert not torch.equal(*(w["encoder.layer.1.output.dense.weight"] for w in (tuned, original)))
+    layer = "encoder.layer.1.output.dense"
+    if rank:
+        assert tuned[f"{layer}.up"].any()
+    else:
+        assert not torch.equal(tuned[f"{layer}.weight"], original[f"{layer}.weight"])
     assert all(torch.equal(weight, original[name]) for name, weight in frozen.items())
 
 
