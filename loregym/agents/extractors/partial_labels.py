@@ -50,7 +50,7 @@ class PartialLabels:
         batches = by_length(lengths, settings.batch_tokens)
         self._batches = [[answers[i] for i in indices] for indices in batches]
         windows = [_window_of(answer) for answer in answers]
-        extractor.network.precompute(texts_of(extractor.process, windows))
+        extractor.network.precompute(texts_of(extractor.process, windows), to_train_on=True)
 
     def draw_losses(self, share: float, rng: np.random.Generator) -> list[Tensor]:
         """Draw about this share of the answers, and return the loss of each batch of them."""
