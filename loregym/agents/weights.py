@@ -45,6 +45,12 @@ def frozen_state(network: nn.Module) -> dict[str, Tensor]:
     return prefixed("network", frozen)
 
 
+def narrowed(weight: Tensor) -> Tensor:
+    """Return the weight in fp16 if that loses nothing, as with most pretrained models."""
+    half = weight.half()
+    return half if half.to(weight.dtype).equal(weight) else weight
+
+
 def load_state(
     network: nn.Module, optimizer: Optimizer | None, state: Mapping[str, Tensor]
 ) -> None:

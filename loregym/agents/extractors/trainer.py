@@ -26,7 +26,14 @@ from loregym.agents.extractors.partial_labels import PartialLabels
 from loregym.agents.extractors.settings import ExtractorSettings
 from loregym.agents.interfaces import FrozenParts, Learner
 from loregym.agents.rollouts import Rollout, new_rollouts, replay
-from loregym.agents.weights import frozen_state, load_state, prefixed, state_of, unprefixed
+from loregym.agents.weights import (
+    frozen_state,
+    load_state,
+    narrowed,
+    prefixed,
+    state_of,
+    unprefixed,
+)
 from loregym.corpora.annotations import Window
 from loregym.corpora.answers import Answer
 from loregym.envs.events import feedback
@@ -255,7 +262,8 @@ class Trainer(Learner):
     def frozen_parts(self) -> FrozenParts:
         """Return the spec and the frozen weights. With them a run needs no Hugging Face model."""
         description = self.policy.spec.model_dump(mode="json")
-        return FrozenParts(description, frozen_state(self.policy.network))
+        frozen = frozen_state(self.policy.network)
+        return FrozenParts(description, {name: narrowed(x) for name, x in frozen.items()})
 
     def state(self) -> dict[str, Tensor]:
         """Return everything that carries over from one epoch to the next."""
