@@ -94,6 +94,14 @@ def test_an_encoder_stays_as_it_is_where_int8_does_not_suit(monkeypatch, obstacl
     assert distance(encoder(TEXTS), exact) == 0
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_an_encoder_on_a_gpu_stays_in_fp32():
+    encoder = random_encoder("roberta")
+    exact = encoder(TEXTS)
+    assert not encoder.cuda().set_int8(True)
+    assert distance([states.cpu() for states in encoder(TEXTS)], exact) < 1e-4
+
+
 @needs_int8
 def test_one_huge_feature_does_not_drown_the_others():
     torch.manual_seed(0)
