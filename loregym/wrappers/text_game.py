@@ -49,6 +49,7 @@ class TextGame(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs)
     - `instructions`, at reset: the goal, the rules and the form of a reply.
     - `reply_schema`: a JSON schema of the next reply.
     - `legal_replies`: all that are legal, or None where they are too many to list.
+    - `turn_kind`: a name that like turns share, by which to choose few-shot examples.
     - `actions`: the env's actions that the last reply played.
     - `unreadable_replies`, `illegal_replies`: how many of the episode's could not be read, and how
       many had a part that the rules do not allow.
@@ -127,7 +128,9 @@ class TextGame(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs)
         if not self._running:
             return "\n".join([*feedback, "The episode is over."]), info
         turn = self._dialogue.turn(inner)
-        info |= {"reply_schema": turn.schema, "legal_replies": turn.legal_replies}
+        info["reply_schema"] = turn.schema
+        info["legal_replies"] = turn.legal_replies
+        info["turn_kind"] = turn.kind
         return "\n".join([*feedback, turn.text]), info
 
     def _check_running(self) -> None:

@@ -46,7 +46,7 @@ class LanguageModelPolicy:
         if not self._settings.examples:
             return
         with closing(make_game()) as game:
-            for text, reply in choose_examples(game, self._settings.examples, seed):
+            for text, reply, *_ in choose_examples(game, self._settings.examples, seed):
                 self._examples += [_message("user", text), _message("assistant", reply)]
 
     def __call__(self, text: str, info: dict[str, Any]) -> str:

@@ -16,7 +16,7 @@ class LMSettings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     """Which model plays, how it is prompted, and how it is reached."""
 
     model: Annotated[str, Field(min_length=1)]
-    examples: NonNegativeInt = 8
+    examples: NonNegativeInt = 12
     max_tokens: PositiveInt = 2048  # of one reply, with any reasoning
     temperature: Annotated[float, Field(ge=0, le=2)] | None = 0  # None for the model's own
     constrain: bool = True

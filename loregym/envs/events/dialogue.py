@@ -7,7 +7,7 @@ from typing import Any
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Episode
 from loregym.envs.events.quotes import Quotes
-from loregym.envs.events.turns import Answer, mention_labels, next_turn
+from loregym.envs.events.turns import Answer, mention_labels, turn_class
 from loregym.envs.text.dialogue import Dialogue, Turn, quote
 from loregym.envs.text.replies import UnreadableReplyError, after_reasoning, last_object
 
@@ -21,6 +21,8 @@ _GOALS = {
 class ExtractionDialogue(Dialogue):
     """Plays the env's own episode, whose passes it answers from the replies."""
 
+    can_ask = False
+
     def start(self, info: Mapping[str, Any]) -> str:
         self._episode: Episode = self.env.unwrapped.task.batch.episodes[0]
         self._quotes = Quotes(self._episode.window.tokens)
@@ -28,7 +30,7 @@ class ExtractionDialogue(Dialogue):
         return "\n\n".join([self._rules(), self._schema(), self._form()])
 
     def turn(self, info: Mapping[str, Any]) -> Turn:
-        self._turn = next_turn(self._episode, self._quotes)
+        self._turn = turn_class(self._episode)(self._episode, self._quotes, self.can_ask)
         return self._turn.shown()
 
     def read(self, reply: str) -> Answer:

@@ -5,6 +5,7 @@ A turn takes what is legal from the passes' own menus, and never sees the gold a
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from loregym.corpora.annotations import Span
@@ -14,13 +15,18 @@ from loregym.envs.events.actions import event_mark, write_tags
 from loregym.envs.events.decisions import Kind, Pass
 from loregym.envs.events.process import Episode
 from loregym.envs.events.quotes import Quotes
-from loregym.envs.text.dialogue import JsonSchema, Turn, object_schema, one_of, quote
+from loregym.envs.text.dialogue import (
+    NOTHING_TO_DECIDE,
+    JsonSchema,
+    Turn,
+    object_schema,
+    one_of,
+    quote,
+)
 from loregym.envs.text.replies import excerpt, lower_keys, named
 
 Answer = Mapping[str, Sequence[Any]]  # a reply's lists, by key
 Played = Sequence[tuple[Pass, Sequence[int]]]  # passes, each with the actions taken in it
-
-_OCCURRENCE = {"occurrence": {"type": "integer"}}
 
 
 class _Fault(Exception):
@@ -34,18 +40,26 @@ class _Item(NamedTuple):
     label: str
     fields: dict[str, Any]
 
+    @property
+    def asks(self) -> bool:
+        return str(self.fields.get("ask")).lower() == "true"
+
 
 class ExtractionTurn(ABC):
     """The turn that begins with the pass that an episode is asking."""
 
     keys: Sequence[str]  # of its reply
 
-    def __init__(self, episode: Episode, quotes: Quotes) -> None:
+    def __init__(self, episode: Episode, quotes: Quotes, can_ask: bool) -> None:
         assert episode.asked is not None
         self._first = episode.asked
         self._process = episode.process
         self._found = episode.found
         self._quotes = quotes
+        self._optional = {"occurrence": {"type": "integer"}}  # keys of an item
+        if can_ask:
+            self._optional["ask"] = {"type": "boolean"}
+        self.doubted: set[tuple[Span, str]] = set()  # what the reply wants to ask about
         self._unplaced: list[tuple[Span, str]] = []  # what the reply marks, until it is tagged
 
     @abstractmethod
@@ -68,11 +82,19 @@ class ExtractionTurn(ABC):
     def answer_for(self, played: Played) -> Answer:
         """Return the answer that would take these actions."""
 
+    def context(self) -> list[str]:
+        """Return the lines that say what the turn is about."""
+        return [f"Text: {quote(self._quotes.text)}"]
+
+    def withdraw(self, trigger: Span, type_action: int) -> None:
+        """Take back a type that the reply gave a trigger."""
+        raise NotImplementedError
+
     def leftovers(self) -> Iterator[str]:
         """Tell of each span that no pass had room for."""
         for span, label in self._unplaced:
-            name = "trigger" if label == TRIGGER else quote(label)
-            yield f"{self._excerpt(span)} cannot be a {name}, as it overlaps another span."
+            name = "a trigger" if label == TRIGGER else quote(label)
+            yield f"{self._excerpt(span)} was not marked as {name}, as it overlaps another span."
 
     def _tags(self, asked: Pass) -> list[int]:
         """Tag the spans that this layer has a label and room for, as the expert would."""
@@ -122,6 +144,14 @@ class ExtractionTurn(ABC):
         """Without a trigger, which then lies before the window, the nearest is the first."""
         return self._quotes.words(span) != words, distance(self._first.trigger, span)
 
+    def _note_doubt(self, item: _Item, span: Span, label: str) -> None:
+        if item.asks:
+            self.doubted.add((span, label))
+
+    def _list_schema(self, key: str, labels: Sequence[str], **optional: JsonSchema) -> JsonSchema:
+        required = {"text": {"type": "string"}, key: one_of(labels)}
+        return {"type": "array", "items": object_schema(required, self._optional | optional)}
+
     def _cited(self, labelled: Sequence[tuple[Span, str]], key: str) -> list[dict[str, Any]]:
         return [self._quotes.cite(span) | {key: label} for span, label in sorted(labelled)]
 
@@ -138,9 +168,7 @@ class EmptyTurn(ExtractionTurn):
         return True
 
     def shown(self) -> Turn:
-        return Turn(
-            "There is nothing to decide in this text. Reply {}.", object_schema({}), ("{}",)
-        )
+        return _empty_turn("There is nothing to decide in this text.")
 
     def take(self, answer: Answer, faults: list[str]) -> None:
         pass
@@ -155,8 +183,8 @@ class EmptyTurn(ExtractionTurn):
 class MentionTurn(ExtractionTurn):
     """Asks for the triggers with their types, and the entities, or those of them not given."""
 
-    def __init__(self, episode: Episode, quotes: Quotes) -> None:
-        super().__init__(episode, quotes)
+    def __init__(self, episode: Episode, quotes: Quotes, can_ask: bool) -> None:
+        super().__init__(episode, quotes, can_ask)
         self._labels = mention_labels(episode)
         self.keys = list(self._labels)
         self._types: dict[Span, set[int]] = {}  # each trigger's type actions
@@ -165,21 +193,23 @@ class MentionTurn(ExtractionTurn):
         return asked.kind in (Kind.TAG, Kind.TYPE)
 
     def shown(self) -> Turn:
-        lines = [f"Text: {quote(self._quotes.text)}"]
+        lines = self.context()
         if self._found.entities:
             lines.append(f"Given entities: {quote(self._cited(self._found.entities, 'type'))}")
         if self._found.events:
             triggers = [(event.trigger, event.type) for event in self._found.events]
             lines.append(f"Given triggers: {quote(self._cited(triggers, 'type'))}")
         lines.append(f"List its {' and '.join(self.keys)}.")
-        lists = {key: _list_schema("type", labels) for key, labels in self._labels.items()}
-        return Turn("\n".join(lines), object_schema(lists))
+        lists = {key: self._list_schema("type", labels) for key, labels in self._labels.items()}
+        return Turn("\n".join(lines), object_schema(lists), "mentions")
 
     def take(self, answer: Answer, faults: list[str]) -> None:
         items = {
             key: list(self._items(answer.get(key, ()), "type", labels, faults))
             for key, labels in self._labels.items()
         }
+        for item in chain(*items.values()):
+            self._note_doubt(item, item.spans[0], item.label)
         for (span, *_), label, _ in items.get("triggers", ()):
             types = self._types.setdefault(span, set())
             if not types or self._process.schema.multi_type:
@@ -199,6 +229,9 @@ class MentionTurn(ExtractionTurn):
         types = self._types[Span(asked.starts[0], asked.ends[0])]
         return [min(types.intersection(self._offered(asked.menus[0])), default=0)]
 
+    def withdraw(self, trigger: Span, type_action: int) -> None:
+        self._types[trigger].remove(type_action)
+
     def answer_for(self, played: Played) -> Answer:
         actions = self._process.actions
         found: dict[str, list[tuple[Span, str]]] = {"triggers": [], "entities": []}
@@ -214,23 +247,25 @@ class MentionTurn(ExtractionTurn):
 class ArgumentTurn(ExtractionTurn):
     """Asks for one event's arguments."""
 
-    keys = ("arguments",)
+    keys: Sequence[str] = ("arguments",)
 
-    def __init__(self, episode: Episode, quotes: Quotes) -> None:
-        super().__init__(episode, quotes)
+    def __init__(self, episode: Episode, quotes: Quotes, can_ask: bool) -> None:
+        super().__init__(episode, quotes, can_ask)
         self._event_type = list(self._process.schema.roles)[self._first.event_type - 1]
 
     def covers(self, asked: Pass) -> bool:
         return (asked.trigger, asked.event_type) == (self._first.trigger, self._first.event_type)
 
+    def context(self) -> list[str]:
+        event = self._quotes.cite(self._first.trigger) | {"type": self._event_type}
+        return [*super().context(), f"Event: {quote(event)}"]
+
     def _question(
         self, roles: Sequence[str], details: Sequence[str] = (), **optional: JsonSchema
     ) -> Turn:
-        event = self._quotes.cite(self._first.trigger) | {"type": self._event_type}
-        lines = [f"Text: {quote(self._quotes.text)}", f"Event: {quote(event)}", *details]
-        lines.append(f"List its arguments, with roles from {quote(roles)}.")
-        schema = object_schema({"arguments": _list_schema("role", roles, **optional)})
-        return Turn("\n".join(lines), schema)
+        lines = [*self.context(), *details, f"List its arguments, with roles from {quote(roles)}."]
+        schema = object_schema({"arguments": self._list_schema("role", roles, **optional)})
+        return Turn("\n".join(lines), schema, "arguments")
 
 
 class TaggedArgumentTurn(ArgumentTurn):
@@ -244,12 +279,13 @@ class TaggedArgumentTurn(ArgumentTurn):
         first = self._first.starts[0]
         last = self._first.ends[-1]
         wanted = set()
-        for spans, role, _ in self._items(answer.get("arguments", ()), "role", roles, faults):
-            near = [span for span in spans if first <= span.start and span.end <= last]
+        for item in self._items(answer.get("arguments", ()), "role", roles, faults):
+            near = [span for span in item.spans if first <= span.start and span.end <= last]
             if near:
-                wanted.add((near[0], role))
+                wanted.add((near[0], item.label))
+                self._note_doubt(item, near[0], item.label)
             else:
-                faults.append(f"{self._excerpt(spans[0])} is too far from the trigger.")
+                faults.append(f"{self._excerpt(item.spans[0])} is too far from the trigger.")
         self._unplaced = sorted(wanted)
 
     def actions(self, asked: Pass) -> Sequence[int]:
@@ -273,8 +309,8 @@ class _Candidate(NamedTuple):
 class ChosenArgumentTurn(ArgumentTurn):
     """An argument is one of the candidates: an entity, or in a nested corpus another event."""
 
-    def __init__(self, episode: Episode, quotes: Quotes) -> None:
-        super().__init__(episode, quotes)
+    def __init__(self, episode: Episode, quotes: Quotes, can_ask: bool) -> None:
+        super().__init__(episode, quotes, can_ask)
         process = self._process
         asked = self._first
         inner_types = process.schema.roles if process.schema.nesting else ()
@@ -288,12 +324,12 @@ class ChosenArgumentTurn(ArgumentTurn):
                 self._candidates.append(_Candidate(place, span, event_type, roles))
         self._roles = sorted({role for candidate in self._candidates for role in candidate.roles})
         self._chosen = [0] * len(asked.starts)
+        if not self._candidates:
+            self.keys = ()
 
     def shown(self) -> Turn:
         if not self._candidates:  # Each would close a cycle.
-            reply = quote({"arguments": []})
-            schema = object_schema({"arguments": _list_schema("role", ()) | {"maxItems": 0}})
-            return Turn(f"This event can have no arguments. Reply {reply}.", schema, (reply,))
+            return _empty_turn("The next event can have no arguments.")
         entity_types = dict(self._found.entities)
         listed = []
         for candidate in self._candidates:
@@ -328,6 +364,7 @@ class ChosenArgumentTurn(ArgumentTurn):
         if self._chosen[candidate.place] not in (0, action):
             raise _Fault(f"{words} can have only one role.")
         self._chosen[candidate.place] = action
+        self._note_doubt(item, candidate.span, self._process.actions.labels[action])
 
     def actions(self, asked: Pass) -> Sequence[int]:
         return self._chosen
@@ -340,23 +377,27 @@ class ChosenArgumentTurn(ArgumentTurn):
             for role, action in candidate.roles.items()
             if action == taken[candidate.place]
         ]
-        return {"arguments": arguments}
+        return dict.fromkeys(self.keys, arguments)
 
     def _cite(self, candidate: _Candidate) -> dict[str, Any]:
         event = {"event": candidate.event_type} if candidate.event_type else {}
         return self._quotes.cite(candidate.span) | event
 
 
-def next_turn(episode: Episode, quotes: Quotes) -> ExtractionTurn:
-    """Return the turn that an unfinished episode has reached."""
+def turn_class(episode: Episode) -> type[ExtractionTurn]:
+    """Return the class of the turn that an unfinished episode has reached."""
     assert episode.asked is not None
     if episode.asked.kind is Kind.NOTHING:
-        return EmptyTurn(episode, quotes)
+        return EmptyTurn
     if episode.asked.kind is not Kind.ROLE:
-        return MentionTurn(episode, quotes)
+        return MentionTurn
     if episode.process.schema.strategy == "tagging":
-        return TaggedArgumentTurn(episode, quotes)
-    return ChosenArgumentTurn(episode, quotes)
+        return TaggedArgumentTurn
+    return ChosenArgumentTurn
+
+
+def _empty_turn(reason: str) -> Turn:
+    return Turn(f"{reason} Reply {{}}.", object_schema({}), NOTHING_TO_DECIDE, ("{}",))
 
 
 def mention_labels(episode: Episode) -> dict[str, list[str]]:
@@ -367,9 +408,3 @@ def mention_labels(episode: Episode) -> dict[str, list[str]]:
         "entities": [label for label in process.tags if label != TRIGGER],
     }
     return {key: names for key, names in labels.items() if names}
-
-
-def _list_schema(label_key: str, labels: Sequence[str], **optional: JsonSchema) -> JsonSchema:
-    label = one_of(labels) if labels else {"type": "string"}
-    required = {"text": {"type": "string"}, label_key: label}
-    return {"type": "array", "items": object_schema(required, _OCCURRENCE | optional)}

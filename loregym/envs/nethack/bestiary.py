@@ -180,7 +180,7 @@ class BestiaryEnv(WeaponEnv):
 
     def informed_action(self, answers: tactics.Replies) -> int | str:
         """Play as `QueryAction`'s expert, by the best short rule that we have found."""
-        situation = self._situation
+        situation = self.situation
         resists_neither = self._hint and not situation.hint
         if not situation.adjacent or self._show_resistances or resists_neither:
             return self.expert_action()
@@ -194,7 +194,7 @@ class BestiaryEnv(WeaponEnv):
         return self.horizon - self._steps
 
     def _vector(self) -> NDArray[np.float32]:
-        vector = np.array((*self._situation, self._turns_left / self.horizon), np.float32)
+        vector = np.array((*self.situation, self._turns_left / self.horizon), np.float32)
         if self._looks:
             return np.concatenate([vector, self._looks.encode(self._hero.monster)])
         return vector

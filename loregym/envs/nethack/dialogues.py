@@ -5,9 +5,10 @@ from typing import Any
 
 import gymnasium as gym
 
+from loregym.envs.nethack.level import WANDS
 from loregym.envs.registry import env_attribute
 from loregym.envs.text.choices import NamedActions
-from loregym.envs.text.dialogue import quote
+from loregym.envs.text.dialogue import Turn, quote
 
 _EFFECTS = {
     "attack": "zap the monster next to you with the wand that you wield",
@@ -19,6 +20,8 @@ _EFFECTS = {
     "query attacks": "ask whether it attacks with fire or cold, which it then often resists",
     "query kin": "ask which wand most monsters of its class resist",
 }
+_USELESS = "Your wand seems useless against it."
+_GOOD = "Your wand seems good against it."
 
 
 class BanditDialogue(NamedActions):
@@ -75,6 +78,36 @@ class CorridorDialogue(NamedActions):
         if env_attribute(self.env, "query_actions"):
             lines.append("An answer holds for all monsters of that type. It can be wrong.")
         return "\n".join(lines)
+
+    def turn(self, info: Mapping[str, Any]) -> Turn:
+        turn = super().turn(info)
+        summary = self._summary()
+        return turn._replace(text=f"{turn.text}\n{summary}", kind=summary)
+
+    def _summary(self) -> str:
+        """Say what the facts that are shown mean for the wand in hand.
+
+        Without this last line, a small model does not learn from examples when to switch.
+        """
+        situation = self._level.situation
+        if not situation.adjacent:
+            return "No monster is here."
+        current_replies = env_attribute(self.env, "current_replies")
+        answers = [reply or () for *_, reply in current_replies()] if current_replies else []
+        wand, spare = WANDS if situation.wielding_fire else reversed(WANDS)
+        if "show_resistances" in self._level.reveals:
+            return _USELESS if getattr(situation, f"resists_{wand}") else _GOOD
+        if getattr(situation, f"{wand}_failed"):
+            return _USELESS
+        if getattr(situation, f"{wand}_hurt") or getattr(situation, f"{spare}_failed"):
+            return _GOOD
+        warnings = sum((wand in answer) - (spare in answer) for answer in answers)
+        if warnings:
+            return _USELESS if warnings > 0 else _GOOD
+        if not answers:
+            return "You have not tried your wand on it."
+        count = "1 question" if len(answers) == 1 else f"{len(answers)} questions"
+        return f"After {count}, neither wand seems better."
 
     def describe(self, info: Mapping[str, Any]) -> str:
         text = super().describe(info)

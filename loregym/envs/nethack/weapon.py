@@ -259,7 +259,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
         It asks about each type once, by returning the question's name in place of an action.
         """
         monster = self.monster
-        resists_neither = self._hint and not self._situation.hint
+        resists_neither = self._hint and not self.situation.hint
         if monster is None or self._show_resistances or resists_neither:
             return self.expert_action()
         tried = [wand for wand in WANDS if (monster, wand) in self.trials]
@@ -333,7 +333,7 @@ class WeaponEnv(gym.Env[Any, np.int64]):
             self._show_resistances and "fire" in resisted,
             self._show_resistances and "cold" in resisted,
         )
-        self._situation = Situation._make(fields)
+        self.situation = Situation._make(fields)
         flat = self._vector()
         info: dict[str, Any] = {"action_mask": self.action_masks()}
         if self.text:
@@ -345,8 +345,8 @@ class WeaponEnv(gym.Env[Any, np.int64]):
 
     def _vector(self) -> NDArray[np.float32]:
         """Return the flat observation."""
-        return np.array(self._situation, np.float32)
+        return np.array(self.situation, np.float32)
 
     def _describe(self) -> str:
         """Put the flat observation in words."""
-        return self._situation.describe(self.corridor, self._hint, self._show_resistances)
+        return self.situation.describe(self.corridor, self._hint, self._show_resistances)

@@ -1,7 +1,7 @@
 """The dialogue of an env in which a reply names one action."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -58,28 +58,10 @@ class NamedActions(Dialogue):
     def turn(self, info: Mapping[str, Any]) -> Turn:
         mask = info.get("action_mask", [True] * len(self.names))
         self._legal = list(compress(self.names, mask))
-        text = f"{without_markers(self.describe(info))}\nLegal actions: {quote(self._legal)}"
-        schema = object_schema({"action": one_of(self._legal)})
-        return Turn(text, schema, tuple(map(_reply, self._legal)))
+        return choice_turn(without_markers(self.describe(info)), self._legal)
 
     def read(self, reply: str) -> str:
-        reply = after_reasoning(reply)
-        lines = [line for line in reply.splitlines() if plain(line) and not _is_fence(line)]
-        lines = lines or [reply]
-        last_line = named(lines[-1], self.names)
-        if last_line:
-            return last_line
-        answer = last_object(reply, ["action"])
-        if answer is not None:
-            name = named(answer["action"], self.names)
-            if name is None:
-                raise UnreadableReplyError(f"{excerpt(answer['action'])} is not an action")
-            return name
-        name = self._affirmed(_SENTENCE_END.split(lines[-1].strip())[-1])
-        name = name or named(lines[0], self.names)
-        if name is None:
-            raise UnreadableReplyError('it does not end with one action, as {"action": NAME}')
-        return name
+        return read_choice(reply, self.names)
 
     def actions(self, answer: str | None, faults: list[str]) -> Iterator[int]:
         if answer is None:
@@ -93,14 +75,7 @@ class NamedActions(Dialogue):
         expert_action = env_attribute(self.env, "expert_action")
         if expert_action is None:
             raise LoregymError("this env has no expert")
-        return _reply(self.names[expert_action() - self._first])
-
-    def _affirmed(self, sentence: str) -> str | None:
-        """Return the action that a sentence names, if it names just one and denies nothing."""
-        words = f" {plain(sentence)} "
-        mentioned = [name for name in self.names if f" {plain(name)} " in words]
-        is_clear = len(mentioned) == 1 and not _NEGATION.search(sentence.lower())
-        return mentioned[0] if is_clear and "{" not in sentence else None
+        return reply_for(self.names[expert_action() - self._first])
 
     def _needed(self, info: Mapping[str, Any], key: str) -> Any:
         if key not in info:
@@ -110,8 +85,45 @@ class NamedActions(Dialogue):
         return info[key]
 
 
-def _reply(name: str) -> str:
+def choice_turn(text: str, legal: Sequence[str]) -> Turn:
+    """Return a turn that offers these actions."""
+    schema = object_schema({"action": one_of(legal)})
+    replies = tuple(map(reply_for, legal))
+    return Turn(f"{text}\nLegal actions: {quote(legal)}", schema, "action", replies)
+
+
+def reply_for(name: str) -> str:
+    """Return the reply that takes an action."""
     return quote({"action": name})
+
+
+def read_choice(reply: str, names: Sequence[str]) -> str:
+    """Return the action that a reply takes, as JSON or else in plain words."""
+    reply = after_reasoning(reply)
+    lines = [line for line in reply.splitlines() if plain(line) and not _is_fence(line)]
+    lines = lines or [reply]
+    last_line = named(lines[-1], names)
+    if last_line:
+        return last_line
+    answer = last_object(reply, ["action"])
+    if answer is not None:
+        name = named(answer["action"], names)
+        if name is None:
+            raise UnreadableReplyError(f"{excerpt(answer['action'])} is not an action")
+        return name
+    last_sentence = _SENTENCE_END.split(lines[-1].strip())[-1]
+    name = _affirmed(last_sentence, names) or named(lines[0], names)
+    if name is None:
+        raise UnreadableReplyError('it does not end with one action, as {"action": NAME}')
+    return name
+
+
+def _affirmed(sentence: str, names: Sequence[str]) -> str | None:
+    """Return the action that a sentence names, if it names just one and denies nothing."""
+    words = f" {plain(sentence)} "
+    mentioned = [name for name in names if f" {plain(name)} " in words]
+    is_clear = len(mentioned) == 1 and not _NEGATION.search(sentence.lower())
+    return mentioned[0] if is_clear else None
 
 
 def _is_fence(line: str) -> bool:

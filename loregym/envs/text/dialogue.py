@@ -11,6 +11,8 @@ import gymnasium as gym
 
 JsonSchema = dict[str, Any]
 
+NOTHING_TO_DECIDE = "nothing"  # the kind of a turn with one legal reply
+
 # The start of what a chat template or a tokenizer may obey, such as <|im_end|>, </s> or [INST].
 _CONTROL_MARKER = re.compile(r"<(?=[^\s<>]+>)|\[(?=/?[A-Z_]+\])")
 
@@ -20,6 +22,7 @@ class Turn(NamedTuple):
 
     text: str
     schema: JsonSchema
+    kind: str  # Turns of one kind ask much the same, so few-shot examples should show each.
     legal_replies: tuple[str, ...] | None = None  # None where they are too many to list
 
 
