@@ -104,10 +104,7 @@ class CorridorDialogue(NamedActions):
         warnings = sum((wand in answer) - (spare in answer) for answer in answers)
         if warnings:
             return _USELESS if warnings > 0 else _GOOD
-        if not answers:
-            return "You have not tried your wand on it."
-        count = "1 question" if len(answers) == 1 else f"{len(answers)} questions"
-        return f"After {count}, neither wand seems better."
+        return "Neither wand seems better." if answers else "You have not tried your wand on it."
 
     def describe(self, info: Mapping[str, Any]) -> str:
         text = super().describe(info)
