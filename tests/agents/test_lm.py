@@ -290,7 +290,7 @@ def test_it_plays_against_a_real_server(local, tmp_path):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
         url = f"http://127.0.0.1:{port}/v1"
-        options = {"model": SMALL_MODEL, "examples": 2, "retries": 0}
+        options = {"model": SMALL_MODEL, "examples": 2, "retries": 0, "temperature": 0}
         whole = evaluate(url, episodes=2, max_tokens=16, **options)["text_play"]
         cut = evaluate(url, episodes=1, max_tokens=2, **options)["text_play"]
     finally:

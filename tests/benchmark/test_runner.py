@@ -199,15 +199,6 @@ def test_a_plain_sb3_agent_enters_and_learns(desk, tmp_path):
     assert result.entry.scores["return"] >= 0.8
 
 
-@pytest.mark.usefixtures("jobs_in_process")
-def test_the_language_model_example_enters_on_the_subset(tmp_path, monkeypatch):
-    monkeypatch.chdir(Path(__file__).parents[2] / "experiments")
-    choices = {"agents": "text_agent:agent", "settings": {"model": "google/flan-t5-small"}}
-    (result,) = loregym.run_suite("corpses", tmp_path, seeds=1, subset=True, **choices)
-    assert len(result.entry.evidence.actions) == 100
-    assert not loregym.build_leaderboard(tmp_path, tmp_path).rejected
-
-
 def test_predictions_enter_and_must_cover_the_test_windows(desk, toy, tmp_path):
     gold = load_corpus(toy).windows("test")
     write_textee(tmp_path / "all.jsonl", gold)

@@ -18,7 +18,7 @@ class LMSettings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     model: Annotated[str, Field(min_length=1)]
     examples: NonNegativeInt = 12
     max_tokens: PositiveInt = 2048  # of one reply, with any reasoning
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = 0  # None for the model's own
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None  # None for the model's own
     constrain: bool = True
 
     # For a server.

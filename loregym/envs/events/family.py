@@ -172,6 +172,7 @@ EXTRACTION_QUERY = ExtractionQueryFamily(
         "default_agent": "ppo",
         "default_reward": "env",
         "counts_questions": True,
+        "dialogue": "loregym.envs.events.asking_dialogue:AskingDialogue",
         "columns": (*EXTRACTION.columns, QUESTION_RATE),
     }
 )
