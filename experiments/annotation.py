@@ -11,16 +11,14 @@ is scored on test.
 
 import json
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from study import RUNS, Study, plot_mean_and_range, print_row, spread
+from study import RESULTS, Study, plot_mean_and_range, print_row, spread
 
 from loregym.agents.extractors.extractor import Extractor
 from loregym.agents.extractors.network import texts_of
@@ -54,6 +52,7 @@ class Project:
         self.name = name
         corpus = without_copies(load_corpus(name))
         self.pool = [window for window in corpus.windows("train") if window.tokens]
+        self.numbers = {window.id: number for number, window in enumerate(self.pool)}
         self.held_out = corpus.windows(scored_on)
         self._encoder: Any = None
 
@@ -150,7 +149,7 @@ def store(study: Study, row: str, seed: int, figures: dict[str, Any]) -> None:
     results = study.results()
     results.setdefault(row, {})[str(seed)] = figures
     write_json(study.path, results)
-    print(f"{row}, seed {seed}: {figures['TC']} in {figures['cpu_seconds']} s", flush=True)
+    print(f"{row}, seed {seed}: {figures['TC']}", flush=True)
 
 
 def row_name(corpus: str, unit: str, method: str, share: int) -> str:
@@ -161,17 +160,16 @@ def row_name(corpus: str, unit: str, method: str, share: int) -> str:
 def run_cell(project: Project, unit: str, method: str, share: int, seed: int) -> None:
     """Train and score one model, and keep what `suggest` would choose next with it."""
     labelled = _labelled(project, unit, method, share, seed)
-    cpu_start = time.process_time()
     extractor = project.trained(labelled, seed)
     if method == "suggest" and share != SHARES[-1]:
         following = SHARES[SHARES.index(share) + 1]
         for next_unit in UNITS if share == SHARES[0] else [unit]:
             texts = project.as_suggested(labelled, next_unit, extractor)
-            ids = [window.id for window in project.grown(labelled, texts, following)]
-            write_json(_choice_file(project, next_unit, following, seed), ids)
+            chosen = project.grown(labelled, texts, following)
+            numbers = " ".join(str(project.numbers[window.id]) for window in chosen)
+            write_json(_choice_file(project, next_unit, following, seed), numbers)
     figures = project.figures(extractor)
     figures["tokens"] = tokens_in(labelled)
-    figures["cpu_seconds"] = round(time.process_time() - cpu_start)
     store(STUDY, row_name(project.name, unit, method, share), seed, figures)
 
 
@@ -184,12 +182,11 @@ def _labelled(project: Project, unit: str, method: str, share: int, seed: int) -
     path = _choice_file(project, unit, share, seed)
     if not path.exists():
         run_cell(project, unit, method, SHARES[SHARES.index(share) - 1], seed)
-    by_id = {window.id: window for window in project.pool}
-    return [by_id[name] for name in json.loads(path.read_bytes())]
+    return [project.pool[int(number)] for number in json.loads(path.read_bytes()).split()]
 
 
 def _choice_file(project: Project, unit: str, share: int, seed: int) -> Path:
-    return RUNS / "annotation" / f"{project.name}-{unit}-{share}-{seed}.json"
+    return RESULTS / "annotation_choices" / f"{project.name}-{unit}-{share}-{seed}.json"
 
 
 def missing_cells(corpus: str, units: Sequence[str]) -> Iterator[tuple[str, str, int, int]]:
@@ -277,8 +274,8 @@ if __name__ == "__main__":
         sys.exit(f"unknown {min(unknown)!r}; choose from {', '.join(CORPORA + UNITS)}")
     chosen_units = [unit for unit in UNITS if unit in sys.argv] or UNITS
     for name in [corpus for corpus in CORPORA if corpus in sys.argv] or CORPORA:
-        project_of = cache(Project)
+        simulated = Project(name)
         for cell in missing_cells(name, chosen_units):
-            run_cell(project_of(name), *cell)
+            run_cell(simulated, *cell)
     print_table(STUDY.results())
     draw_curves(STUDY.results())

@@ -13,7 +13,6 @@ updates, and is scored on dev.
 """
 
 import sys
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,6 +28,7 @@ from loregym.corpora import Window
 from loregym.evaluation.reliability import found_window
 
 SHARE = 10
+METHODS = ("self-training", "GAIL")
 REPEATS = 4  # of the labelled text, which then is about a third of an epoch
 STUDY = Study("unlabelled_text")
 
@@ -67,8 +67,8 @@ def with_more_text(
     return finish(trainer, seed)
 
 
-def run_seed(project: Project, seed: int) -> None:
-    """Train and store whichever of this seed's three models has no result."""
+def run_seed(project: Project, seed: int, methods: Sequence[str] = METHODS) -> None:
+    """Train and store whichever of this seed's models has no result."""
     start = project.start(seed)
     labelled = project.grown(start, project.at_random(start, "sentence", seed), SHARE)
     taken = {window.id for window in labelled}
@@ -77,17 +77,13 @@ def run_seed(project: Project, seed: int) -> None:
         for window in project.pool
         if window.id not in taken
     ]
-    cpu_start = time.process_time()
 
     def is_missing(method: str) -> bool:
-        return str(seed) not in STUDY.results().get(f"{project.name} {method}", {})
+        done = STUDY.results().get(f"{project.name} {method}", {})
+        return method in methods and str(seed) not in done
 
     def keep(method: str, extractor: Extractor) -> None:
-        nonlocal cpu_start
-        figures = project.figures(extractor)
-        figures["cpu_seconds"] = round(time.process_time() - cpu_start)
-        store(STUDY, f"{project.name} {method}", seed, figures)
-        cpu_start = time.process_time()
+        store(STUDY, f"{project.name} {method}", seed, project.figures(extractor))
 
     if is_missing("self-training"):
         teacher = project.trained(labelled, seed)
@@ -107,6 +103,6 @@ if __name__ == "__main__":
     print_row("method", "dev TC", "gain")
     rival = results[f"{corpus} labels only"]
     print_row("labels only", mean_tc(rival), "")
-    for name in ("self-training", "GAIL"):
+    for name in METHODS:
         row = results[f"{corpus} {name}"]
         print_row(name, mean_tc(row), gain(rival, row))
