@@ -22,7 +22,7 @@ PEERS = {
 PEER_OF = {"tagging": "nlp-gym", "gail": "imitation", "triggers": "imitation"}
 WITHOUT_PEER = ("envs", "nethack", "corpora", "commands", "extract", "memory", "workers", "weapon")
 PARTS = (*WITHOUT_PEER, *PEER_OF)
-ON_ALL_CORES = ("extract", "workers")
+ON_ALL_CORES = ("workers",)
 
 
 def python_with(peer: str) -> str:
