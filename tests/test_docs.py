@@ -224,6 +224,11 @@ def test_the_guide_to_ones_own_env_and_reward_reaches_the_leaderboard():
         loregym.load_extractor("runs/stacked")
 
 
+def test_the_language_model_guides_game_is_the_real_one():
+    # tests/agents/test_lm.py runs such commands, against servers of its own.
+    follow(GUIDES / "language_models.md", commands=False)
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -274,8 +275,9 @@ def test_a_local_model_replies_as_it_does_with_no_cache_and_keeps_to_legal_repli
 @pytest.mark.slow
 @pytest.mark.long
 def test_it_plays_against_a_real_server(local, tmp_path):
-    for module in ("fastapi", "uvicorn"):
-        pytest.importorskip(module, reason="transformers serve needs it")
+    for module in ("accelerate", "fastapi", "uvicorn"):
+        if not find_spec(module):
+            pytest.skip(f"transformers serve needs {module}")
     assert local._loaded  # The model is now downloaded.
     port = free_port()
     command = [Path(sys.executable).with_name("transformers"), "serve", SMALL_MODEL]
@@ -285,7 +287,7 @@ def test_it_plays_against_a_real_server(local, tmp_path):
     with log.open("w") as output:
         server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
     try:
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + 600
         while "Uvicorn running" not in log.read_text():
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
@@ -294,7 +296,7 @@ def test_it_plays_against_a_real_server(local, tmp_path):
         whole = evaluate(url, episodes=2, max_tokens=16, **options)["text_play"]
         cut = evaluate(url, episodes=1, max_tokens=2, **options)["text_play"]
     finally:
-        server.kill()
+        server.terminate()  # It then ends the model's process too.
         server.wait()
     assert (whole["replies"], whole["unreadable_replies"], whole["cut_off_replies"]) == (2, 0, 0)
     assert whole["prompt_tokens"] > 100

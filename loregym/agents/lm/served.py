@@ -82,7 +82,7 @@ class ServedModel:
         """With all its retries, the client would take over a minute to report a wrong address."""
         import openai
 
-        client = self._client.with_options(max_retries=0, timeout=CONNECT_SECONDS)
+        client = self._client.with_options(max_retries=0)
         with suppress(openai.APIStatusError):  # Any answer will do.
             client.models.with_raw_response.list()
 

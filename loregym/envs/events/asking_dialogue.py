@@ -65,6 +65,7 @@ class AskingDialogue(ExtractionDialogue):
                 self._doubt = step
                 return
             yield step
+        del self._steps  # A generator cannot be copied, and the game otherwise can.
         faults += self._turn.leftovers()
 
     def expert_reply(self) -> str:
