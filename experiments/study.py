@@ -61,8 +61,9 @@ class Study:
             if result.entry:
                 figures = _figures(result.entry) | extra_figures(job, result.entry)
                 row = next(row for row, candidate in missing if candidate == job)
-                results.setdefault(row, {})[str(job.seed)] = _rounded(figures)
-                write_json(self.path, results)
+                latest = self.results()  # Another process may be running other rows.
+                latest.setdefault(row, {})[str(job.seed)] = _rounded(figures)
+                write_json(self.path, latest)
 
         if missing:
             run_jobs([job for _, job in missing], out, progress=keep)

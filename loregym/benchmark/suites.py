@@ -112,9 +112,10 @@ class Task(TaskSpec, frozen=True):
             wanted = "no budgets" if self.budgets else "budgets, such as [0.25, 0.5, 1]"
             raise ValueError(f"a task on {self.env} has {wanted}")
         turns = range(len(self.by_seed))
-        # An agent's presets may change this argument, and with it which actions are legal.
-        if self.budgets and not all("unseen_pairs" in self.arguments(turn) for turn in turns):
-            raise ValueError("its actions are replayed, so env_arguments must fix unseen_pairs")
+        # An agent's presets may change these arguments, and with them which actions are legal.
+        for name in ("unseen_pairs", "answer_spans"):
+            if self.budgets and not all(name in self.arguments(turn) for turn in turns):
+                raise ValueError(f"its actions are replayed, so env_arguments must fix {name}")
 
     @property
     def spec(self) -> TaskSpec:

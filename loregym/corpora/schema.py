@@ -33,13 +33,11 @@ class Nesting:
         event_roles: For each event type, the roles that another event can fill.
         repeats: For each event type, how often one event can have a role, if more than once.
         required_roles: For each event type, the roles without which there is no event.
-        answer_types: The entity types that an agent tags even where entities are given.
     """
 
     event_roles: dict[str, tuple[str, ...]]
     repeats: dict[str, dict[str, int]]
     required_roles: dict[str, tuple[str, ...]]
-    answer_types: tuple[str, ...]
 
     @classmethod
     def from_windows(cls, windows: Sequence[Window]) -> "Nesting":
@@ -53,12 +51,10 @@ class Nesting:
             for role, count in Counter(role for _, role in set(event.arguments)).items():
                 if count > repeats.get(event.type, {}).get(role, 1):
                     repeats.setdefault(event.type, {})[role] = min(count, MAX_REPEATS)
-        answer_types = {entity.type for window in windows for entity in answer_entities(window)}
         return cls(
             event_roles=_in_order(event_roles),
             repeats={name: dict(sorted(repeats[name].items())) for name in sorted(repeats)},
             required_roles=_in_order(_required_roles(windows)),
-            answer_types=tuple(sorted(answer_types)),
         )
 
 
@@ -117,6 +113,8 @@ class Schema:
         nesting: How events nest, if the corpus keeps them whole. Arguments are then chosen among
             the entities and the other events.
         unseen_pairs: Which other pairs of a role and a type are legal. With None, none is.
+        answer_types: The types under which an agent tags the arguments that are not among a
+            window's entities. It tags them even where entities are given.
     """
 
     roles: dict[str, tuple[str, ...]]
@@ -128,6 +126,7 @@ class Schema:
     reach: int
     nesting: Nesting | None = None
     unseen_pairs: UnseenPairs | None = None
+    answer_types: tuple[str, ...] = ()
 
     @property
     def role_names(self) -> tuple[str, ...]:
@@ -162,21 +161,25 @@ class Schema:
         return replace(self, unseen_pairs=None)
 
     @classmethod
-    def from_windows(cls, windows: Sequence[Window]) -> "Schema":
-        """Derive the schema from the windows of a training split, which must have events."""
-        usage = _LabelUsage()
-        for window in windows:
-            usage.add(window)
+    def from_windows(cls, windows: Sequence[Window], answer_spans: bool = False) -> "Schema":
+        """Derive the schema from the windows of a training split, which must have events.
+
+        With `answer_spans`, the arguments that are no entity are tagged, if a role would else be
+        mostly out of reach. In nested windows they always are.
+        """
+        nested = any(window.nested for window in windows)
+        usage = _LabelUsage(windows, with_answers=nested)
+        fits_entities = usage.entity_arguments.total() >= ENTITY_SHARE * usage.arguments.total()
+        by_entity = nested or (bool(usage.entity_roles) and fits_entities)
+        if answer_spans and by_entity and usage.has_role_without_entities():
+            usage = _LabelUsage(windows, with_answers=True)
         _check_size(usage.roles, usage.entity_roles)
 
-        fits_entities = usage.entity_arguments >= ENTITY_SHARE * usage.arguments
-        nested = any(window.nested for window in windows)
-        by_entity = nested or (bool(usage.entity_roles) and fits_entities)
         # Untyped entities only repeat the arguments' spans, so tagging them is of use to one
         # strategy alone.
         tags_entities = by_entity or set(usage.entity_roles) != {UNTYPED}
         tagged = [
-            tag_labels(window.events, _all_entities(window) if tags_entities else ())
+            tag_labels(window.events, usage.entities(window) if tags_entities else ())
             for window in windows
         ]
         arguments = [event.arguments for event in usage.events]
@@ -189,23 +192,39 @@ class Schema:
             role_layers=() if by_entity else derive_layers(arguments),
             reach=usage.reach,
             nesting=Nesting.from_windows(windows) if nested else None,
+            answer_types=tuple(sorted(usage.answer_types)),
         )
 
 
 class _LabelUsage:
     """This collects how the windows of a training split use their labels."""
 
-    def __init__(self) -> None:
+    def __init__(self, windows: Sequence[Window], with_answers: bool) -> None:
+        self._with_answers = with_answers
+        self.answer_types: set[str] = set()
         self.events: list[Event] = []
         self.roles: dict[str, set[str]] = {}
         self.entity_roles: dict[str, set[str]] = {}
         self.multi_type = False
         self.reach = MIN_REACH
-        self.arguments = 0
-        self.entity_arguments = 0  # those that a choice of one role for each entity can give
+        # These count by role: all arguments, and those that a choice for each entity can give.
+        self.arguments: Counter[str] = Counter()
+        self.entity_arguments: Counter[str] = Counter()
+        for window in windows:
+            self._add(window)
 
-    def add(self, window: Window) -> None:
-        entities = _all_entities(window)
+    def entities(self, window: Window) -> list[Entity]:
+        """List the spans among which the window's arguments are chosen."""
+        return [*window.entities, *(answer_entities(window) if self._with_answers else ())]
+
+    def has_role_without_entities(self) -> bool:
+        """Tell whether some role is mostly filled by spans that are no entity."""
+        counts = self.arguments.items()
+        return any(2 * self.entity_arguments[role] < count for role, count in counts)
+
+    def _add(self, window: Window) -> None:
+        entities = self.entities(window)
+        self.answer_types.update(entity.type for entity in entities[len(window.entities) :])
         for entity in entities:
             self.entity_roles.setdefault(entity.type, set())
         entity_types = dict(distinct_entities(entities))
@@ -219,7 +238,7 @@ class _LabelUsage:
 
     def _add_event(self, event: Event, entity_types: dict[Span, str]) -> None:
         roles = self.roles.setdefault(event.type, set())
-        entity_spans = set()
+        entity_roles = {}  # one for each span
         for argument in event.arguments:
             span, role = argument
             roles.add(role)
@@ -228,9 +247,9 @@ class _LabelUsage:
                 self.reach = needed_reach
             if span in entity_types and argument.event is None:
                 self.entity_roles[entity_types[span]].add(role)
-                entity_spans.add(span)
-        self.arguments += len(event.arguments)
-        self.entity_arguments += len(entity_spans)
+                entity_roles[span] = role
+        self.arguments.update(role for _, role in event.arguments)
+        self.entity_arguments.update(entity_roles.values())
 
 
 def _in_order(roles: dict[str, set[str]]) -> dict[str, tuple[str, ...]]:
@@ -260,18 +279,12 @@ def distinct_entities(entities: Iterable[Entity]) -> list[Entity]:
 
 
 def answer_entities(window: Window) -> list[Entity]:
-    """Return an entity for each argument of a nested window that is no event and is not given."""
-    if not window.nested:
-        return []
+    """Return an entity for each argument that is no event, and not among the window's entities."""
     types = dict(distinct_entities(window.answer_entities))
     arguments = (argument for event in window.events for argument in event.arguments)
     spans = {argument.span for argument in arguments if argument.event is None}
     spans -= {entity.span for entity in window.entities}
     return [Entity(span, types.get(span, UNTYPED)) for span in sorted(spans)]
-
-
-def _all_entities(window: Window) -> list[Entity]:
-    return [*window.entities, *answer_entities(window)]
 
 
 def tag_labels(events: Iterable[Event], entities: Iterable[Entity]) -> list[Labelled]:

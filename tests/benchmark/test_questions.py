@@ -11,7 +11,7 @@ SUITE = """
 [tasks.asking]
 version = 1
 env = "EventExtractionQuery-v0"
-env_arguments = {{ corpus = "{toy}", unseen_pairs = false }}
+env_arguments = {{ corpus = "{toy}", unseen_pairs = false, answer_spans = false }}
 steps = 1000
 subset = 5
 score = "TC"

@@ -96,8 +96,8 @@ def test_the_schema_says_how_events_nest(genes):
         "required_roles": dict.fromkeys(
             ["Binding", "Gene_expression", "Positive_regulation"], ("Theme",)
         ),
-        "answer_types": ("Protein_domain_or_region",),
     }
+    assert stats["schema"]["answer_types"] == ("Protein_domain_or_region",)
     assert stats["expert_misses"] == {}
     assert stats["dropped"] == {}
 

@@ -143,6 +143,7 @@ class Extractor:
                 f"this extractor was trained for the goal {learned.goal!r} with "
                 f"gold_entities={learned.gold_entities}, and acts only in an env with that goal, "
                 "that setting and the schema of its training data"
+                + (", which takes answer_spans=True" if learned.schema.answer_types else "")
             )
         return tasks
 

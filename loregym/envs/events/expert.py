@@ -25,7 +25,7 @@ class Expert:
         self._window = window
         merged = merge_events(window.events)
         events = [event for event in merged if event.type in process.schema.roles]
-        to_tag = answer_entities(window)
+        to_tag = answer_entities(window) if process.schema.answer_types else []
         if not process.gold_entities:
             to_tag += window.entities
         layers = assign(tag_labels(events, to_tag), process.tag_layers)

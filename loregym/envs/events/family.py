@@ -24,6 +24,7 @@ _STORED_ARGUMENTS = (
     "format",
     "corpus_options",
     "unseen_pairs",
+    "answer_spans",
     "gold_entities",
     "encoder",
 )

@@ -60,7 +60,7 @@ class EventOracle(Protocol):
 def load_event_oracle(oracle: str, noise: float, unsure: float, schema: Schema) -> EventOracle:
     """Return the oracle that an env's arguments name."""
     if oracle == ANNOTATOR:
-        return Annotator(noise, unsure)
+        return Annotator(noise, unsure, tags_answers=bool(schema.answer_types))
     if noise or unsure:
         raise LoregymError(
             f"noise and unsure are rates of the simulated annotator; leave them out with {oracle}"
@@ -74,7 +74,8 @@ class Annotator:
     Which claims those are follows from a hash of the text and the claim, and from no seed.
     """
 
-    def __init__(self, noise: float = 0.0, unsure: float = 0.0) -> None:
+    def __init__(self, noise: float = 0.0, unsure: float = 0.0, tags_answers: bool = False) -> None:
+        self._tags_answers = tags_answers  # see `Schema.answer_types`
         self._noise = noise
         self._unsure = unsure
         self.provenance = f"annotator simulated from the gold, noise {noise:g}, unsure {unsure:g}"
@@ -85,17 +86,19 @@ class Annotator:
         return [self._answer(window, claim) for window, claim in questions]
 
     def _answer(self, window: Window, claim: Claim) -> YesOrNo:
-        is_true = any(claim.follows_from(*labelled) for labelled in _gold_labels(window, claim))
+        gold = _gold_labels(window, claim, self._tags_answers)
+        is_true = any(claim.follows_from(*labelled) for labelled in gold)
         if not (self._noise or self._unsure):
             return is_true
         doubt, slip = _draws(window, claim)
         return None if doubt < self._unsure else is_true != (slip < self._noise)
 
 
-def _gold_labels(window: Window, claim: Claim) -> list[Labelled]:
+def _gold_labels(window: Window, claim: Claim, tags_answers: bool) -> list[Labelled]:
     """List the gold's labelled spans of the kind that the claim is about."""
     if claim.kind is Kind.TAG:
-        return tag_labels(window.events, [*window.entities, *answer_entities(window)])
+        answers = answer_entities(window) if tags_answers else []
+        return tag_labels(window.events, [*window.entities, *answers])
     if claim.kind is Kind.TYPE:
         return [(event.trigger, event.type) for event in window.events]
     events = [event for event in window.events if event[:2] == (claim.trigger, claim.event_type)]

@@ -115,7 +115,7 @@ class DecisionProcess:
                 found.triggers.append(span)
             elif span not in given:
                 found.entities.append(Entity(span, label))
-        if len(self.tag_layers) > 1 or (given and self.schema.nesting):
+        if len(self.tag_layers) > 1 or (given and self.schema.answer_types):
             found.triggers = sorted(set(found.triggers))
             found.entities = distinct_entities(found.entities)
 
@@ -156,8 +156,8 @@ def _tag_layers(schema: Schema, goal: Goal, gold_entities: bool) -> list[list[st
     tagged: set[str] = set()
     if goal != "triggers" and not gold_entities:
         tagged.update(schema.entity_roles)
-    if goal != "triggers" and schema.nesting:
-        tagged.update(schema.nesting.answer_types)
+    if goal != "triggers":
+        tagged.update(schema.answer_types)
     if goal != "arguments":
         tagged.add(TRIGGER)
     layers = [[label for label in layer if label in tagged] for layer in schema.tag_layers]

@@ -95,6 +95,8 @@ class ExtractionEnv(gym.Env):
     - `unseen_pairs=None`: `True` makes a role legal for event and entity types that never have it
       in training, unless the corpus's `annotation.conf` forbids that. `False` keeps it illegal, and
       so does `None`, unless a given `schema` allows it.
+    - `answer_spans=False`: `True` has the agent tag the arguments that are no entity, if some role
+      is mostly filled by those. That adds two actions.
     - `gold_entities=False`: **reveal the gold entities**, which are then not tagged.
     - `encoder="lexical"`: what gives the tokens' features; or a Hugging Face encoder's name or
       folder, or a `Featurizer`.

@@ -38,6 +38,7 @@ class EnvArguments:
     split: str = "train"
     schema: Schema | None = None
     unseen_pairs: bool | None = None
+    answer_spans: bool = False
     gold_entities: bool = False
     encoder: SkipValidation[str | Featurizer] = "lexical"
     reward: SkipValidation[str | Callable[..., Any]] = "decision"
@@ -54,8 +55,8 @@ def _corpus(given: EnvArguments) -> Corpus:
 
 
 @lru_cache(maxsize=2)
-def _schema(windows: tuple[Window, ...]) -> Schema:
-    return Schema.from_windows(windows)
+def _schema(windows: tuple[Window, ...], answer_spans: bool) -> Schema:
+    return Schema.from_windows(windows, answer_spans)
 
 
 def _with_unseen_pairs(schema: Schema, wanted: bool | None, corpus: Corpus) -> Schema:
@@ -99,7 +100,7 @@ class ExtractionTask:
             _warn_once(self.corpus.name, note)
         self.windows = self.corpus.windows(given.split)
         training_split = "all" if given.split == "all" else "train"
-        schema = given.schema or _schema(self.corpus.windows(training_split))
+        schema = given.schema or _schema(self.corpus.windows(training_split), given.answer_spans)
         self.schema = _with_unseen_pairs(schema, given.unseen_pairs, self.corpus)
 
         process = DecisionProcess(self.schema, given.goal, given.gold_entities)
