@@ -65,6 +65,7 @@ nav:
       - reference/mistakes.md
       - reference/extractors.md
       - reference/extract.md
+      - reference/answers.md
       - reference/spacy.md
       - reference/leaderboard.md
       - reference/formats.md

@@ -2,7 +2,7 @@
 
 A run on a tenth of the training documents asks about the rest, and the gold answers. New runs then
 train on that tenth alone, with the answers as partial labels, or with the answered sentences as if
-their yeses were all their events. The encoder is lexical, so that a seed takes about a minute.
+their yeses were all their events. The encoder is lexical, so that a seed takes little time.
 """
 
 import random

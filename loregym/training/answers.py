@@ -25,7 +25,9 @@ def with_answers(data: TrainingData, path: Path) -> TrainingData:
         "the task has no such label": len(new) - len(usable),
     }
     notes = [f"{count:,} since {cause}" for cause, count in left_out.items() if count]
-    if not usable:
+    # A corpus that has grown over its answers is no mistake, and `--from` inherits their file.
+    is_outgrown = len(new) < len(new_to_held_out)
+    if not usable and not is_outgrown:
         cause = f"all are left out: {'; '.join(notes)}" if notes else "it has no yes and no no"
         raise LoregymError(f"{path} has no answers to train on, as {cause}")
     if notes:

@@ -180,3 +180,9 @@ def test_answers_that_cannot_be_learned_are_refused(toy, tmp_path):
     with pytest.raises(LoregymError, match="all are left out: 1 since the task has no such label"):
         fit(tmp_path / "run", toy, path, env="ArgumentExtraction-v0")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_corpus_may_grow_over_all_its_answers(toy, tmp_path, caplog):
+    labelled = " ".join(load_corpus(toy).windows("train")[0].tokens)
+    fit(tmp_path / "run", toy, answers_file(tmp_path / "answers.jsonl", [(labelled, HIRE, False)]))
+    assert "1 since train has their text" in caplog.text
