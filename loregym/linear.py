@@ -30,10 +30,14 @@ def quickened(network: Model, precision: Precision = "fp32") -> Model:
     `precision` is that of the products that take gradients, and of those within `training_loop`.
     All else, and the weights, stay in fp32.
     """
-    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if not (has_avx512 and torch.backends.mkldnn.is_available()):
+    if not _onednn_is_faster():
         return network
     return cast(Model, _with_quick_layers(network, in_bf16(precision, "cpu")))
+
+
+def _onednn_is_faster() -> bool:
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return has_avx512 and torch.backends.mkldnn.is_available()
 
 
 def is_plain_linear(layer: nn.Module) -> bool:
@@ -43,10 +47,12 @@ def is_plain_linear(layer: nn.Module) -> bool:
 
 
 def set_batch_invariant(network: nn.Module, invariant: bool) -> None:
-    """Have a quickened network's layers give a row the same bits in a batch of any size.
+    """Have a network's linear layers give a row the same bits in a batch of any size.
 
     They then send even small products to oneDNN, as MKL's sums are ordered by the batch's size.
     """
+    if invariant:
+        _with_quick_layers(network, trains_in_bf16=False)
     for layer in network.modules():
         if isinstance(layer, _QuickLinear):
             layer.batch_invariant = invariant
@@ -118,7 +124,8 @@ class _QuickLinear(nn.Linear):
         if self.batch_invariant and inputs.numel() == self.in_features:
             # A lone row has a kernel of its own, so it is given a twin.
             return self._in_onednn(torch.stack((inputs, inputs)))[0]
-        if (self.batch_invariant or size >= _LARGE) and not _twice_differentiable.get():
+        gains = size >= _LARGE and _onednn_is_faster()
+        if (self.batch_invariant or gains) and not _twice_differentiable.get():
             return self._in_onednn(inputs)
         return super().forward(inputs)
 

@@ -6,12 +6,12 @@ result does not depend on what else is in its batch, provided that its padding d
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache
 from typing import Protocol, runtime_checkable
 
 import torch
 from torch import Tensor, nn
 
+from loregym.encoders.integer_matrix import LARGEST_INPUT, IntegerMatrix, largest_weight
 from loregym.linear import is_plain_linear
 
 # From some texts, each a list of tokens, to a state of unit variance for each token.
@@ -25,12 +25,11 @@ CALIBRATION_TEXT = (
 )
 CHECK_TEXT = "Police arrested 14 people in Lyon , where the strike had closed every school ."
 
-# The root mean square error that int8 may put into the states. RoBERTa's and BERT's is about 0.02.
+# The root mean square error that int8 may put into the states. RoBERTa's is 0.02 to 0.03.
 MAX_ERROR = 0.06
 
 MIN_WEIGHTS = 128 * 128  # In a smaller layer, rounding the inputs costs more than int8 saves.
 
-_LARGEST = 127
 _TINY = 1e-12  # keeps a scale above 0
 
 
@@ -42,21 +41,6 @@ class Mergeable(Protocol):
         """Return a plain layer that does what this one does now."""
 
 
-@cache
-def cpu_has_int8() -> bool:
-    """Whether torch's product of int8 matrices is both fast and exact on this CPU.
-
-    It is fast only through oneDNN with AVX-512 VNNI. If oneDNN is told to avoid those
-    instructions, its sums can saturate at 16 bits.
-    """
-    # This is private, but torch.cpu.get_capabilities is too recent for every supported torch.
-    if not (torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported()):
-        return False
-    width = 256
-    largest = torch.full((width, width), _LARGEST, dtype=torch.int8)
-    return bool((_integer_product(largest, largest) == width * _LARGEST**2).all())
-
-
 @torch.no_grad()
 def quantize(model: nn.Module, encode: TextEncoder) -> None:
     """Put the model's linear layers in int8, if that is fast here and keeps its states close.
@@ -65,7 +49,7 @@ def quantize(model: nn.Module, encode: TextEncoder) -> None:
     the model before it trains.
     """
     on_cpu = next(model.parameters()).is_cpu
-    if not (on_cpu and torch.backends.mkldnn.enabled and cpu_has_int8()) or is_quantized(model):
+    if not (on_cpu and torch.backends.mkldnn.enabled and largest_weight()) or is_quantized(model):
         return
     exact = encode([CHECK_TEXT.split()])
     samples = _layer_inputs(model, encode)
@@ -137,16 +121,16 @@ class Int8Linear(nn.Linear):
         self._offsets = (weight * self._centres).sum(1)
         if plain.bias is not None:
             self._offsets += plain.bias.detach()
-        integers, steps = _rounded(weight / self._smoothing)
-        self._integers = integers.t().contiguous()  # (inputs, outputs), which is the faster layout
-        self._steps = steps.flatten()
+        integers, self._steps = _rounded_weights(weight / self._smoothing)
+        self._matrix = IntegerMatrix(integers)
+        self._sums = integers.sum(1).float()
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Return nearly what the original layer would, without gradients."""
-        # Each step is one operation. A fused one may round otherwise at the end of a vector.
+        # No step may round twice, as the CPU might fuse the two for some rows and not for others.
         smoothed = (_as_rows(inputs) - self._centres).mul_(self._smoothing)
-        integers, row_steps = _rounded(smoothed)
-        outputs = _integer_product(integers, self._integers).float()
+        integers, row_steps, zero_points = _rounded_inputs(smoothed)
+        outputs = self._matrix(integers).addcmul_(-zero_points, self._sums)  # whole numbers
         outputs.mul_(self._steps).mul_(row_steps).add_(self._offsets)
         return outputs.view(*inputs.shape[:-1], self.out_features)
 
@@ -155,13 +139,23 @@ def _as_rows(states: Tensor) -> Tensor:
     return states.detach().reshape(-1, states.shape[-1]).contiguous()
 
 
-def _rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Round each row to int8, and give the size of its step: (rows, 1). `rows` is overwritten."""
-    largest = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
-    steps = largest.clamp_(min=_TINY).div_(_LARGEST)
-    return rows.mul_(steps.reciprocal()).round_().to(torch.int8), steps
+def _rounded_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Round each output's weights to int8, and give the size of its step."""
+    largest = largest_weight()
+    assert largest is not None
+    steps = weight.abs().amax(1).clamp(min=_TINY) / largest
+    return (weight / steps[:, None]).round_().to(torch.int8), steps
 
 
-def _integer_product(inputs: Tensor, weight: Tensor) -> Tensor:
-    # torchao's public layers call this too, but uncompiled they are slower than fp32.
-    return torch._int_mm(inputs, weight)
+def _rounded_inputs(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Round each row to uint8, and give its step and the integer that stands for 0: (rows, 1).
+
+    `rows` is overwritten.
+    """
+    lowest = rows.amin(1, keepdim=True).clamp_(max=0)
+    highest = rows.amax(1, keepdim=True).clamp_(min=_TINY)
+    # One step is spare, since both ends may be rounded outwards.
+    scales = (LARGEST_INPUT - 1) / (highest - lowest)
+    zero_points = -(lowest * scales).round_()
+    integers = rows.mul_(scales).round_().add_(zero_points).to(torch.uint8)
+    return integers, scales.reciprocal(), zero_points

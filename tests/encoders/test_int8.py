@@ -1,8 +1,6 @@
 """Encoders in int8: close to fp32, the same in any batch, and only where that is exact."""
 
-import os
-import subprocess
-import sys
+import pickle
 from pathlib import Path
 
 import pytest
@@ -15,9 +13,10 @@ from loregym.agents.extractors.network import NetworkSpec, describe_tokenizer
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.encoders import int8
 from loregym.encoders.batching import by_equal_length
+from loregym.encoders.integer_matrix import IntegerMatrix, largest_weight
 from loregym.linear import quickened
 
-needs_int8 = pytest.mark.skipif(not int8.cpu_has_int8(), reason="needs AVX-512 VNNI")
+needs_int8 = pytest.mark.skipif(not largest_weight(), reason="int8 is no faster on this CPU")
 
 TINY_ENCODER = Path(__file__).parents[1] / "releases" / "0.3.0" / "encoder"
 SHAPE = {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2, "pad_token_id": 0}
@@ -87,7 +86,7 @@ def test_an_encoder_stays_as_it_is_where_int8_does_not_suit(monkeypatch, obstacl
     encoder = random_encoder({"no linear layers": "gpt2", "padding": "fnet"}.get(obstacle, "bert"))
     exact = encoder(TEXTS)
     if obstacle == "the CPU":
-        monkeypatch.setattr(int8, "cpu_has_int8", lambda: False)
+        monkeypatch.setattr(int8, "largest_weight", lambda: None)
     if obstacle == "the error":
         monkeypatch.setattr(int8, "MAX_ERROR", 1e-6)
     assert not encoder.set_int8(True)
@@ -115,16 +114,25 @@ def test_one_huge_feature_does_not_drown_the_others():
 
 
 @needs_int8
-@pytest.mark.slow
-def test_int8_is_not_used_where_its_sums_saturate():
-    script = (
-        "import torch; from loregym.encoders.int8 import cpu_has_int8\n"
-        "rows = torch.full((64, 768), 127, dtype=torch.int8)\n"
-        "columns = rows.t().contiguous()\n"
-        "assert not cpu_has_int8() or (torch._int_mm(rows, columns) == 768 * 127**2).all()"
-    )
-    variables = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    subprocess.run([sys.executable, "-c", script], env=variables, check=True)
+@pytest.mark.parametrize("count", [1, 7, 64])
+def test_products_of_the_largest_integers_do_not_saturate(count):
+    largest = largest_weight()
+    weight = torch.tensor([[largest], [-largest]], dtype=torch.int8).repeat(64, 256)
+    rows = torch.full((count, 256), 255, dtype=torch.uint8)
+    matrix = IntegerMatrix(weight)
+    for each in (matrix, pickle.loads(pickle.dumps(matrix))):
+        assert torch.equal(each(rows).long(), rows.long() @ weight.long().t())
+
+
+@needs_int8
+@pytest.mark.parametrize(("lowest", "highest"), [(0, 0), (5, 6), (-6, -5), (-0.5, 253.5)])
+def test_a_row_of_any_range_is_rounded_to_within_a_step(lowest, highest):
+    layer = torch.nn.Linear(128, 128, bias=False)
+    layer.weight.copy_(torch.eye(128))
+    sample = torch.tensor([[-1.0], [1.0]]).expand(2, 128)
+    row = torch.linspace(lowest, highest, 128)
+    step = (max(highest, 0) - min(lowest, 0)) / 254
+    assert (int8.Int8Linear(layer, sample)(row) - row).abs().max() <= step
 
 
 def test_batches_of_equal_length_keep_to_their_size():
