@@ -1,9 +1,10 @@
 """What questions add to a trained extractor on PHEE's first split: the asker beside its rivals.
 
-python experiments/asking.py RUNS [curves] [entries] [model]
+python experiments/asking.py [curves] [model]
+python experiments/asking.py entries 'runs/phee-{seed}'
 
-RUNS names a finished run on `phee:1` for each seed, as in `runs/phee-{seed}`. Every rule is fitted
-on dev, and then played on test through the env.
+Every rule is fitted on dev, and then played on test through the env. The first form trains a small
+extractor of triggers for each seed. The second enters finished runs on the leaderboard.
 """
 
 import sys
@@ -15,8 +16,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
-from study import Study, print_row, row_of, spread
+from study import RUNS, Study, print_row, row_of, spread
 
+import loregym
 from loregym.agents.asking.agent import dev_tuner
 from loregym.agents.asking.policy import Asker
 from loregym.agents.asking.readings import CachedExtractor
@@ -34,7 +36,7 @@ NOISES = (0.0, 0.1)
 BUDGETS = (0.25, 0.5, 0.6, 1.0)  # A rule aims below its budget, so 0.5 lies between two of these.
 PRICES = (0.1, 0.2, 0.5, 1.0)
 MODEL = "google/flan-t5-base"
-MODEL_WINDOWS = 250  # of dev and of test, since the model is slow
+MODEL_WINDOWS = 200  # of dev and of test, since the model is slow
 
 
 @cache
@@ -45,9 +47,11 @@ def corpus(windows: int | None = None) -> Corpus:
     return Corpus("phee:1", {"train": splits["train"], **held_out})
 
 
-def load(run: str) -> CachedExtractor:
-    """Load a run's extractor."""
-    folder = RunFolder(Path(run))
+def extractor_of(seed: int) -> CachedExtractor:
+    """Load the extractor with this seed, and train it first if need be."""
+    folder = RunFolder(RUNS / "asking" / f"phee-{seed}")
+    options: dict[str, Any] = {"env_arguments": {"corpus": "phee:1"}, "settings": {"size": "small"}}
+    loregym.train("EventDetection-v0", folder.path, seed=seed, resume=True, **options)
     return CachedExtractor(folder.config(), folder.best())
 
 
@@ -88,12 +92,12 @@ def with_model(extractor: CachedExtractor, seed: int) -> Iterator[tuple[str, Any
         yield f"model, {name}", on_test(extractor, rule, **arguments)
 
 
-def measure(study: Study, runs: str, part: Any, last_row: str, seeds: int) -> None:
+def measure(study: Study, part: Any, last_row: str, seeds: int) -> None:
     """Store a part's rows for each seed that lacks its last one."""
     results = study.results()
     for seed in range(seeds):
         if str(seed) not in results.get(last_row, {}):
-            for row, figures in part(load(runs.format(seed=seed)), seed):
+            for row, figures in part(extractor_of(seed), seed):
                 results.setdefault(row, {})[str(seed)] = figures
             write_json(study.path, results)
 
@@ -161,17 +165,16 @@ def enter(runs: str) -> None:
 
 
 if __name__ == "__main__":
-    runs, *parts = sys.argv[1:]
-    parts = parts or ["curves", "entries", "model"]
+    parts = sys.argv[1:] or ["curves", "model"]
     study = Study("asking")
     if "curves" in parts:
-        measure(study, runs, curves, f"by price, noise {NOISES[-1]:g}", SEEDS)
+        measure(study, curves, f"by price, noise {NOISES[-1]:g}", SEEDS)
         print_curves(study.results())
         draw_curves(study.results(), study.picture)
     if "entries" in parts:
-        enter(runs)
+        enter(parts[-1])
     if "model" in parts:
-        measure(study, runs, with_model, "model, never", seeds=1)
+        measure(study, with_model, "model, learned, price 0.2", seeds=1)
         for row, seeds in study.results().items():
             if row.startswith("model"):
                 print_row(row, seeds["0"])

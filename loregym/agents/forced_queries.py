@@ -29,8 +29,10 @@ class ForcedQueries:
         self.rate = 0.0
         self.weight = 1.0
 
-    def log_prior(self, logits: Tensor) -> Tensor:  # (actions,)
+    def log_prior(self, logits: Tensor) -> Tensor | float:  # (actions,)
         """Return what `weight` adds to each action's logit."""
+        if self.weight == 1:
+            return 0.0
         prior = logits.new_zeros(logits.shape[1])
         prior[self.query_actions] = math.log(self.weight)
         return prior
