@@ -40,6 +40,12 @@ class Study:
         """Return the stored figures by row, then by seed."""
         return json.loads(self.path.read_bytes()) if self.path.exists() else {}
 
+    def keep(self, row: str, seed: int, figures: dict[str, Any]) -> None:
+        """Store one run's figures. The file is read again, as another process may add to it."""
+        results = self.results()
+        results.setdefault(row, {})[str(seed)] = _rounded(figures)
+        write_json(self.path, results)
+
     def run(
         self,
         rows: Mapping[str, Sequence[Job]],
@@ -61,9 +67,7 @@ class Study:
             if result.entry:
                 figures = _figures(result.entry) | extra_figures(job, result.entry)
                 row = next(row for row, candidate in missing if candidate == job)
-                latest = self.results()  # Another process may be running other rows.
-                latest.setdefault(row, {})[str(job.seed)] = _rounded(figures)
-                write_json(self.path, latest)
+                self.keep(row, job.seed, figures)
 
         if missing:
             run_jobs([job for _, job in missing], out, progress=keep)

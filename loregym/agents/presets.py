@@ -38,7 +38,14 @@ def _fits(preset: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
     if any(facts.get(name) == value for name, value in preset.get("except", {}).items()):
         return False
     patterns = preset.get("when", {})
-    return all(fnmatchcase(str(facts.get(name)), pattern) for name, pattern in patterns.items())
+    return all(fnmatchcase(str(_fact(facts, name)), pattern) for name, pattern in patterns.items())
+
+
+def _fact(facts: Mapping[str, Any], name: str) -> Any:
+    """A name such as `corpus_options.nested` looks inside a fact."""
+    outer, dot, inner = name.partition(".")
+    value = facts.get(outer)
+    return value.get(inner) if dot and isinstance(value, Mapping) else value
 
 
 def merged(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

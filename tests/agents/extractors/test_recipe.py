@@ -26,6 +26,11 @@ def test_no_corpus_has_settings_of_its_own(size):
     assert all(defaults(corpus=name, size=size) == defaults(size=size) for name in names)
 
 
+def test_whole_events_need_a_higher_threshold():
+    assert defaults(corpus_options={"nested": True}).settings["threshold"] == 0.5
+    assert "threshold" not in defaults(corpus_options={"nested": False}).settings
+
+
 def test_the_embedded_corpus_needs_no_model_unless_a_size_is_named():
     assert defaults(corpus="embedded").settings["encoder"] == "lexical"
     assert defaults(corpus="embedded", size="small").settings["encoder"] == "intfloat/e5-small-v2"
