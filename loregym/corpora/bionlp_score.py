@@ -81,8 +81,7 @@ def score_files(files: Mapping[Path, Path | None]) -> Scores:
         path: read_document(file, path).annotations if file else Standoff()
         for path, file in files.items()
     }
-    standoffs = [*(document.annotations for document in gold.values()), *predicted.values()]
-    repeats = repeated_roles([event for standoff in standoffs for event in standoff.events], set())
+    repeats = _repeats([document.annotations for document in gold.values()], predicted.values())
     counts = Counter({"predicted": 0, "gold": 0, "matched": 0, "matched_gold": 0})
     for path in files:
         counts.update(_Comparison(gold[path], predicted[path], repeats).counts())
@@ -90,6 +89,16 @@ def score_files(files: Mapping[Path, Path | None]) -> Scores:
     recall = 100 * counts["matched_gold"] / max(counts["gold"], 1)
     f1 = 2 * precision * recall / (precision + recall) if counts["matched"] else 0.0
     return {"event": {"precision": precision, "recall": recall, "f1": f1, **counts}}
+
+
+def _repeats(gold: Iterable[Standoff], predicted: Iterable[Standoff]) -> Repeats:
+    """The gold alone says which of its numbered roles are repeats, whatever is predicted."""
+    gold_events = [event for standoff in gold for event in standoff.events]
+    uses = {(event.type, role) for event in gold_events for role, _ in event.arguments}
+    predicted_events = [event for standoff in predicted for event in standoff.events]
+    of_both = repeated_roles([*gold_events, *predicted_events], set())
+    only_predicted = {use: bare for use, bare in of_both.items() if use not in uses}
+    return only_predicted | repeated_roles(gold_events, set())
 
 
 class _Comparison:

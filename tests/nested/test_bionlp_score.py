@@ -47,6 +47,13 @@ def test_an_event_is_right_only_with_all_its_arguments(document, old, new, right
     assert scores["f1"] == pytest.approx(100 * right / 3)
 
 
+def test_a_prediction_cannot_merge_roles_that_the_gold_tells_apart(document):
+    gold = document(TEXT, ["Binding:binds Drug1:Ghi Drug2:Jkl"]) / "a.a2"
+    swapped = ["Binding:binds Drug1:Jkl Drug2:Ghi", "Binding:blocks Drug:Abc"]
+    predicted = document(TEXT, swapped, "found/a") / "a.a2"
+    assert score_files({gold: predicted})["event"]["matched"] == 0
+
+
 def test_saying_an_event_twice_counts_once(document):
     events = [GOLD[0], GOLD[0].replace("induces", "strongly"), *["Growth:growth Theme:Abc"] * 2]
     files = {document(TEXT, GOLD) / "a.a2": document(TEXT, events, "found/a") / "a.a2"}
