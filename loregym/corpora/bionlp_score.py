@@ -98,7 +98,7 @@ def _repeats(gold: Iterable[Standoff], predicted: Iterable[Standoff]) -> Repeats
     predicted_events = [event for standoff in predicted for event in standoff.events]
     of_both = repeated_roles([*gold_events, *predicted_events], set())
     only_predicted = {use: bare for use, bare in of_both.items() if use not in uses}
-    return only_predicted | repeated_roles(gold_events, set())
+    return only_predicted | repeated_roles(gold_events, declared={_THEME, _SITE})
 
 
 class _Comparison:
