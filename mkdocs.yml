@@ -46,6 +46,7 @@ nav:
       - guides/annotations.md
       - guides/asking.md
       - guides/bestiary.md
+      - guides/language_models.md
       - guides/leaderboard.md
       - glossary.md
   - Reference:
@@ -67,6 +68,7 @@ nav:
       - reference/extract.md
       - reference/answers.md
       - reference/spacy.md
+      - reference/text.md
       - reference/leaderboard.md
       - reference/formats.md
       - api.md

@@ -8,9 +8,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from loregym import ENVS
 from loregym.envs.family import EpisodeResult
-from loregym.envs.registry import family_of, sharing
+from loregym.envs.registry import env_spec, family_of, sharing
 from loregym.errors import LoregymError
 from loregym.evaluation.policies import caller
 from loregym.wrappers.text_game import TextGame
@@ -69,7 +68,9 @@ class TextPlay:
     def episodes(self, env: gym.Env, count: int, first_seed: int) -> Iterator[EpisodeResult]:
         """Yield the episodes that `env` alone would play, in its order."""
         # Another env's steps may draw random numbers, and so change the episodes that follow.
-        concurrency = getattr(self._policy, "concurrency", 1) if self._env_id in ENVS else 1
+        spec = env_spec(self._env_id)
+        is_built_in = str(spec.entry_point).startswith("loregym.") and not spec.additional_wrappers
+        concurrency = getattr(self._policy, "concurrency", 1) if is_built_in else 1
         with ExitStack() as stack:
             with sharing():
                 if hasattr(self._policy, "study"):
