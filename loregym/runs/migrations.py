@@ -16,7 +16,13 @@ from loregym.runs.config import RunConfig
 from loregym.runs.trained_text import TrainedText
 
 # How the transformer agent of format 1 trained, in settings that it did not have.
-_TRANSFORMER_1 = {"size": None, "adapter_rank": 0, "max_epoch_tokens": None}
+_TRANSFORMER_1 = {
+    "size": None,
+    "adapter_rank": 0,
+    "max_epoch_tokens": None,
+    "rare_examples": 0,
+    "name_weight": 0,
+}
 
 
 def migrated(config: Any) -> Any:

@@ -34,6 +34,8 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
     epoch_tokens: NonNegativeInt = 40_000
     # An epoch reads a sample of a corpus that is larger than this; see epochs.py.
     max_epoch_tokens: PositiveInt | None = None
+    # An epoch repeats the windows of a type or role that has fewer examples than this.
+    rare_examples: Annotated[int, Field(ge=0, le=10_000)] = 0
     encoder: str
     hidden: PositiveInt
     dropout: Rate
@@ -63,6 +65,11 @@ class ExtractorSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
         """The `unseen_penalty` of the policy's scores. Q values are no log-odds, and have none."""
         return 0.0 if self.choice_rule == "q" else self.unseen_penalty
 
+    @property
+    def learns_values(self) -> bool:
+        """Whether any of the network's scores are Q values."""
+        return "q" in (self.tag_rule, self.choice_rule)
+
     def unused(self) -> set[str]:
         """Name the settings that have no effect, given the others."""
         return set()
@@ -75,6 +82,7 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     size: Literal["small", "base", "large"] | None = "base"
     epochs: PositiveInt = 6
     max_epoch_tokens: PositiveInt | None = 100_000
+    rare_examples: Annotated[int, Field(ge=0, le=10_000)] = 30
     encoder: str = "FacebookAI/roberta-base"
     # How many of the encoder's lowest layers are kept; by default three quarters.
     encoder_layers: PositiveInt | None = None
@@ -94,6 +102,8 @@ class TransformerSettings(ExtractorSettings, frozen=True):
     averaging: Rate = 0.995
     tag_weight: PositiveFloat = 2.0
     gail: WindowDiscriminatorSettings = WindowDiscriminatorSettings(head_start=4)
+    # What a trigger that is spelled as a type's name first adds to that type's log-odds.
+    name_weight: NonNegativeFloat = 6.0
     # A span is marked if its probability is over this.
     threshold: Annotated[float, Field(ge=0.01, lt=1)] = 0.34
     answers: str | None = None  # a file from `extract --ask`, to learn from beside the corpus

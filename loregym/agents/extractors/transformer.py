@@ -12,6 +12,7 @@ from loregym.agents.extractors.layers import LabelCompetition, TagTransitions, w
 from loregym.agents.extractors.network import Network, NetworkInput, NetworkSpec, network_spec
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.trunk import Trunk, TrunkConfig, TrunkStates
+from loregym.agents.extractors.type_names import TypeNamePrior
 from loregym.corpora.annotations import Window
 from loregym.envs.events.decisions import Extraction
 from loregym.envs.events.process import DecisionProcess
@@ -58,6 +59,9 @@ class TransformerNetwork(Network[TrunkStates]):
         self.outputs = nn.ModuleList(nn.Linear(self.trunk.width, action_count) for _ in KINDS)
         self.transitions = TagTransitions(process.actions)
         self.rivalry = LabelCompetition(process)  # Stored tensors have this name.
+        # Q values are no log-odds, and take no prior.
+        reads_names = settings.name_weight and process.types and not settings.learns_values
+        self.names = TypeNamePrior(process, settings.name_weight) if reads_names else None
 
     @staticmethod
     def prepare(
@@ -98,6 +102,8 @@ class TransformerNetwork(Network[TrunkStates]):
     def _emissions(self, encoding: TrunkStates, decisions: Decisions) -> Tensor:
         logits = self.outputs[decisions.kind](self.trunk(encoding, decisions))
         logits = with_prior(logits, decisions, self.unseen_penalty)
+        if self.names:
+            logits = self.names(logits, decisions, encoding.words)
         groups = self.trunk.competition_groups(encoding, decisions)
         return self.rivalry(logits, decisions, groups)
 

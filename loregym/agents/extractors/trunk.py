@@ -52,6 +52,7 @@ class TrunkStates(NamedTuple):
     sentences: Ints  # (windows, tokens), counted from 1 through the batch; 0 is padding
     sentence_maxima: Tensor  # (sentences + 1, width)
     lengths: Ints  # (windows,)
+    words: list[tuple[str, ...]]  # each window's tokens, as text
     contexts: TriggerContexts | None = None
 
 
@@ -116,7 +117,8 @@ class Trunk(DeviceModule):
         index = self.tensor(sentences.ravel())[:, None].expand(-1, self.width)
         lowest = tokens.new_full((sentences.max() + 1, self.width), -torch.inf)
         sentence_maxima = lowest.scatter_reduce(0, index, tokens.flatten(0, 1), "amax")
-        return TrunkStates(inputs, tokens, sentences, sentence_maxima, lengths)
+        words = [text.tokens for text in texts]
+        return TrunkStates(inputs, tokens, sentences, sentence_maxima, lengths, words)
 
     def _embed(self, texts: Sequence[NetworkInput], features: Sequence[Tensor]) -> Tensor:
         """Each token's features and its word's embedding: (windows, tokens, features + word)."""

@@ -1,6 +1,7 @@
 """The one recipe: its sizes, what an epoch reads, the adapters, and the file of frozen states."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +12,11 @@ from loregym.agents.extractors.adapters import add_adapters, merge_adapters
 from loregym.agents.extractors.epochs import Epochs
 from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.state_file import StateFile
+from loregym.agents.extractors.type_names import TypeNamePrior
 from loregym.agents.presets import tuned_defaults
 from loregym.corpora.annotations import Event, Span, Window
+from loregym.corpora.schema import Schema
+from loregym.envs.events.process import DecisionProcess
 from loregym.training.configuration import Request, new_config
 
 
@@ -69,13 +73,35 @@ def corpus(eventful, empty):
     ],
 )
 def test_an_epoch_follows_the_corpus_size_and_density(eventful, empty, read, weight):
-    settings = TransformerSettings(epoch_tokens=300, max_epoch_tokens=1000)
+    settings = TransformerSettings(epoch_tokens=300, max_epoch_tokens=1000, rare_examples=0)
     epochs = Epochs(corpus(eventful, empty), settings)
     indices = np.concatenate(list(epochs.batches(np.random.default_rng(0))))
     counts = Counter(indices >= eventful)
     assert (counts[False], counts[True]) == read
     assert epochs.size == sum(read)
     assert epochs.weights.tolist() == [1] * eventful + [weight] * empty
+
+
+@pytest.mark.parametrize(("common", "copies"), [(100, 8), (40, 6), (6, 2)])
+def test_a_rare_types_windows_are_repeated_until_the_epoch_has_grown_by_a_quarter(common, copies):
+    rare = [replace(window, events=(Event(Span(0, 1), "Marry"),)) for window in corpus(2, 0)]
+    epochs = Epochs([*rare, *corpus(common, 0)], TransformerSettings(epoch_tokens=0))
+    read = Counter(np.concatenate(list(epochs.batches(np.random.default_rng(0)))).tolist())
+    assert [read[index] for index in range(3)] == [copies, copies, 1]
+
+
+def test_a_types_name_counts_for_a_trigger_that_is_spelled_like_it():
+    windows = [
+        Window("w", "w", ("word",), (), (Event(Span(0, 1), name),))
+        for name in ("Acetylation", "TransferMoney")
+    ]
+    process = DecisionProcess(Schema.from_windows(windows), "triggers")
+    prior = TypeNamePrior(process, weight=6)
+    acetylation, transfer = process.types.values()
+    # "acetylated" has 7 runs of four letters, and shares 5 with the 8 of "acetylation".
+    assert prior.likeness("Acetylated")[[acetylation, transfer]] == pytest.approx([10 / 15, 0])
+    assert prior.likeness("money transfer")[transfer] == 1
+    assert not prior.likeness("42 ,").any()
 
 
 def test_adapters_start_as_no_change_and_merge_exactly():

@@ -94,7 +94,7 @@ def test_the_transformer_is_the_default_on_extraction_and_its_run_is_plain(toy, 
     config = json.loads((tmp_path / "run.json").read_text())
     assert (config["agent"], config["reward"], config["settings"]["encoder"]) == (
         "transformer",
-        "gail",
+        "supervised",
         "lexical",
     )
     files = {
