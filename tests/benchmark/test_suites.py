@@ -23,7 +23,7 @@ def test_all_is_the_other_suites_together_and_has_every_agent():
 
 
 def test_seeds_take_the_splits_in_turn():
-    jobs = jobs_for(load_suite("phee"), seeds=6)
+    jobs = jobs_for(load_suite("phee"), [make_entrant("transformer-gail")], seeds=6)
     assert [job.env_arguments["corpus"][-1] for job in jobs] == list("123451")
 
 
