@@ -67,6 +67,7 @@ nav:
       - reference/extractors.md
       - reference/extract.md
       - reference/answers.md
+      - reference/suggest.md
       - reference/spacy.md
       - reference/text.md
       - reference/leaderboard.md
