@@ -42,6 +42,8 @@ SEEDS = 3
 SHARES = (5, 10, 25, 50)  # in percent; the first is the start that all methods share
 # Each is a share for `suggest`, and the share of random choice that it is set against.
 COMPARISONS = ((10, 10), (25, 25), (25, 50), (50, 50))
+# The stored cells were trained without the aids for rare labels, and all cells must compare.
+SETTINGS = {"size": "small", "name_weight": 0, "rare_examples": 0}
 STUDY = Study("annotation")
 
 
@@ -71,9 +73,9 @@ class Project:
         return extractor
 
     def config(self, reward: str | None = None) -> Any:
-        """Return what `loregym train --size small` would use on this corpus."""
+        """Return what `loregym train` would use on this corpus, given `SETTINGS`."""
         arguments = {"corpus": self.name}
-        request = Request("EventDetection-v0", None, reward, 0, arguments, {"size": "small"})
+        request = Request("EventDetection-v0", None, reward, 0, arguments, SETTINGS)
         return new_config(request)
 
     def trained(self, windows: Sequence[Window], seed: int, reward: str | None = None) -> Extractor:
