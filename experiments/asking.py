@@ -35,8 +35,8 @@ RULES = ("learned", "threshold", "random")
 NOISES = (0.0, 0.1)
 BUDGETS = (0.25, 0.5, 0.6, 1.0)  # A rule aims below its budget, so 0.5 lies between two of these.
 PRICES = (0.1, 0.2, 0.5, 1.0)
-MODEL = "google/flan-t5-base"
-MODEL_WINDOWS = 200  # of dev and of test, since the model is slow
+MODEL = "google/flan-t5-small"
+MODEL_WINDOWS = 150  # of dev and of test, since the model is slow
 
 
 @cache

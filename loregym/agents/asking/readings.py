@@ -4,12 +4,12 @@ import hashlib
 import json
 from collections.abc import Sequence
 from functools import cached_property
+from importlib.metadata import version
 from typing import NamedTuple
 
 import torch
 from pydantic import TypeAdapter
 
-from loregym import __version__
 from loregym.agents.extractors import candidates
 from loregym.agents.extractors.candidates import FLOOR, Candidate
 from loregym.agents.extractors.network import texts_of
@@ -102,7 +102,7 @@ class CachedExtractor:
 
 def _digest(parts: FrozenParts) -> str:
     """Hash all that decides an extractor's readings, beside the text."""
-    facts = [__version__, FLOOR, choose_device().type, parts.description]
+    facts = [version("loregym"), FLOOR, choose_device().type, parts.description]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     for name, tensor in sorted(parts.tensors.items()):
         digest.update(name.encode())
@@ -121,8 +121,8 @@ def _as_text(reading: candidates.Reading) -> str:
 
 def _from_text(text: str) -> Summary:
     events, actions = _SUMMARY.validate_json(text)
-    found = [Candidate(Proposal(span, name), *scores) for span, name, *scores in events]
-    return Summary(found, actions)
+    listed = [Candidate(Proposal(span, name), score, found) for span, name, score, found in events]
+    return Summary(listed, actions)
 
 
 def _other_actions(rollout: Rollout) -> dict[str, str]:

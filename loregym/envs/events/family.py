@@ -167,13 +167,12 @@ EXTRACTION = ExtractionFamily(
 
 # It keeps the name, since whatever plays or trains on extraction does so here too. Its expert never
 # asks, so there is nothing about asking for GAIL to imitate.
-EXTRACTION_QUERY = ExtractionQueryFamily(
-    **vars(EXTRACTION)
-    | {
-        "default_agent": "ppo",
-        "default_reward": "env",
-        "counts_questions": True,
-        "dialogue": "loregym.envs.events.asking_dialogue:AskingDialogue",
-        "columns": (*EXTRACTION.columns, QUESTION_RATE),
-    }
+_WITH_QUERIES = replace(
+    EXTRACTION,
+    default_agent="ppo",
+    default_reward="env",
+    counts_questions=True,
+    dialogue="loregym.envs.events.asking_dialogue:AskingDialogue",
+    columns=(*EXTRACTION.columns, QUESTION_RATE),
 )
+EXTRACTION_QUERY = ExtractionQueryFamily(**vars(_WITH_QUERIES))
