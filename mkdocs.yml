@@ -52,10 +52,12 @@ nav:
   - Reference:
       - The envs:
           - reference/envs/extraction.md
+          - reference/envs/extraction-query.md
           - reference/envs/weapon.md
           - reference/envs/bestiary.md
           - reference/envs/bandit.md
       - reference/events.md
+      - reference/asking.md
       - reference/corpora.md
       - reference/nested.md
       - reference/nethack.md

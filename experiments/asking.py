@@ -31,6 +31,7 @@ from loregym.storage import write_json
 
 ENV = "EventExtractionQuery-v0"
 SEEDS = 3
+EXTRACTOR = {"size": "small", "name_weight": 0, "rare_examples": 0}
 RULES = ("learned", "threshold", "random")
 NOISES = (0.0, 0.1)
 BUDGETS = (0.25, 0.5, 0.6, 1.0)  # A rule aims below its budget, so 0.5 lies between two of these.
@@ -50,7 +51,7 @@ def corpus(windows: int | None = None) -> Corpus:
 def extractor_of(seed: int) -> CachedExtractor:
     """Load the extractor with this seed, and train it first if need be."""
     folder = RunFolder(RUNS / "asking" / f"phee-{seed}")
-    options: dict[str, Any] = {"env_arguments": {"corpus": "phee:1"}, "settings": {"size": "small"}}
+    options: dict[str, Any] = {"env_arguments": {"corpus": "phee:1"}, "settings": EXTRACTOR}
     loregym.train("EventDetection-v0", folder.path, seed=seed, resume=True, **options)
     return CachedExtractor(folder.config(), folder.best())
 
