@@ -20,7 +20,7 @@ SUITE = """
 [tasks.asking]
 version = 1
 env = "EventExtractionQuery-v0"
-env_arguments = {{ corpus = "{corpus}", unseen_pairs = true }}
+env_arguments = {{ corpus = "{corpus}", unseen_pairs = true, answer_spans = true }}
 steps = 1000
 subset = 5
 score = "TC"
