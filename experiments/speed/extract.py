@@ -35,7 +35,7 @@ class Run(NamedTuple):
 TIMED = Run("genia2013", "base")
 SCORED = (TIMED, Run("phee", "small"))
 # Each workload has a corpus, and the number of its dev windows that a round reads.
-WORKLOADS = {"short sentences": ("phee", 80), "long documents": ("genia2013", 6)}
+WORKLOADS = {"short sentences": ("phee", 64), "long documents": ("genia2013", 5)}
 ROUNDS_PER_COMMAND = 4  # A command reads so many times what a round does.
 SPACY_MODEL = "en_core_web_sm"
 ROUNDS = 3
@@ -172,7 +172,7 @@ def main() -> None:
     rows: dict[str, Callable[[], object]] = {"CPU": torch.backends.cpu.get_cpu_capability}
     for workload, (corpus, count) in WORKLOADS.items():
         rows[f"{workload}: loaded"] = partial(loaded_rates, corpus, count)
-        rows[f"{workload}: batches"] = partial(batch_dependence, corpus, count // 3)
+        rows[f"{workload}: batches"] = partial(batch_dependence, corpus, max(4, count // 3))
         rows[f"{workload}: command"] = partial(command_cost, corpus, count * ROUNDS_PER_COMMAND)
     rows["one sentence: command"] = partial(command_cost, "phee", 1)
     for run in SCORED:
