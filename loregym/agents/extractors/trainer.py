@@ -36,6 +36,7 @@ from loregym.agents.weights import (
 )
 from loregym.corpora.annotations import Window
 from loregym.corpora.answers import Answer
+from loregym.devices import release_freed_memory
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
@@ -43,6 +44,7 @@ from loregym.errors import LoregymError
 from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, gail_reward
 
 WARM_UP = 0.05  # The learning rates rise over this share of the run.
+RELEASE_EVERY = 40  # updates
 SENTENCE_TOKENS = 25  # A loss is the mean for this many tokens.
 
 
@@ -108,7 +110,9 @@ class Trainer(Learner):
             self.pretrain_discriminator(tick)
         total_return = 0.0
         with self._optimizer.training():
-            for indices in self._epochs.batches(self._rng):
+            for update, indices in enumerate(self._epochs.batches(self._rng)):
+                if update % RELEASE_EVERY == 0:
+                    release_freed_memory()
                 total_return += self._update(indices)
                 self.done += len(indices)
                 tick()

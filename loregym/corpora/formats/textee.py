@@ -28,7 +28,7 @@ from loregym.corpora.formats.records import (
 from loregym.corpora.options import Options
 from loregym.corpora.text.mentions import Mention, RawAnnotations, RawEvent
 from loregym.errors import LoregymError
-from loregym.storage import atomic
+from loregym.storage import FilePath, atomic
 
 # JSON allows these inside a string, but many tools would end the line there.
 _SEPARATORS = re.compile("[\x85\u2028\u2029]")
@@ -315,7 +315,7 @@ def json_line(fields: dict[str, Any]) -> str:
     return _SEPARATORS.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
 
 
-def write_textee(path: Path, windows: Iterable[Window], gold: bool = False) -> None:
+def write_textee(path: FilePath, windows: Iterable[Window], gold: bool = False) -> None:
     """Write windows as TextEE's JSON Lines.
 
     Args:
@@ -324,7 +324,7 @@ def write_textee(path: Path, windows: Iterable[Window], gold: bool = False) -> N
         gold: Whether they are a corpus, which then reads back unchanged, and not predictions.
     """
     with (
-        atomic(path) as scratch,
+        atomic(Path(path)) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
     ):
         for window in windows:
