@@ -88,6 +88,7 @@ class Task(TaskSpec, frozen=True):
     seeds: PositiveInt = 3
     # Who runs by default, with any settings that fit them to the budget.
     agents: dict[str, Values] = {}
+    rival: str | None = None  # the simplest agent, which the leaderboard sets beside the best
     published: list[Published] = []
     # Where agents can ask, the questions per sentence within which they are ranked.
     budgets: list[NonNegativeFloat] = []

@@ -94,6 +94,7 @@ steps = 4096
 episodes = 60
 subset = 10
 score = "return"
+rival = "random"
 [tasks.bandit.agents]
 ppo-env = {{ steps = 4096, n_steps = 8, batch_size = 256, checkpoints = 8, dev_episodes = 60 }}
 random = {{}}

@@ -104,6 +104,9 @@ def test_the_page_in_a_browser(board, browse):
     assert set(HOSTILE) <= set(page.locator("#task-bandit td.agent").all_inner_texts())
     assert page.locator("#task-bandit img").evaluate("image => image.naturalWidth") > 500
     assert "published: a journal" in page.locator("#task-toy tr.published").inner_text()
+    opening = page.locator("#summary tr", has_text="bandit").locator("td").all_inner_texts()
+    assert opening[2] in HOSTILE[:2]
+    assert (opening[3][:4], opening[4]) == ("1.00", "random")
     page.set_viewport_size({"width": 375, "height": 500})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.get_by_role("link", name="toy").click()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from loregym.benchmark.leaderboard.plots import questions_svg
 from loregym.benchmark.leaderboard.standings import Row, Table
+from loregym.benchmark.leaderboard.summary import SUMMARY_HEADER, summary
 from loregym.benchmark.suites import Task
 from loregym.envs.events.family import QUESTION_RATE
 from loregym.markup import TEMPLATES, spreadsheet_text
@@ -66,6 +67,7 @@ def page(tables: Sequence[Table], rejected: Sequence[str]) -> str:
     curves = [comparison_svg(table.curves, table.task.score) for table in tables]
     plots = list(map(questions_svg, tables))
     parts = {"describe": describe, "header": header, "cells": cells, "method": METHOD}
+    parts |= {"summary_header": SUMMARY_HEADER, "summary": summary(tables)}
     return TEMPLATES.get_template("leaderboard.html").render(
         parts, tables=tables, curves=curves, plots=plots, rejected=rejected
     )
@@ -77,7 +79,8 @@ def markdown(tables: Sequence[Table], rejected: Sequence[str]) -> str:
     def line(values: Sequence[str]) -> str:
         return f"| {' | '.join(map(_escaped, values))} |"
 
-    lines = ["# loregym leaderboard", "", METHOD]
+    lines = ["# loregym leaderboard", "", line(SUMMARY_HEADER), "|---" * len(SUMMARY_HEADER) + "|"]
+    lines += [*map(line, summary(tables)), "", METHOD]
     for table in tables:
         lines += ["", f"## {table.task.name}", "", _escaped(describe(table.task))]
         for group, rows in table.groups.items():
