@@ -15,6 +15,11 @@ from loregym.errors import LoregymError
 
 def with_answers(data: TrainingData, path: Path) -> TrainingData:
     """Add the answers in a file to the data, but for those that are held out or of no use."""
+    if not path.exists():  # `--from` may have brought the name from another machine.
+        raise LoregymError(
+            f"there is no file of answers at {path}; say where it is with --answers, or start a "
+            "run without it with --set answers=null"
+        )
     given = AnswerIndex(read_answers(path)).settled()
     new_to_held_out = apart_from((*data.dev, *data.test), given)
     new = apart_from(data.train, new_to_held_out)

@@ -159,7 +159,7 @@ def _new_learner(
         trained_on = (*data.train, *as_documents(data.answers))
         trained_text = TrainedText.of(trained_on, data.dev, data.test)
     if config.started_from:
-        start, earlier_text = starting_point(config.started_from, data)
+        start, earlier_text = starting_point(config, member_envs(envs)[0], data)
         learner = agent.learner_from(start, config, envs)
         if earlier_text and trained_text:
             trained_text = earlier_text.followed_by(trained_text)

@@ -9,7 +9,7 @@ from typing import Any
 from loregym.agents.interfaces import StartingPoint, load_agent
 from loregym.agents.presets import merged
 from loregym.envs.family import TrainingData
-from loregym.envs.registry import env_spec
+from loregym.envs.registry import env_spec, family_of_env
 from loregym.errors import LoregymError, UnusableRunError
 from loregym.runs.config import EarlierRun, RunConfig
 from loregym.runs.folder import BEST, TRAINED_TEXT, RunFolder
@@ -36,7 +36,8 @@ def config_from(run: FilePath, request: Request) -> RunConfig:
     inherited = stored.settings.model_dump()
     reward = request.reward or stored.reward
     if reward != stored.reward:  # Another reward has its own tuned settings.
-        inherited = {name: inherited[name] for name in agent.network_settings & inherited.keys()}
+        kept = agent.network_settings | {"answers"}
+        inherited = {name: inherited[name] for name in kept & inherited.keys()}
     filled = replace(
         request,
         agent=stored.agent,
@@ -46,6 +47,11 @@ def config_from(run: FilePath, request: Request) -> RunConfig:
     )
     config = new_config(filled, merged(inherited, agent.continuing_settings))
     _check_same_network(run, stored, config)
+    if stored.user_reward and not (config.user_reward or request.reward):
+        raise LoregymError(
+            f"cannot start from {run}: {stored.ask_for_reward()}; or for the built-in reward, "
+            "add --reward env"
+        )
     return config.model_copy(update={"started_from": _described(earlier.folder)})
 
 
@@ -64,7 +70,8 @@ def _env_arguments(earlier: TrainedAgent, env_id: str, given: Mapping[str, Any])
 
 
 def _check_same_network(run: FilePath, stored: RunConfig, config: RunConfig) -> None:
-    names = load_agent(stored.agent).network_settings
+    # An encoder is known by its weights, since its folder may have moved.
+    names = load_agent(stored.agent).network_settings - {"encoder"}
     old: Mapping[str, object] = stored.settings.model_dump(include=set(names))
     for name, value in config.settings.model_dump(include=set(names)).items():
         if value != old[name]:
@@ -89,9 +96,14 @@ def check_same_start(config: RunConfig, run: FilePath) -> None:
 
 
 def starting_point(
-    started_from: EarlierRun, data: TrainingData | None
+    later: RunConfig, env: Any, data: TrainingData | None
 ) -> tuple[StartingPoint, TrainedText | None]:
-    """Return the earlier run's weights, and the text that it was trained on."""
+    """Return the weights that the run `later` starts from, and the text that they were trained on.
+
+    `env` is its training env, which must hold out nothing that the earlier run has seen.
+    """
+    started_from = later.started_from
+    assert started_from is not None
     folder = RunFolder(Path(started_from.path))
     config = folder.config()
     weights = folder.best()
@@ -100,8 +112,14 @@ def starting_point(
             f"{folder.path}, which this run started from, has other weights now; "
             "train into a new folder"
         )
+    family_of_env(env).check_same_split(env, config.env_arguments)
     if data is None:
         return StartingPoint(config, weights, is_new=()), None
+    if config.training_schema is None:
+        raise LoregymError(
+            f"{folder.path} was not trained on a corpus, so a run on {later.env} cannot start "
+            "from it"
+        )
 
     earlier = folder.trained_text() if folder.has(TRAINED_TEXT) else found_training_text(config)
     for split, windows in (("dev", data.dev), ("test", data.test)):
@@ -112,4 +130,13 @@ def starting_point(
                 f"the {split} split, the first in {seen[0].doc_id!r}, so they would not be held "
                 "out; fix the split with folders named train, dev and test, or train afresh"
             )
-    return StartingPoint(config, weights, earlier.are_new(data.train)), earlier
+    is_new = earlier.are_new(data.train)
+    if _decisions(config) != _decisions(later):  # Even a known window then has much to teach.
+        is_new = [True] * len(is_new)
+    return StartingPoint(config, weights, is_new), earlier
+
+
+def _decisions(config: RunConfig) -> tuple[Any, ...]:
+    """What decides which kinds of decision a run makes on a window."""
+    process = config.process()
+    return process.goal, process.gold_entities, type(process.strategy)

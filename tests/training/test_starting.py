@@ -158,3 +158,36 @@ def test_a_tiny_dev_does_not_choose_the_checkpoint(toy, tmp_path, monkeypatch, c
     last, _ = folder.checkpoint()
     assert all(torch.equal(x, last[f"policy.{name}"]) for name, x in folder.best().weights.items())
     assert "cannot show whether a change helped" in caplog.text
+
+
+def test_monsters_that_the_earlier_run_saw_are_not_held_out(tmp_path):
+    brief = {"steps": 64, "n_envs": 1, "n_steps": 64, "batch_size": 64, "checkpoints": 1}
+    loregym.train("CorpseBandit-v0", tmp_path / "a", settings=brief | {"dev_episodes": 2})
+    options = {"start_from": tmp_path / "a", "env_arguments": {"split_seed": 1}}
+    with pytest.raises(LoregymError, match="split_seed=1 is not held out"):
+        loregym.train("CorpseBandit-v0", tmp_path / "b", **options)
+    with pytest.raises(LoregymError, match="was not trained on a corpus"):
+        loregym.train(ENV, tmp_path / "b", start_from=tmp_path / "a")
+    assert not (tmp_path / "b").exists()
+
+
+def test_a_run_that_makes_other_decisions_reads_all_the_text(splits, tmp_path):
+    fewer = write(tmp_path / "fewer", **{**splits, "train": splits["train"][:-2]})
+    grown = write(tmp_path / "grown", **splits)
+    options = {"settings": SMALL | STILL, "env_arguments": {"corpus": fewer}}
+    loregym.train("EventDetection-v0", tmp_path / "triggers", **options)
+    totals = set()
+
+    def progress(done, total, point):
+        totals.add(total)
+
+    settings = STILL | {"rare_examples": 0}
+    train(tmp_path / "events", grown, settings, start_from=tmp_path / "triggers", progress=progress)
+    assert totals == {len(splits["train"])}
+
+
+def test_a_users_reward_is_not_dropped_in_silence(tmp_path):
+    brief = {"steps": 64, "n_envs": 1, "n_steps": 64, "batch_size": 64, "checkpoints": 1}
+    train(tmp_path / "a", None, brief | {"dev_episodes": 2}, reward=lambda decision: 0.0)
+    with pytest.raises(LoregymError, match="learned from the reward function"):
+        train(tmp_path / "b", None, start_from=tmp_path / "a")

@@ -60,7 +60,7 @@ class ExtractorAgent(Agent):
                 f"the {config.agent} agent needs a reward for each decision; add --agent ppo or dqn"
             )
         settings = config.settings
-        if overrides.get("answers") and settings.learns_values:
+        if getattr(settings, "answers", None) and settings.learns_values:
             raise LoregymError(
                 "answers are learned through a policy's probabilities, and the rule q gives none; "
                 "choose another tag_rule and choice_rule"
