@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from loregym.corpora.annotations import Argument, Entity, Event, Proposal, Span, Window
-from loregym.corpora.overlap import Fingerprint, copied_windows
+from loregym.corpora.overlap import Fingerprint, copied_windows, letters
 
 Tokens = tuple[str, ...]
 
@@ -136,13 +136,14 @@ class AnswerIndex:
 
 
 def as_documents(answers: Sequence[Answer]) -> list[Window]:
-    """Return a document for each answer, by which its text can be known again.
+    """Return a document for each text that has answers, by which it can be known again.
 
-    Each has the proposed event, be it right or wrong, since a short text without events would be
-    taken for a stock phrase.
+    A short text would be taken for a stock phrase if it were repeated, or had no events. So each
+    comes once, with a proposed event, be it right or wrong.
     """
+    by_text = {answer.window.tokens: answer for answer in answers}
     documents = []
-    for number, (window, proposal, _) in enumerate(answers):
+    for number, (window, proposal, _) in enumerate(by_text.values()):
         name = f"answer {number}"
         event = Event(proposal.trigger, proposal.type)
         documents.append(replace(window, id=name, doc_id=name, events=(event,)))
@@ -153,12 +154,17 @@ def apart_from(windows: Sequence[Window], answers: Sequence[Answer]) -> list[Ans
     """Return the answers whose text is not in these windows, word for word or slightly edited."""
     if not windows or not answers:
         return list(answers)
-    sentences = {tokens for window in windows for tokens in _sentence_tokens(window)}
+    sentences = set().union(*map(_sentence_letters, windows))
     documents = as_documents(answers)
     copied = {window.tokens for window in copied_windows(documents, Fingerprint.of(windows))}
     return [
         answer
         for answer in answers
         if answer.window.tokens not in copied
-        and sentences.isdisjoint(_sentence_tokens(answer.window))
+        and sentences.isdisjoint(_sentence_letters(answer.window))
     ]
+
+
+def _sentence_letters(window: Window) -> set[bytes]:
+    """A corpus may cut a sentence into other tokens than plain text does."""
+    return set(map(letters, _sentence_tokens(window)))

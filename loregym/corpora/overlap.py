@@ -115,6 +115,11 @@ def _holding(windows: Sequence[Window], copied: Flags) -> list[bool]:
     return [bool(part.any()) for part in parts]
 
 
+def letters(tokens: Sequence[str]) -> bytes:
+    """Return a text's letters and digits, which neither case nor the cuts between tokens change."""
+    return b"".join([_token(token).letters for token in tokens])
+
+
 class _HashedToken(NamedTuple):
     letters: bytes
     hashes: bytes  # a byte for each word in it

@@ -18,9 +18,10 @@ from loregym.agents.extractors.settings import TransformerSettings
 from loregym.agents.extractors.transformer import TransformerNetwork
 from loregym.corpora import Argument, Entity, Event, Schema, Span, Window, load_corpus, write_textee
 from loregym.corpora.annotations import Proposal, digest
-from loregym.corpora.answers import Answer
+from loregym.corpora.answers import Answer, apart_from, as_documents
 from loregym.corpora.formats.answer_lines import append_answer
 from loregym.envs.events.process import DecisionProcess
+from loregym.runs.trained_text import TrainedText
 
 SMALL = {
     "encoder": "lexical",
@@ -186,3 +187,29 @@ def test_a_corpus_may_grow_over_all_its_answers(toy, tmp_path, caplog):
     labelled = " ".join(load_corpus(toy).windows("train")[0].tokens)
     fit(tmp_path / "run", toy, answers_file(tmp_path / "answers.jsonl", [(labelled, HIRE, False)]))
     assert "1 since train has their text" in caplog.text
+
+
+def test_a_short_sentence_is_known_whatever_its_tokens_and_however_many_its_answers():
+    report = [window("It rained ."), window("Ada-Bo hired Cy ."), window("Nobody came .")]
+    held_out = [replace(each, doc_id="report") for each in report]
+    assert not apart_from(held_out, [Answer(window("Ada - Bo hired Cy ."), HIRE, False)])
+
+    text = window("Di hired Cy today .", (Event(VERB, "Hire"),))
+    answers = [Answer(text, Proposal(Span(i, i + 1), "Hire"), i == 1) for i in range(5)]
+    assert TrainedText.of(as_documents(answers)).seen([text])
+
+
+def test_a_later_run_inherits_the_answers_under_any_reward(trained, tmp_path):
+    def go_on(name, **settings):
+        options = {"start_from": trained, "reward": "env", "settings": {"epochs": 1, **settings}}
+        loregym.train("EventExtraction-v0", tmp_path / name, **options)
+        return json.loads((tmp_path / name / "run.json").read_text())
+
+    assert go_on("kept")["answers_hash"]
+    with pytest.raises(LoregymError, match="the rule q gives none"):
+        go_on("values", tag_rule="q")
+    path = trained.with_name("answers.jsonl")
+    moved = path.rename(tmp_path / "moved.jsonl")
+    with pytest.raises(LoregymError, match="--set answers=null"):
+        go_on("gone")
+    moved.rename(path)
