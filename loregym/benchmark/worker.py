@@ -18,14 +18,14 @@ from loregym.agents.interfaces import load_agent
 from loregym.benchmark import outcomes
 from loregym.benchmark.budget import TrainingBudget
 from loregym.benchmark.entries import Entry, Evidence, TextPlayRecord, TrainingRecord
-from loregym.benchmark.jobs import FROM, Job, learners
+from loregym.benchmark.jobs import FROM, OPEN_ARGUMENTS, Job, learners
 from loregym.benchmark.outcomes import Outcome
 from loregym.benchmark.redaction import without_folders
 from loregym.benchmark.source_hash import source_hash
 from loregym.corpora.annotations import Window
 from loregym.corpora.formats.textee import read_textee
 from loregym.envs.family import EpisodeResult
-from loregym.envs.registry import import_env_module
+from loregym.envs.registry import env_spec, import_env_module
 from loregym.errors import LoregymError, UnusableRunError, validating
 from loregym.evaluation import factories
 from loregym.evaluation.evaluator import READS_GOLD_REWARDS, Evaluator
@@ -34,6 +34,9 @@ from loregym.runs.history import CurvePoint
 from loregym.runs.versions import versions
 
 Facts = Mapping[str, Any]  # what an `Evaluator` reports beside the scores
+
+# The env arguments that an entrant or its presets may choose. The task fixes the others.
+_AGENTS_ARGUMENTS = {*OPEN_ARGUMENTS, "unseen_pairs", "answer_spans"}
 
 
 def run_job(job: Job, out: Path, overwrite: bool = False) -> Entry:
@@ -212,6 +215,21 @@ def _without_stepping(factory: Callable[[Any], Any], env: Any) -> Any:
     return policy
 
 
+def _check_same_task(job: Job, earlier: str) -> None:
+    """A run inherits the env arguments of the one that it starts from, and is tested with them."""
+    from loregym.runs.trained import TrainedAgent  # It needs torch.
+
+    spec = env_spec(job.task.env)
+    inherited = TrainedAgent(earlier).env_arguments(spec, job.env_arguments)
+    of_task = spec.kwargs | job.task.family.training_arguments(spec, job.env_arguments)
+    for name in sorted(inherited.keys() - _AGENTS_ARGUMENTS):
+        if inherited[name] != of_task.get(name, False):
+            raise LoregymError(
+                f"{earlier} was trained with {name}={inherited[name]!r}, which the task does not "
+                "have; start from a run with the task's env arguments"
+            )
+
+
 def train_built_in(
     job: Job, out: Path, checkpointed: Callable[[CurvePoint], None] = lambda _: None
 ) -> TrainingRecord:
@@ -224,6 +242,8 @@ def train_built_in(
     folder = job.run_folder(out)
     settings = dict(job.entrant.settings)
     earlier = str(settings.pop(FROM, "")).replace("{seed}", str(job.seed))
+    if earlier:
+        _check_same_task(job, earlier)
 
     def check(steps: int) -> None:
         if steps > job.task.steps:

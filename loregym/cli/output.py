@@ -85,6 +85,9 @@ def print_comparison(compared: Mapping[str, Any], as_json: bool) -> None:
         f"The intervals and the paired test are over {resampled['count']:,} {resampled['unit']}. "
         "They do not cover the seed of training."
     )
+    if "reveals" in compared:
+        revealed = " and ".join(compared["reveals"])
+        results.print(f"One or both could ask an oracle, whose answers reveal {revealed}.")
     _print_caveat(compared)
 
 

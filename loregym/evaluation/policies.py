@@ -104,7 +104,7 @@ def plays_text(policy: Any) -> bool:
 
 def reads_rewards(policy: Any) -> bool:
     """Whether it asks for what each step earned."""
-    function = getattr(policy, "predict", policy)
+    function = policy if plays_text(policy) else getattr(policy, "predict", policy)
     return callable(function) and "reward" in _open_parameters(function)
 
 

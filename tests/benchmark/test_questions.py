@@ -1,11 +1,13 @@
 """Tasks on which agents ask about extraction: budgets of questions, checked by replay."""
 
 import pytest
+from typer.testing import CliRunner
 
 import loregym
 from loregym import LoregymError
 from loregym.benchmark.leaderboard.verification import Verifier
 from loregym.benchmark.suites import known_tasks, load_suite
+from loregym.cli import app
 
 SUITE = """
 [tasks.asking]
@@ -30,6 +32,9 @@ def curious(env, questions):
             return number("query B-trigger")
         return number("B-trigger") * ('"B-trigger" is: yes' in info["text"])
     return policy
+
+def reads_rewards(observation, reward):
+    return 0
 '''
 
 
@@ -89,3 +94,26 @@ def test_a_task_must_fix_what_the_check_needs(suite, left_out, message):
     suite.write_text(suite.read_text().replace(left_out, ""))
     with pytest.raises(LoregymError, match=message):
         load_suite(suite)
+
+
+def test_a_policy_that_reads_the_gold_from_its_rewards_is_not_ranked(suite, jobs_in_process):
+    loregym.run_suite(suite, "entries", agents=["curious:reads_rewards"], seeds=1)
+    (table,) = loregym.build_leaderboard("entries", "board", suites=[suite]).tables
+    ((group, (row,)),) = table.groups.items()
+    assert (group, row.rank) == ("For reference", None)
+    assert "read each test step's reward" in row.note
+
+
+def test_an_earlier_run_cannot_bring_gold_entities_into_a_task(suite, toy, jobs_in_process):
+    settings = {"encoder": "lexical", "hidden": 8, "epochs": 1, "epoch_tokens": 0}
+    arguments = {"corpus": toy, "gold_entities": True}
+    loregym.train("EventExtraction-v0", "given", settings=settings, env_arguments=arguments)
+    suite.write_text(SUITE.format(toy=toy).replace("Query", "").replace("budgets", "# budgets"))
+    options = {"agents": ["transformer-supervised"], "seeds": 1}
+    (result,) = loregym.run_suite(suite, "out", settings={"from": "given", "epochs": 1}, **options)
+    assert "gold_entities=True, which the task does not have" in result.error
+
+
+def test_a_comparison_says_that_the_oracle_reveals_gold(toy):
+    command = ["compare", "random", "expert", "--env", "EventExtractionQuery-v0", "--corpus", toy]
+    assert "whose answers reveal gold" in CliRunner().invoke(app, command).output

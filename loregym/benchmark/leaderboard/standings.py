@@ -88,7 +88,9 @@ def _by_budget(task: Task, groups: Mapping[str, list[Row]]) -> dict[str, list[Ro
 
 
 def _group(runs: Sequence[VerifiedEntry]) -> str:
-    if runs[0].entry.job.entrant.agent == "expert":
+    # A step's reward says whether a label is right, and so is a question that nobody counts.
+    reads_gold = any(run.entry.read_gold_rewards for run in runs)
+    if reads_gold or runs[0].entry.job.entrant.agent == "expert":
         return REFERENCE
     counted = all(run.entry.trained and run.entry.trained.is_counted for run in runs)
     return TRAINED if counted else UNTRAINED
@@ -158,7 +160,7 @@ def _interval(
 
 
 def _note(group: str, entry: Entry, obstacle: str) -> str:
-    if group == REFERENCE:
+    if entry.job.entrant.agent == "expert":
         return "the env's expert"
     parts = [describe_agent(entry), describe_encoder(entry), describe_supervision(entry)]
     if entry.trained and group == UNTRAINED:
