@@ -58,6 +58,11 @@ class TrainedAgent:
 
     def text_player(self) -> Any:
         """The agent as a player of any windows of text."""
+        if self.config.changed_spaces and self.config.oracle:
+            raise LoregymError(
+                f"{self.folder.path} learned to ask an oracle, and plain text has none; name a run "
+                "that was trained on EventExtraction-v0, such as an asker's extractor"
+            )
         if self.config.changed_spaces:
             env_id = printable(self.config.full_env_id)
             raise LoregymError(

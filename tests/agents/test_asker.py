@@ -127,6 +127,8 @@ def test_a_run_improves_its_extractor_through_the_env(extractor, ambiguous, tmp_
     assert scores["TC"]["f1"] == scores["AC+"]["f1"] == 100
     assert 0 < scores["questions_per_sentence"] < 0.8
     assert loregym.evaluate(run, split="test", price=3)["questions"] == 0
+    with pytest.raises(LoregymError, match="learned to ask an oracle, and plain text has none"):
+        loregym.extract(run, text="Ada hired Bo.")
 
     monkeypatch.delattr(candidates, "read")  # All is in the cache now.
     assert loregym.evaluate(run, split="test") == scores
