@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from typing import Any
 
+from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
 from loregym.envs.events.process import Episode
 from loregym.envs.events.quotes import Quotes
-from loregym.envs.events.turns import Answer, mention_labels, turn_class
+from loregym.envs.events.turns.arguments import ChosenArgumentTurn, TaggedArgumentTurn
+from loregym.envs.events.turns.mentions import MentionTurn, mention_labels
+from loregym.envs.events.turns.turn import Answer, EmptyTurn, ExtractionTurn
 from loregym.envs.text.dialogue import Dialogue, Turn, quote
 from loregym.envs.text.replies import UnreadableReplyError, after_reasoning, last_object
 
@@ -30,7 +33,7 @@ class ExtractionDialogue(Dialogue):
         return "\n\n".join([self._rules(), self._schema(), self._form()])
 
     def turn(self, info: Mapping[str, Any]) -> Turn:
-        self._turn = turn_class(self._episode)(self._episode, self._quotes, self.can_ask)
+        self._turn = _turn_class(self._episode)(self._episode, self._quotes, self.can_ask)
         return self._turn.shown()
 
     def read(self, reply: str) -> Answer:
@@ -120,3 +123,15 @@ class ExtractionDialogue(Dialogue):
             "A reply that cannot be read marks nothing."
         )
         return "\n".join(lines)
+
+
+def _turn_class(episode: Episode) -> type[ExtractionTurn]:
+    """Return the class of the turn that an unfinished episode has reached."""
+    assert episode.asked is not None
+    if episode.asked.kind is Kind.NOTHING:
+        return EmptyTurn
+    if episode.asked.kind is not Kind.ROLE:
+        return MentionTurn
+    if episode.process.schema.strategy == "tagging":
+        return TaggedArgumentTurn
+    return ChosenArgumentTurn
