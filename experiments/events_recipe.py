@@ -27,6 +27,9 @@ for task, seeds in SEEDS.items():
     ROWS[f"{task} small"] = row_of(task, "transformer-supervised", seeds, "small", size="small")
     ROWS[f"{task} small gail"] = row_of(task, "transformer-gail", 1, "small", size="small")
     ROWS[f"{task} base"] = row_of(task, "transformer-supervised", seeds)
+ROWS["genia base, no adapters"] = row_of(
+    "genia", "transformer-supervised", 1, "no-adapters", adapter_rank=0
+)
 ROWS["genia large"] = row_of("genia", "transformer-supervised", 1, "large", size="large")
 
 ONE_ROLE = "AC, one role a span"
@@ -84,12 +87,12 @@ def extra_figures(job: Job, entry: Entry) -> dict[str, Any]:
     """Add what an entry lacks."""
     corpus = job.task.corpus(job.seed)
     train, test = (list(corpus.windows(split)) for split in ("train", "test"))
-    # Linux counts in kB. This is the most that any job so far has taken.
+    # Linux counts in kB. This is the most that any job of this process has taken.
     peak_kb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     figures = {
         "test": entry.scores | {ONE_ROLE: one_role_f1(train, test, entry)},
         "rare": rare_labels(train, test, entry),
-        "peak GB": peak_kb / 1e6,
+        "peak GB": peak_kb / 1e6 or None,
     }
     if job.seed == 0 and job.task.name in ("phee", "cg"):
         scores = loregym.evaluate(job.run_folder(ENTRIES), split="test", calibration=True)
