@@ -130,4 +130,4 @@ def test_once_an_extractor_is_loaded_onednn_forgets_the_kernels_of_old_shapes():
     variables = {name: value for name, value in os.environ.items() if "CACHE_CAPACITY" not in name}
     variables["ONEDNN_VERBOSE"] = "profile_create"
     log = subprocess.check_output([sys.executable, "-c", SHAPES, run], env=variables, text=True)
-    assert log.count("cache_miss") == 198 + 1  # each size, and the oldest again
+    assert log.count("cache_miss,cpu,eltwise") == 198 + 1  # each size, and the oldest again

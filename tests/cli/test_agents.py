@@ -69,7 +69,7 @@ def test_an_agent_in_the_working_folder_is_found(toy, tmp_path):
 
 def test_the_help_lists_the_learning_agents_without_a_slow_import():
     result = call("train", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "Agents: ppo, dqn, bc, dagger, transformer, paper." in result.stdout
+    assert "Agents: ppo, dqn, bc, dagger, transformer, paper, asker." in result.stdout
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "loregym.agents.table" in imported
     assert not imported & {"torch", "loregym.corpora"}

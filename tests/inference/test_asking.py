@@ -39,7 +39,7 @@ PROMPT = b"[q]uit > "
 def run(toy, tmp_path_factory):
     folder = tmp_path_factory.mktemp("asking") / "run"
     small = {"encoder": "lexical", "hidden": 32, "batch_tokens": 48, "epoch_tokens": 0}
-    settings = small | {"epochs": 3, "learning_rate": 5e-3}
+    settings = small | {"epochs": 3, "learning_rate": 5e-3, "name_weight": 0, "rare_examples": 0}
     arguments = {"corpus": toy}
     loregym.train(
         "EventExtraction-v0",

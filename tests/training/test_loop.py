@@ -114,6 +114,7 @@ def test_the_best_checkpoint_is_chosen_on_dev_by_the_scorer(train, tmp_path, mon
             shutil.copytree(tmp_path / "run", tmp_path / "second")
 
     monkeypatch.setattr(loop, "dev_score", dev_score)
+    monkeypatch.setattr("loregym.training.small_dev.MIN_DEV_EVENTS", 10)
     train(tmp_path / "run", {"steps": 6144}, progress=keep_second)
     assert set(splits) == {"dev"}
     assert same_weights(tmp_path / "run", tmp_path / "second", "best.safetensors")

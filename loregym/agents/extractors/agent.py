@@ -68,6 +68,8 @@ class ExtractorAgent(Agent):
         for name in overrides:
             if name in _REWARD_SETTINGS and config.reward == "supervised":
                 raise LoregymError(f"the setting {name} applies only to learning from a reward")
+            if name == "rare_examples" and overrides[name] and config.reward != "supervised":
+                raise LoregymError(f"the setting {name} applies only to supervised training")
             if name.partition(".")[0] == "gail" and config.reward != "gail":
                 raise LoregymError(
                     f"the setting {name} applies only to gail, not to {config.agent} with the "

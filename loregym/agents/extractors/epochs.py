@@ -25,14 +25,18 @@ class Epochs:
     for more in the loss, so that the network does not take events to be commoner than they are.
     """
 
-    def __init__(self, windows: Sequence[Window], settings: ExtractorSettings) -> None:
+    def __init__(
+        self, windows: Sequence[Window], settings: ExtractorSettings, sees_gold: bool = True
+    ) -> None:
+        """Without `sees_gold`, all windows are drawn alike, so that no label shapes an epoch."""
         self._batch_tokens = settings.batch_tokens
         self._lengths = np.array([len(window.tokens) for window in windows])
         # These number the windows, with a rare label's window as often as it is to be read.
-        listed = np.repeat(np.arange(len(windows)), _copies(windows, settings.rare_examples))
+        copies = _copies(windows, settings.rare_examples) if sees_gold else 1
+        listed = np.repeat(np.arange(len(windows)), copies)
         self._repeats = max(1, math.ceil(settings.epoch_tokens / self._lengths[listed].sum()))
 
-        is_empty = np.array([not window.events for window in windows])
+        is_empty = np.array([sees_gold and not window.events for window in windows])
         empty = listed[is_empty[listed]]
         eventful = listed[~is_empty[listed]]
         empty_tokens = self._lengths[empty].sum()

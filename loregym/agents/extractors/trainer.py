@@ -69,7 +69,7 @@ class Trainer(Learner):
         self.windows = [window for window in windows if window.tokens]
         self.experts = [Expert(extractor.process, window) for window in self.windows]
         self.texts = texts_of(extractor.process, self.windows)
-        self._epochs = Epochs(self.windows, settings)
+        self._epochs = Epochs(self.windows, settings, sees_gold=reward == "supervised")
         self._rng = np.random.default_rng(0)  # Each epoch has one from its own seed.
         self.steps = 0  # counts decisions
         self.done = 0  # counts windows, as `total` does
