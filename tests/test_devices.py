@@ -117,7 +117,7 @@ def test_bf16_is_chosen_on_the_cpus_that_have_it():
 
 SHAPES = """
 import sys, torch, loregym
-loregym.load_extractor(sys.argv[1])
+loregym.load_extractor(sys.argv[1], int8=False)  # Going into int8 would compile kernels too.
 for size in (*range(2, 200), 199, 2):
     torch.nn.functional.gelu(torch.ones(size))
 """
@@ -130,4 +130,4 @@ def test_once_an_extractor_is_loaded_onednn_forgets_the_kernels_of_old_shapes():
     variables = {name: value for name, value in os.environ.items() if "CACHE_CAPACITY" not in name}
     variables["ONEDNN_VERBOSE"] = "profile_create"
     log = subprocess.check_output([sys.executable, "-c", SHAPES, run], env=variables, text=True)
-    assert log.count("cache_miss,cpu,eltwise") == 198 + 1  # each size, and the oldest again
+    assert log.count("cache_miss") == 198 + 1  # each size, and the oldest again
