@@ -3,10 +3,8 @@
 Torch is imported where it is used, because it is slow to load and scripted agents do without it.
 """
 
-import ctypes
 import logging
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -77,16 +75,6 @@ def limit_kernel_caches() -> None:
     """
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, str(CACHED_KERNELS))
-
-
-def release_freed_memory() -> None:
-    """Hand the heap's free pages back to the system, where the C library is glibc.
-
-    Batches of ever new shapes leave gaps there, which glibc keeps. Over a long run they come to
-    several times the memory that is in use.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def to_device(values: NDArray[Any], device: "torch.device") -> "torch.Tensor":

@@ -26,6 +26,7 @@ from loregym.envs.events.process import DecisionProcess, Episode
 from loregym.envs.events.task import ExtractionTask, tasks_of
 from loregym.envs.family import EpisodeResult
 from loregym.errors import LoregymError
+from loregym.heap import trim_heap
 from loregym.linear import quickened
 
 BATCH_TOKENS = 4096
@@ -106,6 +107,7 @@ class Extractor:
         self.network.eval()
         with torch.no_grad():
             for indices in by_length(lengths, BATCH_TOKENS):
+                trim_heap()
                 play_batch(indices, [rollouts[i] for i in indices])
         advance(rollouts, Kind.NOTHING, _do_nothing)
         return rollouts

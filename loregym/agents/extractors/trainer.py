@@ -36,15 +36,14 @@ from loregym.agents.weights import (
 )
 from loregym.corpora.annotations import Window
 from loregym.corpora.answers import Answer
-from loregym.devices import release_freed_memory
 from loregym.envs.events import feedback
 from loregym.envs.events.decisions import Kind
 from loregym.envs.events.expert import Expert
 from loregym.errors import LoregymError
+from loregym.heap import trim_heap
 from loregym.wrappers.objective import DiscriminatorBatch, DiscriminatorTrainer, gail_reward
 
 WARM_UP = 0.05  # The learning rates rise over this share of the run.
-RELEASE_EVERY = 40  # updates
 SENTENCE_TOKENS = 25  # A loss is the mean for this many tokens.
 
 
@@ -110,9 +109,8 @@ class Trainer(Learner):
             self.pretrain_discriminator(tick)
         total_return = 0.0
         with self._optimizer.training():
-            for update, indices in enumerate(self._epochs.batches(self._rng)):
-                if update % RELEASE_EVERY == 0:
-                    release_freed_memory()
+            for indices in self._epochs.batches(self._rng):
+                trim_heap()
                 total_return += self._update(indices)
                 self.done += len(indices)
                 tick()
