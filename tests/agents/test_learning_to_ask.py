@@ -20,5 +20,5 @@ def test_they_ask_about_the_ambiguous_verb(ambiguous, tmp_path, agent):
     scores = loregym.evaluate(tmp_path, split="test")
     assert scores["TC"]["f1"] >= 95
     assert 0.2 < scores["questions_per_sentence"] < 2
-    with pytest.raises(LoregymError, match="learned from the observations or actions"):
+    with pytest.raises(LoregymError, match="learned to ask an oracle"):
         loregym.load_extractor(tmp_path)
