@@ -174,6 +174,7 @@ def test_a_loaded_run_finds_fp32s_events_with_confidences_that_no_batch_changes(
     assert found[0] == found[1] and any(found[0])
 
     before = answers(exact, windows)
-    with exact.in_int8():
-        assert answers(exact, windows) == together
+    exact.set_int8(True)
+    assert answers(exact, windows) == together
+    exact.set_int8(False)
     assert answers(exact, windows) == before

@@ -1,8 +1,7 @@
 """A trained network as an agent: on many windows at once, or a step at a time in an env."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -79,15 +78,6 @@ class Extractor:
     def set_int8(self, wanted: bool) -> None:
         """Have the encoder compute in int8 where that is faster, or else in fp32 again."""
         self.network.set_int8(wanted)
-
-    @contextmanager
-    def in_int8(self) -> Iterator[None]:
-        """Play in int8 within this block, with the weights that the network has as it begins."""
-        self.set_int8(True)
-        try:
-            yield
-        finally:
-            self.set_int8(False)
 
     def play(self, windows: Sequence[Window]) -> list[Rollout]:
         """Return a finished rollout for each window, in their order."""
