@@ -24,6 +24,7 @@ SEEDS = 3
 LABELLED_SHARE = 0.1
 QUESTIONS = 400
 SETTINGS = {"encoder": "lexical", "hidden": 64, "epochs": 6, "epoch_tokens": 16_000}
+SETTINGS |= {"name_weight": 0, "rare_examples": 0}  # as for the stored figures
 STUDY = Study("answers")
 
 
